@@ -1,0 +1,1 @@
+"""From a problem and a model's steps to verdicts and a trace."""

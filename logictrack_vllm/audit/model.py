@@ -1,0 +1,29 @@
+"""What the audit needs of a language model: one short reply at a time."""
+
+from collections.abc import Sequence
+from typing import Literal, Protocol, TypedDict
+
+
+class Message(TypedDict):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class ModelError(Exception):
+    """The model gave no usable reply: it is down, or refused the prompt."""
+
+
+class CutOff(ModelError):
+    """The reply reached its token limit, or the end of the model's context."""
+
+
+class Model(Protocol):
+    @property
+    def version(self) -> str:
+        """Changes whenever the replies might: it names the model, its adapter and its address."""
+
+    async def reply(self, messages: Sequence[Message], *, grammar: str, max_tokens: int) -> str:
+        """The whole reply at temperature 0, or `ModelError`.
+
+        `grammar` is a regular expression. A remote model may ignore it.
+        """

@@ -1,0 +1,49 @@
+"""What is being asked: premises, and a claim, options or an open question."""
+
+from dataclasses import dataclass
+
+from logictrack_vllm.logic.formula import Formula
+
+
+class ProblemError(ValueError):
+    """A problem cannot be audited as it was given. The message names the cause."""
+
+
+class NoProblem(ProblemError):
+    """The messages hold nothing to audit."""
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A sentence that stands alone, and its formula if a person reviewed one.
+
+    `typed` is what the user wrote, where we reworded it: a question, or a resolved pronoun.
+    """
+
+    text: str
+    formula: Formula | None = None
+    typed: str | None = None
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """A sentence of the messages that is not a premise."""
+
+    text: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Problem:
+    """With neither a claim nor options, `question` is an open one.
+
+    `doubts` says where the reading may have changed or missed something that matters. Any doubt
+    caps the answer at `conditional`.
+    """
+
+    premises: tuple[Statement, ...]
+    claim: Statement | None = None
+    options: tuple[Statement, ...] = ()
+    question: str | None = None
+    set_aside: tuple[SetAside, ...] = ()
+    doubts: tuple[str, ...] = ()

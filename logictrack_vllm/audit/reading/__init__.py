@@ -1,0 +1,1 @@
+"""Reading a problem from chat messages."""

@@ -1,0 +1,1 @@
+"""Where tokens come from: vLLM in this process, or an OpenAI-compatible URL."""

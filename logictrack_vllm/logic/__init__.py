@@ -1,0 +1,1 @@
+"""Formulas and the solver. No model is involved here."""

@@ -1,0 +1,1 @@
+"""The controller: decode, cut, check, then accept or rewind."""

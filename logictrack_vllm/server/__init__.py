@@ -1,0 +1,1 @@
+"""The vLLM endpoint plugin and its launcher."""
