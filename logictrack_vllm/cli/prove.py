@@ -1,0 +1,94 @@
+"""Decide claims from premises written as formulas, with no model.
+
+Each line of FILE is {"premises": [formula, ...], "claim": formula}, and gets one line of output.
+"""
+
+import argparse
+import asyncio
+import json
+
+from logictrack_vllm.cli.files import json_lines
+from logictrack_vllm.logic.decision import Decision, Result, decide
+from logictrack_vllm.logic.formula import Formula, FormulaError
+from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.logic.pool import DEFAULT_TIMEOUT, SolverError, SolverPool
+from logictrack_vllm.logic.text import to_text
+
+Row = dict[str, object]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="JSON lines, or - for standard input")
+    parser.add_argument(
+        "--timeout",
+        type=float,
+        default=DEFAULT_TIMEOUT,
+        metavar="SECONDS",
+        help="time limit for each of a row's two or three checks (default: %(default)g)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    failed = False
+    # The loop runs only during a row, so Ctrl-C works while waiting for input.
+    with SolverPool(threads=1, timeout=args.timeout) as pool, asyncio.Runner() as runner:
+        for number, line in json_lines(args.file):
+            answer = runner.run(_answer(pool, number, line))
+            print(json.dumps(answer), flush=True)
+            failed |= answer["result"] == "error"
+    return int(failed)
+
+
+async def _answer(pool: SolverPool, number: int, line: str) -> Row:
+    echo: Row = {}
+    try:
+        row = _row(line)
+        echo = {"id": row["id"]} if "id" in row else {}
+        return echo | _report(await decide(pool, _premises(row), _claim(row)))
+    except (ValueError, SolverError) as error:
+        return echo | {"result": "error", "message": f"line {number}: {error}"}
+
+
+def _row(line: str) -> Row:
+    try:
+        row = json.loads(line)
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+        raise ValueError(f"not JSON ({cause}); each line must hold one whole object") from None
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
+    if not isinstance(row, dict):
+        raise ValueError('expected one object with "premises" and "claim"')
+    return row
+
+
+def _premises(row: Row) -> dict[str, Formula]:
+    texts = row.get("premises")
+    if not isinstance(texts, list):
+        raise ValueError('"premises" must be a list of formulas')
+    return {f"P{n}": _formula(f"premise P{n}", text) for n, text in enumerate(texts, start=1)}
+
+
+def _claim(row: Row) -> Formula:
+    if "claim" not in row:
+        raise ValueError('"claim" is missing')
+    return _formula("the claim", row["claim"])
+
+
+def _formula(name: str, text: object) -> Formula:
+    if not isinstance(text, str):
+        raise ValueError(f"{name} must be a formula in a string")
+    try:
+        return parse(text)
+    except FormulaError as error:
+        raise FormulaError(f"{name}: {error}") from None
+
+
+def _report(decision: Decision) -> Row:
+    report: Row = {"result": decision.result, "uses": decision.uses}
+    if decision.result is Result.UNKNOWN:
+        report["holds"] = [to_text(fact) for fact in decision.holds]
+        report["fails"] = [to_text(fact) for fact in decision.fails]
+    if decision.result is Result.UNDECIDED:
+        report["reason"] = decision.reason
+    return report

@@ -1,0 +1,187 @@
+"""Text to formula, in the ASCII spelling or the Unicode one of FOLIO and ProverQA.
+
+The bounds keep every recursive walk of a tree, ours and Z3's, far from the end of the stack.
+"""
+
+import unicodedata
+from fractions import Fraction
+from typing import cast
+
+from lark import Lark, ParseTree, Token, Tree, UnexpectedCharacters, UnexpectedToken
+
+from logictrack_vllm.logic.arithmetic import has_decimal_form, require_linear
+from logictrack_vllm.logic.formula import (
+    Arithmetic,
+    Atom,
+    Comparison,
+    Compound,
+    Connective,
+    Formula,
+    FormulaError,
+    Function,
+    Not,
+    Number,
+    Operator,
+    Quantified,
+    Quantifier,
+    Relation,
+    Term,
+    Variable,
+)
+
+MAX_LENGTH = 20_000
+MAX_NODES = 1_000
+MAX_DEPTH = 100
+MAX_QUANTIFIERS = 12
+MAX_DIGITS = 30
+
+_GRAMMAR = Lark.open("formula.lark", rel_to=__file__, parser="lalr", start="iff")
+
+Scope = tuple[str, ...]
+
+
+def parse(text: str) -> Formula:
+    """Read one formula, or raise a `FormulaError` that names the cause and the place."""
+    if len(text) > MAX_LENGTH:
+        raise FormulaError(f"the formula is longer than {MAX_LENGTH:,} characters")
+    if not text.strip():
+        raise FormulaError("the formula is empty")
+    # An accented name is one symbol however the keyboard composed it.
+    text = unicodedata.normalize("NFC", text)
+    try:
+        tree = _GRAMMAR.parse(text)
+    except (UnexpectedCharacters, UnexpectedToken) as error:
+        raise FormulaError(_syntax_message(text, error)) from None
+    _require_small(tree)
+    return _formula(tree, ())
+
+
+def _syntax_message(text: str, error: UnexpectedCharacters | UnexpectedToken) -> str:
+    position = error.pos_in_stream or 0
+    if isinstance(error, UnexpectedCharacters):
+        return f"unexpected {text[position]!r} {_place(position)}"
+    if error.token.type != "$END":
+        return f"unexpected {error.token.value!r} {_place(position)}"
+    if text.count("(") > text.count(")"):
+        return "a ')' is missing at the end of the formula"
+    return f"the formula ends too early, after {text[position:].strip()!r}"
+
+
+def _place(position: int) -> str:
+    return f"at character {position + 1}"
+
+
+def _refusal(cause: str, token: Token) -> FormulaError:
+    return FormulaError(f"{cause}, {_place(token.start_pos or 0)}")
+
+
+def _require_small(tree: ParseTree) -> None:
+    pending, nodes = [(tree, 1)], 0
+    while pending:
+        tree, depth = pending.pop()
+        # `forall x, y.` becomes one node and one level for each variable.
+        size = len(_variables(tree)) if tree.data == "quantified" else 1
+        nodes += size
+        if depth > MAX_DEPTH:
+            raise FormulaError(f"the formula nests or chains more than {MAX_DEPTH} operators")
+        if nodes > MAX_NODES:
+            raise FormulaError(f"the formula has more than {MAX_NODES:,} parts")
+        pending += [(branch, depth + size) for branch in _branches(tree)]
+
+
+def _token(tree: ParseTree) -> Token:
+    """Each rule of the grammar keeps one token: its operator, name or numeral."""
+    return next(child for child in tree.children if isinstance(child, Token))
+
+
+def _branches(tree: ParseTree) -> list[ParseTree]:
+    return [c for c in tree.children if isinstance(c, Tree) and c.data != "variables"]
+
+
+def _variables(quantified: ParseTree) -> Scope:
+    return tuple(map(str, cast(ParseTree, quantified.children[1]).children))
+
+
+def _formula(tree: ParseTree, scope: Scope) -> Formula:
+    token, branches = _token(tree), _branches(tree)
+    match tree.data:
+        case "compound":
+            left, right = branches
+            return Compound(Connective[token.type], _formula(left, scope), _formula(right, scope))
+        case "negation":
+            return Not(_formula(branches[0], scope))
+        case "quantified":
+            return _quantified(token, _variables(tree), branches[0], scope)
+        case "compared":
+            return Comparison(Relation[token.type], *_terms(branches, scope))
+        case "application":
+            return _atom(token, _terms(branches, scope), scope)
+    raise _refusal(f"expected a statement, but {token.value!r} gives a number", token)
+
+
+def _quantified(token: Token, variables: Scope, body: ParseTree, scope: Scope) -> Formula:
+    if len(scope + variables) > MAX_QUANTIFIERS:
+        raise _refusal(f"more than {MAX_QUANTIFIERS} quantifiers are nested", token)
+    formula = _formula(body, scope + variables)
+    for variable in reversed(variables):
+        formula = Quantified(Quantifier[token.type], variable, formula)
+    return formula
+
+
+def _atom(name: Token, args: tuple[Term, ...], scope: Scope) -> Atom:
+    if not args and name in scope:
+        raise _refusal(f"expected a statement, but {name.value!r} is a variable", name)
+    # Read as an ordinary proposition, `false` could be true.
+    if not args and name.lower() in ("true", "false"):
+        raise _refusal(f"{name.value!r} is not a statement: write 0 = 0 or 0 = 1", name)
+    return Atom(name.value, args)
+
+
+def _terms(trees: list[ParseTree], scope: Scope) -> tuple[Term, ...]:
+    return tuple(_term(tree, scope) for tree in trees)
+
+
+def _term(tree: ParseTree, scope: Scope) -> Term:
+    token, branches = _token(tree), _branches(tree)
+    match tree.data:
+        case "application" if not branches and token in scope:
+            return Variable(token.value)
+        case "application":
+            return Function(token.value, _terms(branches, scope))
+        case "number":
+            return _numeral(token)
+        case "negative":
+            return _negative(_term(branches[0], scope))
+        case "arithmetic":
+            return _arithmetic(token, *_terms(branches, scope))
+    raise _refusal(f"expected a thing or a number, but {token.value!r} gives a statement", token)
+
+
+def _numeral(token: Token) -> Number:
+    if len(token.replace(".", "")) > MAX_DIGITS:
+        raise _refusal(f"a number has more than {MAX_DIGITS} digits", token)
+    return Number(Fraction(token))
+
+
+def _negative(term: Term) -> Term:
+    if isinstance(term, Number):
+        return Number(-term.value)
+    return Arithmetic(Operator.TIMES, Number(Fraction(-1)), term)
+
+
+def _arithmetic(token: Token, left: Term, right: Term) -> Term:
+    term = Arithmetic(Operator[token.type], left, right)
+    try:
+        require_linear(term)
+    except FormulaError as error:
+        raise _refusal(str(error), token) from None
+    match term:
+        # A number that has no decimal form is printed as `1/3`, and must read back as itself.
+        case Arithmetic(Operator.DIVIDE, Number(top), Number(bottom)) if _is_fraction(top, bottom):
+            return Number(top / bottom)
+    return term
+
+
+def _is_fraction(top: Fraction, bottom: Fraction) -> bool:
+    value = top / bottom
+    return (top, bottom) == value.as_integer_ratio() and not has_decimal_form(value)

@@ -1,0 +1,122 @@
+"""Which facts of a model to show, so that a person can see why the last line can hold."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from fractions import Fraction
+from itertools import combinations, islice, product
+
+from logictrack_vllm.logic.formula import (
+    Arithmetic,
+    Atom,
+    Comparison,
+    Formula,
+    Function,
+    Node,
+    Not,
+    Number,
+    Relation,
+    Term,
+    Variable,
+    walk,
+)
+from logictrack_vllm.logic.sorts import Signature, Sort, Symbol
+
+MAX_FACTS = 12
+_MAX_NAMES_COMPARED = 16
+
+Topic = Atom | Comparison | Function
+"""What one fact reports: a ground atom's truth, whether two things are one, or a number's value."""
+
+Evaluate = Callable[[Topic], bool | Fraction | None]
+"""A topic's value in the model, or None where the model gives no plain value."""
+
+
+def describe(
+    formulas: Sequence[Formula], signature: Signature, evaluate: Evaluate
+) -> tuple[Formula, ...]:
+    """At most `MAX_FACTS` ground literals and values that are true together in the model."""
+    if not formulas:
+        return ()
+    topics = _unique(_Topics(formulas, signature, evaluate).by_relevance())
+    facts = (_fact(topic, evaluate(topic)) for topic in topics)
+    return tuple(islice(filter(None, facts), MAX_FACTS))
+
+
+def _fact(topic: Topic, value: bool | Fraction | None) -> Formula | None:
+    match topic, value:
+        case Function() as term, Fraction() as number:
+            return Comparison(Relation.EQUAL, term, Number(number))
+        case Comparison(_, left, right), bool(same):
+            return Comparison(Relation.EQUAL if same else Relation.UNEQUAL, left, right)
+        case Atom() as atom, bool(holds):
+            return atom if holds else Not(atom)
+    return None
+
+
+def _unique(topics: Iterable[Topic]) -> Iterator[Topic]:
+    seen: set[Topic] = set()
+    for topic in topics:
+        if topic not in seen:
+            seen.add(topic)
+            yield topic
+
+
+def _is_ground(node: Node) -> bool:
+    return not any(isinstance(part, Variable | Arithmetic) for part in walk(node))
+
+
+class _Topics:
+    def __init__(self, formulas: Sequence[Formula], signature: Signature, evaluate: Evaluate):
+        self._last = list(walk(formulas[-1]))
+        self._all = self._last + [node for formula in formulas[:-1] for node in walk(formula)]
+        self._declarations = signature.symbols
+        self._evaluate = evaluate
+
+    def by_relevance(self) -> Iterator[Topic]:
+        """Lazily, since there may be very many and only the first few are shown."""
+        yield from self._written(self._last)
+        named, everyone = self._constants(self._last), self._constants(self._all)
+        if any(isinstance(node, Variable) for node in self._last):
+            yield from self._applied(self._last, everyone)
+        yield from self._aliases(everyone)
+        yield from self._applied(self._all, named or everyone)
+        yield from self._written(self._all)
+
+    def _written(self, nodes: Iterable[Node]) -> Iterator[Topic]:
+        for node in nodes:
+            match node:
+                case Atom() if _is_ground(node):
+                    yield node
+                case Function() if self._sort(node) is Sort.NUMBER and _is_ground(node):
+                    yield node
+                case Comparison(_, left, right) if self._is_thing(left) and _is_ground(node):
+                    yield Comparison(Relation.EQUAL, left, right)
+
+    def _applied(self, nodes: Iterable[Node], things: Sequence[Function]) -> Iterator[Topic]:
+        """Each predicate and numeric function among the nodes, on each choice of the things."""
+        symbols = dict.fromkeys(Symbol.of(n) for n in nodes if isinstance(n, Atom | Function))
+        for symbol in symbols:
+            places, result = self._declarations[symbol]
+            if places and Sort.NUMBER not in places and result is not Sort.THING:
+                build = Atom if result is Sort.TRUTH else Function
+                for args in product(things, repeat=symbol.arity):
+                    yield build(symbol.name, args)
+
+    def _aliases(self, things: Sequence[Function]) -> Iterator[Topic]:
+        """Two names for one thing. Without equality in the formulas that is only an accident."""
+        if any(isinstance(node, Comparison) and self._compares_things(node) for node in self._all):
+            pairs = combinations(things[:_MAX_NAMES_COMPARED], 2)
+            yield from filter(self._evaluate, (Comparison(Relation.EQUAL, *p) for p in pairs))
+
+    def _constants(self, nodes: Iterable[Node]) -> list[Function]:
+        constants = (node for node in nodes if isinstance(node, Function) and not node.args)
+        return list(filter(self._is_thing, dict.fromkeys(constants)))
+
+    def _compares_things(self, comparison: Comparison) -> bool:
+        sides = comparison.left, comparison.right
+        return any(map(self._is_thing, sides)) or all(isinstance(s, Variable) for s in sides)
+
+    def _is_thing(self, term: Term) -> bool:
+        return isinstance(term, Function) and self._sort(term) is Sort.THING
+
+    def _sort(self, term: Function) -> Sort:
+        return self._declarations[Symbol.of(term)].result
