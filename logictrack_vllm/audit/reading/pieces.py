@@ -1,0 +1,115 @@
+"""Cutting a message into sentences that stand alone, each with what its label or heading says."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from logictrack_vllm.audit.reading.asides import is_mere_title
+from logictrack_vllm.audit.reading.lines import Line, read_lines
+from logictrack_vllm.audit.reading.questions import asks
+from logictrack_vllm.audit.reading.sentences import split_sentences
+from logictrack_vllm.audit.reading.words import CONDITION, pattern
+
+_LABEL = pattern(
+    r"""(?: (?P<QUESTION>question|query|q) | (?P<CLAIM>claim|conclusion|hypothesis)
+        | (?P<OPTION>options|choices|answer\schoices)
+        | (?:premise|fact|rule|assumption)s? | context | given | background | note | p(?=\d) )
+    \s?\d{0,3} (?: :\s? | $ )"""
+)
+_INLINE_NUMBER = re.compile(r"\d{1,2}\.$|\(?\d{1,2}\) |- ")
+_TAKES_CONDITIONS = pattern(rf"\b(?:{CONDITION}|either|both|(?:one|any|all|each|two)\sof)\b")
+_SAYS_HOW_JOINED = pattern(r"\b(?:all|any|both|each|either)\b[^,]{0,40}$")
+_ENDS_JOINED = pattern(r"\b(?:and|or)$")
+_LONGEST_PREFIX = 200
+
+
+class Kind(Enum):
+    """What the layout says a piece is."""
+
+    PLAIN = auto()
+    HEADING = auto()
+    QUESTION = auto()
+    CLAIM = auto()
+    OPTION = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Pieces compare by identity, since a message may say one thing twice."""
+
+    text: str
+    kind: Kind
+    line: Line
+    doubt: str | None = None
+
+
+def read_pieces(text: str) -> list[Piece]:
+    pieces = list(_labelled(read_lines(text)))
+    result: list[Piece] = []
+    position = 0
+    while position < len(pieces):
+        piece = pieces[position]
+        section = _section(pieces, position) if _leads_in(piece) else None
+        result += [piece] if section is None else _attach(piece, section)
+        position += 1 + len(section or ())
+    return result
+
+
+def _labelled(lines: Sequence[Line]) -> Iterator[Piece]:
+    """A label marks the sentence after it, or every item of the list after it."""
+    pending = list_kind = Kind.PLAIN
+    for line in lines:
+        if not line.item:
+            list_kind = Kind.PLAIN
+        for sentence in split_sentences(line.text):
+            if label := _LABEL.match(sentence):
+                pending = Kind[label.lastgroup or "PLAIN"]
+                sentence = sentence[label.end() :]
+                list_kind = Kind.PLAIN if sentence else pending
+            if not line.item and (number := _INLINE_NUMBER.match(sentence)):
+                sentence = sentence[number.end() :]
+            if sentence:
+                yield Piece(sentence, list_kind if pending is Kind.PLAIN else pending, line)
+                pending = Kind.PLAIN
+
+
+def _leads_in(piece: Piece) -> bool:
+    heads = piece.text.endswith(":") or (piece.line.heading and not piece.text.endswith("."))
+    return heads and piece.kind is Kind.PLAIN and not asks(piece.text)
+
+
+def _section(pieces: Sequence[Piece], position: int) -> list[Piece]:
+    """The list or the paragraph under a lead-in."""
+    lead_in = pieces[position].line
+    section: list[Piece] = []
+    for index in range(position + 1, len(pieces)):
+        piece = pieces[index]
+        line, first = piece.line, section[0].line if section else piece.line
+        if piece.kind is not Kind.PLAIN or _leads_in(piece) or asks(piece.text):
+            break
+        if lead_in.item and line.indent <= lead_in.indent and line.letter == lead_in.letter:
+            break
+        if line.item != first.item or (line.after_gap and not line.item and line is not first):
+            break
+        section.append(piece)
+    return section
+
+
+def _attach(lead_in: Piece, section: Sequence[Piece]) -> list[Piece]:
+    """Keeps what a lead-in says about its items, which on their own may say something else."""
+    lead = lead_in.text.rstrip(":")
+    items = [piece.text for piece in section]
+    if is_mere_title(lead, " ".join(items)):
+        return [replace(lead_in, kind=Kind.HEADING), *section]
+    doubt = f'"{lead_in.text}" may change the meaning of what follows it.'
+    if not section or len(lead) > _LONGEST_PREFIX:
+        return [replace(lead_in, doubt=doubt), *section]
+    if _TAKES_CONDITIONS.search(lead) or not all(item[0].isupper() for item in items):
+        items = [item.rstrip(".,;") for item in items]
+        sure = _SAYS_HOW_JOINED.search(lead) or any(_ENDS_JOINED.search(item) for item in items)
+        doubt = f'The list after "{lead_in.text}" does not say whether it means "and" or "or".'
+        return [
+            replace(lead_in, text=f"{lead}: {'; '.join(items)}.", doubt=None if sure else doubt)
+        ]
+    return [replace(piece, text=f"{lead}: {piece.text}", doubt=doubt) for piece in section]

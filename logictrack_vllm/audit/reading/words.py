@@ -1,0 +1,58 @@
+"""The little English that reading needs: closed classes of words, and ways to use them."""
+
+import re
+
+AUXILIARY = (
+    "am|is|are|was|were|do|does|did|has|have|had|can|could|may|might|must|shall|should|will|would"
+)
+DETERMINER = "a|an|the|this|that|these|those|my|our|your|his|her|its|their"
+QUANTIFIER = r"all|any|each|every|no|some|none|whoever|(?:any|every|some|no)(?:one|body|thing)"
+PREPOSITION = (
+    "about|after|as|at|before|by|during|for|from|in|into|of|on|over|than|to|under|with|without"
+)
+CONJUNCTION = (
+    "and|or|nor|but|if|unless|when|whenever|while|because|then|so|either|neither|both|whether"
+)
+PRONOUN = "i|you|he|she|it|we|they|me|him|us|them|there"
+WH_WORD = "who|whom|whose|what|which|where|when|why|how"
+TITLE = "dr|mr|mrs|ms|mx|prof|st|rev|capt|sgt|lt"
+CONDITION = "if|unless|when|whenever|provided|assuming|supposing|except"
+
+
+def pattern(source: str) -> re.Pattern[str]:
+    """A verbose regex that ignores case. A space is written `\\s`."""
+    return re.compile(source, re.IGNORECASE | re.VERBOSE)
+
+
+FUNCTION_WORD = pattern(
+    f"""{AUXILIARY}|{DETERMINER}|{QUANTIFIER}|{PREPOSITION}|{CONJUNCTION}|{PRONOUN}|{WH_WORD}
+    |be|been|not|only|also|here|now|therefore|thus|hence"""
+)
+_WORD = re.compile(r"[^\W_]+")
+_CLITIC = pattern(r"(?<=\w)'(?:s|m|d|re|ve|ll)\b | n't\b")
+_ENDING = re.compile(r"(?<=...)(?:ies|ied|ing|e[sd]|[sey])$")
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(_CLITIC.sub("", plain(text)).lower())
+
+
+def content_words(text: str) -> set[str]:
+    return {word for word in words(text) if not FUNCTION_WORD.fullmatch(word)}
+
+
+def stems(text: str) -> set[str]:
+    """Rough stems of the content words, for telling whether two sentences share a topic."""
+    return {_ENDING.sub("", word) for word in content_words(text)}
+
+
+def plain(text: str) -> str:
+    """The text with straight quotes, and every character in its place."""
+    return text.replace("’", "'").replace("‘", "'").replace("“", '"').replace("”", '"')
+
+
+def as_sentence(clause: str) -> str:
+    clause = clause.strip(" ,;:.?!")
+    if clause[:1] == clause[-1:] == '"' and clause.count('"') == 2:
+        return as_sentence(clause[1:-1])
+    return f"{clause[:1].upper()}{clause[1:]}."
