@@ -1,0 +1,100 @@
+"""Regular expressions over words. They advance sets of positions, so they never backtrack."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from logictrack_vllm.audit.translation.words import Word, Words
+
+
+@dataclass(frozen=True, slots=True)
+class Pattern:
+    """`a + b` is one after the other, and `a | b` is either."""
+
+    advance: Callable[[Words, set[int]], set[int]]
+
+    def __call__(self, words: Words, starts: set[int]) -> set[int]:
+        """Where a match can end, given where it can start."""
+        return self.advance(words, starts) if starts else starts
+
+    def __add__(self, other: Pattern) -> Pattern:
+        return Pattern(lambda words, starts: other(words, self(words, starts)))
+
+    def __or__(self, other: Pattern) -> Pattern:
+        return either([self, other])
+
+    def matches(self, words: Words) -> bool:
+        return len(words) in self(words, {0})
+
+
+EMPTY = Pattern(lambda words, starts: starts)
+NEVER = Pattern(lambda words, starts: set())
+
+
+def where(test: Callable[[Words, int], bool]) -> Pattern:
+    """Takes no word, and matches at the positions that pass the test."""
+    return Pattern(lambda words, starts: {at for at in starts if test(words, at)})
+
+
+def word(test: Callable[[Word], bool]) -> Pattern:
+    return Pattern(
+        lambda words, starts: {at + 1 for at in starts if at < len(words) and test(words[at])}
+    )
+
+
+def one_of(texts: Iterable[str]) -> Pattern:
+    wanted = frozenset(texts)
+    return word(lambda found: found.text in wanted)
+
+
+def say(*phrases: str) -> Pattern:
+    """Any one of the phrases, word for word."""
+    return either(chain(one_of([text]) for text in phrase.split()) for phrase in phrases)
+
+
+def maybe(pattern: Pattern) -> Pattern:
+    return pattern | EMPTY
+
+
+def before(pattern: Pattern) -> Pattern:
+    return where(lambda words, at: bool(pattern(words, {at})))
+
+
+def not_before(pattern: Pattern) -> Pattern:
+    return where(lambda words, at: not pattern(words, {at}))
+
+
+def after(test: Callable[[Word], bool]) -> Pattern:
+    return where(lambda words, at: at > 0 and test(words[at - 1]))
+
+
+def either(patterns: Iterable[Pattern]) -> Pattern:
+    choices = tuple(patterns)
+    return Pattern(lambda words, starts: {end for one in choices for end in one(words, starts)})
+
+
+def chain(patterns: Iterable[Pattern]) -> Pattern:
+    links = tuple(patterns)
+
+    def advance(words: Words, positions: set[int]) -> set[int]:
+        for link in links:
+            positions = link(words, positions)
+        return positions
+
+    return Pattern(advance)
+
+
+def interleave(first: Sequence[Pattern], second: Sequence[Pattern]) -> Pattern:
+    """All of both sequences, each in its own order."""
+
+    def advance(words: Words, starts: set[int]) -> set[int]:
+        # row[j] is where we may stand after `second[:j]` and as much of `first` as was taken.
+        row = [starts] + [set() for _ in second]
+        for taken in (EMPTY, *first):
+            row = [taken(words, positions) for positions in row]
+            for j, pattern in enumerate(second):
+                row[j + 1] = row[j + 1] | pattern(words, row[j])
+        return row[-1]
+
+    return Pattern(advance)

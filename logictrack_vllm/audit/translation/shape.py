@@ -1,0 +1,97 @@
+"""One shape for the formulas that differ only in how their logic is written down."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import reduce
+
+from logictrack_vllm.logic.formula import (
+    Atom,
+    Comparison,
+    Compound,
+    Connective,
+    Formula,
+    Function,
+    Node,
+    Not,
+    Quantified,
+    Quantifier,
+    Relation,
+    Term,
+    rewrite,
+    walk,
+)
+
+AND, OR, IMPLIES, IFF = Connective.AND, Connective.OR, Connective.IMPLIES, Connective.IFF
+
+
+def normal(formula: Formula) -> Formula:
+    """An equivalent formula with negations pushed inward, and conditions gathered."""
+    match formula:
+        case Not(body):
+            return negate(normal(body))
+        case Comparison(Relation.UNEQUAL):
+            return Not(replace(formula, relation=Relation.EQUAL))
+        case Compound(Connective.IMPLIES, first, Compound(Connective.IMPLIES, second, result)):
+            return normal(Compound(IMPLIES, Compound(AND, first, second), result))
+        case Compound(connective, left, right):
+            return Compound(connective, normal(left), normal(right))
+        case Quantified():
+            return replace(formula, body=normal(formula.body))
+    return formula
+
+
+def negate(formula: Formula) -> Formula:
+    """The normal negation of a normal formula."""
+    match formula:
+        case Not(body):
+            return body
+        case Compound(Connective.AND | Connective.OR as connective, left, right):
+            return Compound(OR if connective is AND else AND, negate(left), negate(right))
+        case Compound(Connective.IMPLIES, condition, result):
+            return Compound(AND, condition, negate(result))
+        case Quantified(Quantifier.FORALL, variable, body):
+            return Quantified(Quantifier.EXISTS, variable, negate(body))
+        case Quantified(Quantifier.EXISTS, variable, body):
+            *conditions, last = members(body, AND)
+            rule = Compound(IMPLIES, join(conditions), negate(last)) if conditions else None
+            return Quantified(Quantifier.FORALL, variable, rule or negate(last))
+    return Not(formula)
+
+
+def members(formula: Formula, connective: Connective) -> list[Formula]:
+    if isinstance(formula, Compound) and formula.connective is connective:
+        return members(formula.left, connective) + members(formula.right, connective)
+    return [formula]
+
+
+def join(formulas: Sequence[Formula], connective: Connective = AND) -> Formula:
+    return reduce(lambda left, right: Compound(connective, left, right), formulas)
+
+
+def subject_of(formula: Formula) -> Term | None:
+    """The first argument that all of a formula's parts share, if they share one."""
+    match formula:
+        case Atom(_, (subject, *_)) | Comparison(_, Function(_, (subject, *_))):
+            return subject
+        case Comparison(_, subject):
+            return subject
+        case Not(body) | Quantified(body=Compound(right=body)) | Quantified(body=body):
+            return subject_of(body)
+        case Compound(_, left, right) if (shared := subject_of(left)) == subject_of(right):
+            return shared
+    return None
+
+
+def symbols(formula: Formula) -> list[Atom | Function]:
+    return [node for node in walk(formula) if isinstance(node, Atom | Function)]
+
+
+def is_constant(node: Node) -> bool:
+    return isinstance(node, Function) and not node.args
+
+
+def rename(formula: Formula, name: Callable[[Atom | Function], str]) -> Formula:
+    def change(node: Node) -> Node:
+        return replace(node, name=name(node)) if isinstance(node, Atom | Function) else node
+
+    return rewrite(formula, change)
