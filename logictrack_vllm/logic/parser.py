@@ -184,4 +184,4 @@ def _arithmetic(token: Token, left: Term, right: Term) -> Term:
 
 def _is_fraction(top: Fraction, bottom: Fraction) -> bool:
     value = top / bottom
-    return (top, bottom) == value.as_integer_ratio() and not has_decimal_form(value)
+    return bottom == value.denominator and not has_decimal_form(value)

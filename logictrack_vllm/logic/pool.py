@@ -19,7 +19,7 @@ from logictrack_vllm.logic.outcome import (
     Undecided,
     Unsatisfiable,
 )
-from logictrack_vllm.logic.solver import Solver, timed_out
+from logictrack_vllm.logic.solver import Solver, gave_up
 
 __all__ = ["Outcome", "Satisfiable", "SolverError", "SolverPool", "Undecided", "Unsatisfiable"]
 
@@ -157,5 +157,5 @@ class SolverPool:
     def _retire(self, job: _Job) -> None:
         """A thread cannot be killed. It is replaced, and ends if Z3 ever lets go of it."""
         del self._running[job]
-        job.settle(timed_out(self._timeout))
+        job.settle(gave_up(self._timeout))
         self._start_worker()

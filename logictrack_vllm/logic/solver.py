@@ -11,7 +11,9 @@ from contextlib import contextmanager, suppress
 
 import z3
 
+from logictrack_vllm.logic.attempts import Parameters, attempts
 from logictrack_vllm.logic.formula import Formula
+from logictrack_vllm.logic.grounding import MAX_GROUND_SIZE, ground_size, is_finite
 from logictrack_vllm.logic.model import Model
 from logictrack_vllm.logic.outcome import (
     Outcome,
@@ -21,31 +23,27 @@ from logictrack_vllm.logic.outcome import (
     Unsatisfiable,
 )
 from logictrack_vllm.logic.scenario import describe
-from logictrack_vllm.logic.size import MAX_GROUND_SIZE, ground_size
 from logictrack_vllm.logic.smtlib import line_index, to_smtlib
 from logictrack_vllm.logic.sorts import Signature, infer_sorts
 from logictrack_vllm.logic.witnesses import name_witnesses
 
-Parameters = Mapping[str, bool | int | float]
-
 _CHECKS_PER_CONTEXT = 500
-_STEPS_PER_SECOND = 20_000_000
-_MAX_UINT = 2**32 - 1
 _SETTERS = {
     bool: z3.Z3_params_set_bool,
     int: z3.Z3_params_set_uint,
     float: z3.Z3_params_set_double,
 }
-_COMMON: Parameters = {"ctrl_c": False, "core.minimize": True}
-_MATCHING: Parameters = {
-    "qi.eager_threshold": 1e5,
-    "qi.lazy_threshold": 1e5,
-    "qi.max_instances": 100_000,
-}
 
 
-def timed_out(timeout: float) -> Undecided:
-    return Undecided(f"the solver ran past its time limit of {timeout:g} s")
+def gave_up(timeout: float) -> Undecided:
+    return Undecided(f"the solver found no answer within its time limit of {timeout:g} s")
+
+
+def _too_large(size: int) -> Undecided:
+    return Undecided(
+        f"the problem is too large: its rules, applied to everything it names, "
+        f"make {size:,} statements, and the limit is {MAX_GROUND_SIZE:,}"
+    )
 
 
 class Solver:
@@ -63,24 +61,20 @@ class Solver:
         formulas = name_witnesses(list(lines.values()))
         signature = infer_sorts(formulas)
         if (size := ground_size(formulas, signature)) > MAX_GROUND_SIZE:
-            return Undecided(
-                f"the problem is too large: its rules, applied to everything it names, "
-                f"make {size:,} statements, and the limit is {MAX_GROUND_SIZE:,}"
-            )
+            return _too_large(size)
         script = to_smtlib(formulas, signature)
-        with self._fresh_context(), self._solver(script, _MATCHING) as solver:
-            started = time.monotonic()
-            answer = self._search(solver)
-            if self._interrupted:
-                return timed_out(self._timeout)
-            if answer == z3.Z3_L_FALSE:
-                return Unsatisfiable(self._core(solver, list(lines)))
-            if time.monotonic() - started >= self._timeout:
-                return timed_out(self._timeout)
-            if answer == z3.Z3_L_TRUE:
-                return Satisfiable(self._scenario(solver, formulas, signature) if scenario else ())
-            reason = z3.Z3_solver_get_reason_unknown(self._context, solver)
-            return Undecided(f"the solver gave up: {reason}")
+        with self._usable_context():
+            for attempt in attempts(self._timeout, finite=is_finite(formulas, signature)):
+                with self._solver(script, attempt.parameters) as solver:
+                    answer = self._search(solver, attempt.seconds)
+                    if answer == z3.Z3_L_FALSE:
+                        return Unsatisfiable(self._core(solver, list(lines)))
+                    if answer == z3.Z3_L_TRUE:
+                        facts = self._scenario(solver, formulas, signature) if scenario else ()
+                        return Satisfiable(facts)
+                if self._interrupted:
+                    break
+        return gave_up(self._timeout)
 
     def interrupt(self) -> None:
         """Stop the search in progress. One that has not quite begun can miss it, so repeat."""
@@ -96,11 +90,15 @@ class Solver:
         self._context, self._checks, self._interrupted = None, 0, False
 
     @contextmanager
-    def _fresh_context(self) -> Iterator[None]:
+    def _usable_context(self) -> Iterator[None]:
+        """A context keeps every term it has returned, and is not trusted after a mishap."""
+        if self._interrupted or self._checks >= _CHECKS_PER_CONTEXT:
+            self.close()
         if self._context is None:
             config = z3.Z3_mk_config()
             self._context = z3.Z3_mk_context(config)
             z3.Z3_del_config(config)
+            # Z3's own handler exits the process. This one lives as long as we hold it.
             self._error_handler = z3.Z3_set_error_handler(self._context, z3.z3_error_handler)
         self._checks += 1
         try:
@@ -108,19 +106,13 @@ class Solver:
         except z3.Z3Exception as error:
             self.close()
             raise SolverError(f"Z3 failed: {error}") from None
-        if self._interrupted or self._checks >= _CHECKS_PER_CONTEXT:
-            self.close()
 
     @contextmanager
-    def _solver(self, script: str, strategy: Parameters) -> Iterator[z3.SolverObj]:
+    def _solver(self, script: str, parameters: Parameters) -> Iterator[z3.SolverObj]:
         solver = z3.Z3_mk_simple_solver(self._context)
         z3.Z3_solver_inc_ref(self._context, solver)
         try:
-            limits = {
-                "timeout": min(int(self._timeout * 1000) + 1, _MAX_UINT),
-                "rlimit": min(int(self._timeout * _STEPS_PER_SECOND) + 1, _MAX_UINT),
-            }
-            self._configure(solver, {**_COMMON, **limits, **strategy})
+            self._configure(solver, parameters)
             z3.Z3_solver_from_string(self._context, solver, script)
             yield solver
         finally:
@@ -135,14 +127,19 @@ class Solver:
         z3.Z3_solver_set_params(context, solver, params)
         z3.Z3_params_dec_ref(context, params)
 
-    def _search(self, solver: z3.SolverObj) -> int:
+    def _search(self, solver: z3.SolverObj, seconds: float) -> int | None:
+        """Z3's answer, or None if the search was cut short and so cannot be believed."""
+        deadline = time.monotonic() + seconds
         with self._lock:
             self._searching = solver
         try:
-            return int(z3.Z3_solver_check(self._context, solver))
+            answer: int = z3.Z3_solver_check(self._context, solver)
         finally:
             with self._lock:
                 self._searching = None
+        # A late `unsat` is sound: the time ran out while its core was being minimised.
+        is_late = answer == z3.Z3_L_TRUE and time.monotonic() >= deadline
+        return None if self._interrupted or is_late else answer
 
     def _core(self, solver: z3.SolverObj, ids: Sequence[str]) -> tuple[str, ...]:
         context = self._context

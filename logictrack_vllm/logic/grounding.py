@@ -1,0 +1,59 @@
+"""How large a problem grows once its rules are applied to everything that it names.
+
+Z3 has no memory limit for one context, so a problem that could outgrow memory is never started.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from logictrack_vllm.logic.formula import Compound, Connective, Formula, Not, Quantified, Quantifier
+from logictrack_vllm.logic.sorts import Signature, Sort
+
+MAX_GROUND_SIZE = 500_000
+
+
+def ground_size(formulas: Sequence[Formula], signature: Signature) -> int:
+    """The number of literals once each variable is replaced by every constant of its sort."""
+    constants = Counter(d.result for d in signature.symbols.values() if not d.args)
+    choices = (max(constants[sort], 1) for sort in signature.variables)
+    return sum(_size(formula, choices) for formula in formulas)
+
+
+def _size(formula: Formula, choices: Iterator[int]) -> int:
+    match formula:
+        case Quantified(body=body):
+            return next(choices) * _size(body, choices)
+        case Compound(_, left, right):
+            return _size(left, choices) + _size(right, choices)
+        case Not(body):
+            return _size(body, choices)
+    return 1
+
+
+def is_finite(formulas: Sequence[Formula], signature: Signature) -> bool:
+    """Whether variables range over the constants alone, so that applying rules comes to an end.
+
+    With `forall x. p(x) -> p(father(x))` it does not: each use names a new thing to use it on.
+    """
+    endless = {Sort.NUMBER} | {d.result for d in signature.symbols.values() if d.args}
+    if endless.intersection(signature.variables):
+        return False
+    return not any(_creates_things(formula, frozenset({True})) for formula in formulas)
+
+
+def _creates_things(formula: Formula, polarities: frozenset[bool]) -> bool:
+    """`polarities` holds True if the formula may have to be true, False if it may have to fail."""
+    opposite = frozenset(not polarity for polarity in polarities)
+    match formula:
+        case Quantified(quantifier, _, body):
+            is_existential = (quantifier is Quantifier.EXISTS) in polarities
+            return is_existential or _creates_things(body, polarities)
+        case Not(body):
+            return _creates_things(body, opposite)
+        case Compound(Connective.IMPLIES, left, right):
+            return _creates_things(left, opposite) or _creates_things(right, polarities)
+        case Compound(connective, left, right):
+            if connective in (Connective.XOR, Connective.IFF):
+                polarities |= opposite
+            return _creates_things(left, polarities) or _creates_things(right, polarities)
+    return False
