@@ -8,7 +8,7 @@ def json_lines(path: str) -> Iterator[tuple[int, str]]:
     """The number and text of each line that is not blank, as it is read. `-` is standard input."""
     is_stdin = path == "-"
     source = sys.stdin.fileno() if is_stdin else path
-    with open(source, encoding="utf-8-sig", closefd=not is_stdin) as file:  # noqa: PTH123
+    with open(source, encoding="utf-8-sig", closefd=not is_stdin) as file:
         try:
             for number, line in enumerate(file, start=1):
                 if text := line.strip():

@@ -27,6 +27,7 @@ from logictrack_vllm.logic.formula import (
     Relation,
     Term,
     Variable,
+    walk,
 )
 
 MAX_LENGTH = 20_000
@@ -53,7 +54,9 @@ def parse(text: str) -> Formula:
     except (UnexpectedCharacters, UnexpectedToken) as error:
         raise FormulaError(_syntax_message(text, error)) from None
     _require_small(tree)
-    return _formula(tree, ())
+    formula = _formula(tree, ())
+    _require_clear_scopes(tree, formula)
+    return formula
 
 
 def _syntax_message(text: str, error: UnexpectedCharacters | UnexpectedToken) -> str:
@@ -80,13 +83,22 @@ def _require_small(tree: ParseTree) -> None:
     while pending:
         tree, depth = pending.pop()
         # `forall x, y.` becomes one node and one level for each variable.
-        size = len(_variables(tree)) if tree.data == "quantified" else 1
+        size = len(_variables(tree)) if tree.data in ("quantified", "dotless") else 1
         nodes += size
         if depth > MAX_DEPTH:
             raise FormulaError(f"the formula nests or chains more than {MAX_DEPTH} operators")
         if nodes > MAX_NODES:
             raise FormulaError(f"the formula has more than {MAX_NODES:,} parts")
         pending += [(branch, depth + size) for branch in _branches(tree)]
+
+
+def _require_clear_scopes(tree: ParseTree, formula: Formula) -> None:
+    """Whoever writes `∀x A(x) → B(x)` does not mean the second x to be somebody's name."""
+    constants = {n.name for n in walk(formula) if isinstance(n, Function) and not n.args}
+    for dotless in tree.find_data("dotless"):
+        for name in filter(constants.__contains__, _variables(dotless)):
+            cause = f"{name!r} is used outside its quantifier: put a dot or brackets after it"
+            raise _refusal(cause, _token(dotless))
 
 
 def _token(tree: ParseTree) -> Token:
@@ -110,7 +122,7 @@ def _formula(tree: ParseTree, scope: Scope) -> Formula:
             return Compound(Connective[token.type], _formula(left, scope), _formula(right, scope))
         case "negation":
             return Not(_formula(branches[0], scope))
-        case "quantified":
+        case "quantified" | "dotless":
             return _quantified(token, _variables(tree), branches[0], scope)
         case "compared":
             return Comparison(Relation[token.type], *_terms(branches, scope))

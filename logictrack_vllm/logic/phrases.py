@@ -8,7 +8,9 @@ import re
 DENIAL = "it is false that"
 
 _WORD_BREAK = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-_AUXILIARY = re.compile("is|was|does|did|can|cannot|could|may|might|must|shall|should|will|would")
+_AUXILIARY = re.compile(
+    "is|was|has|does|did|can|cannot|could|may|might|must|shall|should|will|would"
+)
 _NEGATIVE = re.compile("not|no|never")
 _PREPOSITION = re.compile(
     "about|above|after|against|as|at|before|behind|below|between|by|for|from|in|inside|near|of|on"
@@ -16,10 +18,10 @@ _PREPOSITION = re.compile(
 )
 _VERB = re.compile(
     "attend|belong|break|buy|come|contain|drink|drive|earn|eat|enjoy|fly|get|give|go|hold|keep"
-    "|know|like|live|love|make|meet|need|owe|own|pass|pay|play|qualify|receive|require|see|speak"
+    "|know|like|live|love|make|manage|meet|need|owe|own|pass|pay|play|qualify|receive|require|see|speak"
     "|take|teach|use|visit|want|wear|work|write"
 )
-_THIRD_PERSON = re.compile(r"[a-z]+[^siu]s")
+_THIRD_PERSON = re.compile(r"[a-z]+[^aisu]s")
 _PARTICIPLE = re.compile(r".{2,}[^e]ed|.{3,}ing")
 _FINITE = {"be": "is", "are": "is", "have": "has", "do": "does"}
 # "Must not" would forbid where the formula only says that there is no duty, and "may not" and
@@ -46,8 +48,8 @@ def sentence(subject: str, name: str, objects: str, *, holds: bool) -> str:
     tail = " ".join([*rest, objects]).strip()
     if holds:
         return f"{subject} {verb} {tail}".rstrip()
-    if verb in _DENIALS and not any(map(_NEGATIVE.fullmatch, rest)):
-        return f"{subject} {_DENIALS[verb]} {tail}".rstrip()
+    if (denied := _denied(verb)) and not any(map(_NEGATIVE.fullmatch, rest)):
+        return f"{subject} {denied} {tail}".rstrip()
     return f"{DENIAL} {subject} {verb} {tail}".rstrip()
 
 
@@ -62,6 +64,11 @@ def _verb_phrase(phrase: list[str], has_object: bool) -> list[str]:
     if has_object and not any(map(_PREPOSITION.fullmatch, phrase)):
         return phrase if _PARTICIPLE.fullmatch(first) else [_inflected(first), *rest]
     return ["is", *phrase]
+
+
+def _denied(verb: str) -> str | None:
+    stem = verb.removesuffix("s")
+    return f"does not {stem}" if _VERB.fullmatch(stem) else _DENIALS.get(verb)
 
 
 def _inflected(verb: str) -> str:

@@ -1,0 +1,103 @@
+import argparse
+import json
+import sys
+
+import pytest
+
+from logictrack_vllm.cli import prove
+
+PILOT = {
+    "premises": ["∀x (pilot(x) → worker(x))", "tall(bo)", "pilot(mara)"],
+    "claim": "worker(mara)",
+}
+PROVED = {"result": "true", "uses": ["P1", "P3"]}
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "problems.jsonl"
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*argv):
+        parser = argparse.ArgumentParser()
+        prove.add_arguments(parser)
+        status = prove.run(parser.parse_args(map(str, argv)))
+        return status, [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+
+    return run
+
+
+def write(file, *rows):
+    file.write_text("\n".join(row if isinstance(row, str) else json.dumps(row) for row in rows))
+    return file
+
+
+def test_each_row_gets_its_result_in_order(run, file):
+    rows = [
+        {**PILOT, "id": 7, "note": "ignored"},
+        {"premises": ["not a"], "claim": "a"},
+        "  ",
+        {"premises": [], "claim": "a"},
+        {"premises": ["a", "b", "not a"], "claim": "b"},
+    ]
+    assert run(write(file, *rows)) == (
+        0,
+        [
+            {"id": 7, **PROVED},
+            {"result": "false", "uses": ["P1"]},
+            {"result": "unknown", "uses": [], "holds": ["a"], "fails": ["not a"]},
+            {"result": "inconsistent", "uses": ["P1", "P3"]},
+        ],
+    )
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ('{"premises": [', "not JSON"),
+        ("[" * 100_000, "nested too deeply"),
+        ([PILOT], "expected one object"),
+        ({"premises": "a", "claim": "a"}, '"premises" must be a list'),
+        ({"premises": []}, '"claim" is missing'),
+        ({"premises": ["a", None], "claim": "a"}, "premise P2 must be a formula"),
+        ({"premises": [], "claim": "a & b"}, "the claim: unexpected '&' at character 3"),
+        ({"premises": ["age(bo)"], "claim": "age(bo) > 1"}, "'age' is used both"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_bad_row_names_its_line_and_cause_and_the_rest_go_on(run, file, row, cause):
+    status, (error, following) = run(write(file, "", row, PILOT))
+    assert (status, error["result"], following) == (1, "error", PROVED)
+    assert error["message"].startswith("line 2: ")
+    assert cause in error["message"]
+
+
+def test_a_problem_past_the_time_limit_is_undecided_and_not_an_error(run, file):
+    only_infinite_models = [
+        "forall x. exists y. below(x, y)",
+        "forall x, y, z. below(x, y) and below(y, z) -> below(x, z)",
+        "forall x. not below(x, x)",
+    ]
+    write(file, {"premises": only_infinite_models, "claim": "a"})
+    status, [row] = run(file, "--timeout", 0.1)
+    assert (status, row["result"]) == (0, "undecided")
+    assert "0.1 s" in row["reason"]
+
+
+def test_a_dash_reads_standard_input(run, file, monkeypatch):
+    with write(file, PILOT).open() as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        assert run("-") == (0, [PROVED])
+
+
+def test_a_file_saved_on_windows_reads_the_same(run, file):
+    file.write_bytes(f"{json.dumps(PILOT, ensure_ascii=False)}\r\n\r\n".encode("utf-8-sig"))
+    assert run(file) == (0, [PROVED])
+
+
+def test_a_file_in_another_encoding_is_refused_with_the_cause(run, file):
+    file.write_text(json.dumps(PILOT), encoding="utf-16")
+    with pytest.raises(ValueError, match=r"problems\.jsonl is not UTF-8"):
+        run(file)

@@ -1,0 +1,128 @@
+import asyncio
+from contextlib import suppress
+from fractions import Fraction
+
+from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import strategies as st
+
+from logictrack_vllm.logic.decision import Result, decide
+from logictrack_vllm.logic.english import to_english
+from logictrack_vllm.logic.formula import (
+    Arithmetic,
+    Atom,
+    Comparison,
+    Compound,
+    Connective,
+    FormulaError,
+    Function,
+    Not,
+    Number,
+    Operator,
+    Quantified,
+    Quantifier,
+    Relation,
+    Variable,
+)
+from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.logic.text import to_text
+from tests.logic.second_opinion import satisfiable
+
+seeded = settings(
+    derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+randoms = st.randoms(use_true_random=True)
+
+RESULTS = {
+    (True, True): Result.UNKNOWN,
+    (True, False): Result.TRUE,
+    (False, True): Result.FALSE,
+    (False, False): Result.INCONSISTENT,
+}
+TOKENS = ["forall", "not", "and", "or", "->", "<->", "1.5", "x.", *"∀=<+-*/(()),.xxpf0’_$"]
+
+
+def thing(rng, scope):
+    named = rng.choice([Function("a"), Function("b"), *map(Variable, scope * 3)])
+    return Function("boss", (named,)) if rng.random() < 0.05 else named
+
+
+def numeral(rng):
+    return Number(Fraction(rng.choice([-7, -1, 1, 2, 5]), rng.choice([1, 1, 3, 4])))
+
+
+def quantity(rng, scope):
+    match rng.randrange(6):
+        case 0:
+            operator = rng.choice([Operator.PLUS, Operator.MINUS])
+            return Arithmetic(operator, quantity(rng, scope), quantity(rng, scope))
+        case 1:
+            operator = rng.choice([Operator.TIMES, Operator.DIVIDE])
+            return Arithmetic(operator, Function("age", (thing(rng, scope),)), numeral(rng))
+        case 2:
+            return numeral(rng)
+    return Function("age", (thing(rng, scope),))
+
+
+def literal(rng, scope):
+    match rng.randrange(8):
+        case 0:
+            bound = Arithmetic(Operator.PLUS, Function("limit"), numeral(rng))
+            return Comparison(rng.choice(list(Relation)), quantity(rng, scope), bound)
+        case 1:
+            relation = rng.choice([Relation.EQUAL, Relation.UNEQUAL])
+            return Comparison(relation, thing(rng, scope), thing(rng, scope))
+        case 2:
+            return Atom("r", (thing(rng, scope), thing(rng, scope)))
+    return Atom(rng.choice("pq"), (thing(rng, scope),))
+
+
+def formula(rng, depth, scope=()):
+    """The vocabulary is small, so that formulas often bear on each other."""
+    match rng.randrange(6) if depth else None:
+        case 0:
+            return Not(formula(rng, depth - 1, scope))
+        case 1 | 2:
+            name = rng.choice("xy")
+            body = formula(rng, depth - 1, (*scope, name))
+            return Quantified(rng.choice(list(Quantifier)), name, body)
+        case 3 | 4:
+            sides = formula(rng, depth - 1, scope), formula(rng, depth - 1, scope)
+            return Compound(rng.choice(list(Connective)), *sides)
+    return literal(rng, scope)
+
+
+@settings(seeded, max_examples=500)
+@given(randoms)
+def test_printed_text_parses_back_to_the_same_tree(rng):
+    tree = formula(rng, depth=5)
+    assert parse(to_text(tree)) == tree
+    assert to_english(tree).endswith(".")
+
+
+@settings(seeded, max_examples=300)
+@given(st.lists(st.sampled_from(TOKENS), max_size=9).map(" ".join) | st.text())
+def test_any_text_is_parsed_or_refused_with_a_formula_error(text):
+    with suppress(FormulaError):
+        assert parse(to_text(parse(text))) == parse(text)
+
+
+@settings(seeded, max_examples=200)
+@given(rng=randoms)
+def test_cvc5_agrees_with_the_result_the_core_and_the_scenarios(pool, rng):
+    premises = {f"P{n}": formula(rng, depth=3) for n in range(rng.randint(2, 6))}
+    claim = formula(rng, depth=2)
+    ways = tuple(satisfiable([*premises.values(), way]) for way in (claim, Not(claim)))
+    assume(None not in ways)
+
+    decision = asyncio.run(decide(pool, premises, claim))
+
+    assert decision.result is RESULTS[ways]
+    if decision.result is Result.UNKNOWN:
+        assert satisfiable([*premises.values(), claim, *decision.holds]) is not False
+        assert satisfiable([*premises.values(), Not(claim), *decision.fails]) is not False
+        return
+    against = {Result.TRUE: [Not(claim)], Result.FALSE: [claim]}.get(decision.result, [])
+    core = [premises[line] for line in decision.uses]
+    assert satisfiable(core + against) is not True
+    for spare in range(len(core)):
+        assert satisfiable(core[:spare] + core[spare + 1 :] + against) is not False
