@@ -1,6 +1,7 @@
 """What is being asked: premises, and a claim, options or an open question."""
 
 from dataclasses import dataclass
+from string import ascii_uppercase
 
 from logictrack_vllm.logic.formula import Formula
 
@@ -47,3 +48,15 @@ class Problem:
     question: str | None = None
     set_aside: tuple[SetAside, ...] = ()
     doubts: tuple[str, ...] = ()
+
+    @property
+    def goals(self) -> tuple[Statement, ...]:
+        return (self.claim,) if self.claim else self.options
+
+
+def premise_id(index: int) -> str:
+    return f"P{index + 1}"
+
+
+def option_id(index: int) -> str:
+    return ascii_uppercase[index]

@@ -1,0 +1,43 @@
+"""What the reasoner is told: the problem, and after a rewind the solver's feedback."""
+
+from logictrack_vllm.audit.answers import Ruling
+from logictrack_vllm.audit.model import Message
+from logictrack_vllm.audit.problem import Problem, option_id, premise_id
+from logictrack_vllm.audit.prompt import Prompt
+from logictrack_vllm.audit.steps import Answer
+from logictrack_vllm.audit.trace import Step, StepStatus
+
+_PROMPT = Prompt.beside(__file__)
+
+_ADVICE = {
+    StepStatus.CONTRADICTED: "is wrong",
+    StepStatus.LEAP: "skips steps",
+    StepStatus.REDUNDANT: "is already known",
+    StepStatus.UNTRANSLATABLE: "is unclear. Use the words of the premises",
+}
+
+
+def briefing(problem: Problem, system: str) -> list[Message]:
+    """`system` is the user's own system prompt, which follows our instructions."""
+    lines = [f"{premise_id(i)}. {each.text}" for i, each in enumerate(problem.premises)]
+    if problem.claim:
+        lines.append(f"Claim: {problem.claim.text}")
+    else:
+        lines.append(f"Question: {problem.question or 'Which option follows?'}")
+        lines += [f"{option_id(i)}) {each.text}" for i, each in enumerate(problem.options)]
+    return _PROMPT.messages("\n".join(lines), system=system)
+
+
+def step_feedback(step: Step) -> str:
+    if step.open and step.status is StepStatus.CONTRADICTED:
+        advice = "is not open"
+    else:
+        advice = _ADVICE.get(step.status, "does not follow")
+    lines = f" See {', '.join(step.uses)}." if step.status is StepStatus.CONTRADICTED else ""
+    return f'Checker: "{step.text}" {advice}.{lines if step.uses else ""}\n'
+
+
+def answer_feedback(answer: Answer, ruling: Ruling) -> str:
+    if ruling.lacks_proof:
+        return f"Checker: no step shows the answer {answer.text} yet.\n"
+    return f"Checker: the answer is not {answer.text}.\n"

@@ -1,0 +1,85 @@
+"""Checking a saved trace again, from its formulas alone."""
+
+from logictrack_vllm.audit.answers import check_answer, overall
+from logictrack_vllm.audit.citations import MAX_CITED, is_leap
+from logictrack_vllm.audit.ledger import Ledger, lines_of
+from logictrack_vllm.audit.trace import Status, Step, StepStatus, Trace
+from logictrack_vllm.audit.verdicts import Verdict, check_assuming, check_conclusion, check_open
+from logictrack_vllm.logic.pool import SolverPool
+
+_SOLVERS_WORD = {Status.VERIFIED, Status.CONDITIONAL, Status.REFUTED, Status.INCONSISTENT}
+
+
+async def replay(pool: SolverPool, trace: Trace) -> list[str]:
+    """Each status that does not hold. Those that claim nothing, such as `undecided`, always do."""
+    ledger = await Ledger(
+        trace.premises, trace.claim, trace.options, trace.doubts, trace.similar_symbols
+    ).checked(pool)
+    faults = []
+    if len({premise.id for premise in trace.premises}) < len(trace.premises):
+        faults.append("two premises share an id")
+    if trace.clash and not await _clashes(pool, trace):
+        faults.append(f"{', '.join(trace.clash)} do not contradict each other")
+    for step in trace.steps:
+        if fault := await _replay_step(pool, ledger, step):
+            faults.append(f"{step.id} is marked {step.status}, but {fault}")
+            step = step.model_copy(update={"status": StepStatus.ERROR, "settles": None})
+        ledger = ledger.add(step)
+
+    ruling = await check_answer(pool, ledger, trace.answer)
+    for name, marked, (found, reason) in (
+        ("answer", trace.answer_status, (ruling.status, ruling.reason)),
+        ("trace", trace.status, overall(ledger, ruling)),
+    ):
+        if marked in _SOLVERS_WORD and marked is not found:
+            because = f": {reason}" if reason else ""
+            faults.append(f"the {name} is marked {marked}, but is {found}{because}")
+    return faults
+
+
+async def _clashes(pool: SolverPool, trace: Trace) -> bool:
+    clashing = tuple(premise for premise in trace.premises if premise.id in trace.clash)
+    return bool((await Ledger(clashing).checked(pool)).clash)
+
+
+async def _replay_step(pool: SolverPool, ledger: Ledger, step: Step) -> str | None:
+    if step.id != ledger.next_id:
+        return f"it should be {ledger.next_id}"
+    if not step.status.proved:
+        return await _replay_failure(pool, ledger, step)
+    if ledger.obstacle:
+        return ledger.obstacle
+    verdict = await _verdict(pool, ledger, step)
+    if verdict.status is not step.status:
+        return f"it is {verdict.status}" + (f": {verdict.reason}" if verdict.reason else "")
+    if verdict.settles != step.settles:
+        return f"it does not amount to the answer {step.settles}"
+    lines = ledger.trusted | ledger.conditional
+    if not set(verdict.uses) & lines.keys() <= set(step.uses) <= lines.keys():
+        return "it does not follow from the lines that it uses"
+    if is_leap(lines, step.uses, step.cited[:MAX_CITED]):
+        return "it skips too many steps"
+    return None
+
+
+async def _replay_failure(pool: SolverPool, ledger: Ledger, step: Step) -> str | None:
+    if step.settles:
+        return "only a proved step can settle the claim"
+    if step.status not in (StepStatus.CONTRADICTED, StepStatus.UNSUPPORTED):
+        return None
+    # The judge may have refused the assumptions, and its word cannot be replayed.
+    verdict = await _verdict(pool, ledger, step.model_copy(update={"assumptions": ()}))
+    if verdict.status is step.status or (step.assumptions and not verdict.status.proved):
+        return None
+    return f"it is {verdict.status}"
+
+
+async def _verdict(pool: SolverPool, ledger: Ledger, step: Step) -> Verdict:
+    if step.formula is None:
+        return Verdict(StepStatus.UNTRANSLATABLE, "it has no formula")
+    if step.open:
+        return await check_open(pool, ledger, step.formula)
+    if step.assumptions:
+        assumed = lines_of(step.assumptions)
+        return await check_assuming(pool, ledger, step.formula, step.uses, assumed)
+    return await check_conclusion(pool, ledger, step.formula, step.uses)

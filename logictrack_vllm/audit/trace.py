@@ -1,0 +1,161 @@
+"""The trace: the record of one audited answer, whole enough to be checked again with no model."""
+
+from enum import StrEnum
+from typing import Annotated, Final, Literal
+
+from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, computed_field
+
+from logictrack_vllm.audit.problem import SetAside
+from logictrack_vllm.logic.english import to_english
+from logictrack_vllm.logic.formula import Formula, FormulaError
+from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.logic.text import to_text
+
+VERSION: Final = 1
+
+
+class StepStatus(StrEnum):
+    VERIFIED = "verified"
+    CONDITIONAL = "conditional"
+    UNSUPPORTED = "unsupported"
+    CONTRADICTED = "contradicted"
+    LEAP = "leap"
+    REDUNDANT = "redundant"
+    UNTRANSLATABLE = "untranslatable"
+    UNDECIDED = "undecided"
+    ERROR = "error"
+
+    @property
+    def proved(self) -> bool:
+        return self in (StepStatus.VERIFIED, StepStatus.CONDITIONAL)
+
+
+class Status(StrEnum):
+    VERIFIED = "verified"
+    CONDITIONAL = "conditional"
+    UNVERIFIED = "unverified"
+    REFUTED = "refuted"
+    INCONSISTENT = "inconsistent"
+    NOT_AUDITED = "not_audited"
+
+
+class Label(StrEnum):
+    """The answers to a claim."""
+
+    TRUE = "True"
+    FALSE = "False"
+    UNKNOWN = "Unknown"
+
+
+class Budget(StrEnum):
+    STEPS = "steps"
+    TOKENS = "tokens"
+    TIME = "time"
+
+
+def _read_formula(value: object) -> Formula:
+    if isinstance(value, str):
+        return parse(value)
+    if isinstance(value, Formula):
+        return value
+    raise FormulaError("a formula must be a string")
+
+
+FormulaField = Annotated[Formula, PlainValidator(_read_formula), PlainSerializer(to_text)]
+Scenario = tuple[FormulaField, ...]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Sentence(Record):
+    """A sentence and its formula. `reason` says why it has none, or why it failed its check."""
+
+    id: str | None = None
+    text: str
+    formula: FormulaField | None = None
+    reason: str | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def english(self) -> str | None:
+        """The formula read back, so that a person can spot a mistranslation."""
+        return to_english(self.formula) if self.formula else None
+
+
+class Given(Sentence):
+    """A premise, the claim or an option. `typed` is the user's wording where ours differs."""
+
+    reviewed: bool = False
+    typed: str | None = None
+
+
+class Step(Sentence):
+    """A conclusion and its verdict.
+
+    `cited` is what the model cited, and `uses` what the solver needed. An `open` step says that
+    its sentence is neither provable nor refutable. `settles` is the answer that a proved step
+    amounts to. `example` and `counterexample` fit the ledger, with the formula true and false.
+    """
+
+    status: StepStatus
+    open: bool = False
+    uses: tuple[str, ...] = ()
+    cited: tuple[str, ...] = ()
+    assumptions: tuple[Sentence, ...] = ()
+    reward: float | None = None
+    forced: bool = False
+    settles: Label | None = None
+    example: Scenario = ()
+    counterexample: Scenario = ()
+
+
+class Rejected(Record):
+    """A step or an answer that was rewound, and what the engine's next attempt cost."""
+
+    position: int
+    kind: Literal["step", "answer"] = "step"
+    text: str
+    formula: FormulaField | None = None
+    status: StepStatus
+    reason: str | None = None
+    reward: float | None = None
+    counterexample: Scenario = ()
+    reused_tokens: int | None = None
+    recomputed_tokens: int | None = None
+
+    @classmethod
+    def step(cls, position: int, step: Step) -> "Rejected":
+        shared = {name: getattr(step, name) for name in cls.model_fields.keys() & dict(step)}
+        return cls(position=position, **shared)
+
+
+class Trace(Record):
+    """`reason` says why `status` is not `verified`. docs/traces.md describes every field."""
+
+    version: Literal[1] = VERSION
+    method: Literal["ledger"] = "ledger"
+    status: Status
+    reason: str | None = None
+    answer: str | None = None
+    answer_text: str | None = None
+    answer_status: Status
+    first_answer: str | None = None
+    premises: tuple[Given, ...] = ()
+    claim: Given | None = None
+    options: tuple[Given, ...] = ()
+    question: str | None = None
+    set_aside: tuple[SetAside, ...] = ()
+    doubts: tuple[str, ...] = ()
+    similar_symbols: tuple[tuple[str, str], ...] = ()
+    clash: tuple[str, ...] = ()
+    steps: tuple[Step, ...] = ()
+    rejected: tuple[Rejected, ...] = ()
+    example: Scenario = ()
+    counterexample: Scenario = ()
+    budget: Budget | None = None
+
+    @classmethod
+    def not_audited(cls, reason: str) -> "Trace":
+        return cls(status=Status.NOT_AUDITED, answer_status=Status.NOT_AUDITED, reason=reason)

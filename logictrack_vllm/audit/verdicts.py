@@ -1,0 +1,151 @@
+"""The solver's verdict on one translated step. No model is involved."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from logictrack_vllm.audit.citations import cite, is_leap
+from logictrack_vllm.audit.ledger import Ledger, Lines
+from logictrack_vllm.audit.trace import Label, Scenario, StepStatus
+from logictrack_vllm.logic.decision import Decision, Result, decide
+from logictrack_vllm.logic.formula import Compound, Connective, Formula, Not
+from logictrack_vllm.logic.pool import SolverPool, Undecided, Unsatisfiable
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`faithful` is False when the step's assumptions were refused."""
+
+    status: StepStatus
+    reason: str | None = None
+    uses: tuple[str, ...] = ()
+    settles: Label | None = None
+    example: Scenario = ()
+    counterexample: Scenario = ()
+    faithful: bool = True
+
+
+async def check_conclusion(
+    pool: SolverPool, ledger: Ledger, formula: Formula, cited: Collection[str]
+) -> Verdict:
+    """Whether the formula follows from the trusted lines, or failing that the conditional ones."""
+    decision = await decide(pool, ledger.trusted, formula)
+    if decision.result is Result.TRUE:
+        return await _accept(pool, ledger, ledger.trusted, formula, cited, decision.uses)
+    if decision.result is Result.UNKNOWN and ledger.conditional:
+        lines = ledger.trusted | ledger.conditional
+        if (second := await decide(pool, lines, formula)).result is Result.TRUE:
+            return await _accept(pool, ledger, lines, formula, cited, second.uses)
+    return _unproved(ledger, decision)
+
+
+async def check_assuming(
+    pool: SolverPool, ledger: Ledger, formula: Formula, cited: Collection[str], assumed: Lines
+) -> Verdict:
+    """Whether a formula that does not follow by itself does so with acceptable assumptions."""
+    if refusal := await _refuse_assumptions(pool, ledger, formula, ledger.assumed | assumed):
+        return refusal
+    lines = ledger.trusted | ledger.conditional | assumed
+    decision = await decide(pool, lines, formula)
+    if decision.result is not Result.TRUE:
+        return _unproved(ledger, decision)
+    return await _accept(pool, ledger, lines, formula, {*cited, *assumed}, decision.uses)
+
+
+async def check_open(pool: SolverPool, ledger: Ledger, formula: Formula) -> Verdict:
+    """Whether the trusted lines leave the formula open: a scenario each way."""
+    decision = await decide(pool, ledger.trusted, formula)
+    if decision.result in (Result.TRUE, Result.FALSE):
+        return Verdict(StepStatus.CONTRADICTED, "the premises settle it", decision.uses)
+    if decision.result is not Result.UNKNOWN or ledger.gap:
+        return _unproved(ledger, decision)
+    if any(step.open and step.formula == formula for step in ledger.steps):
+        return Verdict(StepStatus.REDUNDANT, "it was said before")
+    return Verdict(
+        StepStatus.VERIFIED,
+        settles=Label.UNKNOWN if await _settles(pool, ledger, formula) else None,
+        example=decision.holds,
+        counterexample=decision.fails,
+    )
+
+
+async def _accept(
+    pool: SolverPool,
+    ledger: Ledger,
+    lines: Lines,
+    formula: Formula,
+    cited: Collection[str],
+    core: tuple[str, ...],
+) -> Verdict:
+    """The verdict on a formula that `lines` entail."""
+    uses = await cite(pool, lines, formula, cited, core)
+    settles = await _settles(pool, ledger, formula)
+    if settles and (proof := ledger.proof_of(settles)) and proof.id in lines:
+        return Verdict(StepStatus.REDUNDANT, "it is already known", (proof.id,))
+    if not settles and await _repeats(pool, lines, uses, formula):
+        return Verdict(StepStatus.REDUNDANT, "it is already known", uses)
+    if is_leap(lines, uses, cited):
+        return Verdict(StepStatus.LEAP, "it skips too many steps", uses)
+    verdict = Verdict(StepStatus.VERIFIED, uses=uses, settles=settles)
+    if set(uses) <= ledger.trusted.keys():
+        return verdict
+    return replace(verdict, status=StepStatus.CONDITIONAL, reason="it rests on an assumption")
+
+
+def _unproved(ledger: Ledger, decision: Decision) -> Verdict:
+    if decision.result is Result.FALSE:
+        reason = f"the opposite follows from {', '.join(decision.uses) or 'logic alone'}"
+        return Verdict(StepStatus.CONTRADICTED, reason, decision.uses)
+    if decision.result is not Result.UNKNOWN:
+        return Verdict(StepStatus.UNDECIDED, decision.reason)
+    if ledger.gap:
+        # The step may well follow from the premise that we lost: not the reasoner's fault.
+        return Verdict(StepStatus.UNDECIDED, ledger.gap)
+    return Verdict(StepStatus.UNSUPPORTED, "it does not follow", counterexample=decision.fails)
+
+
+async def _refuse_assumptions(
+    pool: SolverPool, ledger: Ledger, formula: Formula, assumed: Lines
+) -> Verdict | None:
+    def refused(reason: str) -> Verdict:
+        return Verdict(StepStatus.UNSUPPORTED, reason, faithful=False)
+
+    match await pool.check(ledger.trusted | assumed, scenario=False):
+        case Unsatisfiable():
+            return refused("its assumptions contradict what is known")
+        case Undecided(reason=reason):
+            return Verdict(StepStatus.UNDECIDED, reason)
+    goals = [(formula, "it assumes its own conclusion")]
+    goals += [
+        (goal.formula, "it assumes the answer")
+        for goal in (ledger.claim, *ledger.options)
+        if goal and goal.formula
+    ]
+    for goal, objection in goals:
+        alone = await decide(pool, assumed, goal)
+        if alone.result is Result.UNDECIDED:
+            return Verdict(StepStatus.UNDECIDED, alone.reason)
+        if alone.result is not Result.UNKNOWN:
+            return refused(objection)
+    return None
+
+
+async def _settles(pool: SolverPool, ledger: Ledger, formula: Formula) -> Label | None:
+    claim = ledger.claim and ledger.claim.formula
+    if claim and await _equivalent(pool, formula, claim):
+        return Label.TRUE
+    if claim and await _equivalent(pool, formula, Not(claim)):
+        return Label.FALSE
+    return None
+
+
+async def _repeats(pool: SolverPool, lines: Lines, uses: tuple[str, ...], formula: Formula) -> bool:
+    if not uses or formula in lines.values():
+        return True
+    return len(uses) == 1 and await _equivalent(pool, formula, lines[uses[0]])
+
+
+async def _equivalent(pool: SolverPool, left: Formula, right: Formula) -> bool:
+    if left == right:
+        return True
+    differ = Compound(Connective.XOR, left, right)
+    return isinstance(await pool.check({"differ": differ}, scenario=False), Unsatisfiable)

@@ -1,0 +1,86 @@
+"""Every setting, once. Flags and environment variables derive from these fields.
+
+API keys are read from the environment alone, since other users can see a command line.
+"""
+
+from pydantic import Field, HttpUrl, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+ENV_PREFIX = "LOGICTRACK_"
+MAX_RETRIES = 8
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=ENV_PREFIX,
+        env_ignore_empty=True,
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+    )
+
+    retries: int = Field(2, ge=0, le=MAX_RETRIES)
+    """Rewinds for one step, or for the answer, before the best attempt stands."""
+    repairs: int = Field(3, ge=0, le=MAX_RETRIES)
+    """Times the translator is asked again after a parse or guard failure (M)."""
+    step_threshold: float = Field(0.8, ge=0, le=1)
+    """Lowest reward that a step may have."""
+    mean_threshold: float = Field(0.5, ge=0, le=1)
+    """Lowest mean reward that the steps so far may have."""
+    fidelity_weight: float = Field(0.5, ge=0, le=1)
+    """Share of the reward that is paid for fidelity (lambda)."""
+    partial_credit: float = Field(0.5, ge=0, le=1)
+    """Solver's score for a step that is neither proved nor refuted (alpha)."""
+    temperature: float = Field(0.7, ge=0, le=2)
+    """The reasoner's temperature where a request gives none."""
+    lead: int = Field(3, ge=0)
+    """Steps that may be decoded past the one being checked."""
+
+    step_budget: int = Field(32, ge=1)
+    """Most steps written for one answer, rejected ones included."""
+    token_budget: int = Field(8192, ge=1)
+    """Most tokens that the reasoner decodes for one answer, discarded ones included."""
+    time_budget: float = Field(540, gt=0)
+    """Most seconds for one request."""
+
+    solver_threads: int = Field(2, ge=1)
+    """Threads in the Z3 pool."""
+    solver_timeout: float = Field(2, gt=0)
+    """Most seconds for one Z3 check."""
+    premise_cache: int = Field(256, ge=1)
+    """Translated premise lists kept in memory."""
+
+    reasoner_url: HttpUrl | None = None
+    """OpenAI-compatible base URL of a remote reasoner."""
+    reasoner_model: str | None = None
+    """Its model; needed if the URL serves several."""
+    reasoner_api_key: SecretStr | None = None
+    translator_url: HttpUrl | None = None
+    """OpenAI-compatible base URL of a remote translator."""
+    translator_model: str | None = None
+    """Its model; needed if the URL serves several."""
+    translator_api_key: SecretStr | None = None
+    judge_url: HttpUrl | None = None
+    """OpenAI-compatible base URL of a remote judge; by default the translator judges."""
+    judge_model: str | None = None
+    """Its model; needed if the URL serves several."""
+    judge_api_key: SecretStr | None = None
+    remote_timeout: float = Field(60, gt=0)
+    """Most seconds that a remote model may stay silent."""
+
+    def as_environment(self) -> dict[str, str]:
+        """The variables from which another process builds these settings."""
+        return {
+            f"{ENV_PREFIX}{name.upper()}": str(value)
+            for name, value in self
+            if value is not None and not isinstance(value, SecretStr)
+        }
+
+
+def explain(error: ValidationError, *prefix: str) -> str:
+    """Each fault as `field: cause`, without pydantic's links and echoed input."""
+    faults = (
+        (".".join(map(str, (*prefix, *fault["loc"]))), fault["msg"].removeprefix("Value error, "))
+        for fault in error.errors()
+    )
+    return "; ".join(f"{field}: {cause}" if field else cause for field, cause in faults)
