@@ -1,0 +1,46 @@
+"""The one event stream from which streamed replies, plain replies and the terminal are made."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from logictrack_vllm.audit.trace import Given, Record, Rejected, Step, Trace
+
+
+class Translated(Record):
+    type: Literal["problem"] = "problem"
+    premises: tuple[Given, ...]
+    claim: Given | None
+    options: tuple[Given, ...]
+
+
+class Kept(Record):
+    type: Literal["step"] = "step"
+    step: Step
+
+
+class Rewound(Record):
+    type: Literal["rewind"] = "rewind"
+    rejected: Rejected
+
+
+Progress = Translated | Kept | Rewound
+
+
+@dataclass(frozen=True)
+class Text:
+    """More of the client's reply. `reasoning` is a think block, which is not audited."""
+
+    field: Literal["content", "reasoning"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Finished:
+    trace: Trace
+
+    @property
+    def finish_reason(self) -> Literal["stop", "length"]:
+        return "length" if self.trace.budget else "stop"
+
+
+Event = Progress | Text | Finished

@@ -1,0 +1,154 @@
+"""Greedy search: decode, cut, check, then accept or rewind."""
+
+import asyncio
+from contextlib import aclosing
+from dataclasses import dataclass
+from functools import partial
+
+from logictrack_vllm.audit.auditor import Auditor
+from logictrack_vllm.audit.model import CutOff
+from logictrack_vllm.audit.reasoner import answer_feedback, step_feedback
+from logictrack_vllm.audit.reward import passes
+from logictrack_vllm.audit.steps import Answer, Draft, Expect, grammar, read_line
+from logictrack_vllm.audit.trace import Budget, Rejected, Status, Step, StepStatus
+from logictrack_vllm.search.decoder import Decoder, Line
+from logictrack_vllm.search.engine import Piece, Reply
+from logictrack_vllm.search.thinking import think
+from logictrack_vllm.search.transcript import Transcript
+from logictrack_vllm.settings import Settings
+
+# A reasoner that only repeats itself this often in a row has nothing left to say but its answer.
+MAX_REPEATS = 3
+
+
+@dataclass(frozen=True)
+class _Failure:
+    step: Step
+    line: Line
+    ticket: int
+
+
+@dataclass(frozen=True)
+class _Offer:
+    answer: Answer
+    refuted: bool
+    ticket: int | None = None
+
+
+class GreedySearch:
+    """A rewind is nothing but a new submission: `_reply` holds only what was accepted."""
+
+    def __init__(
+        self, decoder: Decoder, auditor: Auditor, transcript: Transcript, settings: Settings
+    ) -> None:
+        self._decoder = decoder
+        self._auditor = auditor
+        self._transcript = transcript
+        self._settings = settings
+        self._reply: Reply = ()
+        self._expect: Expect | None = Expect.STEP
+        self._steps_left = settings.step_budget
+        self._repeats = 0
+        self._failures: list[_Failure] = []
+        self._offers: list[_Offer] = []
+
+    async def run(self, deadline: float) -> None:
+        transcript = self._transcript
+        try:
+            async with asyncio.timeout_at(deadline):
+                self._reply = await think(self._decoder, transcript.think)
+                while self._expect and not transcript.stopped:
+                    await self._submit(self._expect)
+        except TimeoutError:
+            transcript.budget = Budget.TIME
+        except CutOff:
+            transcript.budget = Budget.TOKENS
+        answer = None if transcript.stopped else self._standing_answer()
+        ruling = await self._auditor.answer(transcript.ledger, answer.value if answer else None)
+        transcript.finish(answer, ruling)
+
+    async def _submit(self, expect: Expect) -> None:
+        """Takes lines until one is not accepted. Leaving the block aborts the decoding."""
+        ledger = self._transcript.ledger
+        read = partial(read_line, ledger=ledger)
+        lines = self._decoder.lines(self._reply, grammar(ledger, expect), read)
+        async with aclosing(lines):
+            async for line in lines:
+                match line.content:
+                    case Draft() as draft if self._steps_left:
+                        if not await self._take_step(line, draft) or self._transcript.stopped:
+                            return
+                    case Answer() as answer:
+                        await self._take_answer(line, answer)
+                        return
+                    case _:
+                        if line.content:
+                            self._transcript.budget = Budget.STEPS
+                        self._expect = None if expect is Expect.ANSWER else Expect.ANSWER
+                        return
+
+    async def _take_step(self, line: Line, draft: Draft) -> bool:
+        """Whether the step was accepted, so that what was decoded after it still stands."""
+        ledger = self._transcript.ledger
+        self._steps_left -= 1
+        step = await self._auditor.step(ledger, draft)
+        repeat = step.status is StepStatus.REDUNDANT
+        self._repeats = self._repeats + 1 if repeat else 0
+        if not repeat and passes(step, ledger, self._settings):
+            self._accept(line, step)
+            return True
+
+        ticket = self._transcript.reject(Rejected.step(len(ledger.steps) + 1, step))
+        if not repeat:
+            self._failures.append(_Failure(step, line, ticket))
+        if len(self._failures) > self._settings.retries:
+            best = max(self._failures, key=lambda failure: failure.step.reward or 0)
+            self._transcript.reinstate(best.ticket)
+            self._accept(best.line, best.step.model_copy(update={"forced": True}))
+        else:
+            self._rewind(step_feedback(step))
+        return False
+
+    async def _take_answer(self, line: Line, answer: Answer) -> None:
+        ledger = self._transcript.ledger
+        if not self._offers:
+            self._transcript.first_answer = answer.value
+            self._decoder.kept += line.tokens  # This answer or another will stand.
+        ruling = await self._auditor.answer(ledger, answer.value)
+        refuted = ruling.status is Status.REFUTED
+        unproved = ruling.lacks_proof and self._steps_left > 0
+        if not (refuted or unproved) or len(self._offers) >= self._settings.retries:
+            self._offers.append(_Offer(answer, refuted))
+            self._expect = None
+            return
+        rejected = Rejected(
+            position=len(ledger.steps) + 1,
+            kind="answer",
+            text=answer.text,
+            status=StepStatus.CONTRADICTED if refuted else StepStatus.LEAP,
+            reason=ruling.reason,
+        )
+        self._offers.append(_Offer(answer, refuted, self._transcript.reject(rejected)))
+        self._rewind(answer_feedback(answer, ruling))
+        if unproved:
+            self._expect = Expect.STEP
+
+    def _accept(self, line: Line, step: Step) -> None:
+        self._reply = line.reply
+        self._expect = Expect.STEP_OR_ANSWER
+        self._failures.clear()
+        self._decoder.kept += line.tokens
+        self._transcript.keep(step)
+
+    def _rewind(self, feedback: str) -> None:
+        self._reply += (Piece(feedback),)
+        done = self._transcript.ledger.settled or self._repeats >= MAX_REPEATS
+        self._expect = Expect.ANSWER if done else Expect.STEP_OR_ANSWER
+
+    def _standing_answer(self) -> Answer | None:
+        """The latest answer that was not refuted. If all were, the first."""
+        if not self._offers:
+            return None
+        offer = next((each for each in reversed(self._offers) if not each.refuted), self._offers[0])
+        self._transcript.reinstate(offer.ticket)
+        return offer.answer
