@@ -1,0 +1,60 @@
+"""Starting vLLM: its flags, our defaults for them, and an engine with no server around it."""
+
+import argparse
+import os
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+import torch
+from starlette.datastructures import State
+from vllm.entrypoints.cli.serve import ServeSubcommand
+from vllm.entrypoints.launchers.api_server.app_state import init_app_state
+from vllm.entrypoints.launchers.api_server.entry import build_async_engine_client
+from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
+from vllm.entrypoints.serve.utils.api_utils import cli_env_setup
+from vllm.platforms import current_platform
+from vllm.utils.argparse_utils import FlexibleArgumentParser
+
+from logictrack_vllm.engines.local import LocalEngine, chat_handler
+
+GPU_MODEL = "Qwen/Qwen2.5-7B-Instruct"
+CPU_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+
+def parse_flags(flags: Sequence[str]) -> argparse.Namespace:
+    """Reads `vllm serve` flags. Any flag, config file or variable overrides our defaults."""
+    os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
+    cli_env_setup()
+    command = ServeSubcommand()
+    parser = FlexibleArgumentParser(prog="logictrack")
+    serve = command.subparser_init(parser.add_subparsers(dest="subparser"))
+    serve.set_defaults(host="127.0.0.1", model=GPU_MODEL)
+    if current_platform.is_cpu():
+        serve.set_defaults(**_cpu_defaults())
+    args: argparse.Namespace = parser.parse_args(["serve", *flags])
+    args.model = args.model_tag or args.model
+    command.validate(args)
+    return args
+
+
+def _cpu_defaults() -> dict[str, object]:
+    return {
+        "model": CPU_MODEL,
+        "enforce_eager": True,
+        # A rewind recomputes up to one block, and the CPU's default block is 128 tokens.
+        "block_size": 32,
+        # Left alone, vLLM takes most of the machine's memory.
+        "kv_cache_memory_bytes": 4 * 2**30,
+        # Emulated bfloat16 is several times slower than float32.
+        "dtype": "float32" if torch.backends.cpu.get_cpu_capability() == "AVX2" else "auto",
+    }
+
+
+@asynccontextmanager
+async def embedded(flags: Sequence[str], temperature: float) -> AsyncIterator[LocalEngine]:
+    args = parse_flags(flags)
+    async with build_async_engine_client(args) as client:
+        state = State()
+        await init_app_state(client, state, args, await client.get_supported_tasks())
+        request = ChatCompletionRequest(messages=[], temperature=temperature)
+        yield LocalEngine(chat_handler(state), request)

@@ -1,0 +1,179 @@
+"""vLLM in this process. Its chat handler renders the prompt; from then on we submit token ids."""
+
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from contextlib import aclosing, contextmanager
+from functools import cached_property
+
+from fastapi import Request
+from jinja2 import TemplateError
+from starlette.datastructures import State
+from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
+from vllm.entrypoints.openai.chat_completion.serving import OpenAIServingChat
+from vllm.entrypoints.serve.engine.protocol import ErrorResponse
+from vllm.entrypoints.serve.exception_handling.error_response import create_error_response
+from vllm.exceptions import VLLMError
+from vllm.inputs import tokens_input
+from vllm.outputs import RequestOutput
+from vllm.sampling_params import StructuredOutputsParams
+from vllm.tokenizers import TokenizerLike
+from vllm.tokenizers.detokenizer_utils import detokenize_incrementally
+from vllm.utils import random_uuid
+
+from logictrack_vllm.audit.model import CutOff, Message
+from logictrack_vllm.engines.errors import EngineError
+from logictrack_vllm.search.engine import THINK_END, THINK_START, Piece, Prefill, Reply, Thinking
+
+# The search applies these to the whole answer, so one submission must not.
+_LEFT_TO_THE_SEARCH = {"n": 1, "stop": [], "max_tokens": None, "max_completion_tokens": None}
+
+
+def chat_handler(state: State) -> OpenAIServingChat:
+    chat: OpenAIServingChat | None = getattr(state, "openai_serving_chat", None)
+    if chat is None:
+        raise ValueError("LogicTrack needs a model that can chat, and this one cannot")
+    return chat
+
+
+class LocalEngine:
+    """`request` supplies all but the messages: adapter, sampling, template options, cache salt."""
+
+    def __init__(
+        self, chat: OpenAIServingChat, request: ChatCompletionRequest, http: Request | None = None
+    ) -> None:
+        self.chat = chat
+        self.request = request.model_copy(update=_LEFT_TO_THE_SEARCH | {"stream": True})
+        self.priority = chat._get_priority(request, http)
+        self.rank = chat._get_data_parallel_rank(http)
+
+    @property
+    def version(self) -> str:
+        return self.request.model or self.chat.models.model_name()
+
+    def as_helper(self) -> "LocalEngine":
+        """The base model as translator and judge: greedy, and deaf to the client's sampling."""
+        request = ChatCompletionRequest(
+            messages=[],
+            temperature=0,
+            repetition_penalty=1,
+            chat_template_kwargs={"enable_thinking": False},
+            cache_salt=self.request.cache_salt,
+            priority=self.priority,
+        )
+        return LocalEngine(self.chat, request)
+
+    async def open(self, messages: Sequence[Message]) -> "LocalConversation":
+        request = self.request.model_copy(update={"messages": list(messages)})
+        with _failures():
+            rendered = await self.chat.render_chat_request(request)
+            if isinstance(rendered, ErrorResponse):
+                raise _failure(rendered)
+            _, (prompt,) = rendered
+            return LocalConversation(self, self.chat._extract_prompt_components(prompt).token_ids)
+
+
+class LocalConversation:
+    def __init__(self, engine: LocalEngine, prompt: list[int]) -> None:
+        self.prompt_tokens = len(prompt)
+        self.room = engine.chat.model_config.max_model_len - len(prompt)
+        self._engine = engine
+        self._prompt = prompt
+        self._tokenizer = engine.chat.renderer.get_tokenizer()
+        self._adapter = engine.chat._maybe_get_adapters(engine.request)
+
+    @cached_property
+    def thinking(self) -> Thinking:
+        ending = self._tokenizer.decode(self._prompt[-8:], skip_special_tokens=False).rstrip()
+        if ending.endswith(THINK_START):
+            return Thinking.STARTED
+        has_token = len(self._encode(THINK_START)) == 1
+        return Thinking.MAYBE if has_token and not ending.endswith(THINK_END) else Thinking.NO
+
+    async def generate(
+        self, reply: Reply, *, grammar: str | None, max_tokens: int, seed: int | None
+    ) -> AsyncGenerator[Prefill | Piece]:
+        ids = self._prompt + [token for piece in reply for token in self._ids(piece)]
+        room = self.room - (len(ids) - self.prompt_tokens)
+        if room <= 0:
+            raise CutOff("the model's context is full")
+        speller = _Speller(self._tokenizer, ids)
+        with _failures():
+            outputs = self._submit(ids, grammar, min(max_tokens, room), seed)
+            async with aclosing(outputs):
+                async for output in outputs:
+                    if not speller.started:
+                        reused = output.num_cached_tokens or 0
+                        yield Prefill(reused, len(ids) - reused)
+                    for piece in _pieces(output, speller):
+                        yield piece
+
+    def _submit(
+        self, ids: list[int], grammar: str | None, max_tokens: int, seed: int | None
+    ) -> AsyncGenerator[RequestOutput]:
+        engine = self._engine
+        params = engine.request.to_sampling_params(max_tokens, engine.chat.default_sampling_params)
+        params.seed = seed
+        params.detokenize = False
+        params.structured_outputs = StructuredOutputsParams(regex=grammar) if grammar else None
+        return engine.chat.engine_client.generate(
+            tokens_input(ids, cache_salt=engine.request.cache_salt),
+            params,
+            f"logictrack-{random_uuid()}",
+            lora_request=self._adapter,
+            priority=engine.priority,
+            data_parallel_rank=engine.rank,
+            # Otherwise a reasoning parser would hold the grammar back until `</think>`.
+            reasoning_ended=True,
+        )
+
+    def _ids(self, piece: Piece) -> list[int]:
+        return self._encode(piece.text) if piece.token is None else [piece.token]
+
+    def _encode(self, text: str) -> list[int]:
+        return self._tokenizer.encode(text, add_special_tokens=False)
+
+
+class _Speller:
+    """Gives each token its own text, where vLLM's output may merge several tokens into one."""
+
+    def __init__(self, tokenizer: TokenizerLike, prompt: list[int]) -> None:
+        self._tokenizer = tokenizer
+        self._ids = list(prompt)
+        self._tokens: list[str] = []
+        self._start = self._read = 0
+
+    @property
+    def started(self) -> bool:
+        return bool(self._tokens)
+
+    def spell(self, token: int) -> Piece:
+        self._ids.append(token)
+        tokens, text, self._start, self._read = detokenize_incrementally(
+            self._tokenizer, self._ids, self._tokens or None, self._start, self._read
+        )
+        self._tokens += tokens
+        return Piece(text, token)
+
+
+def _pieces(output: RequestOutput, speller: _Speller) -> Iterator[Piece]:
+    (completion,) = output.outputs
+    if completion.finish_reason == "stop":
+        yield from map(speller.spell, completion.token_ids[:-1])
+        yield Piece("")  # The end-of-turn token counts, but must never be resubmitted.
+        return
+    yield from map(speller.spell, completion.token_ids)
+    if completion.finish_reason == "length":
+        raise CutOff("the reply reached its token limit")
+    if completion.finish_reason:
+        raise EngineError(f"vLLM ended the request: {completion.finish_reason}", 503)
+
+
+@contextmanager
+def _failures() -> Iterator[None]:
+    try:
+        yield
+    except (VLLMError, ValueError, TemplateError) as error:
+        raise _failure(create_error_response(error)) from error
+
+
+def _failure(response: ErrorResponse) -> EngineError:
+    return EngineError(response.error.message, response.error.code)

@@ -1,0 +1,159 @@
+"""Any OpenAI-compatible chat endpoint. It gets text, not token ids, and may know no grammar."""
+
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import openai
+from openai import AsyncOpenAI, AsyncStream
+from openai.types.chat import ChatCompletionChunk
+
+from logictrack_vllm.audit.model import CutOff, Message
+from logictrack_vllm.engines.errors import EngineError
+from logictrack_vllm.search.engine import THINK_END, THINK_START, Piece, Prefill, Reply, Thinking
+
+Chunks = AsyncStream[ChatCompletionChunk]
+
+_CONTINUE = "Go on from your last line, in the same format. Write only the new lines."
+
+
+def connect(url: str, api_key: str | None, timeout: float | None) -> AsyncOpenAI:
+    # With no key given, the client would send OPENAI_API_KEY to whatever URL this is.
+    return AsyncOpenAI(base_url=url, api_key=api_key or "none", timeout=timeout)
+
+
+@contextmanager
+def failures(role: str) -> Iterator[None]:
+    """Messages end up in traces, so they name the role and leave the operator's URL out."""
+    try:
+        yield
+    except openai.APITimeoutError as error:
+        raise EngineError(f"the {role} timed out", 504) from error
+    except openai.APIConnectionError as error:
+        raise EngineError(f"the {role} could not be reached", 502) from error
+    except openai.AuthenticationError as error:
+        raise EngineError(f"the {role} refused the API key", 502) from error
+    except openai.APIError as error:
+        cause = error.body.get("message") if isinstance(error.body, dict) else None
+        status = 400 if isinstance(error, openai.BadRequestError) else 502
+        raise EngineError(f"the {role} answered: {cause or error.message}", status) from error
+    except (ValueError, TypeError, AttributeError) as error:
+        # The client does not validate replies, so a wrong shape only shows when it is read.
+        raise EngineError(f"the {role} does not speak the OpenAI API", 502) from error
+
+
+class Endpoint:
+    """A remote model, and what has been learned about it."""
+
+    def __init__(self, role: str, client: AsyncOpenAI, model: str | None) -> None:
+        self.role = role
+        self.client = client
+        self.version = f"{client.base_url} {model}"
+        self._model = model
+        self._speaks_vllm = True
+
+    async def model(self) -> str:
+        if self._model is None:
+            names = [model.id async for model in self.client.models.list()]
+            if len(names) != 1:
+                raise EngineError(f"the {self.role} has {len(names)} models, so name one", 502)
+            (self._model,) = names
+        return self._model
+
+    async def stream(self, vllm_fields: Mapping[str, object], **fields: Any) -> Chunks:
+        """OpenAI refuses fields that it does not know. Once it has, they are left out."""
+        fields |= {"model": await self.model(), "stream": True}
+        create: Callable[..., Awaitable[Chunks]] = self.client.chat.completions.create
+        if self._speaks_vllm:
+            try:
+                return await create(extra_body=vllm_fields, **fields)
+            except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+                if not any(name in error.message for name in vllm_fields):
+                    raise
+                self._speaks_vllm = False
+        return await create(**fields)
+
+
+@dataclass(frozen=True)
+class RemoteEngine:
+    endpoint: Endpoint
+    sampling: Mapping[str, float] = field(default_factory=dict)
+    cache_salt: str | None = None
+
+    @property
+    def version(self) -> str:
+        return self.endpoint.version
+
+    async def open(self, messages: Sequence[Message]) -> "RemoteConversation":
+        return RemoteConversation(self, messages)
+
+
+class RemoteConversation:
+    """A chunk counts as one token, and the prompt as none: an aborted stream reports no usage."""
+
+    prompt_tokens = 0
+    room = None
+    thinking = Thinking.NO
+
+    def __init__(self, engine: RemoteEngine, messages: Sequence[Message]) -> None:
+        self._engine = engine
+        self._messages = messages
+
+    async def generate(
+        self, reply: Reply, *, grammar: str | None, max_tokens: int, seed: int | None
+    ) -> AsyncGenerator[Prefill | Piece]:
+        engine = self._engine
+        vllm_fields = {
+            "structured_outputs": {"regex": grammar} if grammar else None,
+            "chat_template_kwargs": {"enable_thinking": False},
+            "cache_salt": engine.cache_salt,
+            "logictrack": False,
+        }
+        thoughts = _ThoughtFilter()
+        finish_reason = None
+        with failures(engine.endpoint.role):
+            stream = await engine.endpoint.stream(
+                vllm_fields,
+                messages=self._continuing(reply),
+                max_completion_tokens=max_tokens,
+                seed=openai.omit if seed is None else seed,
+                **engine.sampling,
+            )
+            async with stream:
+                async for chunk in stream:
+                    for choice in chunk.choices:
+                        if choice.delta.content:
+                            yield Piece(thoughts.drop(choice.delta.content))
+                        finish_reason = choice.finish_reason or finish_reason
+        if finish_reason == "length":
+            raise CutOff("the reply reached its token limit")
+        if finish_reason != "stop":
+            raise EngineError(f"the {engine.endpoint.role} broke off its reply", 502)
+
+    def _continuing(self, reply: Reply) -> list[Message]:
+        """The chat API cannot resume a reply, so the model is shown it and asked to go on."""
+        if not reply:
+            return list(self._messages)
+        so_far = Message(role="assistant", content="".join(piece.text for piece in reply))
+        return [*self._messages, so_far, Message(role="user", content=_CONTINUE)]
+
+
+class _ThoughtFilter:
+    """Drops a think block from the start of a reply."""
+
+    def __init__(self) -> None:
+        self._held: str | None = ""
+
+    def drop(self, text: str) -> str:
+        if self._held is None:
+            return text
+        held = self._held = (self._held + text).lstrip()
+        if held.startswith(THINK_START):
+            _, ended, held = held.partition(THINK_END)
+            if not ended:
+                return ""
+        elif THINK_START.startswith(held):
+            return ""
+        self._held = None
+        return held
