@@ -1,0 +1,96 @@
+"""An audited run as an OpenAI chat completion, streamed or whole."""
+
+import json
+import time
+from collections.abc import AsyncGenerator
+from http import HTTPStatus
+from typing import Any
+
+from logictrack_vllm.engines.errors import EngineError
+from logictrack_vllm.search.events import Finished, Text
+from logictrack_vllm.search.service import Run
+
+Json = dict[str, Any]
+
+
+class Completion:
+    def __init__(self, run: Run, *, id: str, model: str, n: int, reasoning: bool) -> None:
+        self._run = run
+        self._head = {"id": id, "created": int(time.time()), "model": model}
+        self._n = n
+        self._fields = {"content", "reasoning"} if reasoning else {"content"}
+
+    async def whole(self) -> Json:
+        """The top-level trace is the first choice's. With several choices, each has its own too."""
+        messages = [{"role": "assistant", "content": ""} for _ in range(self._n)]
+        ends: dict[int, Finished] = {}
+        async with self._run.events() as events:
+            async for index, event in events:
+                if isinstance(event, Text) and event.field in self._fields:
+                    messages[index][event.field] = messages[index].get(event.field, "") + event.text
+                elif isinstance(event, Finished):
+                    ends[index] = event
+        choices = [
+            _choice(index, end.finish_reason, message=messages[index])
+            | (_trace(end) if self._n > 1 else {})
+            for index, end in sorted(ends.items())
+        ]
+        body = {"object": "chat.completion", "choices": choices, "usage": self._usage()}
+        return self._head | body | _trace(ends[0])
+
+    async def stream(self, *, usage: bool, progress: bool) -> AsyncGenerator[str]:
+        """Rejected steps travel only as `progress`, which a client has to ask for."""
+        for index in range(self._n):
+            yield self._chunk(_choice(index, delta={"role": "assistant", "content": ""}))
+        try:
+            async with self._run.events() as events:
+                async for index, event in events:
+                    if isinstance(event, Text):
+                        if event.field in self._fields:
+                            yield self._chunk(_choice(index, delta={event.field: event.text}))
+                    elif isinstance(event, Finished):
+                        choice = _choice(index, event.finish_reason, delta={})
+                        yield self._chunk(choice, **_trace(event))
+                    elif progress:
+                        news = event.model_dump(mode="json")
+                        yield self._chunk(_choice(index, delta={}), logictrack_event=news)
+        except EngineError as error:
+            yield sse(error_body(error))
+        else:
+            if usage:
+                yield self._chunk(usage=self._usage())
+        yield "data: [DONE]\n\n"
+
+    def _chunk(self, *choices: Json, **fields: object) -> str:
+        return sse(self._head | {"object": "chat.completion.chunk", "choices": choices} | fields)
+
+    def _usage(self) -> Json:
+        """`completion_tokens` is what `max_tokens` bounds. The details are on top of it."""
+        usage = self._run.usage
+        return {
+            "prompt_tokens": usage.prompt,
+            "completion_tokens": usage.kept,
+            "total_tokens": usage.prompt + usage.kept,
+            "completion_tokens_details": {
+                "discarded_tokens": usage.discarded,
+                "translation_tokens": usage.translation,
+                "judge_tokens": usage.judge,
+            },
+        }
+
+
+def sse(body: Json) -> str:
+    return f"data: {json.dumps(body)}\n\n"
+
+
+def error_body(error: EngineError) -> Json:
+    kind = HTTPStatus(error.status).phrase.replace(" ", "").removesuffix("Error") + "Error"
+    return {"error": {"message": str(error), "type": kind, "param": None, "code": error.status}}
+
+
+def _choice(index: int, finish_reason: str | None = None, **fields: object) -> Json:
+    return {"index": index, **fields, "logprobs": None, "finish_reason": finish_reason}
+
+
+def _trace(end: Finished) -> Json:
+    return {"logictrack": end.trace.model_dump(mode="json")}

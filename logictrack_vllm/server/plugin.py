@@ -1,0 +1,28 @@
+"""The `vllm.endpoint_plugins` entry. vLLM loads it when `VLLM_PLUGINS` names it."""
+
+from argparse import Namespace
+
+from fastapi import FastAPI
+from starlette.datastructures import State
+from vllm.engine.protocol import EngineClient
+
+from logictrack_vllm.engines.cast import Cast
+from logictrack_vllm.engines.local import chat_handler
+from logictrack_vllm.search.service import Service
+from logictrack_vllm.server.routes import Auditing, router
+from logictrack_vllm.settings import Settings
+
+
+class Plugin:
+    name = "logictrack"
+    # Given a task, vLLM would skip us for a model without it. Failing in `init_state` is louder.
+    required_tasks = None
+
+    def attach_router(self, app: FastAPI) -> None:
+        app.include_router(router)
+
+    async def init_state(
+        self, engine_client: EngineClient | None, state: State, args: Namespace
+    ) -> None:
+        settings = Settings()
+        state.logictrack = Auditing(chat_handler(state), Service(settings), Cast(settings))

@@ -1,0 +1,122 @@
+"""The chat route, which takes the place of vLLM's."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.responses import JSONResponse, StreamingResponse
+from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
+from vllm.entrypoints.openai.chat_completion.serving import OpenAIServingChat
+from vllm.entrypoints.serve.utils.api_utils import (
+    load_aware_call,
+    should_include_usage,
+    validate_json_request,
+    with_cancellation,
+)
+from vllm.entrypoints.serve.utils.sse_keep_alive import with_sse_keep_alive
+from vllm.exceptions import VLLMValidationError
+
+from logictrack_vllm.audit.problem import NoProblem, Problem
+from logictrack_vllm.engines.cast import Cast
+from logictrack_vllm.engines.errors import EngineError
+from logictrack_vllm.engines.local import LocalEngine
+from logictrack_vllm.search.service import Job, Run, Service
+from logictrack_vllm.server.completion import Completion, error_body
+from logictrack_vllm.server.options import Options, system_prompt
+from logictrack_vllm.server.passthrough import conflict, pass_through
+
+_REMOTE_SAMPLING = {"temperature", "top_p", "frequency_penalty", "presence_penalty"}
+
+router = APIRouter()
+
+
+@dataclass(frozen=True)
+class Auditing:
+    """What the routes share. It lives at `app.state.logictrack`."""
+
+    chat: OpenAIServingChat
+    service: Service
+    cast: Cast
+
+
+@router.get("/v1/logictrack/status")
+async def status(http: Request) -> dict[str, int]:
+    service: Service = http.app.state.logictrack.service
+    return {"requests": service.running, "solver_checks": service.pool.busy}
+
+
+@router.post("/v1/chat/completions", dependencies=[Depends(validate_json_request)])
+async def chat_completion(request: ChatCompletionRequest, http: Request) -> Any:
+    # The raw messages, since reading the validated ones would use up their lazy content parts.
+    body = await http.json()
+    field = body.get("logictrack")
+    if field is False:
+        return await pass_through(request, http, "the request turned auditing off")
+    required = field is not None
+    try:
+        options = Options.read(field)
+        if name := conflict(request):
+            raise NoProblem(f"a request with {name} cannot be audited")
+        problem = await asyncio.to_thread(options.problem, body["messages"], required=required)
+    except ValueError as error:
+        if isinstance(error, NoProblem) and not required:
+            return await pass_through(request, http, str(error))
+        raise VLLMValidationError(str(error), parameter="logictrack") from None
+    job = _job(request, problem, system_prompt(body["messages"]), options)
+    return await _audited(request, http, job, options)
+
+
+@with_cancellation  # type: ignore[untyped-decorator]
+@load_aware_call  # type: ignore[untyped-decorator]
+async def _audited(
+    request: ChatCompletionRequest, http: Request, job: Job, options: Options
+) -> Response:
+    auditing: Auditing = http.app.state.logictrack
+    chat = auditing.chat
+    if refusal := await chat._check_model(request):
+        return JSONResponse(refusal.model_dump(), refusal.error.code)
+    try:
+        completion = Completion(
+            await _prepare(auditing, request, http, job),
+            id=f"chatcmpl-{chat._base_request_id(http, request.request_id)}",
+            model=chat.models.model_name(chat._maybe_get_adapters(request)),
+            n=job.n,
+            reasoning=request.include_reasoning,
+        )
+        if not request.stream:
+            return JSONResponse(await completion.whole())
+    except EngineError as error:
+        return JSONResponse(error_body(error), error.status)
+    usage, _ = should_include_usage(request.stream_options, chat.enable_force_include_usage)
+    chunks = completion.stream(usage=usage, progress=options.events)
+    return StreamingResponse(
+        with_sse_keep_alive(chunks, http.app.state.args.sse_keep_alive_interval),
+        media_type="text/event-stream",
+    )
+
+
+async def _prepare(
+    auditing: Auditing, request: ChatCompletionRequest, http: Request, job: Job
+) -> Run:
+    if request.temperature is None:
+        request.temperature = auditing.service.settings.temperature
+    # vLLM's own checks of the sampling fields, now, while a 400 can still be sent.
+    request.to_sampling_params(1 if job.max_tokens is None else job.max_tokens, {})
+    local = LocalEngine(auditing.chat, request, http)
+    sampling = request.model_dump(include=_REMOTE_SAMPLING, exclude_none=True)
+    return await auditing.service.prepare(job, auditing.cast.roles(local, sampling, job.cache_salt))
+
+
+def _job(request: ChatCompletionRequest, problem: Problem, system: str, options: Options) -> Job:
+    limit = request.max_completion_tokens
+    return Job(
+        problem,
+        system=system,
+        n=request.n or 1,
+        seed=request.seed,
+        max_tokens=vars(request)["max_tokens"] if limit is None else limit,
+        stop=[request.stop] if isinstance(request.stop, str) else request.stop or [],
+        cache_salt=request.cache_salt,
+        retries=options.retries,
+    )
