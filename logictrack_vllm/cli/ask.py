@@ -1,0 +1,58 @@
+"""Audit one problem, and watch its steps, verdicts and rewinds. With --url a server answers;
+otherwise vLLM starts in this process, and flags that are not listed here go to it."""
+
+import argparse
+import asyncio
+import os
+import sys
+from typing import TextIO
+
+from logictrack_vllm.audit.model import ModelError
+from logictrack_vllm.cli import sources
+from logictrack_vllm.cli.flags import add_settings, given_settings
+from logictrack_vllm.cli.view import View
+from logictrack_vllm.search.events import Finished
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("text", metavar="TEXT", help="premises and a question; - reads stdin")
+    parser.add_argument(
+        "--url",
+        help="a LogicTrack server, or any OpenAI-compatible one, such as http://127.0.0.1:8000/v1;"
+        " its key is read from LOGICTRACK_API_KEY",
+    )
+    parser.add_argument("--model", help="the model to start or, with --url, to ask for")
+    parser.add_argument("--seed", type=int, help="makes the answer repeatable")
+    parser.add_argument("--json", action="store_true", help="print only the trace, on one line")
+    parser.set_defaults(vllm_flags=[])
+    add_settings(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    text = sys.stdin.buffer.read().decode("utf-8-sig") if args.text == "-" else args.text
+    question = sources.Question(text, args.model, args.seed, given_settings(args))
+    if not args.url:
+        events = sources.from_this_process(question, args.vllm_flags)
+    elif args.vllm_flags:
+        raise ValueError(f"unknown arguments: {' '.join(args.vllm_flags)}")
+    else:
+        events = sources.from_url(question, args.url)
+    try:
+        with _take_stdout() as out:
+            asyncio.run(_print_trace(events, out) if args.json else View(out).follow(events))
+    except ModelError as error:
+        raise ValueError(str(error)) from None
+    return 0
+
+
+async def _print_trace(events: sources.Events, out: TextIO) -> None:
+    async for event in events:
+        if isinstance(event, Finished):
+            print(event.trace.model_dump_json(), file=out)
+
+
+def _take_stdout() -> TextIO:
+    """vLLM and its child processes print to standard output. From here on that goes to stderr."""
+    ours = os.dup(sys.stdout.fileno())
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    return os.fdopen(ours, "w", encoding="utf-8")

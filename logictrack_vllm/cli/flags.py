@@ -1,0 +1,33 @@
+"""A flag for each setting."""
+
+import argparse
+
+from pydantic import ValidationError
+
+from logictrack_vllm.settings import ENV_PREFIX, Settings, explain
+
+_FIELDS = {name: field for name, field in Settings.model_fields.items() if "api_key" not in name}
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "auditing",
+        f"Each is also a variable, such as {ENV_PREFIX}RETRIES. A remote model's key is only a "
+        f"variable, such as {ENV_PREFIX}TRANSLATOR_API_KEY.",
+    )
+    for name, field in _FIELDS.items():
+        default = "" if field.default is None else f" Default: {field.default}."
+        metavar = "N" if field.default is not None else name.rpartition("_")[2].upper()
+        flag = f"--{name.replace('_', '-')}"
+        group.add_argument(flag, metavar=metavar, help=f"{field.description}{default}")
+
+
+def given_settings(args: argparse.Namespace) -> dict[str, str]:
+    return {name: value for name in _FIELDS if (value := getattr(args, name)) is not None}
+
+
+def read_settings(flags: dict[str, str]) -> Settings:
+    try:
+        return Settings(**flags)  # type: ignore[arg-type]
+    except ValidationError as error:
+        raise ValueError(explain(error)) from None

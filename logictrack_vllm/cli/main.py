@@ -1,0 +1,62 @@
+"""Finds the subcommand and reports its errors. Only the one that runs is imported."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+
+COMMANDS = {
+    "serve": "start vLLM's OpenAI-compatible server with auditing on",
+    "ask": "audit one problem, and watch its steps and rewinds",
+    "prove": "decide claims from formulas, with no model",
+    "replay": "check saved traces again, with no model",
+}
+
+_NO_VLLM = (
+    "this needs vLLM, which is not installed. In the checkout, run `make install`; "
+    "docs/install.md has other ways"
+)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(
+        prog="logictrack", description="A model's reasoning, checked by Z3 while it is written."
+    )
+    parser.add_argument("--version", action="version", version=version("logictrack-vllm"))
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    name = parser.parse_args(argv[:1]).command
+    try:
+        return _run(name, argv[1:])
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        return 141
+    except ModuleNotFoundError as error:
+        if error.name not in ("vllm", "torch"):
+            raise
+        return _fail(_NO_VLLM)
+    except (OSError, ValueError) as error:
+        return _fail(str(error))
+
+
+def _run(name: str, argv: Sequence[str]) -> int:
+    """A command that sets a default for `vllm_flags` gets there the flags that it does not know."""
+    command = import_module(f"logictrack_vllm.cli.{name}")
+    parser = argparse.ArgumentParser(
+        prog=f"logictrack {name}", description=command.__doc__, allow_abbrev=False
+    )
+    command.add_arguments(parser)
+    if parser.get_default("vllm_flags") is None:
+        args = parser.parse_args(argv)
+    else:
+        args, args.vllm_flags = parser.parse_known_args(argv)
+    return int(command.run(args))
+
+
+def _fail(message: str) -> int:
+    print(f"logictrack: {message}", file=sys.stderr)
+    return 2

@@ -1,0 +1,21 @@
+"""Start vLLM's OpenAI-compatible server with auditing on. It listens on 127.0.0.1 unless --host
+says otherwise. Every flag not listed here goes to `vllm serve`."""
+
+import argparse
+
+from logictrack_vllm.cli.flags import add_settings, given_settings, read_settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [MODEL] [auditing flags] [any vllm serve flag]"
+    parser.add_argument("--vllm-help", action="store_true", help="list vLLM's flags and exit")
+    parser.set_defaults(vllm_flags=[])
+    add_settings(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    settings = read_settings(given_settings(args))
+    from logictrack_vllm.server.launcher import serve  # Importing vLLM takes seconds.
+
+    serve(settings, ["--help=all"] if args.vllm_help else args.vllm_flags)
+    return 0

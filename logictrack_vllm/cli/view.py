@@ -1,0 +1,92 @@
+"""Steps, verdicts and rewinds in the terminal, as they happen."""
+
+from collections.abc import AsyncIterable
+from typing import TextIO
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from logictrack_vllm.audit.trace import Given, Rejected, Status, Step, StepStatus, Trace
+from logictrack_vllm.logic.english import to_english
+from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.search.events import Event, Finished, Kept, Rewound, Translated
+
+_COLOURS = {"verified": "green", "conditional": "yellow", "undecided": "yellow"}
+_SCENARIO_FACTS = 4
+
+
+class View:
+    def __init__(self, out: TextIO) -> None:
+        self._console = Console(file=out, highlight=False)
+
+    async def follow(self, events: AsyncIterable[Event]) -> None:
+        with self._console.status("Starting, and translating the premises") as spinner:
+            async for event in events:
+                match event:
+                    case Translated():
+                        self._problem(event)
+                        spinner.update("Reasoning")
+                    case Kept(step=step):
+                        self._step(step)
+                    case Rewound(rejected=rejected):
+                        self._rewind(rejected)
+                    case Finished(trace=trace):
+                        self._answer(trace)
+
+    def _problem(self, problem: Translated) -> None:
+        for given in (*problem.premises, problem.claim, *problem.options):
+            if given:
+                self._given(given)
+        self._console.print()
+
+    def _given(self, given: Given) -> None:
+        self._print((f"{given.id or 'Claim':<6}", "bold"), (given.text, ""))
+        if given.formula:
+            self._detail(to_text(given.formula))
+        else:
+            self._detail(f"not translated: {given.reason}", "yellow")
+
+    def _step(self, step: Step) -> None:
+        lines = f" from {', '.join(step.uses)}" if step.uses and step.status.proved else ""
+        verdict = f"{step.status}{lines}{', forced' if step.forced else ''}"
+        text = f"Open: {step.text}" if step.open else step.text
+        self._print((f"{step.id:<6}", "bold"), (f"{text}  ", ""), (verdict, _colour(step.status)))
+        if step.formula:
+            self._detail(to_text(step.formula))
+        for assumption in step.assumptions:
+            self._detail(f"assuming {assumption.text}", "yellow")
+        if step.reason:
+            self._detail(step.reason)
+
+    def _rewind(self, rejected: Rejected) -> None:
+        text = f"Answer: {rejected.text}" if rejected.kind == "answer" else rejected.text
+        verdict = f"  rewound: {rejected.status}"
+        self._print(("  ↩   ", "red"), (text, "strike dim"), (verdict, "red"))
+        facts = "; ".join(map(to_english, rejected.counterexample[:_SCENARIO_FACTS]))
+        self._detail(f"{rejected.reason}. It could be that {facts}" if facts else rejected.reason)
+
+    def _answer(self, trace: Trace) -> None:
+        self._console.print()
+        answer = f"Answer: {trace.answer_text or 'none'}  "
+        self._print((answer, "bold"), (trace.status, f"bold {_colour(trace.status)}"))
+        self._detail(trace.reason)
+        self._detail(trace.budget and f"the budget of {trace.budget} ran out", "yellow")
+        for aside in trace.set_aside:
+            self._detail(f'set aside as {aside.reason}: "{aside.text}"')
+
+    def _print(self, *parts: tuple[str, str]) -> None:
+        self._console.print(Text.assemble(*((_printable(text), style) for text, style in parts)))
+
+    def _detail(self, text: str | None, style: str = "dim") -> None:
+        if text:
+            self._console.print(Padding.indent(Text(_printable(text), style), 6))
+
+
+def _colour(status: Status | StepStatus) -> str:
+    return _COLOURS.get(status, "red")
+
+
+def _printable(text: str) -> str:
+    """Users' and models' text stays text: it cannot move the cursor or recolour a verdict."""
+    return "".join(char if char.isprintable() else " " for char in text)
