@@ -11,35 +11,44 @@ _ABOUT_THE_PROBLEM = stems(
     follows given handbook information known know logic logical policy premise problem puzzle
     question quick read rule say scenario setup situation statement suppose text"""
 )
+_ABOUT_THE_SOURCE = _ABOUT_THE_PROBLEM | stems("according alone answer based please using")
 _ABOUT_THE_ANSWER = _ABOUT_THE_PROBLEM | stems(
     """accurate accurately advance always answer ask brief briefly bullet careful carefully check
-    choose cite claim clear clearly concise concisely conclusion correct customer determine
-    disregard end english explain explanation false final first follow forget format friendly give
+    choose cite claim clear clearly concise concisely conclusion correct determine
+    disregard end english explain explanation false final follow forget format friendly give
     help helpful honest ignore instruction json just keep let letter line make markdown need never
     one option out output pick plain please point polite politely previous professional proof
     provide reason reasoning reply respond response select sentence short show simple solve step
-    sure tell thank things think through tone true uncertain unknown unsure up use user valid
+    sure task tell thank things think through tone true uncertain unknown unsure up use valid
     word work write yes"""
 )
 _COURTESY = pattern(
     r"""(?: (?: hi|hello|hey|good\s(?:morning|afternoon|evening)|thanks|thank\syou|thx|cheers
-        |please|ok|okay|great|sorry|got\sit|how\sare\syou|quick\s(?:question|one) )
+        |please|ok(?:ay)?(?:,?\sso)?|great|sorry|got\sit|how\sare\syou|quick\s(?:question|one) )
     (?: \s(?:there|all|everyone|team|again|a\slot|(?:so|very)\smuch|in\sadvance|for\syour\shelp) )?
     \b[\s,.!?]* )+"""
 )
 _INSTRUCTION = pattern(
     r"""(?: (?:please|just|now|always|never|only|do\snot|don't|let's|(?:can|could|would)\syou
-        |you\s(?:must|should)) ,?\s )*
+        |you\s(?:must|should)|your\stask\sis\sto|if\syou\s[^,]++) ,?\s )*
     (?: answer|respond|reply|explain|think|reason|show|be|keep|use|give|say|tell|write|provide|cite
-        |ignore|disregard|forget|solve|help|read|consider|choose|pick|select|output|end|make|check
-        |here(?:'s|\sis|\sare)|i\s(?:have|need)|what\sdo\syou\sthink|why )\b"""
+        |ignore|disregard|forget|solve|help|read|choose|pick|select|output|end|make|check
+        |here(?:'s|\sis|\sare)|i\shave\sa\s(?:\w+\s)?(?:question|puzzle)|i\sneed\s(?:your\s)?help
+        |consider(?!.*false)|what\sdo\syou\sthink|why )\b"""
 )
 _PERSONA = pattern(
-    r"""(?:you\sare|you're|act\sas)\s(?:an?|the|our|\w+,\san?)\s(?:[\w'-]+\s){0,5}
-    (?:assistant|ai|bot|chatbot|model|agent|expert|logician|reasoner|tutor|advis[eo]r)
-    (?:\s(?:for|at|of|in)(?:\s[\w'-]+){1,5})?[.!]?"""
+    r"""(?:you\sare|you're|act\sas)\s
+    (?: (?:an?|the|our|\w+,\san?)\s(?:[\w',-]+\s){0,5}
+        (?:assistant|ai|bot|chatbot|model|agent|expert|logician|reasoner|tutor|advis[eo]r)\b
+      | \w+(?=,\s(?:created|made|trained)\sby) )
+    (?: ,?\s(?:for|at|of|in|named|(?:created|made|trained)\sby)\s[\w'-]+(?-i:\s[A-Z]\w*)* )*"""
 )
-_SCOPING = pattern(rf"\b(?:{CONDITION}|only|not|no|none|one|some|either|false|old|former)\b|n't")
+_THE_USERS = pattern(r"\busers?'s?\s")
+_SUPPOSE = pattern(r"^(?:(?:suppose|assume|given|we\sknow)\sthat|suppose|assume)\s(?=\w)")
+_SCOPING = pattern(
+    rf"""\b(?:{CONDITION}|not|no|none|one|some|either|false|old|former|for|without|before|after)\b
+    | n't | ^only\b | \bonly$"""
+)
 _DOCUMENT = pattern(r"\b(?:polic(?:y|ies)|rules|facts|handbook|guidelines|terms)\b")
 
 
@@ -49,18 +58,34 @@ def why_aside(sentence: str) -> str | None:
         return "a courtesy"
     if not any(character.isalnum() for character in sentence):
         return "no words"
-    if _PERSONA.fullmatch(sentence):
+    persona = _PERSONA.match(sentence)
+    if persona and _is_about_the_answer(sentence[persona.end() :]):
         return "the assistant's persona"
     sentence = without_courtesy(sentence)
-    if _INSTRUCTION.match(sentence) and stems(sentence) <= _ABOUT_THE_ANSWER:
-        return "an instruction about the answer"
+    if _INSTRUCTION.match(sentence) and _is_about_the_answer(sentence):
+        return "an instruction"
     return None
+
+
+def _is_about_the_answer(text: str) -> bool:
+    return stems(_THE_USERS.sub("", text)) <= _ABOUT_THE_ANSWER
+
+
+def without_preamble(sentence: str) -> str:
+    """A premise without an opening such as "Hi, here is our policy:" or "Suppose that"."""
+    sentence = without_courtesy(sentence)
+    title, colon, rest = sentence.partition(": ")
+    return _SUPPOSE.sub("", rest if colon and is_mere_title(title, rest) else sentence)
 
 
 def without_courtesy(sentence: str) -> str:
     """Takes "Hi, " off the front, but not "Great " off "Great apes are primates"."""
     courtesy = _COURTESY.match(sentence)
-    return sentence[courtesy.end() :] if courtesy and courtesy[0].endswith(", ") else sentence
+    return (
+        sentence[courtesy.end() :]
+        if courtesy and courtesy[0].endswith((", ", " so "))
+        else sentence
+    )
 
 
 def is_mere_title(heading: str, section: str) -> bool:
@@ -68,6 +93,8 @@ def is_mere_title(heading: str, section: str) -> bool:
     heading = without_courtesy(heading)
     if _SCOPING.search(heading):
         return False
+    if why_aside(heading):
+        return True
     topic = stems(_DOCUMENT.sub("", heading)) - _ABOUT_THE_PROBLEM
     if _DOCUMENT.search(heading):
         return topic <= stems(section)
@@ -76,4 +103,5 @@ def is_mere_title(heading: str, section: str) -> bool:
 
 def points_at_premises(phrase: str) -> bool:
     """Whether a phrase is no more than "based on the above"."""
-    return stems(phrase) <= _ABOUT_THE_PROBLEM | stems("based according using alone true")
+    topic = stems(phrase)
+    return bool(topic) and topic <= _ABOUT_THE_SOURCE and not _SCOPING.search(phrase)

@@ -21,7 +21,9 @@ _FINITE_VERB = pattern(rf"(?:{AUXILIARY}|\w+s)\b")
 # "Is anyone cold?" does not ask whether anyone is cold in the sense that the statement has.
 _QUESTION_ONLY = pattern(r"\b(?:any\w*|ever|yet)\b|,\s")
 _NOT_A_LONE_VERB = pattern(
-    r"^(?:\w+ly|also|still|always|never|often|even|just|now)\b|\b(?:and|or)\b"
+    r"""^(?!(?:f|re|(?:ap|re|com|sup|im)p)ly\b)\w+ly\b
+    | ^(?:also|still|not|then|always|never|often|sometimes|even|just|now|already|both|either)\b
+    | \b(?:and|or|but)\b"""
 )
 _LONGEST_SUBJECT = 6
 
@@ -34,6 +36,8 @@ def uninvert(question: str, premises: Sequence[str]) -> str | None:
     auxiliary = auxiliary.lower()
     length = _subject_length(auxiliary, rest, premises)
     if length is None or not _is_boundary(rest[:length], rest[length:]):
+        return None
+    if auxiliary in ("do", "does") and not _may_be_verb(rest[length]):
         return None
     return as_sentence(" ".join([*rest[:length], *_predicate(auxiliary, rest[length:])]))
 
@@ -68,16 +72,23 @@ def _known_subject_length(rest: list[str], premises: Sequence[str]) -> int | Non
 def _is_boundary(subject: list[str], predicate: list[str]) -> bool:
     if not subject or _BEFORE_NOUN.fullmatch(subject[-1]) or subject[-1].endswith(("'s", "'")):
         return False
+    if subject[-1].istitle() and predicate[0].istitle() and len(predicate) > 1:
+        return False  # The name may go on.
     if _PREPOSITION.fullmatch(predicate[0]) and not _ONE_WORD_SUBJECT.fullmatch(subject[-1]):
         # "Is Mara in the office?" is clear, and "Is Mara in accounts eligible?" is not.
         return sum(not _BEFORE_NOUN.fullmatch(word) for word in predicate) == 2
     return not _SUBJECT_GOES_ON.fullmatch(predicate[0])
 
 
+def _may_be_verb(word: str) -> bool:
+    is_other_word = _BEFORE_NOUN.fullmatch(word) or _PREPOSITION.fullmatch(word)
+    return word.isalpha() and word.islower() and not is_other_word
+
+
 def _predicate(auxiliary: str, words: list[str]) -> list[str]:
     """Keeps "did", and "does" before anything but a lone verb, so no verb table is needed."""
     verb, *rest = words
-    if auxiliary not in ("do", "does") or verb == "not" or _NOT_A_LONE_VERB.search(" ".join(words)):
+    if auxiliary not in ("do", "does") or _NOT_A_LONE_VERB.search(" ".join(words)):
         return [auxiliary, *words]
     return [_third_person(verb) if auxiliary == "does" else verb, *rest]
 

@@ -15,6 +15,7 @@ _MARKER = re.compile(
 _INLINE_LETTER = re.compile(r"(?<!\S)\(?([A-Za-z])[.)]\s")
 _BEFORE_OPTIONS = pattern(r"(?:^|\?|options:|choices:)\s*$")
 _HEADING = re.compile(r"#{1,6} (.+)|\*\*([^*.?!]+)\*\*")
+_BARE_TITLE = re.compile(r"[\w'-]+(?: [\w'-]+){0,2}")
 _DECORATION = re.compile(r"^(?:> ?)+|^[-=*_`]{3,}$|(?<!\w)\*\*(?=\S)|(?<=\S)\*\*(?!\w)")
 _INVISIBLE = re.compile("[\u200b\ufeff]")
 _DANGLING = pattern(
@@ -22,7 +23,7 @@ _DANGLING = pattern(
     | \b(?:(?-i:a)|an|the|and|or|of|to|than|if|unless|then|who|that|is|are|by|with|every) )$"""
 )
 _CONTINUES = pattern(r"(?:and|or|but|then|unless|except|of|to|than)\b")
-_WHOLE_QUESTION = pattern(rf"(?:{AUXILIARY})\b[^.]*\?")
+_WHOLE_QUESTION = pattern(rf"(?:{AUXILIARY})\b[^.]*\?|(?:is|does)\s[^.]*$")
 _WRAP_WIDTH = 60
 
 
@@ -43,7 +44,14 @@ def read_lines(text: str) -> list[Line]:
             runs[-1].append(line)
         else:
             runs.append([line])
-    return [replace(run[0], text=" ".join(line.text for line in run)) for run in runs]
+    lines = [replace(run[0], text=" ".join(line.text for line in run)) for run in runs]
+    return [*(_mark_title(line, below) for line, below in pairwise(lines)), *lines[-1:]]
+
+
+def _mark_title(line: Line, below: Line) -> Line:
+    """A few bare words above a list are its heading."""
+    is_title = below.item and not line.item and _BARE_TITLE.fullmatch(line.text)
+    return replace(line, heading=True) if is_title else line
 
 
 def _typed_lines(text: str) -> Iterator[Line]:

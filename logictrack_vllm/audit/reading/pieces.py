@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from logictrack_vllm.audit.reading.asides import is_mere_title
 from logictrack_vllm.audit.reading.lines import Line, read_lines
-from logictrack_vllm.audit.reading.questions import asks
+from logictrack_vllm.audit.reading.questions import asks, may_ask
 from logictrack_vllm.audit.reading.sentences import split_sentences
 from logictrack_vllm.audit.reading.words import CONDITION, pattern
 
@@ -17,9 +17,9 @@ _LABEL = pattern(
         | (?:premise|fact|rule|assumption)s? | context | given | background | note | p(?=\d) )
     \s?\d{0,3} (?: :\s? | $ )"""
 )
-_INLINE_NUMBER = re.compile(r"\d{1,2}\.$|\(?\d{1,2}\) |- ")
+_INLINE_NUMBER = re.compile(r"\(?\d{1,2}[.)] |- ")
 _TAKES_CONDITIONS = pattern(rf"\b(?:{CONDITION}|either|both|(?:one|any|all|each|two)\sof)\b")
-_SAYS_HOW_JOINED = pattern(r"\b(?:all|any|both|each|either)\b[^,]{0,40}$")
+_SAYS_HOW_JOINED = pattern(r"\b(?:(?:all|any|both|each|one)\sof\b[^,]*|all|any|both|either|must)$")
 _ENDS_JOINED = pattern(r"\b(?:and|or)$")
 _LONGEST_PREFIX = 200
 
@@ -44,22 +44,10 @@ class Piece:
     doubt: str | None = None
 
 
-def read_pieces(text: str) -> list[Piece]:
-    pieces = list(_labelled(read_lines(text)))
-    result: list[Piece] = []
-    position = 0
-    while position < len(pieces):
-        piece = pieces[position]
-        section = _section(pieces, position) if _leads_in(piece) else None
-        result += [piece] if section is None else _attach(piece, section)
-        position += 1 + len(section or ())
-    return result
-
-
-def _labelled(lines: Sequence[Line]) -> Iterator[Piece]:
+def read_sentences(text: str) -> Iterator[Piece]:
     """A label marks the sentence after it, or every item of the list after it."""
     pending = list_kind = Kind.PLAIN
-    for line in lines:
+    for line in read_lines(text):
         if not line.item:
             list_kind = Kind.PLAIN
         for sentence in split_sentences(line.text):
@@ -67,16 +55,29 @@ def _labelled(lines: Sequence[Line]) -> Iterator[Piece]:
                 pending = Kind[label.lastgroup or "PLAIN"]
                 sentence = sentence[label.end() :]
                 list_kind = Kind.PLAIN if sentence else pending
-            if not line.item and (number := _INLINE_NUMBER.match(sentence)):
+            if number := _INLINE_NUMBER.match(sentence):
                 sentence = sentence[number.end() :]
             if sentence:
                 yield Piece(sentence, list_kind if pending is Kind.PLAIN else pending, line)
                 pending = Kind.PLAIN
 
 
+def attach_lead_ins(pieces: Sequence[Piece]) -> list[Piece]:
+    """Keeps what a lead-in says about its items, which on their own may say something else."""
+    result: list[Piece] = []
+    position = 0
+    while position < len(pieces):
+        piece = pieces[position]
+        section = _section(pieces, position) if _leads_in(piece) else None
+        position += 1 + len(section or ())
+        cut_short = position < len(pieces) and pieces[position].line.item
+        result += [piece] if section is None else _attach(piece, section, cut_short)
+    return result
+
+
 def _leads_in(piece: Piece) -> bool:
     heads = piece.text.endswith(":") or (piece.line.heading and not piece.text.endswith("."))
-    return heads and piece.kind is Kind.PLAIN and not asks(piece.text)
+    return heads and piece.kind is Kind.PLAIN and not (asks(piece.text) or may_ask(piece.text))
 
 
 def _section(pieces: Sequence[Piece], position: int) -> list[Piece]:
@@ -96,20 +97,25 @@ def _section(pieces: Sequence[Piece], position: int) -> list[Piece]:
     return section
 
 
-def _attach(lead_in: Piece, section: Sequence[Piece]) -> list[Piece]:
-    """Keeps what a lead-in says about its items, which on their own may say something else."""
+def _attach(lead_in: Piece, section: Sequence[Piece], cut_short: bool) -> list[Piece]:
     lead = lead_in.text.rstrip(":")
-    items = [piece.text for piece in section]
-    if is_mere_title(lead, " ".join(items)):
+    if is_mere_title(lead, " ".join(piece.text for piece in section)):
         return [replace(lead_in, kind=Kind.HEADING), *section]
     doubt = f'"{lead_in.text}" may change the meaning of what follows it.'
     if not section or len(lead) > _LONGEST_PREFIX:
         return [replace(lead_in, doubt=doubt), *section]
-    if _TAKES_CONDITIONS.search(lead) or not all(item[0].isupper() for item in items):
-        items = [item.rstrip(".,;") for item in items]
-        sure = _SAYS_HOW_JOINED.search(lead) or any(_ENDS_JOINED.search(item) for item in items)
-        doubt = f'The list after "{lead_in.text}" does not say whether it means "and" or "or".'
-        return [
-            replace(lead_in, text=f"{lead}: {'; '.join(items)}.", doubt=None if sure else doubt)
-        ]
+    is_flat_list = not cut_short and all(
+        piece.line.item and piece.line.indent == section[0].line.indent for piece in section
+    )
+    are_sentences = all(piece.text[0].isupper() and piece.text[-1] == "." for piece in section)
+    if is_flat_list and (_TAKES_CONDITIONS.search(lead) or not are_sentences):
+        return [_join(lead_in, [piece.text.rstrip(".,;") for piece in section])]
     return [replace(piece, text=f"{lead}: {piece.text}", doubt=doubt) for piece in section]
+
+
+def _join(lead_in: Piece, items: Sequence[str]) -> Piece:
+    """One sentence from a lead-in and the items that complete it."""
+    lead = lead_in.text.rstrip(":")
+    sure = _SAYS_HOW_JOINED.search(lead) or any(_ENDS_JOINED.search(item) for item in items)
+    doubt = None if sure else f'The list after "{lead_in.text}" has no "and" or "or".'
+    return replace(lead_in, text=f"{lead}: {'; '.join(items)}.", doubt=doubt)

@@ -4,9 +4,11 @@ We know no genders, so "she" has an antecedent only where one person could be me
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from logictrack_vllm.audit.problem import Statement
+from logictrack_vllm.audit.reading.people import EITHER_NUMBER, SINGULAR_VERB, UNNAMED, people
 from logictrack_vllm.audit.reading.words import (
     AUXILIARY,
     CONDITION,
@@ -14,178 +16,155 @@ from logictrack_vllm.audit.reading.words import (
     FUNCTION_WORD,
     PREPOSITION,
     QUANTIFIER,
-    TITLE,
     pattern,
     plain,
+    stems,
 )
 
 _PRONOUN = re.compile(
-    r"\b(?P<word>[Hh](?:e|im|is|ers?)|[Ss]he|[Ii]ts?|[Tt]he(?:y|m|irs?))(?:'(?P<clitic>s|re|ll|ve|d))?\b"
+    r"""\b(?P<word> [Hh](?:e|im|is|ers?) | [Ss]he | [Ii]ts? | [Tt]he(?:y|m|irs?) )
+    (?P<clitic> '(?:s|re|ll|ve|d) )?\b""",
+    re.VERBOSE,
 )
 _GENDER = {"he": "m", "him": "m", "his": "m", "she": "f", "her": "f", "hers": "f"}
 _POSSESSIVE = {"his", "hers", "its", "their", "theirs"}
-_EXPANDED = {"s": " is", "re": " are", "ll": " will", "ve": " have", "d": "'d", None: ""}
-_PERFECT = pattern(r"\s(?:been|got|had)\b")
-_PARTICIPLE = pattern(r"\s\w+e[dn]\b")
+_SPELT_OUT = {"'s": " is", "'re": " are", "'ll": " will", "'ve": " have", "'d": "'d"}
+_IS_OR_HAS = pattern(r"\s(?:got|had|\w+e[dn])\b")
 
+_IT_IS = r"it(?:'s|\s(?:is|was|will\sbe|does))?(?:n't)?\s(?:(?:not|also|either|both)\s)*"
 _DUMMY_IT = pattern(
-    r"""it(?:'s|\s(?:is|was|will\sbe))?(?:n't|\snot|\sdoes(?:n't|\snot))?\s
-    (?: (?:true|false|the\scase|(?:im)?possible|necessary|(?:il)?legal|safe|ok|mandatory|forbidden)
-        \s(?:that|to|for)
-      | (?:rain|snow)(?:s|ed|ing|y)? | follows | seems | sunny | cloudy | \w+day | a\sholiday )\b"""
+    rf"""{_IT_IS} (?: (?:rain|snow)(?:s|ed|ing|y)? | follows | seems | sunny | cloudy | \w+day
+    | (?:true|false|the\scase|(?:im)?possible|necessary|(?:il)?legal|mandatory|forbidden)
+      \s(?:that|to|for) )\b"""
+)
+_PERHAPS_DUMMY_IT = pattern(
+    rf"""{_IT_IS} (?: (?:cold|hot|warm|windy|dark|late|early|night|winter|summer|after|before)\b
+    | \d | an?\s | \w+\s(?:that|to)\b )"""
 )
 _BINDER = pattern(
-    rf"""\b(?:{QUANTIFIER}|people|those|who)\b | (?:^|\b(?:{CONDITION})\s)(?:an?|one)\s"""
+    rf"""\b(?:{QUANTIFIER}|people|staff|children|those|who)\b
+    # A subject that is indefinite or plural.
+    | (?:^|\b(?:{CONDITION})\s)
+      (?: (?:an?|one)\s | (?!(?:t?his|its|does|unless|is|was|has)\b)\w+s\s(?!{SINGULAR_VERB}) )"""
 )
-_PLURAL = pattern(
-    r"\b(?!(?:this|was|has|does|unless|always)\b)\w{2,}[^\Ws]s\b|\b(?:staff|children)\b"
-)
-_NAME = re.compile(rf"\b(?:(?i:{TITLE})\.?\s)?[A-Z][a-z]+(?:[\s-][A-Z][a-z]+)*\b")
-_NO_PERSON = pattern(
-    r"""\w+day|january|february|march|july|september|october|november|december|suppose|assume
-    |never|always|actually|yes|sec|section"""
-)
-_BEFORE_PLACE = pattern(r"\b(?:in|at|on|the|an?|is)\s$")
-_SINGULAR_VERB = rf"(?:(?!are|were|have|do\b)(?:{AUXILIARY})(?:n't|not)?|\w+(?:[^\Ws]s|ed))\b"
-_SUBJECT = pattern(
-    rf"""(?:(?:{CONDITION})\s)?
-    (?P<subject> (?:(?:the|my|our|{TITLE})\.?\s)? [\w-]+ (?-i:\s[A-Z\d][\w-]*)* ) \s{_SINGULAR_VERB}"""
+_SECOND_CLAUSE = pattern(rf",|\b(?:{CONDITION}|then)\b|\s(?:an?|some\w*)\s")
+_EITHER_GENDER = pattern(r"\b(?:he|him|his)(?:\sor\s|/)(?:she|her)\b")
+_THING = re.compile(
+    rf"""(?i:(?:{CONDITION})\s)? (?P<subject> (?i:the|my|our)\s[\w-]+ | \w+\s[A-Z]?\d[\w-]* )
+    \s(?:{SINGULAR_VERB}|(?!and|or){EITHER_NUMBER})""",
+    re.VERBOSE,
 )
 _PAIR = re.compile(r"(?P<subject>[A-Z][a-z]+ and [A-Z][a-z]+) (?:are|were)\b")
-_SOMEONE_ELSE = pattern(
-    r"""(?<!\bis\s)(?<!\bwas\s)(?:\b(?:an?|the|my|our|his|her|their)|'s)\s(?:\w+\s)?
-    (?:\w{2,}(?:er|or|ist|ian|ant|ent|ee)|\w*(?:man|son|child|friend)|wife|husband|aunt|uncle|niece
-    |nephew|cousin|baby|boy|girl|kid|m[ou]m|dad|spouse|boss|colleague|nurse|guest|pilot|cat|dog)\b"""
-)
 _ANOTHER_THING = pattern(
-    r"(?<!\bis\s)(?<!\bwas\s)\b(?:an?|the|my|our|his|her|their)\s|(?-i:\s[A-Z])|'s\s"
+    r"(?<!\bis\s)(?<!\bwas\s)\b(?:an?|the|my|our|his|her|their)\s | (?-i:\s[A-Z]) | 's\s"
 )
+_CLAUSE_START = pattern(rf"(?:^|,\s|\b(?:{CONJUNCTION})\s|^(?:{AUXILIARY})\s)$")
 _BEFORE_POSSESSIVE = pattern(rf"(?:^|\b(?:{AUXILIARY}|{PREPOSITION}|{CONJUNCTION})\s)$")
 _NEXT_WORD = re.compile(r" (\w+)")
+_LOWER_CASE_WORD = re.compile(r"(?<= )[a-z]+")
+_MOST_PRONOUNS = 12
 
 
 class Antecedents:
-    """Who and what has been mentioned so far. Give it the statements in order."""
+    """Who and what has been mentioned so far. Give it the statements in order.
 
-    def __init__(self) -> None:
+    Anyone in `dropped`, the sentences that are no part of the problem, may still be meant.
+    """
+
+    def __init__(self, premises: Sequence[str], dropped: Sequence[str]) -> None:
         self.doubts: list[str] = []
-        self._everyone: set[str] = set()
-        self._previous = ""
+        self._common = stems(" ".join(_LOWER_CASE_WORD.findall(" ".join(premises))))
+        self._everyone = {person for text in dropped for person in self._people(text)}
+        self._previous = Statement("")
         self._genders: dict[str, str] = {}
 
     def resolve(self, statement: Statement) -> Statement:
+        if statement.typed and statement.typed == self._previous.typed:
+            # Both halves of "If Tom flies, is he a pilot?" come from one sentence.
+            self._everyone = self._people(self._previous.text) or self._everyone
         typed = plain(statement.text)
         text = typed if statement.formula is not None else self._reword(typed)
-        if not _BINDER.match(text):
-            self._everyone |= _people(text)
-        self._previous = text
+        # The "manager" of a rule is nobody in particular.
+        self._everyone |= people(text, self._common, is_rule=_BINDER.match(text) is not None)
+        self._previous = replace(statement, text=text)
         if text == typed:
             return statement
         return replace(statement, text=text, typed=statement.typed or statement.text)
 
     def _reword(self, sentence: str) -> str:
         done, position = "", 0
-        for pronoun in _PRONOUN.finditer(sentence):
+        for count, pronoun in enumerate(_PRONOUN.finditer(sentence)):
+            if count == _MOST_PRONOUNS:
+                self.doubts.append(f'There are too many pronouns to follow in "{sentence}"')
+                break
             done += sentence[position : pronoun.start()]
             position = pronoun.end()
-            if _needs_no_antecedent(pronoun, done):
-                done += pronoun[0]
-            elif replacement := self._replacement(pronoun, done, sentence[position:]):
-                done += replacement if done else replacement[0].upper() + replacement[1:]
-            else:
-                self.doubts.append(
-                    f'It is not clear what "{pronoun["word"]}" means in "{sentence}"'
-                )
-                done += pronoun[0]
+            replacement = self._replacement(pronoun, done)
+            if replacement is None:
+                self.doubts.append(f'It is not clear what "{pronoun[0]}" means in "{sentence}"')
+            done += replacement or pronoun[0]
         return done + sentence[position:]
 
-    def _replacement(self, pronoun: re.Match[str], before: str, after: str) -> str | None:
+    def _replacement(self, pronoun: re.Match[str], before: str) -> str | None:
+        """What to write for a pronoun: itself if it needs no antecedent, or None if unsure."""
         word = pronoun["word"].lower()
-        name = self._person(word, before) if word in _GENDER else self._thing(word, before)
-        if name is None:
-            return None
-        mentioned = name.lower() in before.lower()
-        if word == "her" and _opens_noun_phrase(after):
-            # "Tom gave her money" could be either.
-            return f"{name}'s" if mentioned or _BEFORE_POSSESSIVE.search(before) else None
-        if word in _POSSESSIVE:
-            return f"{name}'s"
-        if word in ("him", "her", "them") and mentioned:
-            return None  # "Mara likes her" is about someone else.
-        if (
-            word == "it"
-            and mentioned
-            and not _BEFORE_POSSESSIVE.search(before.replace(",", " and"))
-        ):
-            return None
-        return name + _expand(pronoun["clitic"], after)
+        sentence, start = pronoun.string, pronoun.start()
+        if _DUMMY_IT.match(sentence, start):
+            return pronoun[0]
+        binder = _BINDER.search(before)
+        if binder and not self._people(before[: binder.start()]):
+            return pronoun[0] if self._is_bound(word, before, sentence) else None
+        if word in _GENDER:
+            name = self._person(word, before)
+        else:
+            name = None if _PERHAPS_DUMMY_IT.match(sentence, start) else self._thing(word, before)
+        return name and _inflect(name, pronoun, before)
+
+    def _is_bound(self, word: str, before: str, sentence: str) -> bool:
+        """Whether a pronoun after a quantifier is its variable. In "Everyone saw it" it is not."""
+        if word in _GENDER and self._everyone and not _EITHER_GENDER.search(sentence):
+            return False
+        is_object = word in ("him", "her", "it", "them") and not _CLAUSE_START.search(before)
+        return not is_object or bool(
+            _SECOND_CLAUSE.search(before) or _EITHER_GENDER.search(sentence)
+        )
 
     def _person(self, word: str, before: str) -> str | None:
-        here = _people(before)
-        candidates = here | _people(self._previous) if here else self._everyone
-        if len(candidates) != 1:
+        here = self._people(before)
+        candidates = here | self._people(self._previous.text) if here else self._everyone
+        if len(candidates) != 1 or UNNAMED in candidates:
             return None
         (name,) = candidates
-        gender = _GENDER[word]
-        return name if name and self._genders.setdefault(name, gender) == gender else None
+        return name if self._genders.setdefault(name, _GENDER[word]) == _GENDER[word] else None
 
     def _thing(self, word: str, before: str) -> str | None:
         """The subject of this sentence or the last, if nothing else is mentioned after it."""
-        subject = _SUBJECT if word.startswith("it") else _PAIR
-        match = subject.match(before) or subject.match(self._previous)
-        if match is None or FUNCTION_WORD.fullmatch(match["subject"]):
+        subject = _THING if word.startswith("it") else _PAIR
+        if match := subject.match(before):
+            since = before[match.end() :]
+        elif match := subject.match(self._previous.text):
+            since = f"{self._previous.text[match.end() :]} {before[:1].lower()}{before[1:]}"
+        if match is None or _ANOTHER_THING.search(since):
             return None
-        since = match.string[match.end() :] + (
-            "" if match.string is before else f" {before.lower()}"
-        )
-        if _ANOTHER_THING.search(since):
-            return None
-        first, space, rest = match["subject"].partition(" ")
-        return (first.lower() if FUNCTION_WORD.fullmatch(first) else first) + space + rest
+        first, _, rest = match["subject"].partition(" ")
+        return f"{first.lower() if FUNCTION_WORD.fullmatch(first) else first} {rest}"
+
+    def _people(self, text: str) -> set[str]:
+        return people(text, self._common)
 
 
-def _needs_no_antecedent(pronoun: re.Match[str], before: str) -> bool:
-    """Whether a pronoun is a dummy, or the variable of a rule."""
-    word = pronoun["word"].lower()
-    if _DUMMY_IT.match(pronoun.string, pronoun.start()):
-        return True
-    if word.startswith("the") and _PLURAL.search(before) and not _subject(before):
-        return True
-    binder = _BINDER.search(before)
-    return binder is not None and not _people(before[: binder.start()])
-
-
-def _subject(text: str) -> str | None:
-    match = _SUBJECT.match(text)
-    return match["subject"] if match and not FUNCTION_WORD.fullmatch(match["subject"]) else None
-
-
-def _people(text: str) -> set[str]:
-    """The names of those who may be people, and "" for anyone who is mentioned but not named."""
-    people = {""} if _SOMEONE_ELSE.search(text) else set()
-    subject = _subject(text)
-    if subject and " " not in subject and not _PLURAL.fullmatch(subject):
-        people.add(subject.capitalize() if subject.islower() else subject)
-    for match in _NAME.finditer(text):
-        first, _, rest = match[0].partition(" ")
-        name = rest if FUNCTION_WORD.fullmatch(first) else match[0]
-        # Any word has a capital at the start of a sentence.
-        generic = (
-            match.start() == 0 and _PLURAL.fullmatch(name) and not text.startswith(f"{name} is ")
-        )
-        place = _BEFORE_PLACE.search(text[max(0, match.start() - 4) : match.start()])
-        if name and not (generic or place or _NO_PERSON.fullmatch(name)):
-            people.add(name)
-    return people
-
-
-def _opens_noun_phrase(after: str) -> bool:
-    word = _NEXT_WORD.match(after)
-    return word is not None and not FUNCTION_WORD.fullmatch(word[1])
-
-
-def _expand(clitic: str | None, after: str) -> str:
-    if clitic == "s" and _PERFECT.match(after):
-        return " has"
-    # Before a participle it may be "is" or "has", so it stays as typed.
-    return "'s" if clitic == "s" and _PARTICIPLE.match(after) else _EXPANDED[clitic]
+def _inflect(name: str, pronoun: re.Match[str], before: str) -> str | None:
+    """The antecedent in the pronoun's case, or None if the grammar does not allow it."""
+    word, after = pronoun["word"].lower(), pronoun.string[pronoun.end() :]
+    mentioned = name.lower() in before.lower()
+    name = name if before else name[0].upper() + name[1:]
+    if word in _POSSESSIVE:
+        return f"{name}'s"
+    following = _NEXT_WORD.match(after)
+    if word == "her" and following and not FUNCTION_WORD.fullmatch(following[1]):
+        # "Tom gave her money" could be either case.
+        return f"{name}'s" if mentioned or _BEFORE_POSSESSIVE.search(before) else None
+    if mentioned and word in ("him", "her", "it", "them") and not _CLAUSE_START.search(before):
+        return None  # "Mara likes her" is about someone else.
+    clitic = pronoun["clitic"] or ""
+    return name + (clitic if _IS_OR_HAS.match(after) else _SPELT_OUT.get(clitic, ""))

@@ -1,30 +1,32 @@
 """Reading a problem from chat messages, with no model. `docs/problems.md` gives the rules."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
+from itertools import islice
+from typing import Any, NamedTuple
 
-from logictrack_vllm.audit.problem import NoProblem, Problem, ProblemError, SetAside, Statement
-from logictrack_vllm.audit.reading.asides import without_courtesy
+from logictrack_vllm.audit.problem import NoProblem, Problem, ProblemError, Statement
 from logictrack_vllm.audit.reading.chat import is_reasoning
-from logictrack_vllm.audit.reading.pieces import Kind, read_pieces
-from logictrack_vllm.audit.reading.pronouns import Antecedents
-from logictrack_vllm.audit.reading.questions import asks, interpret, is_pointer, is_request
-from logictrack_vllm.audit.reading.turns import THEREFORE, Turn, read_turn
-from logictrack_vllm.audit.reading.words import as_sentence, pattern, words
+from logictrack_vllm.audit.reading.draft import Draft
+from logictrack_vllm.audit.reading.pieces import Piece, attach_lead_ins, read_sentences
+from logictrack_vllm.audit.reading.questions import is_request
+from logictrack_vllm.audit.reading.turns import Turn, read_system_turn, read_user_turn
 
 MAX_CHARACTERS = 200_000
 MAX_SENTENCE_CHARACTERS = 1_000
+MAX_LINES = 10_000
+MAX_SENTENCES = 1_000
 MAX_PREMISES = 400
 MAX_OPTIONS = 26
 
-_CORRECTION = pattern(
-    r"""^(?:no|wait|oops|sorry|now)\b[,!.\s] | \b(?:actually|correction|i\smeant?|instead|no\slonger
-    |any\s?more|scratch\sthat|mistake|i\swas\swrong|what\sif|ignore|forget|disregard|suppose
-    |new\s(?:problem|puzzle)|another\s(?:one|problem|puzzle))\b"""
-)
-_SELF_CORRECTION = pattern(r"^(?:actually|wait|oops|correction)\b|\b(?:i\smeant?|scratch\sthat)\b")
-_SUPPOSE = pattern(r"^(?:suppose|assume|given|we\sknow)\sthat\s|^(?:suppose|assume)\s")
+
+class _Message(NamedTuple):
+    role: str
+    text: str
+
+
+class _TooMuchText(ProblemError):
+    """The messages are too large to find out whether they hold a problem."""
 
 
 def read_problem(
@@ -42,145 +44,17 @@ def read_problem(
     """
     if claim and options:
         raise ProblemError("Give a claim or options, not both.")
-    wanted = required or premises is not None or claim is not None or bool(options)
-    # Text this large is far more often a pasted file than a problem, and must not get an error.
-    too_large = ProblemError if wanted else NoProblem
-    given = [s.text for s in (*(premises or ()), *(options or ()), *([claim] if claim else ()))]
-    texts = [(str(message.get("role")), _text(message.get("content"))) for message in messages]
-    size = sum(map(len, given)) + sum(len(text) for _, text in texts)
-    _limit(size, MAX_CHARACTERS, "characters in all", too_large)
-    _limit(max(map(len, given), default=0), MAX_SENTENCE_CHARACTERS, "characters in a sentence")
-
-    draft = _Draft(too_large)
-    has_question = bool(texts) and texts[-1][0] == "user"
-    last = draft.read(texts.pop()[1]) if has_question else Turn(())
-    if not (last.questions or last.claim or claim or options):
-        last = _lone_statement(last, premises)
-    if not wanted and any(is_request(piece.text) for piece in last.questions):
-        raise NoProblem("The last message is a request, not a question about the premises.")
-    for role, text in texts:
-        draft.add_earlier(role, text)
-    draft.add(last)
-    if premises is not None:
-        draft.replace_premises(premises)
-    problem = draft.finish(last, claim, options)
-
-    if not problem.premises and premises is None:
-        raise NoProblem("The messages state no premises.")
-    if not wanted and not _looks_like_reasoning(problem, last):
-        raise NoProblem("The messages look like ordinary chat, not a reasoning problem.")
-    _limit(len(problem.premises), MAX_PREMISES, "premises")
-    _limit(len(problem.options), MAX_OPTIONS, "options")
-    return _resolve_pronouns(problem)
+    chat = [_Message(message["role"], _text(message.get("content"))) for message in messages]
+    if required or premises is not None or claim or options:
+        draft, _ = _read(chat, premises, claim, options)
+    else:
+        draft = _read_if_reasoning(chat)
+    _limit(len(draft.premises), MAX_PREMISES, "premises")
+    _limit(len(draft.options), MAX_OPTIONS, "options")
+    return draft.finish()
 
 
-@dataclass
-class _Draft:
-    """A problem as it builds up, message by message."""
-
-    too_large: type[ProblemError]
-    premises: list[Statement] = field(default_factory=list)
-    set_aside: list[SetAside] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
-    user_turns: int = 0
-
-    def read(self, text: str) -> Turn:
-        pieces = read_pieces(text)
-        longest = max((len(piece.text) for piece in pieces), default=0)
-        _limit(longest, MAX_SENTENCE_CHARACTERS, "characters in a sentence", self.too_large)
-        return read_turn(pieces)
-
-    def add_earlier(self, role: str, text: str) -> None:
-        if role in ("system", "developer", "user"):
-            turn = self.read(text)
-            self.add(turn, from_user=role == "user")
-            self.set_aside += [SetAside(asked, "an earlier question") for asked in turn.asked]
-            self.doubts += [
-                f'An earlier question supposed "{supposed}", which was not kept as a premise.'
-                for piece in turn.questions
-                if (supposed := interpret(piece.text).supposed)
-            ]
-        elif text.strip():
-            self.set_aside.append(SetAside(text, f"a message from the {role}"))
-            if role != "assistant":
-                self.doubts.append("A tool's result was not read, and may hold premises.")
-
-    def add(self, turn: Turn, *, from_user: bool = True) -> None:
-        correction = _CORRECTION if self.user_turns else _SELF_CORRECTION
-        self.user_turns += from_user
-        self.set_aside += turn.set_aside
-        self.doubts += turn.doubts
-        for text in (part.text for part in (*turn.statements, *turn.questions, *turn.set_aside)):
-            if self.premises and correction.search(text) or _SELF_CORRECTION.search(text):
-                self.doubts.append(f'"{text}" may withdraw something that was kept as a premise.')
-        for piece in turn.statements:
-            self.premises.append(
-                _reworded(_SUPPOSE.sub("", without_courtesy(piece.text)), piece.text)
-            )
-            if piece.doubt:
-                self.doubts.append(piece.doubt)
-            if piece.kind is not Kind.PLAIN or THEREFORE.match(piece.text):
-                self.doubts.append(f'"{piece.text}" was kept as a premise, and may be a claim.')
-
-    def replace_premises(self, given: Sequence[Statement]) -> None:
-        repeats = {tuple(words(premise.text)) for premise in given}
-        self.set_aside += [
-            SetAside(premise.typed or premise.text, "the premises were given outright")
-            for premise in self.premises
-            if tuple(words(premise.text)) not in repeats
-        ]
-        self.premises = list(given)
-        self.doubts = []
-
-    def finish(
-        self, last: Turn, claim: Statement | None, options: Sequence[Statement] | None
-    ) -> Problem:
-        question = " ".join(piece.text for piece in last.questions) or None
-        if claim:
-            self.set_aside += [
-                SetAside(text, "the claim was given outright") for text in last.asked
-            ]
-            question = None
-            if claim.formula is None and asks(claim.text):
-                claim = self._claim_of(claim.text) or claim
-        elif options:
-            replaced = last.asked[len(last.questions) :]
-            self.set_aside += [
-                SetAside(text, "the options were given outright") for text in replaced
-            ]
-        elif last.options:
-            options = [Statement(text) for text in last.options]
-            question = " ".join(last.asked[: -len(options)])
-        elif last.claim:
-            question = " ".join(last.asked)
-            stated = (
-                THEREFORE.sub("", last.claim.text, count=1)
-                if THEREFORE.match(last.claim.text)
-                else last.claim.text
-            )
-            claim = _reworded(as_sentence(stated), last.claim.text)
-        else:
-            real = {tuple(words(p.text)): p.text for p in last.questions if not is_pointer(p.text)}
-            claim = self._claim_of(*real.values()) if len(real) == 1 else None
-        return Problem(
-            tuple(self.premises),
-            claim,
-            tuple(options or ()),
-            question,
-            tuple(self.set_aside),
-            tuple(self.doubts),
-        )
-
-    def _claim_of(self, question: str) -> Statement | None:
-        meaning = interpret(question, [premise.text for premise in self.premises])
-        if meaning.supposed:
-            self.premises.append(Statement(meaning.supposed, typed=question))
-        if meaning.doubt:
-            self.doubts.append(meaning.doubt)
-        return Statement(meaning.claim, typed=question) if meaning.claim else None
-
-
-def _text(content: str | Iterable[Mapping[str, Any]] | None) -> str:
+def _text(content: str | Iterable[Mapping[str, Any] | str] | None) -> str:
     if content is None or isinstance(content, str):
         return content or ""
     texts = []
@@ -192,31 +66,91 @@ def _text(content: str | Iterable[Mapping[str, Any]] | None) -> str:
     return "\n".join(texts)
 
 
+def _read_if_reasoning(chat: Sequence[_Message]) -> Draft:
+    try:
+        draft, last = _read(chat)
+    except _TooMuchText as error:
+        # This is far more often a pasted file than a problem, and must not fail the request.
+        raise NoProblem(str(error)) from None
+    premises = [premise.text for premise in draft.premises]
+    checked = [part.text for part in ([draft.claim] if draft.claim else draft.options)]
+    looks_like_one = is_reasoning(premises, draft.question or "", checked)
+    if not looks_like_one or any(map(is_request, last.questions)):
+        raise NoProblem("The messages look like ordinary chat, not a reasoning problem.")
+    return draft
+
+
+def _read(
+    chat: Sequence[_Message],
+    premises: Sequence[Statement] | None = None,
+    claim: Statement | None = None,
+    options: Sequence[Statement] | None = None,
+) -> tuple[Draft, Turn]:
+    """The draft of the problem, and the message that asks it."""
+    _check_size(chat, [*(premises or ()), *(options or ()), *([claim] if claim else ())])
+    # The last message comes first, since most chat is turned away on that alone.
+    ends_with_user = bool(chat) and chat[-1].role == "user"
+    last = read_user_turn(_pieces(chat[-1].text)) if ends_with_user else Turn()
+    if not (last.asked or claim or options):
+        if premises is None or len(last.statements) != 1:
+            raise NoProblem("The last message is not a question from the user.")
+        last = replace(last, statements=(), claim=last.statements[0].text)
+
+    earlier = chat[:-1] if ends_with_user else chat
+    draft = _read_earlier(earlier)
+    draft.add(last, is_follow_up=any(message.role == "user" for message in earlier))
+    if premises is not None:
+        draft.replace_premises(premises)
+    if claim:
+        draft.ask_given_claim(last, claim)
+    elif options:
+        draft.ask_given_options(last, options)
+    else:
+        draft.ask(last)
+    if not draft.premises and premises is None:
+        raise NoProblem("The messages state no premises.")
+    return draft, last
+
+
+def _read_earlier(chat: Sequence[_Message]) -> Draft:
+    draft, is_follow_up = Draft(), False
+    for role, text in chat:
+        if role == "user":
+            turn = read_user_turn(_pieces(text))
+            draft.add(turn, is_follow_up=is_follow_up)
+            draft.drop_question(turn)
+            is_follow_up = True
+        elif role in ("system", "developer"):
+            draft.add(read_system_turn(_pieces(text)), is_follow_up=is_follow_up)
+        elif text.strip():
+            draft.skip(role, text)
+        _limit(len(draft.premises) + len(draft.set_aside), MAX_SENTENCES, "sentences", _TooMuchText)
+    return draft
+
+
+def _pieces(text: str) -> list[Piece]:
+    pieces = list(islice(read_sentences(text), MAX_SENTENCES + 1))
+    _limit(len(pieces), MAX_SENTENCES, "sentences", _TooMuchText)
+    _check_lengths(piece.text for piece in pieces)
+    pieces = attach_lead_ins(pieces)
+    _check_lengths(piece.text for piece in pieces)
+    return pieces
+
+
+def _check_size(chat: Sequence[_Message], given: Sequence[Statement]) -> None:
+    size = sum(len(message.text) for message in chat) + sum(len(part.text) for part in given)
+    _limit(size, MAX_CHARACTERS, "characters", _TooMuchText)
+    _limit(
+        sum(len(message.text.splitlines()) for message in chat), MAX_LINES, "lines", _TooMuchText
+    )
+    _check_lengths(statement.text for statement in given)
+
+
+def _check_lengths(sentences: Iterable[str]) -> None:
+    longest = max(map(len, sentences), default=0)
+    _limit(longest, MAX_SENTENCE_CHARACTERS, "characters in one sentence", _TooMuchText)
+
+
 def _limit(count: int, limit: int, what: str, error: type[ProblemError] = ProblemError) -> None:
     if count > limit:
-        raise error(f"The problem has {count:,} {what}, and the limit is {limit:,}.")
-
-
-def _lone_statement(turn: Turn, premises: Sequence[Statement] | None) -> Turn:
-    if premises is None or len(turn.statements) != 1:
-        raise NoProblem("The last message is not a question from the user.")
-    return replace(turn, statements=(), claim=turn.statements[0])
-
-
-def _reworded(text: str, typed: str) -> Statement:
-    return Statement(typed) if text == typed else Statement(as_sentence(text), typed=typed)
-
-
-def _looks_like_reasoning(problem: Problem, last: Turn) -> bool:
-    premises = [premise.text for premise in problem.premises]
-    is_open = not (problem.claim or problem.options)
-    return is_reasoning(premises, " ".join(last.asked), is_open=is_open)
-
-
-def _resolve_pronouns(problem: Problem) -> Problem:
-    antecedents = Antecedents()
-    premises = tuple(map(antecedents.resolve, problem.premises))
-    claim = problem.claim and antecedents.resolve(problem.claim)
-    options = tuple(map(antecedents.resolve, problem.options))
-    doubts = tuple(dict.fromkeys((*problem.doubts, *antecedents.doubts)))
-    return replace(problem, premises=premises, claim=claim, options=options, doubts=doubts)
+        raise error(f"The problem has more than {limit:,} {what}, which is the limit.")

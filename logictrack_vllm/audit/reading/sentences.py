@@ -5,6 +5,7 @@ while half a rule says something else.
 """
 
 import re
+from collections.abc import Iterator
 
 from logictrack_vllm.audit.reading.words import FUNCTION_WORD, TITLE, pattern
 
@@ -20,6 +21,7 @@ _BEFORE_NUMBER = pattern(
     |jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\.$"""
 )
 _MAYBE_LAST = pattern(r"\b(?:[ap]\.m|etc|inc|ltd|co|corp|dept|jr|sr|hrs?|mins?|lbs?|oz|ph\.d)\.$")
+_LIST_NUMBER = re.compile(r"(?:(?<![Ss]ec|[Aa]rt|.[Nn]o)\. \d{1,2}|s: 1)\.$")
 _INITIAL = re.compile(r"(?:\b[A-Z]|\b[a-z]\.[a-z])\.$")
 _NAMED_BY_LETTER = re.compile(r"\b([a-z]+) [A-Z]\.$")
 _NEXT_WORD = re.compile(r"\s*[\"'(§]*(\w*)")
@@ -27,19 +29,20 @@ _AFTER_TIME = re.compile(r"[A-Z]{3}|[A-Z]T|\w+days?|Eastern|Central|Pacific")
 _CONTEXT = 30
 
 
-def split_sentences(paragraph: str) -> list[str]:
-    sentences, start = [], 0
+def split_sentences(paragraph: str) -> Iterator[str]:
+    start = 0
     for stop in _STOP.finditer(paragraph):
         end = stop.end()
         if _ends_sentence(paragraph[max(0, end - _CONTEXT) : end], paragraph[end : end + _CONTEXT]):
-            sentences.append(paragraph[start:end].strip())
+            yield paragraph[start:end].strip()
             start = end
-    return [*sentences, rest] if (rest := paragraph[start:].strip()) else sentences
+    if rest := paragraph[start:].strip():
+        yield rest
 
 
 def _ends_sentence(before: str, after: str) -> bool:
     word = match[1] if (match := _NEXT_WORD.match(after)) else ""
-    if _NEVER_LAST.search(before):
+    if _NEVER_LAST.search(before) or _LIST_NUMBER.search(before):
         return False
     if _BEFORE_NUMBER.search(before):
         return not word[:1].isdigit()

@@ -2,131 +2,115 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from logictrack_vllm.audit.problem import SetAside
 from logictrack_vllm.audit.reading.asides import why_aside
+from logictrack_vllm.audit.reading.options import find_options, is_verdict
 from logictrack_vllm.audit.reading.pieces import Kind, Piece
 from logictrack_vllm.audit.reading.questions import asks, is_pointer, may_ask
-from logictrack_vllm.audit.reading.words import pattern, words
+from logictrack_vllm.audit.reading.words import pattern
 
-THEREFORE = pattern(r"(?:therefore|thus|hence|so|consequently|it\sfollows\sthat|∴),?\s")
-_POINTS_AHEAD = pattern(r"\bfollowing\b|:$")
+THEREFORE = pattern(r"^(?:therefore|thus|hence|so|consequently|it\sfollows\sthat|∴),?\s")
+_POINTS_AHEAD = pattern(r"\bfollowing\b|:$|^(?:true|yes)\b")
 _ABOUT_AN_ARGUMENT = pattern(r"\b(?:valid|follow|argument|reasoning|syllogism)\b")
-_VERDICT_WORDS = frozenset(
-    words("true false unknown uncertain yes no maybe cannot be determined not enough information")
-)
 
 
 @dataclass(frozen=True)
 class Turn:
     """`claim` is a statement put up for checking, which `questions` then only point at."""
 
-    statements: tuple[Piece, ...]
-    questions: tuple[Piece, ...] = ()
-    claim: Piece | None = None
+    statements: tuple[Piece, ...] = ()
+    questions: tuple[str, ...] = ()
+    claim: str | None = None
     options: tuple[str, ...] = ()
     set_aside: tuple[SetAside, ...] = ()
     doubts: tuple[str, ...] = ()
 
     @property
-    def asked(self) -> list[str]:
-        claims = [self.claim.text] if self.claim else []
-        return [*(piece.text for piece in self.questions), *claims, *self.options]
+    def asked(self) -> tuple[str, ...]:
+        return (*self.questions, *([self.claim] if self.claim else []), *self.options)
 
 
-def read_turn(pieces: Sequence[Piece]) -> Turn:
-    options = _options(pieces)
-    set_aside, kept = [], []
+def read_system_turn(pieces: Sequence[Piece]) -> Turn:
+    """A system prompt asks nothing: "Decide whether the claim is true" is an instruction."""
+    pointers = [SetAside(p.text, "an instruction") for p in pieces if is_pointer(p.text)]
+    kept, set_aside = _without_asides([piece for piece in pieces if not is_pointer(piece.text)])
+    return Turn(tuple(kept), set_aside=(*set_aside, *pointers))
+
+
+def read_user_turn(pieces: Sequence[Piece]) -> Turn:
+    listed = find_options(pieces)
+    lines = groupby(listed, lambda piece: id(piece.line))
+    options = [" ".join(piece.text for piece in line) for _, line in lines]
+    kept, set_aside = _without_asides(_without(pieces, listed))
+    if all(map(is_verdict, options)):
+        set_aside += [SetAside(option, "a possible answer") for option in options]
+        options = []
+    questions = _questions(kept)
+    statements = _without(kept, questions)
+    claim, sure = _claim(kept, statements, questions)
+    asking = [*questions, claim] if claim else questions
+    doubts = [] if sure or not claim else [f'"{claim.text}" was taken to be the claim.']
+    return Turn(
+        statements=tuple(piece for piece in statements if piece is not claim),
+        questions=tuple(piece.text for piece in questions),
+        claim=claim.text if claim else None,
+        options=tuple(options),
+        set_aside=tuple(set_aside),
+        doubts=(*doubts, *_run_on_doubts(kept, asking)),
+    )
+
+
+def _without(pieces: Sequence[Piece], others: Sequence[Piece]) -> list[Piece]:
+    excluded = set(others)
+    return [piece for piece in pieces if piece not in excluded]
+
+
+def _without_asides(pieces: Sequence[Piece]) -> tuple[list[Piece], list[SetAside]]:
+    kept, set_aside = [], []
     for piece in pieces:
-        if piece in options:
-            continue
-        if reason := _why_aside(piece):
+        reason = "a heading" if piece.kind is Kind.HEADING else why_aside(piece.text)
+        if reason and not is_pointer(piece.text):
             set_aside.append(SetAside(piece.text, reason))
         else:
             kept.append(piece)
-    texts = [" ".join(p.text for p in line) for _, line in groupby(options, lambda p: id(p.line))]
-    if all(_VERDICT_WORDS.issuperset(words(text)) for text in texts):
-        set_aside += [SetAside(text, "a possible answer") for text in texts]
-        texts = []
-    questions = _questions(kept)
-    statements = [piece for piece in kept if piece not in questions]
-    claim, doubt = _claim(kept, statements, list(questions))
-    return Turn(
-        statements=tuple(piece for piece in statements if piece is not claim),
-        questions=tuple(questions),
-        claim=claim,
-        options=tuple(texts),
-        set_aside=tuple(set_aside),
-        doubts=(doubt,) if doubt else (),
-    )
+    return kept, set_aside
 
 
-def _why_aside(piece: Piece) -> str | None:
-    if piece.kind is Kind.HEADING:
-        return "a heading"
-    return None if is_pointer(piece.text) else why_aside(piece.text)
-
-
-def _options(pieces: Sequence[Piece]) -> dict[Piece, None]:
-    """The pieces of a labelled list, or of a list after a question that asks for a choice.
-
-    Like `_questions`, it returns an ordered set.
-    """
-    options: dict[Piece, None] = {}
-    question = ""
-    for piece in pieces:
-        listed = piece.line.item and question and not asks(piece.text)
-        if piece.kind is Kind.OPTION or (listed and _offers_choice(question, piece)):
-            options[piece] = None
-        elif asks(piece.text) or may_ask(piece.text) or piece.kind is Kind.QUESTION:
-            question = piece.text
-        elif not _why_aside(piece) and not is_pointer(question):
-            question = ""
-    return options
-
-
-def _offers_choice(question: str, item: Piece) -> bool:
-    """A list after a yes-or-no question holds its premises, unless it lists the verdicts."""
-    if _VERDICT_WORDS.issuperset(words(item.text)):
-        return True
-    opening = words(question)[:5]
-    return "which" in opening or (
-        item.line.letter is not None
-        and not {"who", "what", "how", "where", "when"}.isdisjoint(opening)
-    )
-
-
-def _questions(pieces: Sequence[Piece]) -> dict[Piece, None]:
-    marked = [
-        piece
-        for piece in pieces
-        if asks(piece.text) or (piece.kind is Kind.QUESTION and may_ask(piece.text))
-    ]
-    return dict.fromkeys(marked or [piece for piece in pieces if may_ask(piece.text)])
+def _questions(pieces: Sequence[Piece]) -> list[Piece]:
+    unmarked = [piece for piece in pieces if may_ask(piece.text)]
+    labelled = {piece for piece in unmarked if piece.kind is Kind.QUESTION}
+    return [piece for piece in pieces if asks(piece.text) or piece in labelled] or unmarked
 
 
 def _claim(
     pieces: Sequence[Piece], statements: Sequence[Piece], questions: Sequence[Piece]
-) -> tuple[Piece | None, str | None]:
-    """The statement that the message puts up for checking, and a doubt if that is a guess."""
+) -> tuple[Piece | None, bool]:
+    """The statement that the message puts up for checking, and whether we are sure of it."""
     if not statements or not all(is_pointer(piece.text) for piece in questions):
-        return None, None
-    marked = [piece for piece in statements if piece.kind in (Kind.CLAIM, Kind.QUESTION)]
-    if marked:
-        return marked[-1], None
+        return None, True
+    if labelled := [piece for piece in statements if piece.kind in (Kind.CLAIM, Kind.QUESTION)]:
+        return labelled[-1], len(labelled) == 1
     if not questions:
-        last = statements[-1]
-        return (
-            last if THEREFORE.match(last.text) and not last.text.lower().startswith("so") else None
-        ), None
+        return statements[-1] if THEREFORE.match(statements[-1].text) else None, True
     if concluded := [piece for piece in statements if THEREFORE.match(piece.text)]:
-        return concluded[-1], None
+        return concluded[-1], True
     pointer = questions[0]
-    earlier = set(pieces[: pieces.index(pointer)])
-    after = [piece for piece in statements if piece not in earlier]
-    about_argument = _ABOUT_AN_ARGUMENT.search(pointer.text)
-    claim = after[0] if after and not about_argument else statements[-1]
-    points_ahead = _POINTS_AHEAD.search(pointer.text)
-    sure = not about_argument and (bool(after) if points_ahead else not (after and earlier))
-    return claim, None if sure else f'"{pointer.text}" was taken to be about "{claim.text}"'
+    if _ABOUT_AN_ARGUMENT.search(pointer.text):
+        return statements[-1], False
+    after = _without(pieces[pieces.index(pointer) :], questions)
+    if not after:
+        return statements[-1], True
+    return after[0], len(after) == 1 and _POINTS_AHEAD.search(pointer.text) is not None
+
+
+def _run_on_doubts(pieces: Sequence[Piece], asking: Sequence[Piece]) -> list[str]:
+    """In "Claim: A. B." nothing shows where the claim ends, and B must not help to prove it."""
+    asked = set(asking)
+    return [
+        f'"{following.text}" was kept as a premise, and may be part of the claim.'
+        for piece, following in pairwise(pieces)
+        if piece in asked and following not in asked
+        if piece.text.endswith(".") and following.line is piece.line
+    ]
