@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from logictrack_vllm.audit.translation import lexicon
-from logictrack_vllm.audit.translation.shape import is_constant, rename, symbols
-from logictrack_vllm.audit.translation.words import Words, parts, stems
-from logictrack_vllm.logic.formula import Atom, Formula, Function
+from logictrack_vllm.audit.translation.guards import is_checkable, is_negated, objection
+from logictrack_vllm.audit.translation.shape import Symbol, is_constant, rename, symbols
+from logictrack_vllm.audit.translation.spelling import full_names, renamed
+from logictrack_vllm.audit.translation.words import parts, split, stems
+from logictrack_vllm.logic.formula import Formula
 
-Meaning = tuple[type, int, tuple[str, ...]]
-"""What all the spellings of one symbol share: its kind, its arity and its stems."""
+_EMPTY_WORDS = lexicon.LITTLE | lexicon.FINITE | lexicon.PREPOSITIONS | {"be", "non", "dr"}
+_PRESENT = {past: verb for verb, past in lexicon.PAST.items()}
 
 
 @dataclass(frozen=True)
@@ -26,11 +30,24 @@ class Translation:
     fault: bool = False
 
 
+class Meaning(NamedTuple):
+    """What all the spellings of one symbol share."""
+
+    kind: type[Symbol]
+    arity: int
+    words: tuple[str, ...]
+
+    @classmethod
+    def of(cls, symbol: Symbol, spelling: str | None = None) -> Meaning:
+        words = parts if is_constant(symbol) else stems
+        return cls(type(symbol), len(symbol.args), words(spelling or symbol.name))
+
+
 @dataclass(frozen=True)
 class Glossary:
     translations: tuple[Translation, ...] = ()
     names: Mapping[Meaning, str] = field(default_factory=dict)
-    """The symbol for each meaning. A reviewed symbol can have several: its own and its phrases."""
+    """The symbol for each meaning. A reviewed symbol also has the phrases that it stands for."""
 
     @property
     def formulas(self) -> list[Formula]:
@@ -40,31 +57,31 @@ class Glossary:
         wanted = _key(text)
         return next((entry for entry in self.translations if _key(entry.text) == wanted), None)
 
-    def add(
-        self, translation: Translation, phrases: Mapping[Meaning, str] | None = None
-    ) -> Glossary:
-        used = symbols(translation.formula) if translation.formula else []
-        own = {meaning(symbol): symbol.name for symbol in reversed(used)}
-        return Glossary((*self.translations, translation), {**(phrases or {}), **own, **self.names})
+    def add(self, translation: Translation) -> Glossary:
+        new: dict[Meaning, str] = {}
+        if formula := translation.formula:
+            phrases = _phrases(translation.text, formula) if translation.reviewed else {}
+            for symbol in symbols(formula):
+                new.setdefault(Meaning.of(symbol), symbol.name)
+                new.setdefault(Meaning.of(symbol, phrases.get(symbol.name)), symbol.name)
+        return Glossary((*self.translations, translation), {**new, **self.names})
 
-    def spelled_out(self, words: Words, formula: Formula) -> Formula:
-        """Replace each known symbol by the longest of its phrases that the sentence holds."""
-        present = {word.stem for word in words}
+    def spelled_out(self, formula: Formula, text: str) -> Formula:
+        """Replace each reviewed symbol by the longest of its phrases that the sentence holds."""
+        said = {part for word in split(text) for part in (*parts(word.text), word.stem)}
 
-        def phrase(symbol: Atom | Function) -> str:
-            found = [
-                key[2]
-                for key, name in self.names.items()
-                if name == symbol.name and key != meaning(symbol) and present.issuperset(key[2])
-            ]
+        def phrase(symbol: Symbol) -> str:
+            known = (meaning for meaning, name in self.names.items() if name == symbol.name)
+            found = [m.words for m in known if m != Meaning.of(symbol) and said.issuperset(m.words)]
             return "_".join(max(found, key=len)) if found else symbol.name
 
         return rename(formula, phrase)
 
     def adopt(self, formula: Formula) -> Formula:
         """Give each symbol the name that its meaning first had."""
-        names = {meaning(symbol): symbol.name for symbol in reversed(symbols(formula))}
-        return rename(formula, lambda s: self.names.get(meaning(s)) or names[meaning(s)])
+        names = {Meaning.of(symbol): symbol.name for symbol in reversed(symbols(formula))}
+        names |= self.names
+        return rename(formula, lambda symbol: names[Meaning.of(symbol)])
 
     def near_duplicates(self) -> list[tuple[str, str]]:
         """Pairs of distinct symbols that may overlap in meaning, not both of them reviewed.
@@ -72,32 +89,48 @@ class Glossary:
         Z3 takes such symbols to be unrelated, so it may find open what the English decides. Every
         symbol that has a near duplicate is in some pair, but not every pair is listed.
         """
-        reviewed: dict[tuple[str, int], bool] = {}
-        for entry in self.translations:
-            for symbol in symbols(entry.formula) if entry.formula else []:
-                key = (symbol.name, len(symbol.args))
-                reviewed[key] = reviewed.get(key, True) and entry.reviewed
-        sharing = defaultdict(dict)
-        for (_, arity, phrase), name in self.names.items():
-            for root in _roots(phrase):
-                sharing[root][name, arity] = None
-        pairs = []
+        translated = {
+            (symbol.name, len(symbol.args))
+            for entry in self.translations
+            if entry.formula and not entry.reviewed
+            for symbol in symbols(entry.formula)
+        }
+        sharing: defaultdict[str, dict[tuple[str, int], None]] = defaultdict(dict)
+        for meaning, name in self.names.items():
+            for root in _roots(meaning):
+                sharing[root][name, meaning.arity] = None
+        pairs: dict[frozenset[str], tuple[str, str]] = {}
         for group in sharing.values():
-            doubted = next((key for key in group if not reviewed.get(key, True)), None)
-            pairs += [(doubted[0], key[0]) for key in group if doubted and key != doubted]
-        return list(dict.fromkeys(pairs))
-
-
-def meaning(symbol: Atom | Function) -> Meaning:
-    spelling = parts(symbol.name) if is_constant(symbol) else stems(symbol.name)
-    return type(symbol), len(symbol.args), spelling
+            if doubted := next((symbol for symbol in group if symbol in translated), None):
+                for name, _ in group.keys() - {doubted}:
+                    pairs[frozenset((doubted[0], name))] = (doubted[0], name)
+        return sorted(pairs.values())
 
 
 def _key(text: str) -> str:
-    return "".join(text.casefold().split()).rstrip(".?!;")
+    return " ".join(text.casefold().split()).rstrip(" .?!;")
 
 
-def _roots(phrase: tuple[str, ...]) -> Iterator[str]:
-    for part in phrase:
-        if part not in lexicon.PREPOSITIONS | lexicon.FINITE | lexicon.LITTLE:
-            yield part[:5]
+def _phrases(text: str, formula: Formula) -> dict[str, str]:
+    """The words that reviewed symbols stand for: `has_cert` for "holds a current certificate"."""
+    words = split(text)
+    if not is_checkable(words, formula):
+        return {}
+    names = full_names(words, formula, guess=True)
+    if objection(words, renamed(formula, names)) is None:
+        return names
+    # Unchecked, `banned` could come to mean "allowed", and `manages` to mean "reports to".
+    if is_negated(formula) or any(word.text in lexicon.NEGATIONS for word in words):
+        return {}
+    simple = {symbol.name for symbol in symbols(formula) if len(symbol.args) < 2}
+    return {short: full for short, full in full_names(words, formula).items() if short in simple}
+
+
+def _roots(meaning: Meaning) -> Iterator[str]:
+    """Keys under which related words meet: "manager" and "managed", "unsafe" and "safe"."""
+    for part in [word for word in meaning.words if word not in _EMPTY_WORDS] or meaning.words:
+        bare = re.sub(r"^(?:un|non|in|im|il|ir|dis)(?=....)", "", part)
+        for word in (part, bare):
+            word = _PRESENT.get(word, word)
+            root = re.sub(r"(?<=...)(?:ing|ed|er|or|est|ly|e|s)$", "", word)
+            yield re.sub(r"(.)\1$", r"\1", re.sub("y$", "i", root))[:5]

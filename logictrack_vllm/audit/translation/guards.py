@@ -8,23 +8,19 @@ from logictrack_vllm.audit.translation.shape import is_constant, symbols
 from logictrack_vllm.audit.translation.words import Words, parts, stem, stems
 from logictrack_vllm.logic.formula import Comparison, Formula, Not, Number, Relation, walk
 
+MAX_WORDS = 60
 MAX_SYMBOLS = 32
+_UNSPELLED = ("every", "each", "all", "with", "for", "aged", "true", "false", "case")
+"""Content words that some phrasing accounts for with no symbol."""
 
-_ADVICE = (
-    (("only if",), 'What follows "only if" goes after the arrow.'),
-    (("only",), 'What follows "only" goes after the arrow.'),
-    (("unless",), '"B unless A" is not A -> B.'),
-    (("if",), 'What follows "if" goes before the arrow.'),
-    (("some", "there"), '"Some A are B" is exists x. a(x) and b(x).'),
-    (("no", "nobody", "nothing"), '"No A is B" is forall x. a(x) -> not b(x).'),
-    (("every", "each", "all", "are"), '"Every A is B" is forall x. a(x) -> b(x).'),
-)
+
+def is_checkable(words: Words, formula: Formula) -> bool:
+    """The guards take time that grows with both sizes, so they are given nothing larger."""
+    return len(words) <= MAX_WORDS and len(symbols(formula)) <= MAX_SYMBOLS
 
 
 def objection(words: Words, formula: Formula) -> str | None:
     """Why the formula is refused, in words that tell a model what to mend; None if it passes."""
-    if len(symbols(formula)) > MAX_SYMBOLS:
-        return "it is too long to check"
     return (
         _invented(words, formula)
         or _numbers(words, formula)
@@ -34,7 +30,7 @@ def objection(words: Words, formula: Formula) -> str | None:
 
 
 def _invented(words: Words, formula: Formula) -> str | None:
-    known = {word.stem for word in words} | {"age", "have"}
+    known = {part for word in words for part in stems(word.text)} | {"age", "have"}
     for symbol in symbols(formula):
         if not parts(symbol.name) or not known.issuperset(stems(symbol.name)):
             unbound = is_constant(symbol) and len(symbol.name) == 1
@@ -50,10 +46,14 @@ def _numbers(words: Words, formula: Formula) -> str | None:
 
 
 def _lost(words: Words, formula: Formula) -> str | None:
-    spelled = {stem(part) for symbol in symbols(formula) for part in parts(symbol.name)}
+    spelled = {part for symbol in symbols(formula) for part in stems(symbol.name)}
+    spelled.update(map(stem, _UNSPELLED))
     values = {node.value for node in walk(formula) if isinstance(node, Number)}
-    spelled |= lexicon.LITTLE | {"with", "aged", "true", "false", "case"}
-    lost = [w.text for w in words if w.content and w.stem not in spelled and w.number not in values]
+    lost = [
+        word.text
+        for word in words
+        if word.content and word.number not in values and not spelled.issuperset(stems(word.text))
+    ]
     return f"it leaves out {_quoted(lost)}" if lost else None
 
 
@@ -62,18 +62,14 @@ def _phrasing(words: Words, formula: Formula) -> str | None:
     if says(words, formula):
         return None
     negations = [word.text for word in words if not word.content and word.text in lexicon.NEGATIONS]
-    if negations and not _is_negated(formula):
+    if negations and not is_negated(formula):
         return f"it leaves out {_quoted(negations)}"
-    if _is_negated(formula) and not negations:
+    if is_negated(formula) and not negations:
         return 'the sentence has no "not"'
-    text = f" {' '.join(word.text for word in words)} "
-    advice = (tip for cues, tip in _ADVICE if any(f" {cue} " in text for cue in cues))
-    return f"its logic does not follow the sentence's. {next(advice, 'The subject comes first.')}"[
-        :-1
-    ]
+    return "its logic is not the sentence's"
 
 
-def _is_negated(formula: Formula) -> bool:
+def is_negated(formula: Formula) -> bool:
     return any(
         isinstance(node, Not)
         or (isinstance(node, Comparison) and node.relation is Relation.UNEQUAL)

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache, wraps
+from typing import ParamSpec
 
 from logictrack_vllm.audit.translation.words import Word, Words
+
+P = ParamSpec("P")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +34,17 @@ class Pattern:
 
 EMPTY = Pattern(lambda words, starts: starts)
 NEVER = Pattern(lambda words, starts: set())
+
+
+def deferred(build: Callable[P, Pattern]) -> Callable[P, Pattern]:
+    """Build a pattern only once a match reaches it. Most never do."""
+
+    @wraps(build)
+    def defer(*args: P.args, **kwargs: P.kwargs) -> Pattern:
+        built = cache(lambda: build(*args, **kwargs))
+        return Pattern(lambda words, starts: built()(words, starts))
+
+    return defer
 
 
 def where(test: Callable[[Words, int], bool]) -> Pattern:
@@ -59,10 +74,6 @@ def maybe(pattern: Pattern) -> Pattern:
 
 def before(pattern: Pattern) -> Pattern:
     return where(lambda words, at: bool(pattern(words, {at})))
-
-
-def not_before(pattern: Pattern) -> Pattern:
-    return where(lambda words, at: not pattern(words, {at}))
 
 
 def after(test: Callable[[Word], bool]) -> Pattern:

@@ -18,7 +18,7 @@ from logictrack_vllm.audit.translation.patterns import (
     chain,
     either,
     maybe,
-    not_before,
+    deferred,
     one_of,
     say,
     where,
@@ -36,7 +36,7 @@ from logictrack_vllm.audit.translation.shape import (
     normal,
     subject_of,
 )
-from logictrack_vllm.audit.translation.words import Words, is_plural, opens_verb, stem
+from logictrack_vllm.audit.translation.words import Words, opens_class, stem, stems
 from logictrack_vllm.logic.formula import (
     Atom,
     Comparison,
@@ -51,13 +51,14 @@ from logictrack_vllm.logic.formula import (
     walk,
 )
 
-_VERB = before(
-    word(lambda w: opens_verb(w) or (not w.content and w.text not in lexicon.INDEFINITE))
+_VERB = word(lambda w: w.verb or not (w.content or w.text in lexicon.INDEFINITE))
+_TRANSITIVE = word(lambda w: w.content and w.text not in lexicon.PREPOSITIONS) + word(
+    lambda w: w.name or w.text in lexicon.INDEFINITE
 )
-_AFTER_NOUN = _VERB | after(lambda w: is_plural(w) or not w.content)
-_AFTER_NAME = after(lambda w: not w.content) | not_before(say("are")) + (
-    _VERB | after(lambda w: w.capital or w.leans)
+_AFTER_NOUN = before(_VERB | _TRANSITIVE) | after(
+    lambda w: w.plural or w.name or w.number is not None or not w.content
 )
+"""Where a subject can end and its verb begin."""
 _THEN = say(",", "then", ", then")
 _DENIAL = say("it is not true that", "it is not the case that", "it is false that")
 
@@ -100,9 +101,6 @@ def _existential(topic: Variable, body: Formula) -> Pattern:
 
 
 def _universal(topic: Variable, body: Formula) -> Pattern:
-    if isinstance(body, Quantified) and body.quantifier is Quantifier.FORALL:
-        # Further variables can be mentioned only by their letters: "if x manages y".
-        return _universal(topic, body.body)
     if not (isinstance(body, Compound) and body.connective is IMPLIES):
         return _about_kind(topic, [], body)
     conditions, result = members(body.left, AND), body.right
@@ -122,14 +120,12 @@ def _about_kind(topic: Variable, kind: Sequence[Formula], said: Formula) -> Patt
     """Of everything that is of some kind, something is said: plainly, or with an "if"."""
     if any(subject_of(condition) != topic for condition in kind):
         return NEVER
-    head = chain(spelled(kind[0].name)) if kind and isinstance(kind[0], Atom) else NEVER
-    scope = Scope(topic, head)
+    scope = Scope(topic, stems(kind[0].name) if kind and isinstance(kind[0], Atom) else ())
     nouns, described = scope.nouns(kind) + _AFTER_NOUN, scope.modifiers(kind) + _AFTER_NOUN
-    plural = where(_opens_plural) + nouns
+    plural = where(lambda words, at: opens_class(words[at:])) + nouns
     every = one_of(lexicon.UNIVERSAL) + nouns | one_of(lexicon.EVERYONE) + described | plural
     none = say("no") + nouns | say("nobody", "nothing") + described
     some = one_of(lexicon.INDEFINITE) + nouns | one_of(lexicon.SOMEONE) + described | plural
-    some |= NEVER if kind else say(topic.name)
     generic = where(_states_rule) + some
     pattern = _conditional(said, scope, _Openings(some, every | generic, none))
     if subject_of(said) != topic:
@@ -139,15 +135,6 @@ def _about_kind(topic: Variable, kind: Sequence[Formula], said: Formula) -> Patt
         only = say("only") + scope.nouns(members(said, AND)) + _AFTER_NOUN
         pattern |= only + scope.verb(join(kind))
     return pattern
-
-
-def _opens_plural(words: Words, at: int) -> bool:
-    """Whether a class is named with no determiner: "pilots are", and not "Mara is"."""
-    opening = list(takewhile(lambda w: w.content or w.text == ",", words[at:]))
-    following = words[at + len(opening) :][:1]
-    if following and following[0].text in lexicon.THINGS | lexicon.PEOPLE | {"are", "is"}:
-        return following[0].text != "is" or any(w.text in lexicon.PREPOSITIONS for w in opening)
-    return any(map(is_plural, opening))
 
 
 def _states_rule(words: Words, at: int) -> bool:
@@ -190,6 +177,7 @@ def _conditional(formula: Formula, scope: Scope, opens: _Openings | None = None)
     )
 
 
+@deferred
 def _clause(formula: Formula, scope: Scope, opening: Pattern | None = None) -> Pattern:
     """Subjects with their verbs. `opening` brings in the topic, which must then come first."""
     single = _simple_clause(formula, scope, opening)
@@ -211,15 +199,17 @@ def _clause(formula: Formula, scope: Scope, opening: Pattern | None = None) -> P
     )
 
 
+@deferred
 def _simple_clause(formula: Formula, scope: Scope, opening: Pattern | None = None) -> Pattern:
     subject = subject_of(formula)
     if subject is None:
         return _weather(formula) if opening is None else NEVER
     if opening is not None:
         return opening + scope.verb(formula) if subject == scope.topic else NEVER
-    return scope.mention(subject) + _AFTER_NAME + scope.verb(formula)
+    return scope.mention(subject) + scope.verb(formula)
 
 
+@deferred
 def _shared_verb(items: Sequence[Formula], joiner: Pattern, scope: Scope) -> Pattern:
     """As in "Tom and Mara are pilots"."""
     subjects = [subject_of(item) for item in items]

@@ -14,14 +14,14 @@ from logictrack_vllm.audit.translation.patterns import (
     either,
     interleave,
     maybe,
-    not_before,
+    deferred,
     one_of,
     say,
     where,
     word,
 )
 from logictrack_vllm.audit.translation.shape import AND, OR, members, negate, subject_of
-from logictrack_vllm.audit.translation.words import Words, is_definite, is_plural, parts, stem
+from logictrack_vllm.audit.translation.words import Words, parts, stem, stems
 from logictrack_vllm.logic.formula import (
     Atom,
     Comparison,
@@ -44,7 +44,7 @@ ARTICLE = maybe(one_of(lexicon.INDEFINITE))
 JOINERS = {AND: COMMA + say("and", "but"), OR: COMMA + say("or")}
 _AUXILIARY = COPULA | say("do", "does")
 _NOT = say("not", "never", "no")
-_GENERIC = word(lambda w: not w.content and w.text in lexicon.THINGS | lexicon.PEOPLE)
+_GENERIC = word(lambda w: not w.content and w.text in lexicon.GENERIC)
 
 
 def _is_complete(words: Words, at: int) -> bool:
@@ -52,7 +52,7 @@ def _is_complete(words: Words, at: int) -> bool:
     if at == len(words):
         return True
     last, following = words[at - 1], words[at]
-    opens_object = following.text in lexicon.INDEFINITE | {"the"} or (
+    opens_object = following.text in lexicon.INDEFINITE or (
         following.content and following.text not in lexicon.FINITE
     )
     return not (opens_object and (last.leans or last.text in lexicon.PREPOSITIONS))
@@ -67,18 +67,26 @@ def spelled(name: str) -> list[Pattern]:
 
 def _content(text: str) -> Pattern:
     wanted = stem(text)
-    return ARTICLE + word(lambda w: w.content and w.stem == wanted)
+    # A capital that opens the sentence may be no name after all: "Adults vote".
+    common = where(lambda words, at: at == 0 or not any(w.name for w in words[at : at + 1]))
+    return ARTICLE + common + word(lambda w: w.content and w.stem == wanted)
 
 
-def _name(constant: str) -> Pattern:
-    """Names match letter for letter: Roberts is not the plural of Robert."""
-    return (
-        maybe(say("the"))
-        + where(lambda words, at: at < len(words) and is_definite(words, at))
-        + not_before(one_of(lexicon.VAGUE))
-        + chain(one_of([part]) for part in parts(constant))
-        + not_before(word(lambda w: w.content and w.capital))
-    )
+def _pronoun(topic: Term | None) -> Pattern:
+    """A pronoun that can mean nothing but the topic."""
+
+    def is_clear(words: Words, at: int) -> bool:
+        earlier, following = words[:at], words[at + 1 : at + 3]
+        if words[at].text == "it" and (
+            any(w.text in lexicon.WEATHER for w in following)
+            or any(a.content and b.text in lexicon.INDEFINITE for a, b in pairwise(earlier))
+        ):
+            return False
+        names = {w.text for w in earlier if w.name}
+        return names == {topic.name} if isinstance(topic, Function) else bool(earlier)
+
+    pronoun = one_of(lexicon.PRONOUNS)
+    return before(pronoun) + where(is_clear) + pronoun
 
 
 @dataclass(frozen=True)
@@ -86,22 +94,21 @@ class Scope:
     """What a term can be called: pronouns mean the `topic`, and so does "the" with its noun."""
 
     topic: Term | None = None
-    noun: Pattern = NEVER
+    noun: tuple[str, ...] = ()
     bound: tuple[Term, Pattern] | None = None
     """A variable that is quantified where it is mentioned, as in "holds every licence"."""
 
     def mention(self, term: Term | None) -> Pattern:
         if self.bound and term == self.bound[0]:
             return self.bound[1]
-        again = one_of(lexicon.PRONOUNS) | say("the", "that") + (self.noun | say("person"))
-        named = NEVER
-        match term:
-            case Function(name, ()):
-                named = _name(name)
-            case Variable(name):
-                named = say(name)
-        return named | again if term == self.topic else named
+        # Names match letter for letter: Roberts is not the plural of Robert.
+        named = word(lambda w: w.name and Function(w.text) == term)
+        if term is None or term != self.topic:
+            return named
+        again = word(lambda w: w.name and not w.capital and stems(w.text) == self.noun)
+        return named | _pronoun(term) | again | say("the person", "that person")
 
+    @deferred
     def verb(self, formula: Formula) -> Pattern:
         """What follows the subject: "is a pilot and does not drink"."""
         match formula:
@@ -114,6 +121,7 @@ class Scope:
                 return self._quantified(formula)
         return maybe(_AUXILIARY) + self._literal(formula)
 
+    @deferred
     def nouns(self, conditions: Sequence[Formula]) -> Pattern:
         """What follows a determiner: "big, red things", "pilot who holds a licence"."""
         return either(
@@ -121,6 +129,7 @@ class Scope:
             for cut in range(min(len(conditions), 4) + 1)
         )
 
+    @deferred
     def modifiers(self, conditions: Sequence[Formula]) -> Pattern:
         """What follows a noun: "who holds a licence", "with a badge", "except interns"."""
         if not conditions:
@@ -139,6 +148,7 @@ class Scope:
         reduced = before(opening) + self.verb(first) | exception
         return relative | before(opening) + described | reduced + self.modifiers(rest)
 
+    @deferred
     def _head(self, conditions: Sequence[Formula]) -> Pattern:
         if not conditions:
             return _GENERIC
@@ -151,10 +161,11 @@ class Scope:
     def _noun(self, formula: Formula) -> Pattern:
         match formula:
             case Atom():
-                return not_before(one_of(lexicon.VAGUE)) + self._literal(formula)
-            case Compound(Connective.OR, left, right):
-                joiner = say(",") | COMMA + say("and", "or")
-                return self._noun(left) + joiner + self._noun(right)
+                return before(word(lambda w: w.text not in lexicon.VAGUE)) + self._literal(formula)
+            case Compound(Connective.OR):
+                *first, last = map(self._noun, members(formula, OR))
+                listed = first[0] + chain(say(",", "or") + noun for noun in first[1:])
+                return listed + COMMA + say("and", "or") + last
         return NEVER
 
     def _coordinated(self, formula: Compound) -> Pattern:
@@ -169,6 +180,7 @@ class Scope:
         described = COPULA + ARTICLE + self.nouns(items)
         return plain | described | opening + (neither | not_or)
 
+    @deferred
     def _list(self, items: Sequence[Formula], connective: Connective) -> Pattern:
         if len(items) == 1:
             return self.verb(items[0])
@@ -187,6 +199,7 @@ class Scope:
             return before(marked) + self.verb(formula)
         return self.verb(formula)
 
+    @deferred
     def _elided(self, previous: Formula, item: Formula) -> Pattern:
         """The second of "may swim and dive", or of "manages Tom and Ann"."""
         if not (isinstance(previous, Atom) and isinstance(item, Atom)):
@@ -218,7 +231,7 @@ class Scope:
     def _literal(self, formula: Formula) -> Pattern:
         negated = isinstance(formula, Not)
         match formula.body if isinstance(formula, Not) else formula:
-            case Atom(name, (_, *objects)):
+            case Atom(name, (subject, *objects)) if subject not in objects:
                 return _predicate(name, [self.mention(term) for term in objects], negated)
             case Comparison(relation, Function(name, (_,)), Number() as number):
                 amount = _amount(relation, number)
@@ -233,10 +246,10 @@ class Scope:
 
 def _stacks(words: Words, at: int) -> bool:
     """Whether one noun phrase runs on, as in "senior|pilots" and not in "every pilot|flies"."""
-    if at == len(words) or is_plural(words[at - 1]):
+    if at == len(words) or words[at - 1].plural:
         return False
     determiner = next((w.text for w in reversed(words[:at]) if not w.content), "")
-    is_verb = is_plural(words[at]) and determiner in ("a", "an", "every", "each")
+    is_verb = words[at].plural and determiner in ("a", "an", "every", "each")
     return not is_verb and words[at].text not in (
         lexicon.INDEFINITE | lexicon.FINITE | lexicon.PREPOSITIONS
     )
@@ -272,8 +285,8 @@ def _fresh_start(previous: Formula, item: Formula, connective: Connective) -> Pa
     if len(texts) == len(last.args) == 1:
         return EMPTY
     has_object = word(lambda w: w.content) + (
-        one_of(lexicon.INDEFINITE | lexicon.PREPOSITIONS | {"the"})
-        | word(lambda w: w.capital or w.number is not None or w.text[0] in "<>=")
+        one_of(lexicon.INDEFINITE | lexicon.PREPOSITIONS)
+        | word(lambda w: w.name or w.number is not None or w.text in lexicon.SIGNS)
     )
     return restated | before(has_object | _NOT) | where(_follows_complement)
 
@@ -283,6 +296,6 @@ def _follows_complement(words: Words, at: int) -> bool:
     for earlier in reversed(words[:at]):
         if earlier.text in lexicon.COPULAS:
             return True
-        if earlier.text in lexicon.PREPOSITIONS | lexicon.FINITE | lexicon.PRONOUNS | {"the"}:
+        if earlier.name or earlier.text in lexicon.PREPOSITIONS | lexicon.FINITE | lexicon.PRONOUNS:
             return False
     return False

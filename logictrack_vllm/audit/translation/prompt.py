@@ -1,43 +1,44 @@
 """The translator's prompt. It only ever grows at its end, so the prefix cache holds the rest."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
 from logictrack_vllm.audit.model import Message
 from logictrack_vllm.audit.translation.glossary import Glossary
 from logictrack_vllm.logic.text import to_text
 
-_INSTRUCTIONS, *_EXAMPLES = (files(__package__) / "prompt.txt").read_text("utf-8").split("\n\n")
-_GLOSSARY_CHARACTERS = 5_000
+
+def _paragraphs(name: str) -> list[list[str]]:
+    text = (files(__package__) / name).read_text("utf-8")
+    return [paragraph.splitlines() for paragraph in text.split("\n\n")]
 
 
-def prompt(sentence: str, glossary: Glossary) -> list[Message]:
+(_INSTRUCTIONS,), *_EXAMPLES = _paragraphs("prompt.txt")
+_RARE_EXAMPLES = _paragraphs("rare_examples.txt")
+"""A cue, a sentence and its formula. Shown only before a sentence that has the cue."""
+_GLOSSARY_CHARACTERS = 6_000
+_TURN_CHARACTERS = 30
+"""What a chat template adds to each pair, about."""
+
+
+def prompt(sentence: str, glossary: Glossary, objections: Sequence[str]) -> list[Message]:
+    """A refused formula is not shown, since a small model would only copy it."""
+    rare = [pair for cue, *pair in _RARE_EXAMPLES if re.search(cue, sentence, re.IGNORECASE)]
     messages = [Message(role="system", content=_INSTRUCTIONS)]
-    for example in _EXAMPLES:
-        messages += _exchange(*example.splitlines())
-    for text, formula in _shown(glossary):
-        messages += _exchange(text, formula)
-    return [*messages, Message(role="user", content=sentence)]
+    for text, formula in [*_EXAMPLES, *_shown(glossary), *rare[:1]]:
+        messages += [Message(role="user", content=text), Message(role="assistant", content=formula)]
+    notes = [f"(A formula was refused: {objection}.)" for objection in objections]
+    return [*messages, Message(role="user", content="\n".join([*notes, sentence]))]
 
 
-def repair(sentence: str, reply: str, objection: str) -> list[Message]:
-    return [
-        Message(role="assistant", content=reply),
-        Message(role="user", content=f"Wrong: {objection}. Translate again: {sentence}"),
-    ]
-
-
-def _exchange(sentence: str, formula: str) -> list[Message]:
-    return [Message(role="user", content=sentence), Message(role="assistant", content=formula)]
-
-
-def _shown(glossary: Glossary) -> Iterable[tuple[str, str]]:
+def _shown(glossary: Glossary) -> Iterator[list[str]]:
     """The first pairs that fit. Later sentences still meet their symbols, which come from words."""
     room = _GLOSSARY_CHARACTERS
     for entry in glossary.translations:
         if entry.formula is not None:
             formula = to_text(entry.formula)
-            room -= len(entry.text) + len(formula) + 30
+            room -= len(entry.text) + len(formula) + _TURN_CHARACTERS
             if room < 0:
                 return
-            yield entry.text, formula
+            yield [entry.text, formula]

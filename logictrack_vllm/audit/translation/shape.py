@@ -22,6 +22,7 @@ from logictrack_vllm.logic.formula import (
 )
 
 AND, OR, IMPLIES, IFF = Connective.AND, Connective.OR, Connective.IMPLIES, Connective.IFF
+Symbol = Atom | Function
 
 
 def normal(formula: Formula) -> Formula:
@@ -82,7 +83,7 @@ def subject_of(formula: Formula) -> Term | None:
     return None
 
 
-def symbols(formula: Formula) -> list[Atom | Function]:
+def symbols(formula: Formula) -> list[Symbol]:
     return [node for node in walk(formula) if isinstance(node, Atom | Function)]
 
 
@@ -90,7 +91,7 @@ def is_constant(node: Node) -> bool:
     return isinstance(node, Function) and not node.args
 
 
-def rename(formula: Formula, name: Callable[[Atom | Function], str]) -> Formula:
+def rename(formula: Formula, name: Callable[[Symbol], str]) -> Formula:
     def change(node: Node) -> Node:
         return replace(node, name=name(node)) if isinstance(node, Atom | Function) else node
 

@@ -10,17 +10,19 @@ from logictrack_vllm.audit.model import CutOff, Model, ModelError
 from logictrack_vllm.audit.problem import Statement
 from logictrack_vllm.audit.translation.glossary import Glossary, Translation
 from logictrack_vllm.audit.translation.grammar import grammar
-from logictrack_vllm.audit.translation.guards import objection
-from logictrack_vllm.audit.translation.prompt import prompt, repair
+from logictrack_vllm.audit.translation.guards import MAX_WORDS, is_checkable, objection
+from logictrack_vllm.audit.translation.prompt import prompt
 from logictrack_vllm.audit.translation.spelling import respell
-from logictrack_vllm.audit.translation.words import Words, split
+from logictrack_vllm.audit.translation.words import split
 from logictrack_vllm.logic.formula import Formula, FormulaError
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.sorts import infer_sorts
+from logictrack_vllm.logic.text import to_text
 
 __all__ = ["Glossary", "PremiseCache", "Translation", "Translator"]
 
-MAX_WORDS = 60
+_WRAPPING = re.compile(r"```(?:\w+\n)?|`|^\s*formula:|\.\s*$", re.IGNORECASE)
+"""What a model that ignores the grammar puts around a formula."""
 
 Premises = tuple[tuple[Translation, ...], Glossary]
 
@@ -68,40 +70,67 @@ class Translator:
     ) -> tuple[Translation, Glossary]:
         """Translate in the glossary's vocabulary, and add the result to it."""
         if statement.formula is not None:
-            translation = Translation(statement.text, statement.formula, reviewed=True)
-            return translation, glossary.add(translation)
-        if earlier := glossary.find(statement.text):
+            translation = _reviewed(statement.text, statement.formula, glossary)
+        elif earlier := glossary.find(statement.text):
             return replace(earlier, text=statement.text), glossary
-        translation = await self._translate(statement.text, glossary)
+        else:
+            translation = await self._translate(statement.text, glossary)
+        # A fault says nothing about the sentence, which deserves another try if it comes again.
         return translation, glossary if translation.fault else glossary.add(translation)
 
     async def _translate(self, text: str, glossary: Glossary) -> Translation:
         words = split(text)
-        if len(words) > MAX_WORDS or not any(word.content for word in words):
-            return Translation(text, None, reason="the sentence is too long, or says nothing")
-        messages, pattern = prompt(text, glossary), grammar(words)
-        reason, fault = "", True
+        if len(words) > MAX_WORDS:
+            return Translation(text, None, reason=f"the sentence has more than {MAX_WORDS} words")
+        if (pattern := grammar(words)) is None:
+            return Translation(text, None, reason="the sentence has no subject that we can name")
+        objections: list[str] = []
+        failure = Translation(text, None, reason="the translation was cut off", fault=True)
         for _ in range(self._repairs + 1):
+            messages = prompt(text, glossary, objections)
             try:
                 reply = await self._model.reply(
-                    messages, grammar=pattern, max_tokens=24 + 5 * len(words)
+                    messages, grammar=pattern, max_tokens=_max_tokens(text)
                 )
-                return Translation(text, _checked(reply, words, glossary))
+                return Translation(text, checked(reply, text, glossary))
             except CutOff:
-                reason = reason or "the translation was cut off"
+                refusal = "it was too long"
             except ModelError as error:
                 return Translation(text, None, reason=f"the translator failed: {error}", fault=True)
             except FormulaError as error:
-                reason, fault = f"{reply} was refused: {error}", False
-                messages = messages + repair(text, reply, str(error))
-        return Translation(text, None, reason=reason, fault=fault)
+                refusal = str(error)
+                failure = Translation(text, None, reason=f"`{reply}` was refused: {refusal}")
+            if refusal in objections:
+                # The next prompt would be this one again, and so would the reply.
+                break
+            objections.append(refusal)
+        return failure
 
 
-def _checked(reply: str, words: Words, glossary: Glossary) -> Formula:
-    formula = parse(re.sub(r"```\w*|`|\.\s*$", "", reply))
-    formula = respell(words, glossary.spelled_out(words, formula))
+def checked(reply: str, text: str, glossary: Glossary) -> Formula:
+    """The reply as a formula in the glossary's symbols, or a `FormulaError` with the objection."""
+    words, formula = split(text), parse(_WRAPPING.sub("", reply))
+    if not is_checkable(words, formula):
+        raise FormulaError("it was too long")
+    formula = respell(words, glossary.spelled_out(formula, text))
     if refusal := objection(words, formula):
         raise FormulaError(refusal)
+    # Read back, so that what is shown is what is proved: a constant may be called `x` or `true`.
     formula = glossary.adopt(formula)
+    if parse(to_text(formula)) != formula:
+        raise FormulaError("a name in it is also a variable")
     infer_sorts([*glossary.formulas, formula])
     return formula
+
+
+def _reviewed(text: str, formula: Formula, glossary: Glossary) -> Translation:
+    try:
+        infer_sorts([*glossary.formulas, formula])
+    except FormulaError as error:
+        return Translation(text, None, reason=f"`{to_text(formula)}` was refused: {error}")
+    return Translation(text, formula, reviewed=True)
+
+
+def _max_tokens(text: str) -> int:
+    """Room for each word of the sentence, and for the brackets that an atom puts around it."""
+    return 24 + len(text)

@@ -2,26 +2,30 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 
 from logictrack_vllm.audit.translation import lexicon
+from logictrack_vllm.audit.translation.rewrites import rewritten
 
-_TOKEN = re.compile(r"(?<!\w)-?\d+(?:\.\d+)?(?![\w])|\w+(?:'s\b|(?<=s)'|-(?=\w))?|[<>!]=|\S")
+_TOKEN = re.compile(r"(?<!\w)-?\d+(?:\.\d+)?(?![\w-])|\w+(?:'s\b|(?<=s)'|-(?=\w))?|[<>]=|\S")
 _NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,9})?")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Word:
     text: str
-    """In lower case, without accents."""
+    """In lower case, without accents. The words of a name are joined: `dr_okafor`."""
     content: bool
     """A symbol must spell it. The other words carry logic, or nothing."""
     capital: bool = False
     leans: bool = False
     """It means something else without the next word: "non-", "former", "Zoë's"."""
+    name: bool = False
 
-    @property
+    @cached_property
     def stem(self) -> str:
         return stem(self.text)
 
@@ -29,23 +33,31 @@ class Word:
     def number(self) -> Fraction | None:
         return Fraction(self.text) if _NUMBER.fullmatch(self.text) else None
 
+    @property
+    def plural(self) -> bool:
+        """By its looks alone, which a verb such as "flies" shares."""
+        return self.text in lexicon.IRREGULAR_PLURALS or bool(re.search("[^su]s$", self.text))
+
+    @property
+    def verb(self) -> bool:
+        """Whether it looks like the start of what is said of a singular subject."""
+        inflected = re.search("[^su]s$|..[^e]ed$|...ly$", self.text)
+        return not self.name and (self.text in lexicon.VERB_OPENERS or bool(inflected))
+
 
 Words = tuple[Word, ...]
 
 
 def split(sentence: str) -> Words:
-    """The words of a sentence, with its contractions, numbers and comparisons spelled one way."""
-    text = _unaccented(" ".join(sentence.split()))
-    for pattern, replacement in lexicon.REWRITES:
-        text = pattern.sub(replacement, text)
-    tokens = _TOKEN.findall(text)
+    tokens = _TOKEN.findall(rewritten(_unaccented(sentence)))
     padded = ["", *tokens, ""]
-    return tuple(_word(*around) for around in zip(padded, tokens, padded[2:], strict=False))
+    words = [_word(*around) for around in zip(padded, tokens, padded[2:], strict=False)]
+    return tuple(_with_names(words))
 
 
-def parts(name: str) -> tuple[str, ...]:
+def parts(symbol: str) -> tuple[str, ...]:
     """The words of a symbol's name, in `snake_case` or `CamelCase`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|['’]s(?![a-z])", "_", _unaccented(name))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|['’]s(?![a-z])", "_", _unaccented(symbol))
     return tuple(part for part in spaced.lower().split("_") if part)
 
 
@@ -54,41 +66,25 @@ def stem(text: str) -> str:
     text = lexicon.IRREGULAR.get(text, text)
     if len(text) < 3 or text in lexicon.NOT_PLURAL:
         return text
-    # Both "wumpus" and "menu" must meet their plurals, so neither keeps an s.
-    text = re.sub(r"(?<=u)ses?$|(?<!s)s$", "", text)
+    # "Cactus" must meet "cactuses" and "menu" must meet "menus", so none of them keeps its s.
+    text = re.sub(r"(?<=.u)ses?$|(?<!s)s$", "", text)
     return re.sub(r"(?:(?<=ss|ch|sh)|(?<=[xzo]))e$", "", re.sub(r"(?<=..)ie$", "y", text))
 
 
-def stems(name: str) -> tuple[str, ...]:
-    return tuple(map(stem, parts(name)))
+def stems(symbol: str) -> tuple[str, ...]:
+    return tuple(map(stem, parts(symbol)))
 
 
-def is_plural(word: Word) -> bool:
-    """By its looks alone, which a verb such as "flies" shares."""
-    return word.text in lexicon.IRREGULAR or bool(re.search(r"[^su]s$", word.text))
-
-
-def opens_verb(word: Word) -> bool:
-    """Whether it looks like the start of what is said of a singular subject."""
-    known = word.text in lexicon.FINITE | lexicon.ADVERBS or word.text in lexicon.PAST.values()
-    return known or bool(re.search(r"[^su]s$|[^e]ed$|ly$", word.text))
-
-
-def phrases(words: Words) -> list[list[int]]:
-    """The positions of each stretch of content. No symbol reaches from one into another."""
-    found: list[list[int]] = [[]]
-    for position, word in enumerate(words):
-        if word.content:
-            found[-1].append(position)
-        elif word.text not in lexicon.INDEFINITE:
-            found.append([])
-    return [phrase for phrase in found if phrase]
-
-
-def is_definite(words: Words, position: int) -> bool:
-    """Whether a name starts here: after "the", or with a capital that no article precedes."""
-    before = words[position - 1].text if position else ""
-    return before == "the" or (words[position].capital and before not in lexicon.INDEFINITE)
+def opens_class(words: Sequence[Word]) -> bool:
+    """Whether the words may begin with a class and no determiner: "pilots are", "big things"."""
+    for word in words:
+        if word.content or word.text in (",", "and", "or"):
+            continue
+        opening = words[: words.index(word)]
+        if word.text in ("is", "does") and not any(w.text in lexicon.PREPOSITIONS for w in opening):
+            return False
+        return word.text in lexicon.GENERIC | {"are", "do"} or any(w.plural for w in opening)
+    return any(word.plural for word in words)
 
 
 def _unaccented(text: str) -> str:
@@ -97,13 +93,13 @@ def _unaccented(text: str) -> str:
 
 def _word(before: str, token: str, after: str) -> Word:
     text = re.sub(r"(?<=\w)(?:'s|'|-)$", "", token.lower())
-    joined = text != token.lower()
     hyphenated = token.endswith("-") or before.endswith("-")
-    named = token[0].isupper() and before[:1].isalpha() and (token == "A" or token[1:].isupper())
-    content = bool(re.search(r"\w", text)) and (
-        hyphenated or named or _is_content(before.lower(), text, after.lower())
+    # "Plan A" and "the IT team" hold no little words.
+    label = token in ("A", "IT", "WHO") and before[:1].isalpha()
+    content = text[-1].isalnum() and (
+        hyphenated or label or _is_content(before.lower(), text, after.lower())
     )
-    return Word(text, content, token[0].isupper(), joined or text in lexicon.LEANING)
+    return Word(text, content, token[0].isupper(), text != token.lower() or text in lexicon.LEANING)
 
 
 def _is_content(before: str, text: str, after: str) -> bool:
@@ -113,8 +109,78 @@ def _is_content(before: str, text: str, after: str) -> bool:
     if text in ("every", "each", "all"):
         # "Passed every test" can be one predicate.
         return before.isalpha() and before not in lexicon.LITTLE
-    if text in lexicon.PEOPLE:
+    if text in ("person", "people"):
         # "Kind people" are whoever is kind, but "every person" and "is a person" name a class.
-        opens = before in ("", "every", "each", "all", "no", "some", "a", "is", "are", "not")
-        return opens and after not in ("who", "that", "with", "without", "are", "is", "")
+        described = before.isalpha() and before not in lexicon.LITTLE
+        narrowed = after in lexicon.RELATIVES | {"with", "without"} or before in ("the", "that")
+        return not (described or narrowed)
     return text not in lexicon.LITTLE
+
+
+def _with_names(words: list[Word]) -> Iterator[Word]:
+    """Join the words of each name into one, and drop its "the"."""
+    at = 0
+    while at < len(words):
+        described = words[at].text == "the" and not _is_predicative(words, at)
+        start = at + described
+        end = _name_end(words, start, described)
+        if end > start:
+            text = "_".join(word.text for word in words[start:end])
+            yield Word(text, content=True, capital=not described, name=True)
+        else:
+            # "Is the manager of" says no more to us than "is a manager of".
+            is_article = words[at].text == "the" and not described
+            yield replace(words[at], text="a") if is_article else words[at]
+        at = end if end > start else at + 1
+
+
+def _is_predicative(words: list[Word], at: int) -> bool:
+    before = [word.text for word in words[max(at - 2, 0) : at] if word.text != "not"]
+    return bool(before) and before[-1] in lexicon.COPULAS | {"was", "were", "be"}
+
+
+def _name_end(words: list[Word], start: int, described: bool) -> int:
+    """Where the name that starts here ends; `start` if none does."""
+    if start == len(words) or not words[start].content or words[start].text in lexicon.VAGUE:
+        return start
+    if not (described or _is_proper(words, start)):
+        return start
+    end = start + 1
+    while end < len(words) and words[end].content and _is_title(words[end - 1], words[end]):
+        end += 1
+    rest = end
+    while rest < len(words) and _describes(words, start, rest):
+        rest += 1
+    # "Flood damage is covered" is about one thing, and "Mara sang" is not.
+    singular = start == 0 and rest < len(words) and words[rest].text in ("is", "has", "does")
+    return rest if described or singular or words[end - 2].leans else end
+
+
+def _is_proper(words: list[Word], at: int) -> bool:
+    if not words[at].capital:
+        return False
+    if at == 0:
+        cues = lexicon.GENERIC | {"are", "do", "have", "who", "that"}
+        ahead = [word.text for word in words[1:4]]
+        return "and" in ahead or not (cues.intersection(ahead) and opens_class(words))
+    previous = words[at - 1]
+    # "A French pilot", "every US citizen" and "is French" describe, and do not name.
+    determined = previous.text in lexicon.INDEFINITE | lexicon.UNIVERSAL | {"no", "some"}
+    return not (determined or _is_predicative(words, at) or (previous.capital and previous.content))
+
+
+def _is_title(previous: Word, word: Word) -> bool:
+    labelled = word.capital or word.number is not None
+    return previous.leans or (labelled and previous.capital)
+
+
+def _describes(words: list[Word], start: int, at: int) -> bool:
+    """Whether the word goes on with the noun phrase that began at `start`."""
+    word = words[at]
+    if not word.content or word.capital or word.text in lexicon.PREPOSITIONS | lexicon.FINITE:
+        return False
+    # In "sees the red boxes" the verb has come already, unless a relative clause took it.
+    is_object = start > 1 and words[start - 2].verb
+    nested = any(earlier.text in lexicon.RELATIVES for earlier in words[:start])
+    before_verb = at + 1 < len(words) and words[at + 1].text in lexicon.COPULAS | {"do", "does"}
+    return not word.verb or (word.plural and (before_verb or (is_object and not nested)))

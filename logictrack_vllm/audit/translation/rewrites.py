@@ -1,0 +1,71 @@
+"""One spelling for what English spells in several ways: contractions, numbers, comparisons."""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+
+from logictrack_vllm.audit.translation import lexicon
+
+_NUMERALS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
+_CURRENCIES = {"$": "dollars", "€": "euros", "£": "pounds"}
+_SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+_SIGNS = {
+    ">=": "at least|not? (?:less|fewer) than|(?:greater|more) than or equal to|a minimum of|≥",
+    "<=": "at most|not? (?:more|greater) than|less than or equal to|a maximum of|up to|≤",
+    ">": "(?:more|greater|higher|older) than|over|above",
+    "<": "(?:less|fewer|lower|younger) than|under|below",
+    "=": "exactly|equal to",
+}
+_NAME = r"((?-i:[A-Z])[\w.]*(?: (?-i:[A-Z])[\w.]*)*)"
+_AUXILIARY = "|".join(sorted(lexicon.MODALS | {"is", "does", "was", "has"}))
+_NUMBER = r"(?<![\w.])([0-9]+(?:\.[0-9]+)?)"
+
+
+def _past(verb: str) -> str:
+    regular = re.sub(r"(?<=[^aeiou])y$", "i", verb).removesuffix("e") + "ed"
+    return lexicon.PAST.get(verb, regular)
+
+
+def _scaled(match: re.Match[str]) -> str:
+    return f"{(Decimal(match[1]) * _SCALES[match[2].lower()]).normalize():f}"
+
+
+_RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
+    (r"[‘’]", "'"),
+    # A yes-or-no question becomes its statement.
+    (rf"^did {_NAME} (\w+)(?=.*\?$)", lambda m: f"{m[1]} {_past(m[2])}"),
+    (rf"^({_AUXILIARY}) {_NAME}(?= .*\?$)", lambda m: f"{m[2]} {m[1].lower()}"),
+    (r"^(?:is|are|does|do) (?=.*\?$)", ""),
+    (r"[\"“”*]|[.?! ]+$", ""),
+    (r"^(?:(?:therefore|thus|hence|so|consequently|it follows that)[, ]+)+", ""),
+    (r"(?<=\b[a-z])\.|(?<=\b(?:dr|mr|ms|st|jr))\.|(?<=\b(?:mrs|inc|ltd))\.|(?<=\bprof)\.", ""),
+    (r"\bcan(?:not|'t)\b", "can not"),
+    (r"\bwon't\b", "will not"),
+    (r"n't\b", " not"),
+    (r"\bdid not (\w+)", lambda m: f"not {_past(m[1])}"),
+    (r"\bno[ -]one\b", "nobody"),
+    (r"\bwhoever\b", "anyone who"),
+    (r"\balso ", ""),
+    (r"\b(?:whenever|provided that|as long as)\b|(?:^|(?<=only ))when\b", "if"),
+    (r"^(there (?:is|are) )?at least one\b", r"\1some"),
+    (rf"(?<![\w-])({'|'.join(_NUMERALS)})(?![\w-])", lambda m: str(_NUMERALS.index(m[0].lower()))),
+    (r"(?<=\d),(?=\d{3}\b)", ""),
+    (rf"{_NUMBER} ({'|'.join(_SCALES)})\b", _scaled),
+    (rf"([$€£]) ?{_NUMBER}\b", lambda m: f"{m[2]} {_CURRENCIES[m[1]]}"),
+    (r"(?<=\d) ?%", " percent"),
+    (r"(?<=\d) years? (?:old|of age)\b", " age"),
+    (rf"({_NUMBER}(?: \w+)?) or (?:more|older|over|above|higher)\b(?! than)", r">= \1"),
+    (rf"({_NUMBER}(?: \w+)?) or (?:less|fewer|younger|under|below|lower)\b(?! than)", r"<= \1"),
+    *((rf"(?<!\w)(?:{words}) (?=-?\d)", f"{sign} ") for sign, words in _SIGNS.items()),
+    (r"\bexceeds (?=-?\d)", "is > "),
+    (r"\bnot exceed (?=-?\d)", "not > "),
+]
+# ASCII, or "ſix" would match "six" without being in the table.
+_COMPILED = [(re.compile(pattern, re.IGNORECASE | re.ASCII), new) for pattern, new in _RULES]
+
+
+def rewritten(sentence: str) -> str:
+    text = " ".join(sentence.split())
+    for pattern, new in _COMPILED:
+        text = pattern.sub(new, text)
+    return text

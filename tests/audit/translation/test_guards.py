@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import pytest
+
+from logictrack_vllm.audit.translation.translator import Glossary, checked
+from logictrack_vllm.logic.formula import FormulaError
+from logictrack_vllm.logic.parser import parse
+
+
+def cases(mark):
+    _, *paragraphs = Path(__file__).with_name("sentences.txt").read_text("utf-8").split("\n\n")
+    return [
+        (sentence, reply[2:])
+        for sentence, *replies in map(str.splitlines, paragraphs)
+        for reply in replies
+        if reply.startswith(mark)
+    ]
+
+
+@pytest.mark.parametrize(("sentence", "reply"), cases("+"))
+def test_a_right_formula_passes_unchanged(sentence, reply):
+    assert checked(reply, sentence, Glossary()) == parse(reply)
+
+
+@pytest.mark.parametrize(("sentence", "change"), cases("~"))
+def test_a_loosely_spelled_formula_gets_the_sentences_words(sentence, change):
+    reply, respelled = change.split(" => ")
+    assert checked(reply, sentence, Glossary()) == parse(respelled)
+
+
+@pytest.mark.parametrize(("sentence", "reply"), cases("-"))
+def test_a_damaged_formula_is_refused(sentence, reply):
+    with pytest.raises(FormulaError):
+        checked(reply, sentence, Glossary())
