@@ -3,7 +3,9 @@
 API keys are read from the environment alone, since other users can see a command line.
 """
 
-from pydantic import Field, HttpUrl, SecretStr, ValidationError
+from typing import Self
+
+from pydantic import Field, HttpUrl, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 ENV_PREFIX = "LOGICTRACK_"
@@ -67,6 +69,13 @@ class Settings(BaseSettings):
     judge_api_key: SecretStr | None = None
     remote_timeout: float = Field(60, gt=0)
     """Most seconds that a remote model may stay silent."""
+
+    @model_validator(mode="after")
+    def _remote_models_have_urls(self) -> Self:
+        for role in ("reasoner", "translator", "judge"):
+            if getattr(self, f"{role}_model") and not getattr(self, f"{role}_url"):
+                raise ValueError(f"{role}_model needs {role}_url")
+        return self
 
     def as_environment(self) -> dict[str, str]:
         """The variables from which another process builds these settings."""

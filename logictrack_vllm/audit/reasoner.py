@@ -29,12 +29,13 @@ def briefing(problem: Problem, system: str) -> list[Message]:
 
 
 def step_feedback(step: Step) -> str:
-    if step.open and step.status is StepStatus.CONTRADICTED:
-        advice = "is not open"
-    else:
-        advice = _ADVICE.get(step.status, "does not follow")
-    lines = f" See {', '.join(step.uses)}." if step.status is StepStatus.CONTRADICTED else ""
-    return f'Checker: "{step.text}" {advice}.{lines if step.uses else ""}\n'
+    advice = _ADVICE.get(step.status, "does not follow")
+    if step.status is StepStatus.CONTRADICTED:
+        advice = "is not open" if step.open else advice
+        # Only premises: the reasoner numbers the steps in its own way.
+        if premises := [name for name in step.uses if name.startswith("P")]:
+            advice += f". See {', '.join(premises)}"
+    return f'Checker: "{step.text}" {advice}.\n'
 
 
 def answer_feedback(answer: Answer, ruling: Ruling) -> str:

@@ -13,8 +13,9 @@ from logictrack_vllm.audit.trace import Label, Status, Step, StepStatus
 
 @dataclass(frozen=True)
 class Draft:
-    """A step as it was written, before any check."""
+    """A step as it was written, before any check. `label` is the id that its writer gave it."""
 
+    label: str
     text: str
     cited: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()
@@ -47,8 +48,8 @@ _STEP = Regex(r"S[1-9][0-9]*\. ") + _GROUNDS + String(": ") + _SENTENCE + Regex(
 
 # A remote reasoner is bound by no grammar, so reading allows for Markdown and loose spacing.
 _WRITTEN_STEP = re.compile(
-    r"\W*S(?:tep)? ?\d+\W+(?:(?P<open>Open)|From\b(?P<cited>[^:]*?)"
-    r"(?:assuming(?: that)?(?P<assumptions>[^:]*))?)\W*?:(?P<text>.*\w.*)",
+    r"\W*S(?:tep)? ?(?P<number>\d+)\W+(?:(?P<open>Open)|From\b(?P<cited>[^:]*?)"
+    r"(?:assuming(?: that)?(?P<assumptions>[^:]*))?)\W*?:(?P<text>.*)",
     re.IGNORECASE,
 )
 _WRITTEN_ANSWER = re.compile(r"\W*(?:Final )?Answer\W*?:(?P<text>.*\w.*)", re.IGNORECASE)
@@ -72,6 +73,7 @@ def read_line(line: str, ledger: Ledger) -> Draft | Answer | None:
         cited = dict.fromkeys(re.findall(r"[PS]\d+", step["cited"] or ""))
         assumptions = (part.strip() for part in (step["assumptions"] or "").split(";"))
         return Draft(
+            label=f"S{step['number']}",
             text=step["text"].strip(),
             cited=tuple(cited)[:MAX_CITED],
             assumptions=tuple(filter(None, assumptions)),

@@ -112,7 +112,7 @@ class Step(Sentence):
 
 
 class Rejected(Record):
-    """A step or an answer that was rewound, and what the engine's next attempt cost."""
+    """A step or an answer that the client never saw and, if it was rewound, what that cost."""
 
     position: int
     kind: Literal["step", "answer"] = "step"
@@ -122,13 +122,9 @@ class Rejected(Record):
     reason: str | None = None
     reward: float | None = None
     counterexample: Scenario = ()
+    rewound: bool = True
     reused_tokens: int | None = None
     recomputed_tokens: int | None = None
-
-    @classmethod
-    def step(cls, position: int, step: Step) -> "Rejected":
-        shared = {name: getattr(step, name) for name in cls.model_fields.keys() & dict(step)}
-        return cls(position=position, **shared)
 
 
 class Trace(Record):

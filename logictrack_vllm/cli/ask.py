@@ -5,13 +5,13 @@ import argparse
 import asyncio
 import os
 import sys
+from collections.abc import AsyncIterable
 from typing import TextIO
 
 from logictrack_vllm.audit.model import ModelError
-from logictrack_vllm.cli import sources
 from logictrack_vllm.cli.flags import add_settings, given_settings
 from logictrack_vllm.cli.view import View
-from logictrack_vllm.search.events import Finished
+from logictrack_vllm.search.events import Event, Finished
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from logictrack_vllm.cli import sources  # Slow to import, and `--help` does not need it.
+
     text = sys.stdin.buffer.read().decode("utf-8-sig") if args.text == "-" else args.text
     question = sources.Question(text, args.model, args.seed, given_settings(args))
     if not args.url:
@@ -45,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-async def _print_trace(events: sources.Events, out: TextIO) -> None:
+async def _print_trace(events: AsyncIterable[Event], out: TextIO) -> None:
     async for event in events:
         if isinstance(event, Finished):
             print(event.trace.model_dump_json(), file=out)

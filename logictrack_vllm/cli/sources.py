@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import AsyncExitStack, closing
+from contextlib import AsyncExitStack, aclosing, closing
 from dataclasses import dataclass, replace
 
 import openai
@@ -60,8 +60,7 @@ async def from_this_process(question: Question, vllm_flags: Sequence[str]) -> Ev
 
             flags = [question.model, *vllm_flags] if question.model else vllm_flags
             local = await stack.enter_async_context(embedded(flags, settings.temperature))
-        cast = Cast(settings)
-        stack.push_async_callback(cast.close)
+        cast = await stack.enter_async_context(aclosing(Cast(settings)))
         service = stack.enter_context(closing(Service(settings)))
         roles = cast.roles(local, {"temperature": settings.temperature})
         run = await service.prepare(Job(problem, seed=question.seed), roles)

@@ -10,7 +10,7 @@ from rich.text import Text
 from logictrack_vllm.audit.trace import Given, Rejected, Status, Step, StepStatus, Trace
 from logictrack_vllm.logic.english import to_english
 from logictrack_vllm.logic.text import to_text
-from logictrack_vllm.search.events import Event, Finished, Kept, Rewound, Translated
+from logictrack_vllm.search.events import Event, Finished, Kept, Refused, Translated
 
 _COLOURS = {"verified": "green", "conditional": "yellow", "undecided": "yellow"}
 _SCENARIO_FACTS = 4
@@ -29,8 +29,8 @@ class View:
                         spinner.update("Reasoning")
                     case Kept(step=step):
                         self._step(step)
-                    case Rewound(rejected=rejected):
-                        self._rewind(rejected)
+                    case Refused(rejected=rejected):
+                        self._rejected(rejected)
                     case Finished(trace=trace):
                         self._answer(trace)
 
@@ -59,8 +59,11 @@ class View:
         if step.reason:
             self._detail(step.reason)
 
-    def _rewind(self, rejected: Rejected) -> None:
+    def _rejected(self, rejected: Rejected) -> None:
         text = f"Answer: {rejected.text}" if rejected.kind == "answer" else rejected.text
+        if not rejected.rewound:
+            self._detail(f"{text}  dropped: {rejected.status}")
+            return
         verdict = f"  rewound: {rejected.status}"
         self._print(("  ↩   ", "red"), (text, "strike dim"), (verdict, "red"))
         facts = "; ".join(map(to_english, rejected.counterexample[:_SCENARIO_FACTS]))

@@ -42,7 +42,7 @@ class Cast:
         reasoner = local if local and not self._reasoner else remote(self._reasoner, sampling)
         return Roles(reasoner, helper(self._translator), helper(self._judge))
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         for endpoint in filter(None, (self._reasoner, self._translator, self._judge)):
             await endpoint.client.close()
 

@@ -18,12 +18,12 @@ class Kept(Record):
     step: Step
 
 
-class Rewound(Record):
-    type: Literal["rewind"] = "rewind"
+class Refused(Record):
+    type: Literal["rejected"] = "rejected"
     rejected: Rejected
 
 
-Progress = Translated | Kept | Rewound
+Progress = Translated | Kept | Refused
 
 
 @dataclass(frozen=True)

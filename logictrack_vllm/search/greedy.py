@@ -10,21 +10,22 @@ from logictrack_vllm.audit.model import CutOff
 from logictrack_vllm.audit.reasoner import answer_feedback, step_feedback
 from logictrack_vllm.audit.reward import passes
 from logictrack_vllm.audit.steps import Answer, Draft, Expect, grammar, read_line
-from logictrack_vllm.audit.trace import Budget, Rejected, Status, Step, StepStatus
+from logictrack_vllm.audit.trace import Budget, Status, Step, StepStatus
+from logictrack_vllm.search.context import Context
 from logictrack_vllm.search.decoder import Decoder, Line
-from logictrack_vllm.search.engine import Piece, Reply
 from logictrack_vllm.search.thinking import think
 from logictrack_vllm.search.transcript import Transcript
 from logictrack_vllm.settings import Settings
 
-# A reasoner that only repeats itself this often in a row has nothing left to say but its answer.
-MAX_REPEATS = 3
+# A reasoner that repeats itself this often between two steps is asked for its answer.
+MAX_LOOPS = 3
 
 
 @dataclass(frozen=True)
 class _Failure:
-    step: Step
     line: Line
+    draft: Draft
+    step: Step
     ticket: int
 
 
@@ -36,7 +37,7 @@ class _Offer:
 
 
 class GreedySearch:
-    """A rewind is nothing but a new submission: `_reply` holds only what was accepted."""
+    """A rewind is nothing but a new submission: `_context` holds no rejected step."""
 
     def __init__(
         self, decoder: Decoder, auditor: Auditor, transcript: Transcript, settings: Settings
@@ -45,10 +46,10 @@ class GreedySearch:
         self._auditor = auditor
         self._transcript = transcript
         self._settings = settings
-        self._reply: Reply = ()
+        self._context = Context()
         self._expect: Expect | None = Expect.STEP
         self._steps_left = settings.step_budget
-        self._repeats = 0
+        self._loops = 0
         self._failures: list[_Failure] = []
         self._offers: list[_Offer] = []
 
@@ -56,7 +57,7 @@ class GreedySearch:
         transcript = self._transcript
         try:
             async with asyncio.timeout_at(deadline):
-                self._reply = await think(self._decoder, transcript.think)
+                self._context = Context(await think(self._decoder, transcript.think))
                 while self._expect and not transcript.stopped:
                     await self._submit(self._expect)
         except TimeoutError:
@@ -71,7 +72,7 @@ class GreedySearch:
         """Takes lines until one is not accepted. Leaving the block aborts the decoding."""
         ledger = self._transcript.ledger
         read = partial(read_line, ledger=ledger)
-        lines = self._decoder.lines(self._reply, grammar(ledger, expect), read)
+        lines = self._decoder.lines(self._context.reply, grammar(ledger, expect), read)
         async with aclosing(lines):
             async for line in lines:
                 match line.content:
@@ -88,26 +89,36 @@ class GreedySearch:
                         return
 
     async def _take_step(self, line: Line, draft: Draft) -> bool:
-        """Whether the step was accepted, so that what was decoded after it still stands."""
+        """Whether what was decoded after the step still stands."""
         ledger = self._transcript.ledger
         self._steps_left -= 1
-        step = await self._auditor.step(ledger, draft)
-        repeat = step.status is StepStatus.REDUNDANT
-        self._repeats = self._repeats + 1 if repeat else 0
-        if not repeat and passes(step, ledger, self._settings):
-            self._accept(line, step)
+        step = await self._auditor.step(ledger, self._context.resolve(draft))
+        if step.status is StepStatus.REDUNDANT:
+            return self._drop(line, draft, step)
+        if passes(step, ledger, self._settings):
+            self._accept(line, draft, step)
             return True
 
-        ticket = self._transcript.reject(Rejected.step(len(ledger.steps) + 1, step))
-        if not repeat:
-            self._failures.append(_Failure(step, line, ticket))
-        if len(self._failures) > self._settings.retries:
+        self._failures.append(_Failure(line, draft, step, self._transcript.reject_step(step)))
+        if len(self._failures) <= self._settings.retries:
+            self._rewind(step_feedback(step))
+        else:
             best = max(self._failures, key=lambda failure: failure.step.reward or 0)
             self._transcript.reinstate(best.ticket)
-            self._accept(best.line, best.step.model_copy(update={"forced": True}))
-        else:
-            self._rewind(step_feedback(step))
+            self._accept(best.line, best.draft, best.step.model_copy(update={"forced": True}))
         return False
+
+    def _drop(self, line: Line, draft: Draft, step: Step) -> bool:
+        """Restating a line helps a model to think, so it stays in the context. Looping does not."""
+        looping = draft.text in self._context.said
+        self._transcript.reject_step(step, rewound=looping)
+        if looping:
+            self._loops += 1
+            self._rewind(step_feedback(step))
+        else:
+            self._context = self._context.after(line, draft, next(iter(step.uses), None))
+            self._expect = Expect.STEP_OR_ANSWER
+        return not looping
 
     async def _take_answer(self, line: Line, answer: Answer) -> None:
         ledger = self._transcript.ledger
@@ -121,28 +132,22 @@ class GreedySearch:
             self._offers.append(_Offer(answer, refuted))
             self._expect = None
             return
-        rejected = Rejected(
-            position=len(ledger.steps) + 1,
-            kind="answer",
-            text=answer.text,
-            status=StepStatus.CONTRADICTED if refuted else StepStatus.LEAP,
-            reason=ruling.reason,
-        )
-        self._offers.append(_Offer(answer, refuted, self._transcript.reject(rejected)))
+        self._offers.append(_Offer(answer, refuted, self._transcript.reject_answer(answer, ruling)))
         self._rewind(answer_feedback(answer, ruling))
         if unproved:
             self._expect = Expect.STEP
 
-    def _accept(self, line: Line, step: Step) -> None:
-        self._reply = line.reply
+    def _accept(self, line: Line, draft: Draft, step: Step) -> None:
+        self._context = self._context.after(line, draft, step.id)
         self._expect = Expect.STEP_OR_ANSWER
         self._failures.clear()
+        self._loops = 0
         self._decoder.kept += line.tokens
         self._transcript.keep(step)
 
     def _rewind(self, feedback: str) -> None:
-        self._reply += (Piece(feedback),)
-        done = self._transcript.ledger.settled or self._repeats >= MAX_REPEATS
+        self._context = self._context.told(feedback)
+        done = self._transcript.ledger.settled or self._loops >= MAX_LOOPS
         self._expect = Expect.ANSWER if done else Expect.STEP_OR_ANSWER
 
     def _standing_answer(self) -> Answer | None:

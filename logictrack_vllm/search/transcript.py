@@ -1,14 +1,15 @@
 """What has happened in one answer, and what the client is told of it."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from logictrack_vllm.audit.answers import Ruling, overall
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.steps import Answer, show_answer, show_step
-from logictrack_vllm.audit.trace import Budget, Rejected, Step, Trace
+from logictrack_vllm.audit.trace import Budget, Rejected, Step, StepStatus, Trace
 from logictrack_vllm.search.engine import Prefill
-from logictrack_vllm.search.events import Event, Finished, Kept, Rewound, Text, Translated
+from logictrack_vllm.search.events import Event, Finished, Kept, Refused, Text, Translated
 from logictrack_vllm.search.until import Until
 
 
@@ -41,12 +42,14 @@ class Transcript:
         self._emit(Kept(step=step))
         self._say(self._content.feed(show_step(step)))
 
-    def reject(self, rejected: Rejected) -> int:
+    def reject_step(self, step: Step, *, rewound: bool = True) -> int:
         """Returns a ticket for `reinstate`."""
-        self._ticket += 1
-        self._rejected[self._ticket] = rejected
-        self._emit(Rewound(rejected=rejected))
-        return self._ticket
+        shared = {name: value for name, value in step if name in Rejected.model_fields}
+        return self._reject(rewound=rewound, **shared)
+
+    def reject_answer(self, answer: Answer, ruling: Ruling) -> int:
+        status = StepStatus.LEAP if ruling.lacks_proof else StepStatus.CONTRADICTED
+        return self._reject(kind="answer", text=answer.text, status=status, reason=ruling.reason)
 
     def reinstate(self, ticket: int | None) -> None:
         """A rejected line stands after all, since no retry did better."""
@@ -55,7 +58,7 @@ class Transcript:
     def prefilled(self, prefill: Prefill) -> None:
         """The first submission after a rewind shows what the rewind cost."""
         latest = self._rejected.get(self._ticket)
-        if latest and latest.reused_tokens is None:
+        if latest and latest.rewound and latest.reused_tokens is None:
             cost = {"reused_tokens": prefill.reused, "recomputed_tokens": prefill.recomputed}
             self._rejected[self._ticket] = latest.model_copy(update=cost)
 
@@ -86,6 +89,13 @@ class Transcript:
             budget=self.budget,
         )
         self._emit(Finished(trace))
+
+    def _reject(self, **fields: Any) -> int:
+        rejected = Rejected(position=len(self.ledger.steps) + 1, **fields)
+        self._ticket += 1
+        self._rejected[self._ticket] = rejected
+        self._emit(Refused(rejected=rejected))
+        return self._ticket
 
     def _say(self, text: str) -> None:
         if text:

@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from logictrack_vllm.audit.problem import Problem, ProblemError, Statement
-from logictrack_vllm.audit.reading.reader import MAX_OPTIONS, MAX_PREMISES, _text, read_problem
+from logictrack_vllm.audit.reading.reader import MAX_OPTIONS, MAX_PREMISES, read_problem
 from logictrack_vllm.audit.trace import FormulaField
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.settings import MAX_RETRIES, explain
@@ -56,12 +56,9 @@ class Options(_Strict):
         if not isinstance(field, dict | bool | None):
             raise ProblemError("logictrack: expected true, false or an object")
         try:
-            options = cls.model_validate(field if isinstance(field, dict) else {})
+            return cls.model_validate(field if isinstance(field, dict) else {})
         except ValidationError as error:
             raise ProblemError(explain(error, "logictrack")) from None
-        if options.claim and options.options:
-            raise ProblemError("logictrack: give a claim or options, not both")
-        return options
 
     def problem(self, messages: Sequence[Mapping[str, Any]], *, required: bool) -> Problem:
         """Raises `NoProblem` if there is none, and another `ValueError` if it is at fault."""
@@ -74,11 +71,6 @@ class Options(_Strict):
         )
         infer_sorts(each.formula for each in (*problem.premises, *problem.goals) if each.formula)
         return problem
-
-
-def system_prompt(messages: Sequence[Mapping[str, Any]]) -> str:
-    own = (each for each in messages if each.get("role") in ("system", "developer"))
-    return "\n\n".join(_text(each.get("content")) for each in own)
 
 
 def _read_all(statements: list[_Statement] | None) -> list[Statement] | None:

@@ -18,12 +18,13 @@ from vllm.entrypoints.serve.utils.sse_keep_alive import with_sse_keep_alive
 from vllm.exceptions import VLLMValidationError
 
 from logictrack_vllm.audit.problem import NoProblem, Problem
+from logictrack_vllm.audit.reading.reader import system_prompt
 from logictrack_vllm.engines.cast import Cast
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.local import LocalEngine
 from logictrack_vllm.search.service import Job, Run, Service
 from logictrack_vllm.server.completion import Completion, error_body
-from logictrack_vllm.server.options import Options, system_prompt
+from logictrack_vllm.server.options import Options
 from logictrack_vllm.server.passthrough import conflict, pass_through
 
 _REMOTE_SAMPLING = {"temperature", "top_p", "frequency_penalty", "presence_penalty"}

@@ -56,13 +56,12 @@ class Draft:
         if role != "assistant":
             self.doubts.append("A tool's result was not read, and may hold premises.")
 
+    def put_first(self, given: Sequence[Statement]) -> None:
+        """Whoever asks in a message means its facts to count, beside any rules that were given."""
+        self.premises = [*given, *self._other_than(given)]
+
     def replace_premises(self, given: Sequence[Statement]) -> None:
-        repeats = {tuple(words(premise.text)) for premise in given}
-        self.replaced = [
-            premise.typed or premise.text
-            for premise in self.premises
-            if tuple(words(premise.text)) not in repeats
-        ]
+        self.replaced = [premise.typed or premise.text for premise in self._other_than(given)]
         self._set_aside(self.replaced, "the premises were given outright")
         self.premises = list(given)
         self.doubts = []
@@ -100,6 +99,10 @@ class Draft:
         options = tuple(map(antecedents.resolve, self.options))
         doubts = tuple(dict.fromkeys(self.doubts + antecedents.doubts))
         return Problem(premises, claim, options, self.question, tuple(self.set_aside), doubts)
+
+    def _other_than(self, given: Sequence[Statement]) -> list[Statement]:
+        repeats = {tuple(words(premise.text)) for premise in given}
+        return [each for each in self.premises if tuple(words(each.text)) not in repeats]
 
     def _ask_to_choose(self, turn: Turn, options: Sequence[Statement]) -> None:
         self.options = options

@@ -19,6 +19,8 @@ MAX_SENTENCES = 1_000
 MAX_PREMISES = 400
 MAX_OPTIONS = 26
 
+_SYSTEM_ROLES = ("system", "developer")
+
 
 class _Message(NamedTuple):
     role: str
@@ -37,7 +39,7 @@ def read_problem(
     options: Sequence[Statement] | None = None,
     required: bool = False,
 ) -> Problem:
-    """The problem in OpenAI chat messages. What is given outright replaces what would be read.
+    """The problem in OpenAI chat messages. What is given outright comes first.
 
     Raises `NoProblem` if there is nothing to audit, and `ProblemError` past a limit. Unless an
     audit is `required` or a part is given, the messages must also look like a reasoning problem.
@@ -52,6 +54,11 @@ def read_problem(
     _limit(len(draft.premises), MAX_PREMISES, "premises")
     _limit(len(draft.options), MAX_OPTIONS, "options")
     return draft.finish()
+
+
+def system_prompt(messages: Sequence[Mapping[str, Any]]) -> str:
+    own = (message for message in messages if message["role"] in _SYSTEM_ROLES)
+    return "\n\n".join(_text(message.get("content")) for message in own)
 
 
 def _text(content: str | Iterable[Mapping[str, Any] | str] | None) -> str:
@@ -99,8 +106,10 @@ def _read(
     earlier = chat[:-1] if ends_with_user else chat
     draft = _read_earlier(earlier)
     draft.add(last, is_follow_up=any(message.role == "user" for message in earlier))
-    if premises is not None:
+    if premises is not None and (claim or options):
         draft.replace_premises(premises)
+    elif premises is not None:
+        draft.put_first(premises)
     if claim:
         draft.ask_given_claim(last, claim)
     elif options:
@@ -120,7 +129,7 @@ def _read_earlier(chat: Sequence[_Message]) -> Draft:
             draft.add(turn, is_follow_up=is_follow_up)
             draft.drop_question(turn)
             is_follow_up = True
-        elif role in ("system", "developer"):
+        elif role in _SYSTEM_ROLES:
             draft.add(read_system_turn(_pieces(text)), is_follow_up=is_follow_up)
         elif text.strip():
             draft.skip(role, text)

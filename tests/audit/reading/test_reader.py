@@ -96,16 +96,25 @@ def test_an_open_question_about_rules_is_a_problem(read):
     assert (problem.claim, problem.question) == (None, "Who is a worker?")
 
 
-def test_given_premises_replace_those_in_the_messages(read):
+def test_the_facts_of_a_message_that_asks_join_the_given_premises(read):
     given = [Statement("Every pilot is a worker."), Statement("Mara is a pilot.")]
     problem = read("mara is a pilot. All cats purr. Is she a worker?", premises=given)
-    assert list(problem.premises) == given
-    assert texts(problem.set_aside) == ["All cats purr."]
+    assert list(problem.premises) == [*given, Statement("All cats purr.")]
     assert problem.claim == Statement("Mara is a worker.", typed="Is she a worker?")
 
 
+def test_a_problem_given_whole_replaces_the_messages(read):
+    given = [Statement("Mara is a pilot.")]
+    problem = read(
+        "mara is a pilot. All cats purr.", premises=given, claim=Statement("Mara flies.")
+    )
+    assert list(problem.premises) == given
+    assert texts(problem.set_aside) == ["All cats purr."]
+
+
 def test_a_pronoun_may_mean_someone_in_a_replaced_premise(read):
-    problem = read("Mara is a cook. Is she a pilot?", premises=[Statement("Tom is a pilot.")])
+    given, claim = [Statement("Tom is a pilot.")], Statement("She is a pilot.")
+    problem = read("Mara is a cook.", premises=given, claim=claim)
     assert problem.claim.text == "She is a pilot."
     assert problem.doubts
 

@@ -1,0 +1,85 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.scripted import FORMULAS, PREMISES
+from tests.servers import LOGICTRACK, MODEL, SMALL, free_port, mock_openai
+
+PROBLEM = f"{' '.join(PREMISES)} Is Mara insured?"
+
+
+def ask(*args, stdin=""):
+    command = [LOGICTRACK, "ask", *args]
+    return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=900)
+
+
+def test_any_openai_compatible_url_is_audited_here_and_shown_in_order():
+    steps = iter(
+        [
+            "S1. From P1: Mara is a cook.\n",
+            "S1. From P1: \x1b[2J[bold]Mara?\n",
+            "S1. From P1, P2: Mara is insured.\nAnswer: True",
+        ]
+    )
+
+    def reply(body):
+        if body["messages"][0]["content"].startswith("Reason"):
+            return next(steps)
+        return FORMULAS.get(body["messages"][-1]["content"], "?")
+
+    with mock_openai(reply) as (url, _):
+        done = ask("-", "--url", url, stdin=f"\ufeff{PROBLEM}\r\n")
+    shown = [
+        "P1    Every pilot is a worker.",
+        "forall x. pilot(x) -> worker(x)",
+        "Mara is a cook.  rewound: unsupported",
+        "[2J[bold]Mara?  rewound: untranslatable",
+        "S1    Mara is insured.  verified from P1, P2, P3",
+        "Answer: True  verified",
+    ]
+    places = [done.stdout.index(each) for each in shown]
+    assert (places, done.returncode) == (sorted(places), 0)
+    assert "\x1b" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        (["Hello there."], "not a question"),
+        ([PROBLEM, "--retries", "-1"], "retries: Input should be greater"),
+        ([PROBLEM, "--url", f"http://127.0.0.1:{free_port()}/v1"], "could not be reached"),
+        ([PROBLEM, "--url", "nowhere"], "URL"),
+    ],
+)
+def test_bad_input_gets_a_message_and_no_traceback(args, cause):
+    done = ask(*args)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert cause in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_help_imports_nothing_heavy():
+    script = (
+        "import sys, contextlib, logictrack_vllm.cli.main as cli\n"
+        "for args in [], *([name] for name in cli.COMMANDS):\n"
+        "    with contextlib.suppress(SystemExit): cli.main([*args, '--help'])\n"
+        "assert not {'vllm', 'torch', 'transformers'} & sys.modules.keys()"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+@pytest.mark.vllm
+def test_a_logictrack_server_is_followed_live(server):
+    done = ask(PROBLEM, "--url", f"{server}/v1", "--retries", "0", "--seed", "0")
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.index("Claim Mara is insured.") < done.stdout.index("Answer: ")
+
+
+@pytest.mark.vllm
+def test_an_embedded_model_prints_nothing_but_a_trace_that_replays():
+    done = ask(PROBLEM, "--model", MODEL, "--json", "--step-budget", "2", *SMALL)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["claim"]["text"] == "Mara is insured."
+    subprocess.run([LOGICTRACK, "replay", "-"], input=done.stdout, text=True, check=True)

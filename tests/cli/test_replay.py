@@ -1,0 +1,94 @@
+import asyncio
+import copy
+import json
+from pathlib import Path
+
+import pytest
+
+from logictrack_vllm.audit.trace import Trace
+from logictrack_vllm.cli.main import main
+from tests.scripted import Scripted, audit
+
+SAVED = Path(__file__).with_name("trace-v1.json")
+PROOF = "S1. From P3, P1: Mara is a worker.\nS2. From S1, P2: Mara is insured.\nAnswer: True"
+
+
+@pytest.fixture(scope="module")
+def trace():
+    return asyncio.run(audit(Scripted(PROOF))).trace.model_dump(mode="json")
+
+
+@pytest.fixture
+def replay(tmp_path, capsys):
+    def run(text):
+        path = tmp_path / "traces.jsonl"
+        path.write_text(text, encoding="utf-8")
+        code = main(["replay", str(path)])
+        return code, "".join(capsys.readouterr())
+
+    return run
+
+
+def test_a_stored_version_1_trace_opens_whole_and_holds(replay):
+    stored = json.loads(SAVED.read_text(encoding="utf-8"))
+    assert Trace.model_validate(stored).model_dump(mode="json") == stored
+    assert replay(json.dumps(stored)) == (0, "1 of 1 traces hold\n")
+
+
+@pytest.mark.parametrize(
+    ("saved", "count"),
+    [
+        (lambda t: f"\ufeff{json.dumps(t)}\r\n\r\n{json.dumps(t)}\r\n", 2),
+        (lambda t: json.dumps({"choices": [{}], "logictrack": t}, indent=2), 1),
+        (lambda t: json.dumps({"choices": [{"logictrack": t}] * 3, "logictrack": t}), 3),
+        (lambda t: json.dumps([t, t], indent=1), 2),
+        (lambda t: Trace.not_audited("no problem").model_dump_json(), 1),
+    ],
+)
+def test_traces_are_found_however_they_were_saved(trace, replay, saved, count):
+    assert replay(saved(trace)) == (0, f"{count} of {count} traces hold\n")
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "fault"),
+    [
+        (("steps", 0, "formula"), "cook(mara)", "S1 is marked verified, but it is unsupported"),
+        (("steps", 0, "formula"), None, "S1 is marked verified, but it is untranslatable"),
+        (("steps", 1, "uses"), ["P1"], "does not follow from the lines that it uses"),
+        (("steps", 0, "uses"), ["P1", "P3", "S2"], "does not follow from the lines that it uses"),
+        (("steps", 0, "settles"), "True", "does not amount to the answer True"),
+        (("steps", 0, "status"), "contradicted", "S1 is marked contradicted, but it is verified"),
+        (("steps",), [], "the answer is marked verified, but is unverified"),
+        (("answer",), "False", "the answer is marked verified, but is refuted"),
+        (("premises", 0, "formula"), "not pilot(mara)", "the premises contradict each other"),
+        (("premises", 1, "id"), "P1", "two premises share an id"),
+        (("doubts",), ["who?"], "the trace is marked verified, but is conditional"),
+        (("status",), "inconsistent", "the trace is marked inconsistent, but is verified"),
+        (("clash",), ["P1", "P2"], "P1, P2 do not contradict each other"),
+        (("claim", "formula"), "insured(", "not a trace: claim.formula"),
+        (("claim", "formula"), "insured(mara) > 3", "insured"),
+        (("version",), 2, "the trace has version 2"),
+    ],
+)
+def test_a_status_that_does_not_hold_is_named(trace, replay, path, value, fault):
+    place = damaged = copy.deepcopy(trace)
+    for key in path[:-1]:
+        place = place[key]
+    place[path[-1]] = value
+    code, out = replay(f"{json.dumps(trace)}\n{json.dumps(damaged)}")
+    assert code == 1
+    assert out.startswith("line 2: ")
+    assert fault in out
+    assert out.endswith("1 of 2 traces hold\n")
+
+
+def test_a_broken_line_is_reported_and_the_rest_are_checked(trace, replay):
+    code, out = replay(f'{{"version": 1, "sta\n{json.dumps(trace)}')
+    assert (code, out.splitlines()[-1]) == (1, "1 of 2 traces hold")
+    assert out.startswith("line 1: not JSON")
+
+
+def test_an_empty_file_does_not_pass(replay):
+    code, out = replay("")
+    assert code == 2
+    assert "holds no trace" in out

@@ -1,0 +1,83 @@
+"""What the search relies on, asked of the scripted engine, of vLLM, and of vLLM over HTTP."""
+
+import re
+from contextlib import aclosing
+
+import pytest
+import pytest_asyncio
+
+from logictrack_vllm.audit.model import CutOff
+from logictrack_vllm.engines.launch import embedded
+from logictrack_vllm.engines.remote import Endpoint, RemoteEngine, connect
+from logictrack_vllm.search.engine import Piece
+from tests.scripted import Scripted
+from tests.servers import BLOCK_SIZE, MODEL, SMALL
+
+pytestmark = [pytest.mark.vllm, pytest.mark.asyncio(loop_scope="module")]
+
+TEXT = "Zoë naps at 5 € an hour 🙂\nShe wakes at noon\n"
+GRAMMAR = TEXT.replace("\n", r"\n")
+MESSAGES = [{"role": "user", "content": "Tell me about Zoë. " * 20}]
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def local():
+    async with embedded([MODEL, *SMALL], temperature=1.0) as engine:
+        yield engine
+
+
+@pytest_asyncio.fixture(params=["scripted", "local", "remote"], loop_scope="module")
+async def conversation(request, local, server):
+    async with connect(f"{server}/v1", None, 60) as client:
+        remote = RemoteEngine(Endpoint("reasoner", client, None))
+        engine = {"scripted": Scripted(TEXT, TEXT), "local": local, "remote": remote}
+        yield await engine[request.param].open(MESSAGES)
+
+
+async def decode(conversation, reply=(), grammar=GRAMMAR, max_tokens=99, seed=None):
+    stream = conversation.generate(reply, grammar=grammar, max_tokens=max_tokens, seed=seed)
+    return [item async for item in stream]
+
+
+def text_of(items):
+    return "".join(item.text for item in items if isinstance(item, Piece))
+
+
+async def test_the_pieces_spell_the_grammar_with_no_end_token(conversation):
+    assert text_of(await decode(conversation)) == TEXT
+
+
+async def test_the_token_limit_raises_cut_off(conversation):
+    with pytest.raises(CutOff):
+        await decode(conversation, max_tokens=3)
+
+
+async def test_a_conversation_goes_on_from_a_reply_that_was_aborted(conversation):
+    kept = []
+    stream = conversation.generate((), grammar=GRAMMAR, max_tokens=99, seed=None)
+    async with aclosing(stream):
+        while "\n" not in text_of(kept):
+            kept += [item for item in [await anext(stream)] if isinstance(item, Piece)]
+    assert text_of(await decode(conversation, (*kept, Piece("Again:\n")))) == TEXT
+
+
+async def test_vllm_reuses_the_blocks_that_it_decoded(local):
+    conversation = await local.open(MESSAGES)
+    _, *pieces, _ = await decode(conversation, grammar=GRAMMAR * 4, max_tokens=300)
+    prefill, *_ = await decode(conversation, tuple(pieces), grammar="Yes")
+    assert prefill.reused + prefill.recomputed == conversation.prompt_tokens + len(pieces)
+    assert prefill.recomputed <= BLOCK_SIZE < len(pieces)
+
+
+async def test_vllm_repeats_a_seed(local):
+    conversation = await local.open(MESSAGES)
+    letters = "[a-z]" * 12
+    texts = [text_of(await decode(conversation, grammar=letters, seed=n)) for n in (1, 1, 2)]
+    assert texts[0] == texts[1] != texts[2]
+    assert re.fullmatch(letters, texts[0])
+
+
+async def test_a_full_context_is_a_cut_off(local):
+    conversation = await local.open(MESSAGES)
+    with pytest.raises(CutOff):
+        await decode(conversation, (Piece(" word" * conversation.room),))

@@ -1,0 +1,170 @@
+"""Audited requests from the stock `openai` client, against real vLLM."""
+
+import json
+import re
+from contextlib import suppress
+
+import openai
+import pytest
+from transformers import AutoTokenizer
+
+from logictrack_vllm.audit.reasoner import step_feedback
+from logictrack_vllm.audit.replay import replay
+from logictrack_vllm.audit.trace import Step
+from logictrack_vllm.logic.pool import SolverPool
+from tests.server.chat import CLAIM, PREMISES, REVIEWED, TYPED, chat, content_of, trace_of
+from tests.servers import BLOCK_SIZE, MODEL, get, wait_until
+
+pytestmark = pytest.mark.vllm
+
+
+@pytest.fixture(scope="module")
+def rewound(server):
+    """The seed and reply of the first seeded request that keeps a step and rewinds a later one."""
+    with openai.OpenAI(base_url=f"{server}/v1", api_key="none") as client:
+        for seed in range(20):
+            reply = chat(client, seed=seed)
+            if any(each.position > 1 and each.reused_tokens for each in _steps_rewound(reply)):
+                return seed, reply
+    pytest.fail("no seed led to a rewind")
+
+
+def _steps_rewound(reply):
+    return [each for each in trace_of(reply).rejected if each.kind == "step"]
+
+
+async def test_a_real_model_reaches_a_verified_answer_that_replays(client):
+    traces = (trace_of(chat(client, seed=seed)) for seed in range(20))
+    trace = next(each for each in traces if each.status == "verified")
+    assert trace.answer == "True"
+    with SolverPool() as pool:
+        assert await replay(pool, trace) == []
+
+
+def test_a_rewind_recomputes_at_most_one_block_plus_the_feedback(rewound):
+    _, reply = rewound
+    tokenizer = AutoTokenizer.from_pretrained(MODEL)
+    for rejected in filter(lambda each: each.reused_tokens, _steps_rewound(reply)):
+        feedback = step_feedback(Step(text=rejected.text, status=rejected.status, uses=("P1",)))
+        assert rejected.recomputed_tokens <= BLOCK_SIZE + len(tokenizer.encode(feedback))
+        assert rejected.reused_tokens >= reply.usage.prompt_tokens - BLOCK_SIZE
+
+
+def test_a_stream_has_the_same_content_and_steps_as_the_plain_reply(client, rewound):
+    seed, reply = rewound
+    chunks = list(chat(client, seed=seed, stream=True, stream_options={"include_usage": True}))
+    *_, last, usage = chunks
+    assert content_of(chunks) == reply.choices[0].message.content
+    assert last.choices[0].finish_reason == reply.choices[0].finish_reason
+    assert [each.text for each in trace_of(last).steps] == [
+        each.text for each in trace_of(reply).steps
+    ]
+    assert (usage.choices, usage.usage.completion_tokens) == ([], reply.usage.completion_tokens)
+
+
+def test_a_stream_holds_the_kept_steps_and_no_rejected_text_or_feedback(client, rewound):
+    *chunks, last = chat(client, seed=rewound[0], stream=True)
+    trace = trace_of(last)
+    assert re.findall(r"^S\d+.*?\. (?:From|Open).*?: (.*)", content_of(chunks), re.M) == [
+        step.text for step in trace.steps
+    ]
+    everything = "".join(chunk.model_dump_json() for chunk in chunks)
+    for step in trace.steps:
+        everything = everything.replace(json.dumps(step.text, ensure_ascii=False)[1:-1], "")
+    assert "Checker" not in everything
+    assert not [each for each in trace.rejected if each.kind == "step" and each.text in everything]
+
+
+def test_a_client_can_ask_to_watch_the_rewinds(client, rewound):
+    chunks = list(
+        chat(client, logictrack=REVIEWED | {"events": True}, seed=rewound[0], stream=True)
+    )
+    events = [chunk.logictrack_event for chunk in chunks if "logictrack_event" in chunk.model_extra]
+    assert events[0]["type"] == "problem"
+    assert {"step", "rejected"} == {event["type"] for event in events[1:]}
+
+
+def test_usage_counts_discarded_and_translation_tokens_in_its_details(client, rewound):
+    usage = rewound[1].usage
+    assert usage.completion_tokens_details.discarded_tokens > 0
+    assert usage.total_tokens == usage.prompt_tokens + usage.completion_tokens
+
+    def translated(salt):
+        reply = chat(client, TYPED, None, {"cache_salt": salt}, max_tokens=1)
+        return reply.usage.completion_tokens_details.translation_tokens
+
+    fresh, cached, salted = map(translated, ["one", "one", "two"])
+    assert cached < fresh == salted
+
+
+def test_a_problem_is_read_from_turns_content_parts_and_the_system_prompt(client):
+    messages = [
+        {"role": "system", "content": "You are a helpful assistant. Every pilot is a worker."},
+        {"role": "user", "content": [{"type": "text", "text": "Mara is a pilot."}]},
+        {"role": "assistant", "content": "Noted."},
+        {"role": "user", "content": "Is she a worker?"},
+    ]
+    reply = chat(client, logictrack=None, messages=messages, max_tokens=1)
+    trace = trace_of(reply)
+    assert [each.text for each in trace.premises] == [each["text"] for each in PREMISES]
+    assert trace.claim.text == CLAIM["text"]
+    shorter = chat(client, TYPED, None, max_tokens=1)
+    assert reply.usage.prompt_tokens > shorter.usage.prompt_tokens
+
+
+def test_each_of_n_choices_has_its_own_trace(client):
+    reply = chat(client, logictrack=REVIEWED | {"retries": 0}, n=2, seed=1, max_tokens=40)
+    assert [choice.index for choice in reply.choices] == [0, 1]
+    assert reply.logictrack == reply.choices[0].logictrack
+    for choice in reply.choices:
+        assert all(step.text in choice.message.content for step in trace_of(choice).steps)
+    chunks = list(chat(client, n=2, stream=True, max_tokens=3))
+    assert sorted(each.choices[0].index for each in chunks if each.model_extra) == [0, 1]
+
+
+@pytest.mark.parametrize("name", ["max_tokens", "max_completion_tokens"])
+def test_a_token_limit_ends_in_length_and_unverified(client, name):
+    reply = chat(client, **{name: 5})
+    assert (reply.choices[0].finish_reason, trace_of(reply).status) == ("length", "unverified")
+    assert reply.usage.completion_tokens <= 5
+
+
+def test_a_stop_string_ends_the_reply_before_it(client, rewound):
+    seed, whole = rewound
+    (choice,) = chat(client, seed=seed, stop=":").choices
+    assert choice.message.content == whole.choices[0].message.content.partition(":")[0]
+    assert choice.finish_reason == "stop"
+
+
+def test_contradictory_premises_are_inconsistent_with_their_ids(client):
+    denial = {"text": "Mara is not a pilot.", "formula": "not pilot(mara)"}
+    trace = trace_of(chat(client, logictrack={"premises": [*PREMISES, denial], "claim": CLAIM}))
+    assert (trace.status, trace.clash) == ("inconsistent", ("P2", "P3"))
+    assert not any(step.status.proved for step in trace.steps)
+
+
+@pytest.mark.parametrize("stream", [True, False])
+def test_a_disconnect_leaves_nothing_running(server, client, stream):
+    def load():
+        metrics = re.findall(r"^vllm:num_requests_(?:running|waiting)\{.* (.*)", scrape(), re.M)
+        ours = json.loads(get(f"{server}/v1/logictrack/status"))
+        return sum(map(float, metrics)) + sum(ours.values())
+
+    def scrape():
+        return get(f"{server}/metrics")
+
+    def decoded():
+        return re.search(r"^vllm:generation_tokens_total\{.* (.*)", scrape(), re.M)[1]
+
+    # Translating all of these would take minutes.
+    long = {"premises": [f"Pilot {n} flies plane {n}." for n in range(150)], "claim": CLAIM}
+    before = decoded()
+    if stream:
+        with chat(client, logictrack=long, stream=True):
+            wait_until(lambda: decoded() != before, 60)
+    else:
+        with suppress(openai.APITimeoutError):
+            chat(client, logictrack=long, timeout=4)
+            pytest.fail("the reply came before the disconnect")
+    wait_until(lambda: load() == 0, 15)
+    assert decoded() != before

@@ -1,0 +1,63 @@
+import os
+
+import pytest
+from vllm.entrypoints.cli.serve import ServeSubcommand
+
+from logictrack_vllm.cli.main import main
+from logictrack_vllm.server.plugin import Plugin
+from logictrack_vllm.settings import Settings
+
+
+@pytest.fixture
+def started(monkeypatch):
+    """The arguments of each server that `serve` would have started."""
+    started = []
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    monkeypatch.setattr(ServeSubcommand, "cmd", started.append)
+    return started
+
+
+def test_it_listens_on_loopback_unless_told_otherwise(started):
+    main(["serve", "some/model"])
+    main(["serve", "some/model", "--host", "::1"])
+    assert [args.host for args in started] == ["127.0.0.1", "::1"]
+
+
+def test_vllms_flags_go_to_vllm_and_ours_to_the_plugin(started):
+    main(["serve", "--retries", "5", "some/model", "-tp", "2", "--block_size=64", "--seed", "3"])
+    (args,) = started
+    assert (args.model, args.tensor_parallel_size, args.block_size) == ("some/model", 2, 64)
+    assert Settings().retries == 5
+
+
+def test_other_plugins_stay_on(started):
+    main(["serve", "some/model"])
+    assert {"logictrack", "lora_filesystem_resolver"} <= set(os.environ["VLLM_PLUGINS"].split(","))
+
+
+def test_the_operators_choice_of_plugins_is_kept(started):
+    os.environ["VLLM_PLUGINS"] = "theirs"
+    main(["serve", "some/model"])
+    assert os.environ["VLLM_PLUGINS"] == "logictrack,theirs"
+
+
+def test_it_refuses_to_start_if_the_plugin_does_not_load(started, monkeypatch, capsys):
+    monkeypatch.setattr(Plugin, "__init__", lambda self: 1 / 0)
+    assert main(["serve", "some/model"]) == 2
+    assert "did not load the LogicTrack plugin" in capsys.readouterr().err
+    assert started == []
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--retries", "many"], "retries: Input should be a valid integer"),
+        (["--translator-url", "localhost"], "translator_url"),
+        (["--translator-model", "large"], "translator_model needs translator_url"),
+        (["--grpc"], "cannot audit"),
+    ],
+)
+def test_a_bad_flag_is_named(started, capsys, flags, cause):
+    assert main(["serve", "some/model", *flags]) == 2
+    assert cause in capsys.readouterr().err
+    assert started == []

@@ -1,0 +1,70 @@
+"""Requests that pass through to vLLM, and requests that are refused."""
+
+import openai
+import pytest
+
+from tests.server.chat import CLAIM, PREMISES, REVIEWED, TYPED, chat, content_of, trace_of
+
+pytestmark = pytest.mark.vllm
+
+TOOLS = [{"type": "function", "function": {"name": "look_up"}}]
+JSON = {"type": "json_object"}
+
+
+@pytest.mark.parametrize(
+    ("content", "logictrack", "fields", "reason"),
+    [
+        ("Write a haiku about rain.", None, {}, "question"),
+        ([{"type": "text", "text": "Hello!"}], None, {}, "question"),
+        (TYPED, False, {}, "turned auditing off"),
+        (TYPED, None, {"response_format": JSON}, "response_format"),
+        (TYPED, None, {"logprobs": True}, "logprobs"),
+    ],
+)
+def test_what_cannot_be_audited_passes_through_and_says_why(
+    client, content, logictrack, fields, reason
+):
+    fields = fields | {"max_tokens": 4, "temperature": 0}
+    reply = chat(client, content, logictrack, **fields)
+    chunks = list(chat(client, content, logictrack, stream=True, **fields))
+    assert content_of(chunks) == reply.choices[0].message.content != ""
+    assert trace_of(reply) == trace_of(chunks[-1])
+    assert trace_of(reply).status == "not_audited"
+    assert reason in trace_of(reply).reason
+
+
+@pytest.mark.parametrize(
+    ("logictrack", "fields", "cause"),
+    [
+        (True, {}, "no premises"),
+        ("yes", {}, "expected true, false or an object"),
+        ({"premise": []}, {}, "logictrack.premise: Extra inputs"),
+        ({"premises": "Mara is a pilot."}, {}, "logictrack.premises: Input should be a valid list"),
+        ({"premises": [7]}, {}, "logictrack.premises.0: expected a sentence"),
+        ({"premises": [" "]}, {}, "logictrack.premises.0.text"),
+        ({"premises": [{"text": "A.", "formula": "a("}]}, {}, "logictrack.premises.0.formula"),
+        ({"premises": PREMISES, "claim": CLAIM | {"formula": "pilot(mara) > 1"}}, {}, "pilot"),
+        ({"premises": ["A fact."] * 999}, {}, "at most 400"),
+        ({"premises": ["word " * 999]}, {}, "limit is 1,000"),
+        (REVIEWED | {"options": ["A.", "B."]}, {}, "not both"),
+        (REVIEWED | {"method": "magic"}, {}, "logictrack.method"),
+        (REVIEWED | {"retries": 99}, {}, "logictrack.retries"),
+        (REVIEWED, {"tools": TOOLS}, "tools"),
+        (REVIEWED, {"response_format": JSON}, "response_format"),
+        (REVIEWED, {"temperature": -1}, "temperature"),
+        (REVIEWED, {"max_tokens": 0}, "max_tokens"),
+        (REVIEWED, {"n": 0}, "n must be"),
+        ({"premises": ["1, " * 300] * 20, "claim": CLAIM}, {}, "maximum context length"),
+    ],
+)
+@pytest.mark.parametrize("stream", [False, True])
+def test_bad_input_gets_a_400_that_names_the_cause(client, logictrack, fields, cause, stream):
+    with pytest.raises(openai.BadRequestError) as refusal:
+        chat(client, logictrack=logictrack, stream=stream, **fields)
+    assert cause in refusal.value.body["message"]
+    assert refusal.value.body["type"] == "BadRequestError"
+
+
+def test_an_unknown_model_is_not_found(client):
+    with pytest.raises(openai.NotFoundError):
+        chat(client, model="another")
