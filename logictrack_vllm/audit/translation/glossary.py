@@ -71,9 +71,14 @@ class Glossary:
         said = {part for word in split(text) for part in (*parts(word.text), word.stem)}
 
         def phrase(symbol: Symbol) -> str:
-            known = (meaning for meaning, name in self.names.items() if name == symbol.name)
-            found = [m.words for m in known if m != Meaning.of(symbol) and said.issuperset(m.words)]
-            return "_".join(max(found, key=len)) if found else symbol.name
+            own = Meaning.of(symbol)
+            found = [
+                meaning.words
+                for meaning, name in self.names.items()
+                if name == symbol.name and meaning != own and meaning[:2] == own[:2]
+            ]
+            longest = max(filter(said.issuperset, found), key=len, default=(symbol.name,))
+            return "_".join(longest)
 
         return rename(formula, phrase)
 
@@ -132,5 +137,5 @@ def _roots(meaning: Meaning) -> Iterator[str]:
         bare = re.sub(r"^(?:un|non|in|im|il|ir|dis)(?=....)", "", part)
         for word in (part, bare):
             word = _PRESENT.get(word, word)
-            root = re.sub(r"(?<=...)(?:ing|ed|er|or|est|ly|e|s)$", "", word)
+            root = re.sub(r"(?<=..)(?:ing|ed|er|or|est|ly|e|s)$", "", word)
             yield re.sub(r"(.)\1$", r"\1", re.sub("y$", "i", root))[:5]

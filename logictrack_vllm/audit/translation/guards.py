@@ -9,14 +9,19 @@ from logictrack_vllm.audit.translation.words import Words, parts, stem, stems
 from logictrack_vllm.logic.formula import Comparison, Formula, Not, Number, Relation, walk
 
 MAX_WORDS = 60
-MAX_SYMBOLS = 32
+MAX_NODES = 64
 _UNSPELLED = ("every", "each", "all", "with", "for", "aged", "true", "false", "case")
 """Content words that some phrasing accounts for with no symbol."""
 
 
 def is_checkable(words: Words, formula: Formula) -> bool:
     """The guards take time that grows with both sizes, so they are given nothing larger."""
-    return len(words) <= MAX_WORDS and len(symbols(formula)) <= MAX_SYMBOLS
+    spelled = sum(len(parts(symbol.name)) for symbol in symbols(formula))
+    return (
+        len(words) <= MAX_WORDS
+        and spelled <= 2 * MAX_WORDS
+        and len(list(walk(formula))) <= MAX_NODES
+    )
 
 
 def objection(words: Words, formula: Formula) -> str | None:

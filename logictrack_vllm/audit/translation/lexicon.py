@@ -32,6 +32,7 @@ PREPOSITIONS = _set(
     "about above after against among as at before behind below between by during for from in "
     "inside into near of on outside over than through to toward under until with within"
 )
+ADVERBS = _set("always often seldom still already")
 VAGUE = _set("most many few several almost nearly half")
 LEANING = VAGUE | _set(
     "alleged apparent fake former future hardly likely maybe often perhaps possible possibly "
@@ -39,15 +40,20 @@ LEANING = VAGUE | _set(
 )
 WEATHER = _set("rain raining snow snowing sunny cloudy windy")
 
-NOT_PLURAL = _set("news goods means arms series species lens his its was does yes plus thus")
+NOT_PLURAL = _set("news goods means arms series species lens was does yes plus thus")
 IRREGULAR_PLURALS = _table(
     "people:person children:child men:man women:woman mice:mouse geese:goose feet:foot "
     "teeth:tooth wolves:wolf knives:knife thieves:thief shelves:shelf gases:gas"
 )
-IRREGULAR = IRREGULAR_PLURALS | _table("has:have were:was")
+IRREGULAR = IRREGULAR_PLURALS | _table("has:have were:was his:their her:their its:their")
 PAST = _table(
     "pay:paid have:had go:went take:took make:made get:got give:gave see:saw buy:bought "
     "sell:sold win:won lose:lost leave:left meet:met send:sent write:wrote eat:ate come:came "
-    "drive:drove fly:flew hold:held keep:kept run:ran submit:submitted stop:stopped"
+    "drive:drove fly:flew hold:held keep:kept run:ran steal:stole submit:submitted stop:stopped"
 )
-VERB_OPENERS = FINITE.union(PAST.values(), _set("always often seldom still already lied died"))
+PAST_FORMS = _set("was were did").union(PAST.values())
+NUMERALS = _table(
+    "zero:0 one:1 two:2 three:3 four:4 five:5 six:6 seven:7 eight:8 nine:9 ten:10 eleven:11 "
+    "twelve:12 thirteen:13 fourteen:14 fifteen:15 sixteen:16 seventeen:17 eighteen:18 nineteen:19 "
+    "twenty:20 thirty:30 forty:40 fifty:50 sixty:60 seventy:70 eighty:80 ninety:90"
+)

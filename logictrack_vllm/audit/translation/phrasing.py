@@ -6,9 +6,10 @@ must follow, word by word, so a construction that is not listed here is refused.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby, takewhile
+from itertools import groupby
 
 from logictrack_vllm.audit.translation import lexicon
+from logictrack_vllm.audit.translation.atoms import COPULA, Scope, spelled
 from logictrack_vllm.audit.translation.patterns import (
     EMPTY,
     NEVER,
@@ -16,15 +17,22 @@ from logictrack_vllm.audit.translation.patterns import (
     after,
     before,
     chain,
+    deferred,
     either,
     maybe,
-    deferred,
     one_of,
     say,
     where,
     word,
 )
-from logictrack_vllm.audit.translation.predicates import COMMA, COPULA, JOINERS, Scope, spelled
+from logictrack_vllm.audit.translation.predicates import (
+    COMMA,
+    JOINERS,
+    TRANSITIVE,
+    modifiers,
+    nouns,
+    verb,
+)
 from logictrack_vllm.audit.translation.shape import (
     AND,
     IFF,
@@ -36,7 +44,7 @@ from logictrack_vllm.audit.translation.shape import (
     normal,
     subject_of,
 )
-from logictrack_vllm.audit.translation.words import Words, opens_class, stem, stems
+from logictrack_vllm.audit.translation.words import Words, opens_class, stem
 from logictrack_vllm.logic.formula import (
     Atom,
     Comparison,
@@ -52,13 +60,12 @@ from logictrack_vllm.logic.formula import (
 )
 
 _VERB = word(lambda w: w.verb or not (w.content or w.text in lexicon.INDEFINITE))
-_TRANSITIVE = word(lambda w: w.content and w.text not in lexicon.PREPOSITIONS) + word(
-    lambda w: w.name or w.text in lexicon.INDEFINITE
-)
-_AFTER_NOUN = before(_VERB | _TRANSITIVE) | after(
+_AFTER_NOUN = before(_VERB | TRANSITIVE) | after(
     lambda w: w.plural or w.name or w.number is not None or not w.content
 )
 """Where a subject can end and its verb begin."""
+_TIMELESS = before(word(lambda w: not w.past))
+"""Without "every", the past tells of some and not of all: "errors were found"."""
 _THEN = say(",", "then", ", then")
 _DENIAL = say("it is not true that", "it is not the case that", "it is false that")
 
@@ -77,7 +84,7 @@ def _statement(formula: Formula) -> Pattern:
         case Quantified(Quantifier.EXISTS, variable, body):
             return _existential(Variable(variable), body) | _clause(formula, Scope())
     scope = Scope(topic=_topic(formula))
-    return _clause(formula, scope) | _conditional(formula, scope)
+    return _clause(formula, scope) | _conditional(formula, scope, _Subjects())
 
 
 def _topic(formula: Formula) -> Term | None:
@@ -90,12 +97,12 @@ def _existential(topic: Variable, body: Formula) -> Pattern:
     if subject_of(body) != topic:
         return NEVER
     scope, facts = Scope(), members(body, AND)
-    someone = one_of(lexicon.SOMEONE)
-    thing = maybe(say("a", "an", "some")) + scope.nouns(facts) | someone + scope.modifiers(facts)
-    return say("there") + COPULA + thing | either(
-        (say("some") + scope.nouns(facts[:cut]) | someone + scope.modifiers(facts[:cut]))
-        + _AFTER_NOUN
-        + scope.verb(join(facts[cut:]))
+
+    def subject(determiner: Pattern, kind: Sequence[Formula]) -> Pattern:
+        return determiner + nouns(kind, scope) | one_of(lexicon.SOMEONE) + modifiers(kind, scope)
+
+    return say("there") + COPULA + subject(maybe(say("a", "an", "some")), facts) | either(
+        subject(say("some"), facts[:cut]) + _AFTER_NOUN + verb(join(facts[cut:]), scope)
         for cut in range(len(facts))
     )
 
@@ -116,87 +123,84 @@ def _implied(conditions: list[Formula], result: Formula) -> Formula:
     return Compound(IMPLIES, join(conditions), result) if conditions else result
 
 
+@dataclass(frozen=True)
+class _Subjects:
+    """How a sentence can bring in a variable. With no variable, subjects name themselves."""
+
+    some: Pattern | None = None
+    every: Pattern | None = None
+    none: Pattern = NEVER
+
+
 def _about_kind(topic: Variable, kind: Sequence[Formula], said: Formula) -> Pattern:
     """Of everything that is of some kind, something is said: plainly, or with an "if"."""
     if any(subject_of(condition) != topic for condition in kind):
         return NEVER
-    scope = Scope(topic, stems(kind[0].name) if kind and isinstance(kind[0], Atom) else ())
-    nouns, described = scope.nouns(kind) + _AFTER_NOUN, scope.modifiers(kind) + _AFTER_NOUN
-    plural = where(lambda words, at: opens_class(words[at:])) + nouns
-    every = one_of(lexicon.UNIVERSAL) + nouns | one_of(lexicon.EVERYONE) + described | plural
-    none = say("no") + nouns | say("nobody", "nothing") + described
-    some = one_of(lexicon.INDEFINITE) + nouns | one_of(lexicon.SOMEONE) + described | plural
-    generic = where(_states_rule) + some
-    pattern = _conditional(said, scope, _Openings(some, every | generic, none))
-    if subject_of(said) != topic:
-        return pattern
-    pattern |= (every | generic) + scope.verb(said) | none + scope.verb(negate(said))
-    if kind:
-        only = say("only") + scope.nouns(members(said, AND)) + _AFTER_NOUN
-        pattern |= only + scope.verb(join(kind))
+    scope = Scope(topic, kind[0].name if kind and isinstance(kind[0], Atom) else "")
+    noun, described = nouns(kind, scope) + _AFTER_NOUN, modifiers(kind, scope) + _AFTER_NOUN
+    plural = where(lambda words, at: opens_class(words[at:])) + noun
+    singular = one_of(lexicon.INDEFINITE) + noun
+    some = singular | plural | one_of(lexicon.SOMEONE) + described
+    none = say("no") + noun | say("nobody", "nothing") + described
+    generic = (plural | where(_states_rule) + singular) + _TIMELESS
+    every = one_of(lexicon.UNIVERSAL) + noun | one_of(lexicon.EVERYONE) + described | generic
+    pattern = _conditional(said, scope, _Subjects(some, every, none))
+    if subject_of(said) == topic:
+        only = say("only") + nouns(members(said, AND), scope) + _AFTER_NOUN
+        pattern |= every + verb(said, scope) | none + verb(negate(said), scope)
+        pattern |= only + verb(join(kind), scope) if kind else NEVER
     return pattern
 
 
 def _states_rule(words: Words, at: int) -> bool:
     """Whether "a pilot" means any pilot. In "a pilot is late" it may well mean one."""
     cues = one_of(lexicon.MODALS | lexicon.RELATIVES) | say("if", "unless", "with", "is a", "is an")
-    return bool(cues(words, set(range(at, len(words))))) and words[at].text != "someone"
+    return bool(cues(words, set(range(at, len(words)))))
 
 
-@dataclass(frozen=True)
-class _Openings:
-    """How a variable can be brought in: in a condition, in a result, and in a denied result."""
-
-    some: Pattern
-    every: Pattern
-    none: Pattern
-
-
-def _conditional(formula: Formula, scope: Scope, opens: _Openings | None = None) -> Pattern:
+def _conditional(formula: Formula, scope: Scope, subjects: _Subjects) -> Pattern:
     if not isinstance(formula, Compound) or formula.connective not in (IMPLIES, IFF):
         return NEVER
     left, right = formula.left, formula.right
-    some, every = (opens.some, opens.every) if opens else (None, None)
+    some, every = subjects.some, subjects.every
 
     def clause(part: Formula, opening: Pattern | None = None) -> Pattern:
         return _clause(part, scope, opening)
 
-    def main(part: Formula) -> Pattern:
-        return clause(part, every) | (clause(negate(part), opens.none) if opens else NEVER)
-
     if formula.connective is IFF:
         return clause(left, every) + COMMA + say("if and only if") + clause(right)
-    only_if = COMMA + say("only if")
+    default = clause(right, every) | clause(negate(right), subjects.none)
     return (
         say("if") + clause(left, some) + _THEN + clause(right)
-        | say("unless") + clause(negate(left), some) + _THEN + clause(right)
         | clause(right, every) + COMMA + say("if") + clause(left)
         | clause(right) + COMMA + say("if") + clause(left, some)
-        | main(right) + COMMA + say("unless") + clause(negate(left))
-        | clause(left, every) + only_if + clause(right)
+        | clause(left, every) + COMMA + say("only if") + clause(right)
+        | default + COMMA + say("unless") + clause(negate(left))
+        | say("unless") + clause(negate(left)) + _THEN + clause(right, every)
     )
 
 
 @deferred
 def _clause(formula: Formula, scope: Scope, opening: Pattern | None = None) -> Pattern:
     """Subjects with their verbs. `opening` brings in the topic, which must then come first."""
-    single = _simple_clause(formula, scope, opening)
     if not isinstance(formula, Compound) or formula.connective not in JOINERS:
-        return single
+        return _simple_clause(formula, scope, opening)
     items, joiner = members(formula, formula.connective), JOINERS[formula.connective]
-    groups = [list(group) for _, group in groupby(items, subject_of)]
     marker = maybe(say("either" if formula.connective is OR else "both"))
-    return (
-        single
-        | marker + _shared_verb(items, joiner, scope)
-        | marker
-        + either(
-            _simple_clause(first, scope, opening)
-            + chain((joiner | say(",")) + _simple_clause(item, scope) for item in rest[:-1])
-            + chain(joiner + _simple_clause(item, scope) for item in rest[-1:])
-            for first, *rest in (items, [join(group, formula.connective) for group in groups])
-        )
-    )
+
+    def listed(first: Formula, *rest: Formula) -> Pattern:
+        clauses = [_simple_clause(first, scope, opening), *(_simple_clause(c, scope) for c in rest)]
+        return _listed(clauses, joiner)
+
+    grouped = [join(list(group), formula.connective) for _, group in groupby(items, subject_of)]
+    shared = _shared_verb(items, joiner, scope) if opening is None else NEVER
+    return marker + (listed(*items) | listed(*grouped) | shared)
+
+
+def _listed(patterns: Sequence[Pattern], joiner: Pattern) -> Pattern:
+    first, *rest = patterns
+    middle = chain((joiner | say(",")) + pattern for pattern in rest[:-1])
+    return first + middle + chain(joiner + last for last in rest[-1:])
 
 
 @deferred
@@ -205,23 +209,22 @@ def _simple_clause(formula: Formula, scope: Scope, opening: Pattern | None = Non
     if subject is None:
         return _weather(formula) if opening is None else NEVER
     if opening is not None:
-        return opening + scope.verb(formula) if subject == scope.topic else NEVER
-    return scope.mention(subject) + scope.verb(formula)
+        return opening + verb(formula, scope) if subject == scope.topic else NEVER
+    return scope.mention(subject) + verb(formula, scope)
 
 
 @deferred
 def _shared_verb(items: Sequence[Formula], joiner: Pattern, scope: Scope) -> Pattern:
     """As in "Tom and Mara are pilots"."""
-    subjects = [subject_of(item) for item in items]
-    blanked = {
-        rewrite(item, lambda node, own=subject: Variable("") if node == own else node)
-        for item, subject in zip(items, subjects, strict=True)
-    }
-    if len(blanked) > 1 or isinstance(items[0], Compound):
+    first = items[0]
+    if isinstance(first, Compound) or len({_without_subject(item) for item in items}) > 1:
         return NEVER
-    *first, last = map(scope.mention, subjects)
-    listed = first[0] + chain(say(",") + name for name in first[1:]) + joiner + last
-    return listed + scope.verb(items[0])
+    return _listed([scope.mention(subject_of(item)) for item in items], joiner) + verb(first, scope)
+
+
+def _without_subject(formula: Formula) -> Formula:
+    subject = subject_of(formula)
+    return rewrite(formula, lambda node: Variable("") if node == subject else node)
 
 
 def _weather(formula: Formula) -> Pattern:

@@ -6,7 +6,6 @@ from decimal import Decimal
 
 from logictrack_vllm.audit.translation import lexicon
 
-_NUMERALS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 _CURRENCIES = {"$": "dollars", "€": "euros", "£": "pounds"}
 _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _SIGNS = {
@@ -43,12 +42,16 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\bwon't\b", "will not"),
     (r"n't\b", " not"),
     (r"\bdid not (\w+)", lambda m: f"not {_past(m[1])}"),
+    (r"\b((?:not|never) \w+|without) any\b", r"\1 a"),
     (r"\bno[ -]one\b", "nobody"),
     (r"\bwhoever\b", "anyone who"),
     (r"\balso ", ""),
     (r"\b(?:whenever|provided that|as long as)\b|(?:^|(?<=only ))when\b", "if"),
     (r"^(there (?:is|are) )?at least one\b", r"\1some"),
-    (rf"(?<![\w-])({'|'.join(_NUMERALS)})(?![\w-])", lambda m: str(_NUMERALS.index(m[0].lower()))),
+    (
+        rf"(?<![\w-])({'|'.join(lexicon.NUMERALS)})(?![\w-])",
+        lambda m: lexicon.NUMERALS[m[0].lower()],
+    ),
     (r"(?<=\d),(?=\d{3}\b)", ""),
     (rf"{_NUMBER} ({'|'.join(_SCALES)})\b", _scaled),
     (rf"([$€£]) ?{_NUMBER}\b", lambda m: f"{m[2]} {_CURRENCIES[m[1]]}"),

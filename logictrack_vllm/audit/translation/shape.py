@@ -74,8 +74,6 @@ def subject_of(formula: Formula) -> Term | None:
     match formula:
         case Atom(_, (subject, *_)) | Comparison(_, Function(_, (subject, *_))):
             return subject
-        case Comparison(_, subject):
-            return subject
         case Not(body) | Quantified(body=Compound(right=body)) | Quantified(body=body):
             return subject_of(body)
         case Compound(_, left, right) if (shared := subject_of(left)) == subject_of(right):

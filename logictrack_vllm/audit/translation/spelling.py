@@ -74,9 +74,10 @@ def _claim(words: Words, symbol: Symbol, free: list[int]) -> list[int]:
     for start in free:
         claim: list[int] = []
         for part in parts(symbol.name):
-            nearby = (at for at in free if at > claim[-1] and _joined(words, claim[-1], at))
-            candidates = nearby if claim else [start]
-            claim += [at for at in candidates if _abbreviates(part, words[at])][:1]
+            candidates = [at for at in free if at > claim[-1]] if claim else [start]
+            found = next((at for at in candidates if _abbreviates(part, words[at])), None)
+            if found is not None and (not claim or _joined(words, claim[-1], found)):
+                claim.append(found)
         best = max(best, claim, key=len)
     for at in best:
         free.remove(at)

@@ -39,10 +39,20 @@ class Word:
         return self.text in lexicon.IRREGULAR_PLURALS or bool(re.search("[^su]s$", self.text))
 
     @property
+    def past(self) -> bool:
+        return self.text in lexicon.PAST_FORMS or bool(re.search("[^e]ed$", self.text[1:]))
+
+    @property
     def verb(self) -> bool:
         """Whether it looks like the start of what is said of a singular subject."""
-        inflected = re.search("[^su]s$|..[^e]ed$|...ly$", self.text)
-        return not self.name and (self.text in lexicon.VERB_OPENERS or bool(inflected))
+        known = self.text in lexicon.FINITE | lexicon.ADVERBS or self.past
+        return not self.name and (known or bool(re.search("[^su]s$|...ly$", self.text)))
+
+    @property
+    def counts(self) -> bool:
+        """Whether a number after it is an exact amount, unlike "room 5" and "within 5 days"."""
+        inflected = self.verb and not self.text.endswith("ly")
+        return inflected or not self.content or self.text in ("with", "for", "of")
 
 
 Words = tuple[Word, ...]
@@ -77,10 +87,10 @@ def stems(symbol: str) -> tuple[str, ...]:
 
 def opens_class(words: Sequence[Word]) -> bool:
     """Whether the words may begin with a class and no determiner: "pilots are", "big things"."""
-    for word in words:
+    for at, word in enumerate(words):
         if word.content or word.text in (",", "and", "or"):
             continue
-        opening = words[: words.index(word)]
+        opening = words[:at]
         if word.text in ("is", "does") and not any(w.text in lexicon.PREPOSITIONS for w in opening):
             return False
         return word.text in lexicon.GENERIC | {"are", "do"} or any(w.plural for w in opening)
@@ -103,10 +113,10 @@ def _word(before: str, token: str, after: str) -> Word:
 
 
 def _is_content(before: str, text: str, after: str) -> bool:
-    if text == "not":
+    if text in ("not", "never"):
         # "Must not drink" is a duty of its own, and not the lack of "must drink".
         return before in lexicon.OUTSCOPES_NOT
-    if text in ("every", "each", "all"):
+    if text in lexicon.UNIVERSAL:
         # "Passed every test" can be one predicate.
         return before.isalpha() and before not in lexicon.LITTLE
     if text in ("person", "people"):
@@ -141,7 +151,7 @@ def _is_predicative(words: list[Word], at: int) -> bool:
 
 def _name_end(words: list[Word], start: int, described: bool) -> int:
     """Where the name that starts here ends; `start` if none does."""
-    if start == len(words) or not words[start].content or words[start].text in lexicon.VAGUE:
+    if start == len(words) or not words[start].content or words[start].text in lexicon.LEANING:
         return start
     if not (described or _is_proper(words, start)):
         return start
@@ -153,7 +163,7 @@ def _name_end(words: list[Word], start: int, described: bool) -> int:
         rest += 1
     # "Flood damage is covered" is about one thing, and "Mara sang" is not.
     singular = start == 0 and rest < len(words) and words[rest].text in ("is", "has", "does")
-    return rest if described or singular or words[end - 2].leans else end
+    return rest if described or singular or (end - start > 1 and words[end - 2].leans) else end
 
 
 def _is_proper(words: list[Word], at: int) -> bool:
