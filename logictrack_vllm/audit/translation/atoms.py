@@ -10,6 +10,7 @@ from logictrack_vllm.audit.translation.patterns import (
     Pattern,
     after,
     before,
+    deferred,
     interleave,
     maybe,
     one_of,
@@ -58,6 +59,7 @@ class Scope:
         return named | again | clear | say("the person", "that person")
 
 
+@deferred
 def literal(formula: Formula, scope: Scope) -> Pattern:
     """An atom or a comparison, or its negation, without its subject."""
     negated = isinstance(formula, Not)

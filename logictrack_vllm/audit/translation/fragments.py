@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
 from logictrack_vllm.audit.translation import lexicon
+from logictrack_vllm.audit.translation.phrases import continues, shared_verb
 from logictrack_vllm.audit.translation.words import Word, Words, stem
 
 _SYMBOL = re.compile(r"(?!(?:forall|exists|not|and|or|xor|true|false)$)[^\W\d]\w*")
@@ -61,12 +62,12 @@ def _spans(words: Words, start: int, variable: bool) -> Iterator[Span]:
     is_common = not first.name or (variable and start == 0 and first.capital)
     if not first.content or (start and _is_attached(words, start)):
         return
-    verb = _shared_verb(words, start)
+    shared = shared_verb(words, start)
     for span in _stretches(words, start):
         if is_common:
             yield span
-        if verb is not None:
-            yield [verb, *span]
+        if shared:
+            yield shared + span
 
 
 def _is_attached(words: Words, at: int) -> bool:
@@ -78,7 +79,7 @@ def _is_attached(words: Words, at: int) -> bool:
 
 def _stretches(words: Words, start: int) -> Iterator[Span]:
     end = start + 1
-    while end < len(words) and _continues(words[end - 1], words[end]):
+    while end < len(words) and continues(words[end - 1], words[end]):
         if end - start <= _LONGEST_PART and _can_part(words[end - 1], words[end]):
             yield list(range(start, end))
         end += 1
@@ -86,32 +87,10 @@ def _stretches(words: Words, start: int) -> Iterator[Span]:
         yield list(range(start, end))
 
 
-def _continues(previous: Word, word: Word) -> bool:
-    if word.text in lexicon.FINITE:
-        return previous.text in lexicon.MODALS | {"not"}
-    return word.content or word.text in lexicon.WITHIN_PHRASE
-
-
 def _can_part(last: Word, following: Word) -> bool:
     leans = last.leans or last.text in lexicon.FINITE | lexicon.PREPOSITIONS
     completes = following.name or following.text in lexicon.INDEFINITE
     return last.content and not (leans or completes or following.number is not None)
-
-
-def _shared_verb(words: Words, start: int) -> int | None:
-    """Where "can" is for the "dive" of "can swim and dive"."""
-    if (
-        start < 3
-        or words[start - 1].text not in ("and", "or")
-        or words[start].text in lexicon.FINITE
-    ):
-        return None
-    for at in reversed(range(start - 2)):
-        if words[at].verb:
-            return at
-        if not _continues(words[at], words[at + 1]):
-            break
-    return None
 
 
 def _readings(words: Words, span: Span, subjects: list[str]) -> Iterator[str]:

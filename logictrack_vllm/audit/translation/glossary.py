@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from logictrack_vllm.audit.translation import lexicon
-from logictrack_vllm.audit.translation.guards import is_checkable, is_negated, objection
+from logictrack_vllm.audit.translation.reviewed import phrases
 from logictrack_vllm.audit.translation.shape import Symbol, is_constant, rename, symbols
-from logictrack_vllm.audit.translation.spelling import full_names, renamed
-from logictrack_vllm.audit.translation.words import parts, split, stems
-from logictrack_vllm.logic.formula import Formula
+from logictrack_vllm.audit.translation.words import parts, split, stem, stems
+from logictrack_vllm.logic.formula import Atom, Formula, Function, Node, rewrite
 
 _EMPTY_WORDS = lexicon.LITTLE | lexicon.FINITE | lexicon.PREPOSITIONS | {"be", "non", "dr"}
+_Key = tuple[str, int]
+"""A symbol's name and arity."""
 _PRESENT = {past: verb for verb, past in lexicon.PAST.items()}
 
 
@@ -60,10 +61,10 @@ class Glossary:
     def add(self, translation: Translation) -> Glossary:
         new: dict[Meaning, str] = {}
         if formula := translation.formula:
-            phrases = _phrases(translation.text, formula) if translation.reviewed else {}
+            spellings = phrases(translation.text, formula) if translation.reviewed else {}
             for symbol in symbols(formula):
                 new.setdefault(Meaning.of(symbol), symbol.name)
-                new.setdefault(Meaning.of(symbol, phrases.get(symbol.name)), symbol.name)
+                new.setdefault(Meaning.of(symbol, spellings.get(symbol.name)), symbol.name)
         return Glossary((*self.translations, translation), {**new, **self.names})
 
     def spelled_out(self, formula: Formula, text: str) -> Formula:
@@ -84,6 +85,7 @@ class Glossary:
 
     def adopt(self, formula: Formula) -> Formula:
         """Give each symbol the name that its meaning first had."""
+        formula = rewrite(formula, self._folded)
         names = {Meaning.of(symbol): symbol.name for symbol in reversed(symbols(formula))}
         names |= self.names
         return rename(formula, lambda symbol: names[Meaning.of(symbol)])
@@ -94,46 +96,55 @@ class Glossary:
         Z3 takes such symbols to be unrelated, so it may find open what the English decides. Every
         symbol that has a near duplicate is in some pair, but not every pair is listed.
         """
-        translated = {
-            (symbol.name, len(symbol.args))
-            for entry in self.translations
-            if entry.formula and not entry.reviewed
-            for symbol in symbols(entry.formula)
-        }
-        sharing: defaultdict[str, dict[tuple[str, int], None]] = defaultdict(dict)
-        for meaning, name in self.names.items():
-            for root in _roots(meaning):
-                sharing[root][name, meaning.arity] = None
-        pairs: dict[frozenset[str], tuple[str, str]] = {}
+        translated = self._symbols(reviewed=False)
+        sharing: defaultdict[str, set[_Key]] = defaultdict(set)
+        for words, symbol in self._wordings():
+            for root in _roots(words):
+                sharing[root].add(symbol)
+        pairs = set()
         for group in sharing.values():
-            if doubted := next((symbol for symbol in group if symbol in translated), None):
-                for name, _ in group.keys() - {doubted}:
-                    pairs[frozenset((doubted[0], name))] = (doubted[0], name)
-        return sorted(pairs.values())
+            if doubted := min(group & translated, default=None):
+                pairs |= {
+                    (min(doubted, other)[0], max(doubted, other)[0]) for other in group - {doubted}
+                }
+        return sorted(pairs)
+
+    def _symbols(self, *, reviewed: bool) -> set[_Key]:
+        entries = (e for e in self.translations if e.reviewed == reviewed)
+        return {(s.name, len(s.args)) for e in entries if e.formula for s in symbols(e.formula)}
+
+    def _folded(self, node: Node) -> Node:
+        """`may_enter(x, lab)` is a reviewer's `may_enter(x)`, if that was said of the lab."""
+        match node:
+            case Atom(name, (subject, *objects, Function(thing, ()))):
+                folded = Atom(f"{name}_{thing}", (subject, *objects))
+                known = self.names.get(Meaning.of(folded))
+                if known and (known, len(folded.args)) in self._symbols(reviewed=True):
+                    return folded
+        return node
+
+    def _wordings(self) -> Iterator[tuple[Sequence[str], _Key]]:
+        """Each symbol's words. What a reviewed formula does not spell goes to its last symbol."""
+        spelled: defaultdict[str, set[str]] = defaultdict(set)
+        for meaning, name in self.names.items():
+            spelled[name].update(meaning.words)
+            yield meaning.words, (name, meaning.arity)
+        for entry in self.translations:
+            if entry.reviewed and entry.formula and (used := symbols(entry.formula)):
+                known = {word for symbol in used for word in spelled[symbol.name]}
+                said = (p for word in split(entry.text) if word.content for p in parts(word.text))
+                left = [stem(part) for part in said if known.isdisjoint((part, stem(part)))]
+                last = next((s for s in reversed(used) if not is_constant(s)), used[-1])
+                yield left, (last.name, len(last.args))
 
 
 def _key(text: str) -> str:
     return " ".join(text.casefold().split()).rstrip(" .?!;")
 
 
-def _phrases(text: str, formula: Formula) -> dict[str, str]:
-    """The words that reviewed symbols stand for: `has_cert` for "holds a current certificate"."""
-    words = split(text)
-    if not is_checkable(words, formula):
-        return {}
-    names = full_names(words, formula, guess=True)
-    if objection(words, renamed(formula, names)) is None:
-        return names
-    # Unchecked, `banned` could come to mean "allowed", and `manages` to mean "reports to".
-    if is_negated(formula) or any(word.text in lexicon.NEGATIONS for word in words):
-        return {}
-    simple = {symbol.name for symbol in symbols(formula) if len(symbol.args) < 2}
-    return {short: full for short, full in full_names(words, formula).items() if short in simple}
-
-
-def _roots(meaning: Meaning) -> Iterator[str]:
+def _roots(words: Sequence[str]) -> Iterator[str]:
     """Keys under which related words meet: "manager" and "managed", "unsafe" and "safe"."""
-    for part in [word for word in meaning.words if word not in _EMPTY_WORDS] or meaning.words:
+    for part in [word for word in words if word not in _EMPTY_WORDS] or words:
         bare = re.sub(r"^(?:un|non|in|im|il|ir|dis)(?=....)", "", part)
         for word in (part, bare):
             word = _PRESENT.get(word, word)

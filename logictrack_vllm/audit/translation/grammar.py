@@ -4,25 +4,27 @@ It offers only the sentence's own words and the logic that they can express, whi
 model most of its mistakes. The guards do not rely on it: a remote model may ignore it.
 """
 
-from itertools import pairwise
-
 from logictrack_vllm.audit.translation import lexicon
 from logictrack_vllm.audit.translation.fragments import any_of, atoms
 from logictrack_vllm.audit.translation.words import Words, opens_class
 
+_MAX_LENGTH = 16_000
+"""Past this, xgrammar needs a second or more to compile it."""
 _EXISTENTIAL = lexicon.SOMEONE | {"some", "there"}
 _NOUNLESS = lexicon.EVERYONE | {"nobody", "nothing"}
 _QUANTIFIERS = lexicon.UNIVERSAL | _EXISTENTIAL | _NOUNLESS
+_CLAUSES = lexicon.RELATIVES | {"if", "unless", "only", "and", "or", "but", "except"}
 
 
 def grammar(words: Words) -> str | None:
-    """None if the sentence has no words to build a formula from."""
+    """None if the sentence has no words to build a formula from, or too many ways to."""
     if not words:
         return None
     quantified = bool(_little(words) & _QUANTIFIERS) or words[0].text in ("no", "only")
     ground = "" if quantified else _ground(words)
     general = _general(words) if quantified or _may_be_general(words) else ""
-    return any_of([ground, general]) or None
+    pattern = any_of([ground, general])
+    return pattern if 0 < len(pattern) <= _MAX_LENGTH else None
 
 
 def _little(words: Words) -> set[str]:
@@ -30,8 +32,8 @@ def _little(words: Words) -> set[str]:
 
 
 def _may_be_general(words: Words) -> bool:
-    openings = [words[0], *(b for a, b in pairwise(words) if a.text == "if")]
-    return opens_class(words) or any(word.text in lexicon.INDEFINITE for word in openings)
+    starts = [0, *(at + 1 for at, word in enumerate(words[:-1]) if word.text == "if")]
+    return any(words[at].text in lexicon.INDEFINITE or opens_class(words[at:]) for at in starts)
 
 
 def _ground(words: Words) -> str:
@@ -46,6 +48,10 @@ def _ground(words: Words) -> str:
 
 def _general(words: Words) -> str:
     little, first = _little(words), words[0].text
+    facts = _side(words, range(len(words)), variable=True, stacked=True)
+    existential = facts and rf"exists x\. {facts}"
+    if first in ("some", "there"):
+        return existential
     before, after = _zones(words)
     # "If a guest pays" holds two conditions.
     several = first == "if" and any(word.text in ("a", "an") for word in words[1:2])
@@ -55,9 +61,6 @@ def _general(words: Words) -> str:
         return ""
     if {"if", "and", "only"} <= little:
         result = rf"(?:{result}|\({result} <-> {result}\))"
-    existential = rf"exists x\. {conditions}"
-    if first in ("some", "there"):
-        return existential
     optional = "?" if first in _NOUNLESS else ""
     universal = rf"{'not ' * (first == 'not')}forall x\. (?:{conditions} -> ){optional}{result}"
     return any_of([universal, existential]) if first.startswith("some") else universal
@@ -69,6 +72,9 @@ def _zones(words: Words) -> tuple[range, range]:
     marks = [at for at, text in enumerate(texts) if text == ("then" if "then" in texts else ",")]
     if texts[0] == "if" and len(marks) == 1:
         return range(marks[0]), range(marks[0], len(words))
+    verbs = [at for at, text in enumerate(texts) if text in lexicon.FINITE | lexicon.COPULAS]
+    if len(verbs) == 1 and _little(words).isdisjoint(_CLAUSES):
+        return range(verbs[0]), range(verbs[0], len(words))
     return range(len(words)), range(len(words))
 
 

@@ -4,12 +4,22 @@ from collections.abc import Iterable
 
 from logictrack_vllm.audit.translation import lexicon
 from logictrack_vllm.audit.translation.phrasing import says
-from logictrack_vllm.audit.translation.shape import is_constant, symbols
+from logictrack_vllm.audit.translation.shape import AND, OR, is_constant, join, members, symbols
 from logictrack_vllm.audit.translation.words import Words, parts, stem, stems
-from logictrack_vllm.logic.formula import Comparison, Formula, Not, Number, Relation, walk
+from logictrack_vllm.logic.formula import (
+    Comparison,
+    Compound,
+    Formula,
+    Node,
+    Not,
+    Number,
+    Relation,
+    rewrite,
+    walk,
+)
 
 MAX_WORDS = 60
-MAX_NODES = 64
+MAX_NODES = 48
 _UNSPELLED = ("every", "each", "all", "with", "for", "aged", "true", "false", "case")
 """Content words that some phrasing accounts for with no symbol."""
 
@@ -64,7 +74,7 @@ def _lost(words: Words, formula: Formula) -> str | None:
 
 def _phrasing(words: Words, formula: Formula) -> str | None:
     """The one guard that decides. The others come first because they can say more."""
-    if says(words, formula):
+    if any(says(words, variant) for variant in {formula, _in_order(words, formula)}):
         return None
     negations = [word.text for word in words if not word.content and word.text in lexicon.NEGATIONS]
     if negations and not is_negated(formula):
@@ -72,6 +82,22 @@ def _phrasing(words: Words, formula: Formula) -> str | None:
     if is_negated(formula) and not negations:
         return 'the sentence has no "not"'
     return "its logic is not the sentence's"
+
+
+def _in_order(words: Words, formula: Formula) -> Formula:
+    """The same formula, with each list in the order of the sentence."""
+    said = [word.stem for word in words]
+
+    def position(item: Formula) -> int:
+        spelled = (part for s in symbols(item) if not is_constant(s) for part in stems(s.name))
+        return min((said.index(part) for part in spelled if part in said), default=0)
+
+    def sort(node: Node) -> Node:
+        if isinstance(node, Compound) and node.connective in (AND, OR):
+            return join(sorted(members(node, node.connective), key=position), node.connective)
+        return node
+
+    return rewrite(formula, sort)
 
 
 def is_negated(formula: Formula) -> bool:

@@ -37,12 +37,13 @@ NEVER = Pattern(lambda words, starts: set())
 
 
 def deferred(build: Callable[P, Pattern]) -> Callable[P, Pattern]:
-    """Build a pattern only once a match reaches it. Most never do."""
+    """Build a pattern only once a match reaches it, as most never do, and keep its matches."""
 
     @wraps(build)
     def defer(*args: P.args, **kwargs: P.kwargs) -> Pattern:
         built = cache(lambda: build(*args, **kwargs))
-        return Pattern(lambda words, starts: built()(words, starts))
+        matched = cache(lambda words, starts: built()(words, set(starts)))
+        return Pattern(lambda words, starts: matched(words, frozenset(starts)))
 
     return defer
 

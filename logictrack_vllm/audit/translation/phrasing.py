@@ -60,8 +60,9 @@ from logictrack_vllm.logic.formula import (
 )
 
 _VERB = word(lambda w: w.verb or not (w.content or w.text in lexicon.INDEFINITE))
-_AFTER_NOUN = before(_VERB | TRANSITIVE) | after(
-    lambda w: w.plural or w.name or w.number is not None or not w.content
+_NOUN_END = after(lambda w: w.plural or w.name or w.number is not None or not w.content)
+_AFTER_NOUN = before(_VERB | TRANSITIVE) | _NOUN_END + before(
+    word(lambda w: w.text not in lexicon.PREPOSITIONS)
 )
 """Where a subject can end and its verb begin."""
 _TIMELESS = before(word(lambda w: not w.past))

@@ -50,6 +50,7 @@ TRANSITIVE = word(lambda w: w.content and w.text not in lexicon.PREPOSITIONS) + 
 )
 """A verb, known by the object that follows it."""
 
+_LONGEST_HEAD = 4
 _GENERIC = word(lambda w: not w.content and w.text in lexicon.GENERIC)
 _MODIFIER = one_of(lexicon.PREPOSITIONS | lexicon.SIGNS | {"without"}) | word(
     lambda w: w.text.endswith(("ed", "ing"))
@@ -81,7 +82,7 @@ def nouns(conditions: Sequence[Formula], scope: Scope) -> Pattern:
     """What follows a determiner: "big, red things", "pilot who holds a licence"."""
     return either(
         _head(conditions[:cut], scope) + modifiers(conditions[cut:], scope)
-        for cut in range(len(conditions) + 1)
+        for cut in range(min(len(conditions), _LONGEST_HEAD) + 1)
     )
 
 
@@ -131,11 +132,17 @@ def _stacks(words: Words, at: int) -> bool:
 
 
 def _conjunction(items: Sequence[Formula], scope: Scope) -> Pattern:
-    first, *rest = (verb(item, scope) for item in _denied(items))
-    neither = say("neither") + first + chain(COMMA + say("nor") + other for other in rest)
-    not_or = NOT + _list(_denied(items), OR, scope)
     described = COPULA + ARTICLE + nouns(items, scope)
-    return _list(items, AND, scope) | described | maybe(AUXILIARY) + (neither | not_or)
+    return _list(items, AND, scope) | described | maybe(AUXILIARY) + _none_of(_denied(items), scope)
+
+
+def _none_of(items: Sequence[Formula], scope: Scope) -> Pattern:
+    """As in "neither red nor big", "not red or big" and "may not drink or smoke"."""
+    first, *rest = (verb(item, scope) for item in items)
+    neither = say("neither") + first + chain(COMMA + say("nor") + other for other in rest)
+    others = chain(JOINERS[OR] + _elided(a, b, scope) for a, b in pairwise(items))
+    modal = before(one_of(lexicon.FINITE) + NOT) + verb(negate(items[0]), scope) + others
+    return neither | NOT + _list(items, OR, scope) | modal
 
 
 def _denied(items: Sequence[Formula]) -> list[Formula]:
@@ -194,7 +201,9 @@ def _elided(previous: Formula, item: Formula, scope: Scope) -> Pattern:
     return either(
         completed(spelled(item.name)[shared:], objects)
         for shared in range(1, len(wanted) + bool(objects))
+        # In "made in Peru or Chile" the "in" is shared too.
         if said[:shared] == wanted[:shared]
+        and (said[0] in lexicon.MODALS or lexicon.PREPOSITIONS.isdisjoint(said[shared:]))
     )
 
 

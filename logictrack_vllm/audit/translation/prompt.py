@@ -17,7 +17,7 @@ def _paragraphs(name: str) -> list[list[str]]:
 (_INSTRUCTIONS,), *_EXAMPLES = _paragraphs("prompt.txt")
 _RARE_EXAMPLES = _paragraphs("rare_examples.txt")
 """A cue, a sentence and its formula. Shown only before a sentence that has the cue."""
-_GLOSSARY_CHARACTERS = 6_000
+_GLOSSARY_CHARACTERS = 5_000
 _TURN_CHARACTERS = 30
 """What a chat template adds to each pair, about."""
 

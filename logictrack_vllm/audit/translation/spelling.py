@@ -5,8 +5,10 @@ right, since the guards check the result as they would check the model's own wor
 """
 
 from collections.abc import Mapping
+from itertools import pairwise
 
 from logictrack_vllm.audit.translation import lexicon
+from logictrack_vllm.audit.translation.phrases import continues, shared_verb
 from logictrack_vllm.audit.translation.shape import Symbol, is_constant, rename, symbols
 from logictrack_vllm.audit.translation.words import Word, Words, parts, stem, stems
 from logictrack_vllm.logic.formula import Atom, Formula, Function, Node, Number, rewrite, walk
@@ -27,7 +29,7 @@ def full_names(words: Words, formula: Formula, *, guess: bool = False) -> dict[s
     With `guess`, a lone predicate that has none takes the words that nothing else spells.
     """
     used = symbols(formula)
-    names = {s.name: _thing(words, s.name) for s in used if is_constant(s)}
+    names = {s.name: full_name(words, s.name) for s in used if is_constant(s)}
     values = {node.value for node in walk(formula) if isinstance(node, Number)}
     free = [
         at
@@ -50,7 +52,7 @@ def full_names(words: Words, formula: Formula, *, guess: bool = False) -> dict[s
     return names
 
 
-def _thing(words: Words, constant: str) -> str:
+def full_name(words: Words, constant: str) -> str:
     """`okafor` is short for "Dr. Okafor", unless another name holds the word too."""
     wanted = set(parts(constant)) - {"the"}
     names = {word.text for word in words if word.name}
@@ -95,13 +97,12 @@ def _borrows(words: Words, symbol: Symbol, claim: list[int]) -> bool:
 
 
 def _joined(words: Words, left: int, right: int) -> bool:
-    """Whether one phrase holds both positions. An auxiliary starts another."""
-    between = words[left + 1 : right]
-    measured = any(word.number is not None for word in between)
-    passable = lexicon.WITHIN_PHRASE | lexicon.COPULAS if measured else lexicon.WITHIN_PHRASE
-    restarts = any(word.text in lexicon.FINITE for word in words[left + 1 : right + 1])
-    return all(word.content or word.text in passable for word in between) and (
-        not restarts or words[left].text in lexicon.MODALS
+    """Whether one phrase holds both positions. A measure has a copula inside: "fee is 5 euros"."""
+    stretch = words[left : right + 1]
+    measure = any(word.number is not None for word in stretch)
+    return all(
+        continues(previous, word) or (measure and word.text in lexicon.COPULAS)
+        for previous, word in pairwise(stretch)
     )
 
 
@@ -113,7 +114,8 @@ def _owner(words: Words, claims: list[list[int]], at: int) -> list[int] | None:
     if left is None:
         return None if right is None else held[right]
     begun = words[left].plural or any(
-        word.verb or word.text in lexicon.PREPOSITIONS for word in words[left + 1 : at + 1]
+        word.verb or word.text in lexicon.PREPOSITIONS or following.text in lexicon.INDEFINITE
+        for word, following in pairwise(words[left + 1 : at + 2])
     )
     return held[right if right is not None and begun else left]
 
@@ -121,6 +123,12 @@ def _owner(words: Words, claims: list[list[int]], at: int) -> list[int] | None:
 def _spelling(words: Words, symbol: Symbol, claim: list[int]) -> str:
     """The claimed words, in the model's own inflection where it gave one."""
     own = {stem(part): part for part in parts(symbol.name)}
+    shared = shared_verb(words, claim[0])
+    # An item surely shares the verb in "has a fever or a cough" and in "can swim and dive".
+    if shared and (
+        words[claim[0] - 1].text in lexicon.INDEFINITE or words[shared[0]].text in lexicon.MODALS
+    ):
+        claim = shared + claim
     texts = [own.get(words[at].stem, words[at].text) for at in claim]
     if texts[0] == "with":
         texts[0] = "has"

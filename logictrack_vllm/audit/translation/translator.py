@@ -83,7 +83,9 @@ class Translator:
         if len(words) > MAX_WORDS:
             return Translation(text, None, reason=f"the sentence has more than {MAX_WORDS} words")
         if (pattern := grammar(words)) is None:
-            return Translation(text, None, reason="the sentence has no subject that we can name")
+            return Translation(
+                text, None, reason="the sentence names no subject, or is too intricate"
+            )
         objections: list[str] = []
         failure = Translation(text, None, reason="the translation was cut off", fault=True)
         for _ in range(self._repairs + 1):

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from logictrack_vllm.audit.translation import lexicon
 from logictrack_vllm.audit.translation.rewrites import rewritten
@@ -14,7 +14,7 @@ _TOKEN = re.compile(r"(?<!\w)-?\d+(?:\.\d+)?(?![\w-])|\w+(?:'s\b|(?<=s)'|-(?=\w)
 _NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,9})?")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Word:
     text: str
     """In lower case, without accents. The words of a name are joined: `dr_okafor`."""
@@ -36,7 +36,7 @@ class Word:
     @property
     def plural(self) -> bool:
         """By its looks alone, which a verb such as "flies" shares."""
-        return self.text in lexicon.IRREGULAR_PLURALS or bool(re.search("[^su]s$", self.text))
+        return self.text in lexicon.IRREGULAR_PLURALS or bool(re.search("[^sui]s$", self.text))
 
     @property
     def past(self) -> bool:
@@ -46,7 +46,7 @@ class Word:
     def verb(self) -> bool:
         """Whether it looks like the start of what is said of a singular subject."""
         known = self.text in lexicon.FINITE | lexicon.ADVERBS or self.past
-        return not self.name and (known or bool(re.search("[^su]s$|...ly$", self.text)))
+        return not self.name and (known or bool(re.search("[^sui]s$|...ly$", self.text)))
 
     @property
     def counts(self) -> bool:
@@ -71,6 +71,7 @@ def parts(symbol: str) -> tuple[str, ...]:
     return tuple(part for part in spaced.lower().split("_") if part)
 
 
+@lru_cache(maxsize=4096)
 def stem(text: str) -> str:
     """What singular and plural, or "like" and "likes", share. It is a key, and may be no word."""
     text = lexicon.IRREGULAR.get(text, text)
@@ -170,8 +171,8 @@ def _is_proper(words: list[Word], at: int) -> bool:
     if not words[at].capital:
         return False
     if at == 0:
-        cues = lexicon.GENERIC | {"are", "do", "have", "who", "that"}
-        ahead = [word.text for word in words[1:4]]
+        cues = lexicon.GENERIC | {"are", "were", "do", "have", "who", "that"}
+        ahead = [word.text for word in words[:4]]
         return "and" in ahead or not (cues.intersection(ahead) and opens_class(words))
     previous = words[at - 1]
     # "A French pilot", "every US citizen" and "is French" describe, and do not name.

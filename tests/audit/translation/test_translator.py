@@ -104,6 +104,25 @@ async def test_a_reviewed_symbol_stands_for_the_words_of_its_sentence(symbol, re
     assert translation.formula == parse(f"{symbol}(mara)")
 
 
+async def test_a_reviewed_symbol_can_hold_a_name_or_shorten_one():
+    reviewed = [("Every pilot may enter the hangar.", "forall x. pilot(x) -> may_enter(x)")]
+    reviewed += [(FACT.text, "pilot(m)")]
+    hangar = await translate(
+        Scripted("may_enter(mara, hangar)"), "Mara may enter the hangar.", reviewed
+    )
+    vault = await translate(
+        Scripted("may_enter(mara, vault)"), "Mara may enter the vault.", reviewed
+    )
+    assert (hangar.formula, vault.formula) == (parse("may_enter(m)"), parse("may_enter(m, vault)"))
+
+
+async def test_words_that_no_reviewed_symbol_is_known_to_mean_make_near_duplicates():
+    one = translator(Scripted("worker(mara)"))
+    _, glossary = await one.premises([Statement(RULE.text, parse("forall x. p(x) -> q(x)"))])
+    _, glossary = await one.sentence(Statement("Mara is a worker."), glossary)
+    assert glossary.near_duplicates() == [("q", "worker")]
+
+
 @pytest.mark.parametrize(
     ("reviewed", "text", "reply"),
     [
