@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from logictrack_vllm.audit.ledger import Ledger, name_gap
+from logictrack_vllm.audit.loose_ends import loose_end
 from logictrack_vllm.audit.readings import other_readings
 from logictrack_vllm.audit.trace import Given, Label, Scenario, Status, StepStatus
 from logictrack_vllm.logic.decision import Decision, Result, decide
@@ -61,7 +62,8 @@ async def _check_claim(pool: SolverPool, ledger: Ledger, claim: Given, answer: s
     if proof and proof.status is StepStatus.CONDITIONAL:
         return Ruling(Status.CONDITIONAL, f"{proof.id} rests on an assumption")
 
-    doubts = await _doubts(pool, ledger, {claim: decision})
+    loose = loose_end(ledger.premises, claim) if decided is Label.UNKNOWN else None
+    doubts = await _doubts(pool, ledger, {claim: decision}) or loose
     scenarios = {"example": decision.holds, "counterexample": decision.fails}
     if answer != decided and doubts:
         # A mistranslation usually looks like "unknown", so a doubtful one refutes nothing.

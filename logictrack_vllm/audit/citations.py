@@ -4,13 +4,12 @@ from collections.abc import Collection, Iterable
 
 from logictrack_vllm.audit.ledger import Lines
 from logictrack_vllm.logic.formula import (
-    Atom,
     Compound,
     Connective,
     Formula,
-    Function,
     Not,
     Quantified,
+    predicates,
     walk,
 )
 from logictrack_vllm.logic.pool import SolverPool, Unsatisfiable
@@ -35,9 +34,9 @@ async def cite(
     """
     if set(core) <= set(cited):
         return core
-    free = {name for name, line in lines.items() if name in cited or not _is_rule(line)}
-    symbols = _symbols(goal)
-    near = {name for name, line in lines.items() if _symbols(line) & symbols}
+    free = {name for name, line in lines.items() if name in cited or not is_rule(line)}
+    symbols = predicates(goal)
+    near = {name for name, line in lines.items() if predicates(line) & symbols}
     for pick in (cited, free | near):
         if (closer := await _core(pool, lines, pick, goal)) is not None:
             core = closer
@@ -67,21 +66,12 @@ async def _core(
 
 
 def _uncited_rules(lines: Lines, uses: Iterable[str], cited: Collection[str]) -> list[str]:
-    return [name for name in uses if name not in cited and _is_rule(lines[name])]
+    return [name for name in uses if name not in cited and is_rule(lines[name])]
 
 
-def _is_rule(formula: Formula) -> bool:
+def is_rule(formula: Formula) -> bool:
     return any(
         isinstance(node, Quantified)
         or (isinstance(node, Compound) and node.connective is not Connective.AND)
         for node in walk(formula)
     )
-
-
-def _symbols(formula: Formula) -> set[str]:
-    """Predicates and functions. Constants would tie every line about one person together."""
-    return {
-        node.name
-        for node in walk(formula)
-        if isinstance(node, Atom) or (isinstance(node, Function) and node.args)
-    }

@@ -2,8 +2,8 @@
 
 import argparse
 import os
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
 import torch
 from starlette.datastructures import State
@@ -50,10 +50,21 @@ def _cpu_defaults() -> dict[str, object]:
     }
 
 
+@contextmanager
+def starting() -> Iterator[None]:
+    """vLLM's own process has logged the cause by now, and a second traceback would bury it."""
+    try:
+        yield
+    except RuntimeError as error:
+        raise ValueError(f"vLLM failed: {error}") from None
+
+
 @asynccontextmanager
 async def embedded(flags: Sequence[str], temperature: float) -> AsyncIterator[LocalEngine]:
     args = parse_flags(flags)
-    async with build_async_engine_client(args) as client:
+    async with AsyncExitStack() as stack:
+        with starting():
+            client = await stack.enter_async_context(build_async_engine_client(args))
         state = State()
         await init_app_state(client, state, args, await client.get_supported_tasks())
         request = ChatCompletionRequest(messages=[], temperature=temperature)

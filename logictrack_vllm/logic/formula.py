@@ -142,3 +142,16 @@ def rewrite(node: AnyNode, change: Callable[[Node], Node]) -> AnyNode:
         case Not() | Quantified():
             rebuilt = replace(rebuilt, body=rewrite(rebuilt.body, change))
     return cast(AnyNode, change(rebuilt))
+
+
+def predicates(formula: Formula) -> set[str]:
+    """The names of what is said about things: predicates, and functions that take arguments."""
+    return {
+        node.name
+        for node in walk(formula)
+        if isinstance(node, Atom) or (isinstance(node, Function) and node.args)
+    }
+
+
+def constants(formula: Formula) -> set[str]:
+    return {node.name for node in walk(formula) if isinstance(node, Function) and not node.args}

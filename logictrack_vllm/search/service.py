@@ -22,6 +22,9 @@ from logictrack_vllm.search.replies import Replies
 from logictrack_vllm.search.transcript import Transcript
 from logictrack_vllm.settings import Settings
 
+# A slow translator may cost a request its audit, but must leave the reasoner time to answer.
+_TRANSLATION_SHARE = 2 / 3
+
 
 @dataclass(frozen=True)
 class Job:
@@ -118,7 +121,7 @@ class Run:
         job, tools = self._job, self._tools
         deadline = asyncio.get_running_loop().time() + tools.settings.time_budget
         try:
-            async with asyncio.timeout_at(deadline):
+            async with asyncio.timeout(_TRANSLATION_SHARE * tools.settings.time_budget):
                 ledger, glossary = await open_ledger(job.problem, tools)
         except TimeoutError:
             ledger = untranslated_ledger(job.problem, "time ran out during translation")

@@ -8,7 +8,7 @@ from vllm import envs
 from vllm.entrypoints.cli.serve import ServeSubcommand
 from vllm.plugins import load_endpoint_plugins
 
-from logictrack_vllm.engines.launch import parse_flags
+from logictrack_vllm.engines.launch import parse_flags, starting
 from logictrack_vllm.settings import Settings
 
 _PLUGIN = "logictrack"
@@ -27,7 +27,8 @@ def serve(settings: Settings, vllm_flags: Sequence[str]) -> None:
         )
     if args.grpc or envs.VLLM_USE_RUST_FRONTEND:
         raise ValueError("vLLM's gRPC and Rust front ends load no plugins, so they cannot audit")
-    ServeSubcommand.cmd(args)
+    with starting():
+        ServeSubcommand.cmd(args)
 
 
 def _allowed_plugins() -> list[str]:

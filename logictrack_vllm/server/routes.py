@@ -63,7 +63,7 @@ async def chat_completion(request: ChatCompletionRequest, http: Request) -> Any:
     except ValueError as error:
         if isinstance(error, NoProblem) and not required:
             return await pass_through(request, http, str(error))
-        raise VLLMValidationError(str(error), parameter="logictrack") from None
+        raise VLLMValidationError(str(error)) from None
     job = _job(request, problem, system_prompt(body["messages"]), options)
     return await _audited(request, http, job, options)
 
@@ -111,12 +111,14 @@ async def _prepare(
 
 def _job(request: ChatCompletionRequest, problem: Problem, system: str, options: Options) -> Job:
     limit = request.max_completion_tokens
+    if limit is None:
+        limit = vars(request)["max_tokens"]  # As an attribute, it warns of its deprecation.
     return Job(
         problem,
         system=system,
         n=request.n or 1,
         seed=request.seed,
-        max_tokens=vars(request)["max_tokens"] if limit is None else limit,
+        max_tokens=limit,
         stop=[request.stop] if isinstance(request.stop, str) else request.stop or [],
         cache_salt=request.cache_salt,
         retries=options.retries,

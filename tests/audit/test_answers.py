@@ -11,7 +11,7 @@ from logictrack_vllm.logic.pool import SolverPool
 from tests.scripted import PREMISES, Scripted, audit, problem, statement
 
 PROOF = "S1. From P1, P2, P3: Mara is insured.\n"
-RULES = ["forall x. pilot(x) -> worker(x)", "pilot(mara)"]
+RULES = ["forall x. pilot(x) -> worker(x)", "pilot(mara)", "not pilot(omar)"]
 
 
 def ledger(premises, claim=None, *, options=(), proves=None, **fields):
@@ -52,7 +52,13 @@ async def test_an_answer_needs_the_solvers_decision_and_a_proof(claim, proves, a
 @pytest.mark.parametrize(
     ("premises", "fields", "cause"),
     [
-        ([*RULES, None], {}, "P3 could not be translated"),
+        ([*RULES, None], {}, "P4 could not be translated"),
+        (RULES[:2], {}, "no premise mentions omar, which may be another word for something"),
+        (
+            [*RULES, "forall x. chef(x) -> worker(x)", "cook(omar)"],
+            {},
+            "cook and chef are each mentioned once, and may be related",
+        ),
         (RULES, {"doubts": ("who is she?",)}, "who is she?"),
         (RULES, {"similar_symbols": (("work", "worker"),)}, "work and worker may mean the same"),
     ],
@@ -66,7 +72,7 @@ async def test_a_doubtful_unknown_neither_verifies_nor_refutes(premises, fields,
 
 async def test_an_untranslated_premise_caps_a_proved_answer():
     found = await ruling(ledger([*RULES, None], "worker(mara)", proves="True"), "True")
-    assert (found.status, found.reason) == ("conditional", "P3 could not be translated")
+    assert (found.status, found.reason) == ("conditional", "P4 could not be translated")
 
 
 @pytest.mark.parametrize(
@@ -99,10 +105,14 @@ async def test_a_decision_that_holds_on_every_reading_is_verified(premises, clai
     assert (await ruling(ledger(premises, claim, proves=answer), answer)).status == "verified"
 
 
-async def test_a_reviewed_formula_fixes_the_reading_of_either():
-    typed = ledger([("Either a or b.", "a xor b"), "a"], "b", proves="False")
-    reviewed = tuple(each.model_copy(update={"reviewed": True}) for each in typed.premises)
-    assert (await ruling(replace(typed, premises=reviewed), "False")).status == "verified"
+@pytest.mark.parametrize(("claim", "answer"), [("b", "False"), ("c", "Unknown")])
+async def test_reviewed_formulas_mean_what_they_say(claim, answer):
+    typed = ledger([("Either a or b.", "a xor b"), "a"], claim, proves=answer)
+    *premises, claim = (
+        each.model_copy(update={"reviewed": True}) for each in (*typed.premises, typed.claim)
+    )
+    reviewed = replace(typed, premises=tuple(premises), claim=claim)
+    assert (await ruling(reviewed, answer)).status == "verified"
 
 
 @pytest.mark.parametrize(

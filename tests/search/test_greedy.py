@@ -203,9 +203,10 @@ async def test_the_time_budget_keeps_the_first_answer():
     assert reasoner.running == 0
 
 
-async def test_the_time_budget_covers_the_translation_of_the_premises():
-    outcome = await audit(Scripted(PROOF), translator=Scripted([HANG]), time_budget=0.1)
-    assert (outcome.trace.status, outcome.trace.budget) == ("unverified", "time")
+async def test_a_translator_that_hangs_on_the_premises_leaves_time_for_an_answer():
+    outcome = await audit(Scripted(PROOF), translator=Scripted([HANG]), time_budget=1.5)
+    assert (outcome.trace.answer, outcome.trace.status) == ("True", "unverified")
+    assert outcome.trace.reason == "time ran out during translation"
     assert [premise.text for premise in outcome.trace.premises] == list(PREMISES)
 
 

@@ -18,7 +18,7 @@ JSON = {"type": "json_object"}
         ([{"type": "text", "text": "Hello!"}], None, {}, "question"),
         (TYPED, False, {}, "turned auditing off"),
         (TYPED, None, {"response_format": JSON}, "response_format"),
-        (TYPED, None, {"logprobs": True}, "logprobs"),
+        (TYPED, None, {"extra": {"min_tokens": 1}}, "min_tokens"),
     ],
 )
 def test_what_cannot_be_audited_passes_through_and_says_why(
@@ -45,7 +45,7 @@ def test_what_cannot_be_audited_passes_through_and_says_why(
         ({"premises": [{"text": "A.", "formula": "a("}]}, {}, "logictrack.premises.0.formula"),
         ({"premises": PREMISES, "claim": CLAIM | {"formula": "pilot(mara) > 1"}}, {}, "pilot"),
         ({"premises": ["A fact."] * 999}, {}, "at most 400"),
-        ({"premises": ["word " * 999]}, {}, "limit is 1,000"),
+        ({"premises": ["word " * 999]}, {}, "more than 1,000 characters"),
         (REVIEWED | {"options": ["A.", "B."]}, {}, "not both"),
         (REVIEWED | {"method": "magic"}, {}, "logictrack.method"),
         (REVIEWED | {"retries": 99}, {}, "logictrack.retries"),
