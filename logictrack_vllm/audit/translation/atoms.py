@@ -123,8 +123,11 @@ def _can_mean(topic: Term, words: Words, at: int) -> bool:
     rival = any(a.content and b.text in lexicon.INDEFINITE for a, b in pairwise(earlier))
     if words[at].text == "it" and (empty or rival):
         return False
-    names = {w.text for w in earlier if w.name}
-    return names == {topic.name} if isinstance(topic, Function) else bool(earlier)
+    if not isinstance(topic, Function):
+        return bool(earlier)
+    # "They" after "Members" shows that it was a class, and no name.
+    is_class = words[at].text == "they" and words[0].plural
+    return {w.text for w in earlier if w.name} == {topic.name} and not is_class
 
 
 def _can_end(words: Words, at: int) -> bool:

@@ -25,13 +25,10 @@ _UNSPELLED = ("every", "each", "all", "with", "for", "aged", "true", "false", "c
 
 
 def is_checkable(words: Words, formula: Formula) -> bool:
-    """The guards take time that grows with both sizes, so they are given nothing larger."""
-    spelled = sum(len(parts(symbol.name)) for symbol in symbols(formula))
-    return (
-        len(words) <= MAX_WORDS
-        and spelled <= 2 * MAX_WORDS
-        and len(list(walk(formula))) <= MAX_NODES
-    )
+    """Whether every symbol has a word in it, and all is small enough to check quickly."""
+    lengths = [len(parts(symbol.name)) for symbol in symbols(formula)]
+    small = sum(lengths) <= 2 * MAX_WORDS and len(list(walk(formula))) <= MAX_NODES
+    return all(lengths) and small and len(words) <= MAX_WORDS
 
 
 def objection(words: Words, formula: Formula) -> str | None:
@@ -47,7 +44,7 @@ def objection(words: Words, formula: Formula) -> str | None:
 def _invented(words: Words, formula: Formula) -> str | None:
     known = {part for word in words for part in stems(word.text)} | {"age", "have"}
     for symbol in symbols(formula):
-        if not parts(symbol.name) or not known.issuperset(stems(symbol.name)):
+        if not known.issuperset(stems(symbol.name)):
             unbound = is_constant(symbol) and len(symbol.name) == 1
             fault = "has no quantifier" if unbound else "is not in the sentence"
             return f'"{symbol.name}" {fault}'

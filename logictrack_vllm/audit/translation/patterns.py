@@ -64,6 +64,7 @@ def one_of(texts: Iterable[str]) -> Pattern:
     return word(lambda found: found.text in wanted)
 
 
+@cache
 def say(*phrases: str) -> Pattern:
     """Any one of the phrases, word for word."""
     return either(chain(one_of([text]) for text in phrase.split()) for phrase in phrases)

@@ -139,7 +139,7 @@ def _about_kind(topic: Variable, kind: Sequence[Formula], said: Formula) -> Patt
         return NEVER
     scope = Scope(topic, kind[0].name if kind and isinstance(kind[0], Atom) else "")
     noun, described = nouns(kind, scope) + _AFTER_NOUN, modifiers(kind, scope) + _AFTER_NOUN
-    plural = where(lambda words, at: opens_class(words[at:])) + noun
+    plural = where(lambda words, at: opens_class(words[at:])) + noun + where(_ends_plural)
     singular = one_of(lexicon.INDEFINITE) + noun
     some = singular | plural | one_of(lexicon.SOMEONE) + described
     none = say("no") + noun | say("nobody", "nothing") + described
@@ -151,6 +151,11 @@ def _about_kind(topic: Variable, kind: Sequence[Formula], said: Formula) -> Patt
         pattern |= every + verb(said, scope) | none + verb(negate(said), scope)
         pattern |= only + verb(join(kind), scope) if kind else NEVER
     return pattern
+
+
+def _ends_plural(words: Words, at: int) -> bool:
+    """Whether the subject that ends here is plural. The -s of "Mara sleeps" comes too late."""
+    return any(w.plural or w.text in lexicon.GENERIC for w in words[:at]) or words[at].text == "are"
 
 
 def _states_rule(words: Words, at: int) -> bool:

@@ -161,12 +161,14 @@ def _list(items: Sequence[Formula], connective: Connective, scope: Scope) -> Pat
     return chain(links)
 
 
+@deferred
 def _item(formula: Formula, scope: Scope) -> Pattern:
     """In "A and B or C" nothing shows the brackets. In "A and either B or C" a word does."""
     marked = before(maybe(AUXILIARY) + say("either", "neither", "both", "not both"))
     return (marked if isinstance(formula, Compound) else EMPTY) + verb(formula, scope)
 
 
+@deferred
 def _afresh(previous: Formula) -> Pattern:
     """Where an item owes nothing to the one before, as "dive" does in "can swim and dive"."""
     restated = before(AUXILIARY | one_of(lexicon.FINITE))
@@ -198,7 +200,7 @@ def _elided(previous: Formula, item: Formula, scope: Scope) -> Pattern:
         return NEVER
     said, wanted = parts(previous.name), parts(item.name)
     objects = [scope.mention(term) for term in item.args[1:]]
-    return either(
+    return where(lambda words, at: not _follows_complement(words, at)) + either(
         completed(spelled(item.name)[shared:], objects)
         for shared in range(1, len(wanted) + bool(objects))
         # In "made in Peru or Chile" the "in" is shared too.

@@ -9,13 +9,31 @@ from itertools import pairwise
 
 from logictrack_vllm.audit.translation import lexicon
 from logictrack_vllm.audit.translation.phrases import continues, shared_verb
-from logictrack_vllm.audit.translation.shape import Symbol, is_constant, rename, symbols
+from logictrack_vllm.audit.translation.shape import (
+    AND,
+    OR,
+    Symbol,
+    is_constant,
+    join,
+    members,
+    rename,
+    symbols,
+)
 from logictrack_vllm.audit.translation.words import Word, Words, parts, stem, stems
-from logictrack_vllm.logic.formula import Atom, Formula, Function, Node, Number, rewrite, walk
+from logictrack_vllm.logic.formula import (
+    Atom,
+    Compound,
+    Formula,
+    Function,
+    Node,
+    Number,
+    rewrite,
+    walk,
+)
 
 
 def respell(words: Words, formula: Formula) -> Formula:
-    formula = rewrite(formula, lambda node: _fold_kinds(words, node))
+    formula = rewrite(formula, lambda node: _once(_fold_kinds(words, node)))
     return renamed(formula, full_names(words, formula))
 
 
@@ -67,6 +85,13 @@ def _fold_kinds(words: Words, node: Node) -> Node:
             plain = {word.stem for word in words if word.content and not word.name}
             if plain.issuperset(stems(kind)):
                 return Atom(f"{name}_{kind}", (subject, *objects))
+    return node
+
+
+def _once(node: Node) -> Node:
+    """Small models repeat themselves: A and A."""
+    if isinstance(node, Compound) and node.connective in (AND, OR):
+        return join(list(dict.fromkeys(members(node, node.connective))), node.connective)
     return node
 
 

@@ -1,5 +1,6 @@
 """Sentences in, formulas out: ask the model, check its reply, and ask again if it is refused."""
 
+import asyncio
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
@@ -59,8 +60,15 @@ class Translator:
         if cached := self._cache.get(key):
             return cached
         glossary, done = Glossary(), {}
-        for index, premise in sorted(enumerate(premises), key=lambda p: p[1].formula is None):
-            done[index], glossary = await self.sentence(premise, glossary)
+        for index, premise in enumerate(premises):
+            if premise.formula is not None:
+                done[index] = Translation(premise.text, premise.formula, reviewed=True)
+                glossary = glossary.add(done[index])
+                # Reading hundreds of them takes a second, which other requests must not wait for.
+                await asyncio.sleep(0)
+        for index, premise in enumerate(premises):
+            if premise.formula is None:
+                done[index], glossary = await self.sentence(premise, glossary)
         result = tuple(done[index] for index in range(len(premises))), glossary
         self._cache.put(key, result)
         return result
@@ -80,12 +88,9 @@ class Translator:
 
     async def _translate(self, text: str, glossary: Glossary) -> Translation:
         words = split(text)
-        if len(words) > MAX_WORDS:
-            return Translation(text, None, reason=f"the sentence has more than {MAX_WORDS} words")
-        if (pattern := grammar(words)) is None:
-            return Translation(
-                text, None, reason="the sentence names no subject, or is too intricate"
-            )
+        pattern = grammar(words) if len(words) <= MAX_WORDS else None
+        if pattern is None:
+            return Translation(text, None, reason="the sentence is too long, or names no subject")
         objections: list[str] = []
         failure = Translation(text, None, reason="the translation was cut off", fault=True)
         for _ in range(self._repairs + 1):
@@ -113,12 +118,12 @@ def checked(reply: str, text: str, glossary: Glossary) -> Formula:
     """The reply as a formula in the glossary's symbols, or a `FormulaError` with the objection."""
     words, formula = split(text), parse(_WRAPPING.sub("", reply))
     if not is_checkable(words, formula):
-        raise FormulaError("it was too long")
+        raise FormulaError("it is too long, or a name in it is blank")
     formula = respell(words, glossary.spelled_out(formula, text))
     if refusal := objection(words, formula):
         raise FormulaError(refusal)
-    # Read back, so that what is shown is what is proved: a constant may be called `x` or `true`.
     formula = glossary.adopt(formula)
+    # What is shown must read back as what is proved, even if a constant is called `x`.
     if parse(to_text(formula)) != formula:
         raise FormulaError("a name in it is also a variable")
     infer_sorts([*glossary.formulas, formula])
@@ -135,4 +140,4 @@ def _reviewed(text: str, formula: Formula, glossary: Glossary) -> Translation:
 
 def _max_tokens(text: str) -> int:
     """Room for each word of the sentence, and for the brackets that an atom puts around it."""
-    return 24 + len(text)
+    return 32 + len(text) // 2

@@ -16,6 +16,8 @@ _NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,9})?")
 
 @dataclass(frozen=True, eq=False)
 class Word:
+    """Compared by identity, which keeps a sentence cheap to hash."""
+
     text: str
     """In lower case, without accents. The words of a name are joined: `dr_okafor`."""
     content: bool
@@ -36,7 +38,8 @@ class Word:
     @property
     def plural(self) -> bool:
         """By its looks alone, which a verb such as "flies" shares."""
-        return self.text in lexicon.IRREGULAR_PLURALS or bool(re.search("[^sui]s$", self.text))
+        regular = self.text not in lexicon.FINITE and re.search("[^sui]s$", self.text)
+        return bool(regular) or self.text in lexicon.IRREGULAR_PLURALS
 
     @property
     def past(self) -> bool:
@@ -171,13 +174,22 @@ def _is_proper(words: list[Word], at: int) -> bool:
     if not words[at].capital:
         return False
     if at == 0:
-        cues = lexicon.GENERIC | {"are", "were", "do", "have", "who", "that"}
-        ahead = [word.text for word in words[:4]]
-        return "and" in ahead or not (cues.intersection(ahead) and opens_class(words))
+        return not _opens_with_class(words)
     previous = words[at - 1]
     # "A French pilot", "every US citizen" and "is French" describe, and do not name.
     determined = previous.text in lexicon.INDEFINITE | lexicon.UNIVERSAL | {"no", "some"}
     return not (determined or _is_predicative(words, at) or (previous.capital and previous.content))
+
+
+def _opens_with_class(words: list[Word]) -> bool:
+    """Whether the first capital is surely no name. In "Adults can vote" it is left to the model."""
+    first, *ahead = words[:4]
+    if not ahead or ahead[0].capital or any(word.text in ("and", "or") for word in ahead):
+        return False
+    singular = ahead[0].verb or ahead[0].text in ("is", "does", "not", "never", "either", ",")
+    cues = lexicon.GENERIC | {"are", "were", "do", "have", "who", "that"}
+    cued = any(word.text in cues for word in (first, *ahead)) and opens_class(words)
+    return cued or (first.plural and not first.leans and not singular)
 
 
 def _is_title(previous: Word, word: Word) -> bool:
