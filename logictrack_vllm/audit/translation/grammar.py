@@ -53,9 +53,11 @@ def _general(words: Words) -> str:
     if first in ("some", "there"):
         return existential
     before, after = _zones(words)
-    # "If a guest pays" holds two conditions.
-    several = first == "if" and any(word.text in ("a", "an") for word in words[1:2])
-    conditions = _side(words, before, variable=True, several=several, stacked=True)
+    conditions = _side(words, before, variable=True, stacked=True)
+    if [word.text for word in words[:2]] in (["if", "a"], ["if", "an"]) and len(words) > 2:
+        # Models tend to lose the guest of "if a guest pays".
+        noun = atoms(words, range(2, 3), variable=True)
+        conditions = noun and conditions and f"{noun} and {conditions}"
     result = _side(words, after, variable=True)
     if not (conditions and result):
         return ""
