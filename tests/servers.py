@@ -79,7 +79,7 @@ def mock_openai(reply):
     the base URL and the list of the bodies received, each with its `authorization` header.
     """
     received = []
-    known = {"model", "messages", "stream", "max_completion_tokens", "seed", "temperature"}
+    known = {"model", "messages", "stream", "seed", "temperature"}
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):

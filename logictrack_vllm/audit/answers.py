@@ -77,18 +77,17 @@ async def _check_claim(pool: SolverPool, ledger: Ledger, claim: Given, answer: s
 
 async def _check_option(pool: SolverPool, ledger: Ledger, answer: str) -> Ruling:
     decisions = {
-        option: await decide(pool, ledger.given, option.formula)
+        option: await decide(pool, ledger.given, option.formula, scenarios=False)
         for option in ledger.options
         if option.formula
     }
-    results = {option.id: decision.result for option, decision in decisions.items()}
-    entailed = [str(letter) for letter, result in results.items() if result is Result.TRUE]
+    entailed = [str(each.id) for each in decisions if decisions[each].result is Result.TRUE]
     if entailed == [answer]:
         doubts = await _doubts(pool, ledger, decisions)
         return Ruling(Status.CONDITIONAL if doubts else Status.VERIFIED, doubts)
     if answer in entailed:
         return Ruling(Status.UNVERIFIED, f"several options follow: {', '.join(entailed)}")
-    if entailed and results.get(answer) in (Result.FALSE, Result.UNKNOWN):
+    if entailed:
         return Ruling(Status.REFUTED, f"the solver proves option {', '.join(entailed)}")
     return Ruling(Status.UNVERIFIED, f"the solver found no proof of option {answer}")
 
@@ -102,10 +101,8 @@ async def _doubts(pool: SolverPool, ledger: Ledger, decisions: dict[Given, Decis
         if decision.result is Result.UNKNOWN and ledger.similar_symbols:
             doubts.append("{} and {} may mean the same".format(*ledger.similar_symbols[0]))
         for reading in other_readings(ledger, goal):
-            other = await decide(pool, reading.premises, reading.goal)
-            # A reading on which the premises clash is not one that their author meant.
-            if other.result not in (decision.result, Result.INCONSISTENT):
-                doubts.append(f"the decision is {other.result} if {reading.condition}")
+            if (other := await reading.result(pool, ledger.given)) is not decision.result:
+                doubts.append(f"the decision is {other} if {reading.condition}")
     return "; ".join(dict.fromkeys(filter(None, doubts))) or None
 
 

@@ -1,6 +1,6 @@
 """Method `ledger`: translate the premises once, then each conclusion, and ask the solver."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from logictrack_vllm.audit import judge
@@ -52,6 +52,7 @@ class Auditor:
     def __init__(self, tools: Tools, glossary: Glossary) -> None:
         self._tools = tools
         self._glossary = glossary
+        self._rulings: dict[tuple[Ledger, str | None], Ruling] = {}
 
     async def step(self, ledger: Ledger, draft: Draft) -> Step:
         step = Step(
@@ -60,10 +61,7 @@ class Auditor:
             status=StepStatus.UNDECIDED,
             open=draft.open,
             cited=draft.cited,
-            assumptions=tuple(
-                Sentence(id=f"{ledger.next_id}.{number}", text=text)
-                for number, text in enumerate(draft.assumptions, 1)
-            ),
+            assumptions=_numbered(ledger.next_id, (Sentence(text=t) for t in draft.assumptions)),
         )
         try:
             step, verdict = await self._check(ledger, step)
@@ -74,7 +72,9 @@ class Auditor:
         return self._marked(step, verdict)
 
     async def answer(self, ledger: Ledger, answer: str | None) -> Ruling:
-        return await check_answer(self._tools.pool, ledger, answer)
+        if (ledger, answer) not in self._rulings:
+            self._rulings[ledger, answer] = await check_answer(self._tools.pool, ledger, answer)
+        return self._rulings[ledger, answer]
 
     async def _check(self, ledger: Ledger, step: Step) -> tuple[Step, Verdict]:
         """The step with its formulas, and the verdict on it."""
@@ -88,7 +88,10 @@ class Auditor:
             return step, await check_open(self._tools.pool, ledger, conclusion.formula)
         verdict = await check_conclusion(self._tools.pool, ledger, conclusion.formula, step.cited)
         if step.assumptions and verdict.status in (StepStatus.UNSUPPORTED, StepStatus.UNDECIDED):
-            return await self._check_assuming(ledger, step, conclusion.formula)
+            step, assuming = await self._check_assuming(ledger, step, conclusion.formula)
+            # An undecided step may not need its assumptions, so bad ones do not make it wrong.
+            if assuming.status.proved or verdict.status is StepStatus.UNSUPPORTED:
+                return step, assuming
         return step, verdict
 
     async def _check_assuming(
@@ -132,13 +135,18 @@ class Auditor:
                 "status": verdict.status,
                 "reason": verdict.reason,
                 "uses": tuple(name for name in verdict.uses if name not in own),
-                "assumptions": tuple(kept),
+                "assumptions": _numbered(step.id, kept),
                 "reward": reward(verdict, self._tools.settings),
                 "settles": verdict.settles,
                 "example": verdict.example,
                 "counterexample": verdict.counterexample,
             }
         )
+
+
+def _numbered(step_id: str | None, assumptions: Iterable[Sentence]) -> tuple[Sentence, ...]:
+    numbered = enumerate(assumptions, 1)
+    return tuple(each.model_copy(update={"id": f"{step_id}.{n}"}) for n, each in numbered)
 
 
 def _failure(translation: Translation) -> Verdict:

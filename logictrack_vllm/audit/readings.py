@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from logictrack_vllm.audit.ledger import Ledger, Lines
 from logictrack_vllm.audit.trace import Given
+from logictrack_vllm.logic.decision import Result, decide
 from logictrack_vllm.logic.formula import (
     Comparison,
     Compound,
@@ -23,6 +24,7 @@ from logictrack_vllm.logic.formula import (
     rewrite,
     walk,
 )
+from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.logic.sorts import Sort, Symbol, infer_sorts
 
 _EITHER = re.compile(r"\beither\b(?!.*\bboth\b)", re.IGNORECASE)
@@ -31,24 +33,39 @@ _HYPOTHETICAL = re.compile(r"\b(if|when|whenever|unless)\b", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Reading:
+    """`changes` are lines that join the premises, or replace those with the same id."""
+
     condition: str
-    premises: Lines
+    changes: Lines
     goal: Formula
+
+    async def result(self, pool: SolverPool, given: Lines) -> Result:
+        """Changes that clash with the premises cannot be meant. The others may still be."""
+        changes = dict(self.changes)
+        while True:
+            decision = await decide(pool, given | changes, self.goal, scenarios=False)
+            clashing = [name for name in decision.uses if name in changes]
+            if decision.result is not Result.INCONSISTENT or not clashing:
+                return decision.result
+            del changes[clashing[-1]]
 
 
 def other_readings(ledger: Ledger, goal: Given) -> Iterator[Reading]:
     """The readings that differ from the formulas as they stand."""
     assert goal.formula is not None
-    given = ledger.given
-    if distinct := _distinct_names([*given.values(), goal.formula]):
-        yield Reading("different names are different things", given | distinct, goal.formula)
+    if distinct := _distinct_names([*ledger.given.values(), goal.formula]):
+        yield Reading("different names are different things", distinct, goal.formula)
     if members := _members(ledger):
-        yield Reading("every class that is named has a member", given | members, goal.formula)
+        yield Reading("every class that is named has a member", members, goal.formula)
     for connective, kind in ((Connective.OR, "inclusive"), (Connective.XOR, "exclusive")):
-        premises = {str(p.id): _read_either(p, connective) for p in ledger.premises if p.formula}
-        reading = Reading(f'"either" is {kind}', premises, _read_either(goal, connective))
-        if (reading.premises, reading.goal) != (given, goal.formula):
-            yield reading
+        changes = {
+            str(premise.id): formula
+            for premise in ledger.premises
+            if premise.formula and (formula := _read_either(premise, connective)) != premise.formula
+        }
+        reread = _read_either(goal, connective)
+        if changes or reread != goal.formula:
+            yield Reading(f'"either" is {kind}', changes, reread)
 
 
 def _distinct_names(formulas: list[Formula]) -> Lines:

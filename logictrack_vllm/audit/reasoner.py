@@ -5,7 +5,7 @@ from logictrack_vllm.audit.model import Message
 from logictrack_vllm.audit.problem import Problem, option_id, premise_id
 from logictrack_vllm.audit.prompt import Prompt
 from logictrack_vllm.audit.steps import Answer
-from logictrack_vllm.audit.trace import Step, StepStatus
+from logictrack_vllm.audit.trace import Given, Label, Step, StepStatus
 
 _PROMPT = Prompt.beside(__file__)
 
@@ -38,7 +38,8 @@ def step_feedback(step: Step) -> str:
     return f'Checker: "{step.text}" {advice}.\n'
 
 
-def answer_feedback(answer: Answer, ruling: Ruling) -> str:
-    if ruling.lacks_proof:
-        return f"Checker: no step shows the answer {answer.text} yet.\n"
+def answer_feedback(answer: Answer, ruling: Ruling, claim: Given | None) -> str:
+    if claim and ruling.lacks_proof:
+        missing = "" if answer.value == Label.TRUE else "the opposite of "
+        return f'Checker: the next step must say {missing}"{claim.text}"\n'
     return f"Checker: the answer is not {answer.text}.\n"

@@ -1,9 +1,12 @@
 """Checking a saved trace again, from its formulas alone."""
 
+from collections.abc import Sequence
+from string import ascii_uppercase
+
 from logictrack_vllm.audit.answers import check_answer, overall
 from logictrack_vllm.audit.citations import MAX_CITED, is_leap
 from logictrack_vllm.audit.ledger import Ledger, lines_of
-from logictrack_vllm.audit.trace import Status, Step, StepStatus, Trace
+from logictrack_vllm.audit.trace import Sentence, Status, Step, StepStatus, Trace
 from logictrack_vllm.audit.verdicts import Verdict, check_assuming, check_conclusion, check_open
 from logictrack_vllm.logic.pool import SolverPool
 
@@ -12,12 +15,12 @@ _SOLVERS_WORD = {Status.VERIFIED, Status.CONDITIONAL, Status.REFUTED, Status.INC
 
 async def replay(pool: SolverPool, trace: Trace) -> list[str]:
     """Each status that does not hold. Those that claim nothing, such as `undecided`, always do."""
+    if not _well_numbered(trace):
+        return ["its ids are not P1…, A…, S1… and S1.1… in order"]
     ledger = await Ledger(
         trace.premises, trace.claim, trace.options, trace.doubts, trace.similar_symbols
     ).checked(pool)
     faults = []
-    if len({premise.id for premise in trace.premises}) < len(trace.premises):
-        faults.append("two premises share an id")
     if trace.clash and not await _clashes(pool, trace):
         faults.append(f"{', '.join(trace.clash)} do not contradict each other")
     for step in trace.steps:
@@ -37,14 +40,26 @@ async def replay(pool: SolverPool, trace: Trace) -> list[str]:
     return faults
 
 
+def _well_numbered(trace: Trace) -> bool:
+    """Lines are known by their ids, so a missing or repeated one would hide a formula."""
+
+    def numbered(sentences: Sequence[Sentence], prefix: str) -> bool:
+        return all(each.id == f"{prefix}{n}" for n, each in enumerate(sentences, 1))
+
+    return (
+        numbered(trace.premises, "P")
+        and numbered(trace.steps, "S")
+        and all(numbered(step.assumptions, f"{step.id}.") for step in trace.steps)
+        and [each.id for each in trace.options] == list(ascii_uppercase[: len(trace.options)])
+    )
+
+
 async def _clashes(pool: SolverPool, trace: Trace) -> bool:
     clashing = tuple(premise for premise in trace.premises if premise.id in trace.clash)
     return bool((await Ledger(clashing).checked(pool)).clash)
 
 
 async def _replay_step(pool: SolverPool, ledger: Ledger, step: Step) -> str | None:
-    if step.id != ledger.next_id:
-        return f"it should be {ledger.next_id}"
     if not step.status.proved:
         return await _replay_failure(pool, ledger, step)
     if ledger.obstacle:

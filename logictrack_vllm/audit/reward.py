@@ -24,6 +24,8 @@ def reward(verdict: Verdict, settings: Settings) -> float | None:
 
 def passes(step: Step, ledger: Ledger, settings: Settings) -> bool:
     """Whether the step goes forward. The reasoner is never rewound for our own failures."""
+    if step.status.proved:
+        return True  # Even where the mean is low: no retry could raise it further.
     if step.reward is None or step.status is StepStatus.UNDECIDED:
         return True
     if step.status is StepStatus.UNTRANSLATABLE and ledger.gap:

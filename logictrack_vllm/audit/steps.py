@@ -96,10 +96,10 @@ def show_step(step: Step) -> str:
     return f"{step.id}{mark}. {grounds}: {step.text}\n"
 
 
-def show_answer(answer: Answer, status: Status, reason: str | None) -> str:
+def show_answer(answer: Answer | None, status: Status, reason: str | None) -> str:
     """The client's last line, after a warning unless everything was verified."""
     warning = "" if status is Status.VERIFIED else f"[{status}: {reason}]\n"
-    return f"{warning}Answer: {answer.text}"
+    return f"{warning}Answer: {answer.text}" if answer else warning
 
 
 def _answer_values(ledger: Ledger) -> list[str]:

@@ -117,6 +117,7 @@ class Rejected(Record):
     position: int
     kind: Literal["step", "answer"] = "step"
     text: str
+    open: bool = False
     formula: FormulaField | None = None
     status: StepStatus
     reason: str | None = None

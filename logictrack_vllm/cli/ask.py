@@ -31,14 +31,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from logictrack_vllm.cli import sources  # Slow to import, and `--help` does not need it.
 
+    if args.vllm_flags and args.text != "-" and len(args.text.split()) == 1:
+        raise ValueError("put TEXT in quotes, and before any of vLLM's flags")
     text = sys.stdin.buffer.read().decode("utf-8-sig") if args.text == "-" else args.text
     question = sources.Question(text, args.model, args.seed, given_settings(args))
-    if not args.url:
-        events = sources.from_this_process(question, args.vllm_flags)
-    elif args.vllm_flags:
-        raise ValueError(f"unknown arguments: {' '.join(args.vllm_flags)}")
+    if args.url:
+        events = sources.from_url(question, args.url, args.vllm_flags)
     else:
-        events = sources.from_url(question, args.url)
+        events = sources.from_this_process(question, args.vllm_flags)
     try:
         with _take_stdout() as out:
             asyncio.run(_print_trace(events, out) if args.json else View(out).follow(events))

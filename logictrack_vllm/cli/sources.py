@@ -32,8 +32,9 @@ class Question:
     settings: dict[str, str]
 
 
-async def from_url(question: Question, url: str) -> Events:
+async def from_url(question: Question, url: str, vllm_flags: Sequence[str]) -> Events:
     """A server that does not audit still makes a reasoner, for an audit in this process."""
+    _refuse(vllm_flags)
     key = os.environ.get(f"{ENV_PREFIX}API_KEY")
     reasoner = {"reasoner_url": url, "reasoner_model": question.model, "reasoner_api_key": key}
     settings = question.settings | {name: value for name, value in reasoner.items() if value}
@@ -60,12 +61,19 @@ async def from_this_process(question: Question, vllm_flags: Sequence[str]) -> Ev
 
             flags = [question.model, *vllm_flags] if question.model else vllm_flags
             local = await stack.enter_async_context(embedded(flags, settings.temperature))
+        else:
+            _refuse(vllm_flags)
         cast = await stack.enter_async_context(aclosing(Cast(settings)))
         service = stack.enter_context(closing(Service(settings)))
         roles = cast.roles(local, {"temperature": settings.temperature})
         run = await service.prepare(Job(problem, seed=question.seed), roles)
         async for _, event in await stack.enter_async_context(run.events()):
             yield event
+
+
+def _refuse(vllm_flags: Sequence[str]) -> None:
+    if vllm_flags:
+        raise ValueError(f"unknown arguments: {' '.join(vllm_flags)}")
 
 
 async def _audits(client: AsyncOpenAI) -> bool:
@@ -97,3 +105,5 @@ async def _from_server(question: Question, client: AsyncOpenAI) -> Events:
                 yield _PROGRESS.validate_python(extra["logictrack_event"])
             if "logictrack" in extra:
                 yield Finished(Trace.model_validate(extra["logictrack"]))
+                return
+    raise ValueError("the server ended its reply without a trace")

@@ -50,8 +50,8 @@ class View:
     def _step(self, step: Step) -> None:
         lines = f" from {', '.join(step.uses)}" if step.uses and step.status.proved else ""
         verdict = f"{step.status}{lines}{', forced' if step.forced else ''}"
-        text = f"Open: {step.text}" if step.open else step.text
-        self._print((f"{step.id:<6}", "bold"), (f"{text}  ", ""), (verdict, _colour(step.status)))
+        colour = _colour(step.status)
+        self._print((f"{step.id:<6}", "bold"), (f"{_said(step)}  ", ""), (verdict, colour))
         if step.formula:
             self._detail(to_text(step.formula))
         for assumption in step.assumptions:
@@ -60,7 +60,7 @@ class View:
             self._detail(step.reason)
 
     def _rejected(self, rejected: Rejected) -> None:
-        text = f"Answer: {rejected.text}" if rejected.kind == "answer" else rejected.text
+        text = f"Answer: {rejected.text}" if rejected.kind == "answer" else _said(rejected)
         if not rejected.rewound:
             self._detail(f"{text}  dropped: {rejected.status}")
             return
@@ -84,6 +84,10 @@ class View:
     def _detail(self, text: str | None, style: str = "dim") -> None:
         if text:
             self._console.print(Padding.indent(Text(_printable(text), style), 6))
+
+
+def _said(step: Step | Rejected) -> str:
+    return f"Open: {step.text}" if step.open else step.text
 
 
 def _colour(status: Status | StepStatus) -> str:

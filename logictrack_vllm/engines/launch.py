@@ -45,7 +45,7 @@ def _cpu_defaults() -> dict[str, object]:
         "block_size": 32,
         # Left alone, vLLM takes most of the machine's memory.
         "kv_cache_memory_bytes": 4 * 2**30,
-        # Emulated bfloat16 is several times slower than float32.
+        # Emulated bfloat16 reads a prompt several times slower than float32.
         "dtype": "float32" if torch.backends.cpu.get_cpu_capability() == "AVX2" else "auto",
     }
 

@@ -24,7 +24,13 @@ from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.search.engine import THINK_END, THINK_START, Piece, Prefill, Reply, Thinking
 
 # The search applies these to the whole answer, so one submission must not.
-_LEFT_TO_THE_SEARCH = {"n": 1, "stop": [], "max_tokens": None, "max_completion_tokens": None}
+_LEFT_TO_THE_SEARCH = {
+    "n": 1,
+    "stop": [],
+    "stop_token_ids": [],
+    "max_tokens": None,
+    "max_completion_tokens": None,
+}
 
 
 def chat_handler(state: State) -> OpenAIServingChat:

@@ -116,7 +116,6 @@ class RemoteConversation:
             stream = await engine.endpoint.stream(
                 vllm_fields,
                 messages=self._continuing(reply),
-                max_completion_tokens=max_tokens,
                 seed=openai.omit if seed is None else seed,
                 **engine.sampling,
             )
@@ -124,10 +123,13 @@ class RemoteConversation:
                 async for chunk in stream:
                     for choice in chunk.choices:
                         if choice.delta.content:
+                            # We count, as a server refuses a limit that its context cannot hold.
+                            if (max_tokens := max_tokens - 1) < 0:
+                                raise CutOff("the reply reached its token limit")
                             yield Piece(thoughts.drop(choice.delta.content))
                         finish_reason = choice.finish_reason or finish_reason
         if finish_reason == "length":
-            raise CutOff("the reply reached its token limit")
+            raise CutOff(f"the {engine.endpoint.role} ran out of context")
         if finish_reason != "stop":
             raise EngineError(f"the {engine.endpoint.role} broke off its reply", 502)
 

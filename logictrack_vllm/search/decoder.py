@@ -49,7 +49,14 @@ class Decoder:
     @property
     def allowance(self) -> int:
         """The tokens left under the client's `max_tokens` and the server's budget."""
-        return min(self._max_tokens - self.kept, self._settings.token_budget - self.decoded)
+        return min(self._max_tokens - self.kept, self._budget)
+
+    @property
+    def _budget(self) -> int:
+        return self._settings.token_budget - self.decoded
+
+    def keep(self, tokens: int) -> None:
+        self.kept = min(self.kept + tokens, self._max_tokens)
 
     async def pieces(self, reply: Reply, grammar: str | None, limit: int) -> AsyncGenerator[Piece]:
         """One submission. It has a seed of its own, or a retry would repeat the first attempt."""
@@ -87,6 +94,9 @@ class Decoder:
 
         async with aclosing(relay(write)) as lines:
             async for line in lines:
+                # Not the engine's limit, which would count the lines that are dropped.
+                if self.kept + line.tokens > self._max_tokens:
+                    raise CutOff("the line does not fit in max_tokens")
                 yield line
                 checked += 1
 
@@ -94,7 +104,7 @@ class Decoder:
         self, reply: Reply, grammar: str, read: Callable[[str], Draft | Answer | None]
     ) -> AsyncGenerator[Line]:
         context, text, tokens = list(reply), "", 0
-        async with aclosing(self.pieces(reply, grammar, self.allowance)) as pieces:
+        async with aclosing(self.pieces(reply, grammar, self._budget)) as pieces:
             async for piece in pieces:
                 tokens += 1
                 for part in _split_lines(piece):

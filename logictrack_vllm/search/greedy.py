@@ -5,6 +5,7 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
 
+from logictrack_vllm.audit.answers import Ruling
 from logictrack_vllm.audit.auditor import Auditor
 from logictrack_vllm.audit.model import CutOff
 from logictrack_vllm.audit.reasoner import answer_feedback, step_feedback
@@ -29,10 +30,13 @@ class _Failure:
     ticket: int
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Offer:
+    """An answer counts from when it is written, since time may run out during its check."""
+
+    line: Line
     answer: Answer
-    refuted: bool
+    refuted: bool = False
     ticket: int | None = None
 
 
@@ -65,8 +69,7 @@ class GreedySearch:
         except CutOff:
             transcript.budget = Budget.TOKENS
         answer = None if transcript.stopped else self._standing_answer()
-        ruling = await self._auditor.answer(transcript.ledger, answer.value if answer else None)
-        transcript.finish(answer, ruling)
+        transcript.finish(answer, await self._final_ruling(answer, deadline))
 
     async def _submit(self, expect: Expect) -> None:
         """Takes lines until one is not accepted. Leaving the block aborts the decoding."""
@@ -124,16 +127,15 @@ class GreedySearch:
         ledger = self._transcript.ledger
         if not self._offers:
             self._transcript.first_answer = answer.value
-            self._decoder.kept += line.tokens  # This answer or another will stand.
+        self._offers.append(offer := _Offer(line, answer))
         ruling = await self._auditor.answer(ledger, answer.value)
-        refuted = ruling.status is Status.REFUTED
+        offer.refuted = ruling.status is Status.REFUTED
         unproved = ruling.lacks_proof and self._steps_left > 0
-        if not (refuted or unproved) or len(self._offers) >= self._settings.retries:
-            self._offers.append(_Offer(answer, refuted))
+        if not (offer.refuted or unproved) or len(self._offers) > self._settings.retries:
             self._expect = None
             return
-        self._offers.append(_Offer(answer, refuted, self._transcript.reject_answer(answer, ruling)))
-        self._rewind(answer_feedback(answer, ruling))
+        offer.ticket = self._transcript.reject_answer(answer, ruling)
+        self._rewind(answer_feedback(answer, ruling, ledger.claim))
         if unproved:
             self._expect = Expect.STEP
 
@@ -142,7 +144,7 @@ class GreedySearch:
         self._expect = Expect.STEP_OR_ANSWER
         self._failures.clear()
         self._loops = 0
-        self._decoder.kept += line.tokens
+        self._decoder.keep(line.tokens)
         self._transcript.keep(step)
 
     def _rewind(self, feedback: str) -> None:
@@ -150,10 +152,21 @@ class GreedySearch:
         done = self._transcript.ledger.settled or self._loops >= MAX_LOOPS
         self._expect = Expect.ANSWER if done else Expect.STEP_OR_ANSWER
 
+    async def _final_ruling(self, answer: Answer | None, deadline: float) -> Ruling:
+        """One that was made before needs no solver, and so stands even after the deadline."""
+        ledger = self._transcript.ledger
+        try:
+            async with asyncio.timeout_at(deadline):
+                return await self._auditor.answer(ledger, answer.value if answer else None)
+        except TimeoutError:
+            self._transcript.budget = Budget.TIME
+            return Ruling(Status.UNVERIFIED, "time ran out before the answer was checked")
+
     def _standing_answer(self) -> Answer | None:
         """The latest answer that was not refuted. If all were, the first."""
         if not self._offers:
             return None
         offer = next((each for each in reversed(self._offers) if not each.refuted), self._offers[0])
         self._transcript.reinstate(offer.ticket)
+        self._decoder.keep(offer.line.tokens)
         return offer.answer

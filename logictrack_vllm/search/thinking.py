@@ -25,9 +25,10 @@ async def think(decoder: Decoder, emit: Callable[[str], None]) -> Reply:
             if first is None or first.text != THINK_START:
                 return ()
             block.append(first)
+            decoder.keep(1)
         async for piece in pieces:
             block.append(piece)
-            decoder.kept = len(block)
+            decoder.keep(1)
             emit(thought.feed(piece.text))
             if thought.reached:
                 return (*block, Piece("\n\n"))

@@ -64,7 +64,7 @@ class Transcript:
 
     def finish(self, answer: Answer | None, ruling: Ruling) -> None:
         status, reason = overall(self.ledger, ruling)
-        if answer:
+        if answer or self.budget is not Budget.TOKENS:
             self._say(self._content.feed(show_answer(answer, status, reason)))
         self._say(self._content.flush())
         trace = Trace(

@@ -1,5 +1,6 @@
 """The `logictrack` field of a chat request, and the problem that the request poses."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
@@ -69,6 +70,7 @@ class Options(_Strict):
             options=_read_all(self.options),
             required=required,
         )
+        json.dumps(messages, ensure_ascii=False).encode()  # Refuses half of a surrogate pair.
         infer_sorts(each.formula for each in (*problem.premises, *problem.goals) if each.formula)
         return problem
 

@@ -24,7 +24,6 @@ _UNAUDITABLE = (
     "kv_transfer_params",
     "logprobs",
     "min_tokens",
-    "prompt_logprobs",
     "return_token_ids",
     "structured_outputs",
     "truncate_prompt_tokens",
@@ -38,6 +37,8 @@ def conflict(request: ChatCompletionRequest) -> str | None:
         return "tools"
     if request.response_format and request.response_format.type != "text":
         return "response_format"
+    if request.prompt_logprobs is not None:
+        return "prompt_logprobs"
     return next((name for name in _UNAUDITABLE if getattr(request, name, None)), None)
 
 

@@ -12,6 +12,9 @@ from tests.scripted import PREMISES, Scripted, audit, problem, statement
 
 PROOF = "S1. From P1, P2, P3: Mara is insured.\n"
 RULES = ["forall x. pilot(x) -> worker(x)", "pilot(mara)", "not pilot(omar)"]
+ELVES = ["forall x. elf(x) -> old(x)"]
+NO_GHOSTS = ["forall x. ghost(x) -> pale(x)", "not exists x. ghost(x)"]
+BOTH = [("Either c or d.", "c or d"), "c and d"]
 
 
 def ledger(premises, claim=None, *, options=(), proves=None, **fields):
@@ -79,7 +82,10 @@ async def test_an_untranslated_premise_caps_a_proved_answer():
     ("premises", "claim", "answer", "cause"),
     [
         (["forall x. boss(x) -> x = ann"], "boss(bob)", "Unknown", "different names"),
-        (["forall x. elf(x) -> old(x)"], "exists x. elf(x) and old(x)", "Unknown", "has a member"),
+        (ELVES, "exists x. elf(x) and old(x)", "Unknown", "has a member"),
+        (["forall x. boss(x) -> x = ann", "al = jo"], "boss(bob)", "Unknown", "different names"),
+        ([*ELVES, *NO_GHOSTS], "exists x. old(x)", "Unknown", "has a member"),
+        ([("Either a or b.", "a or b"), "a", *BOTH], "b", "Unknown", '"either" is exclusive'),
         ([("Either a or b.", "a xor b"), "a"], "b", "False", '"either" is inclusive'),
         ([("Either a or b.", "a or b"), "a"], "b", "Unknown", '"either" is exclusive'),
     ],
@@ -122,7 +128,7 @@ async def test_reviewed_formulas_mean_what_they_say(claim, answer):
         (["worker(mara)", None], "conditional"),
         (["worker(mara)", "pilot(mara)"], "unverified"),
         (["worker(omar)", "pilot(omar)"], "unverified"),
-        ([None, "worker(mara)"], "unverified"),
+        ([None, "worker(mara)"], "refuted"),
         (["worker(omar)", "worker(mara)"], "refuted"),
     ],
 )

@@ -105,8 +105,9 @@ async def test_an_open_step_has_a_scenario_each_way_and_supports_nothing():
 
 async def test_a_step_that_may_follow_from_an_untranslated_premise_is_not_called_wrong():
     posed = problem([*PREMISES, "Most pilots cook."])
-    steps = await checked("From P4: Mara is a cook.", "Open: Mara is rich.", posed=posed)
-    assert [(step.status, step.forced) for step in steps] == [("undecided", False)] * 2
+    assuming = "From P4, assuming Mara is an adult: Mara is an adult."
+    steps = await checked("From P4: Mara is a cook.", "Open: Mara is rich.", assuming, posed=posed)
+    assert [(step.status, step.forced) for step in steps] == [("undecided", False)] * 3
 
 
 async def test_an_assumption_that_is_not_needed_is_dropped_and_never_judged():

@@ -7,6 +7,7 @@ import pytest
 from tests.scripted import FORMULAS, PREMISES
 from tests.servers import LOGICTRACK, MODEL, SMALL, free_port, mock_openai
 
+NOBODY = f"http://127.0.0.1:{free_port()}/v1"
 PROBLEM = f"{' '.join(PREMISES)} Is Mara insured?"
 
 
@@ -49,7 +50,9 @@ def test_any_openai_compatible_url_is_audited_here_and_shown_in_order():
     [
         (["Hello there."], "not a question"),
         ([PROBLEM, "--retries", "-1"], "retries: Input should be greater"),
-        ([PROBLEM, "--url", f"http://127.0.0.1:{free_port()}/v1"], "could not be reached"),
+        ([PROBLEM, "--url", NOBODY], "could not be reached"),
+        (["--dtype", "float32", PROBLEM], "before any of vLLM's flags"),
+        ([PROBLEM, "--reasoner-url", NOBODY, "--typo"], "unknown arguments: --typo"),
         ([PROBLEM, "--url", "nowhere"], "URL"),
     ],
 )

@@ -34,7 +34,7 @@ async def conversation(request, local, server):
         yield await engine[request.param].open(MESSAGES)
 
 
-async def decode(conversation, reply=(), grammar=GRAMMAR, max_tokens=99, seed=None):
+async def decode(conversation, reply=(), grammar=GRAMMAR, max_tokens=9999, seed=None):
     stream = conversation.generate(reply, grammar=grammar, max_tokens=max_tokens, seed=seed)
     return [item async for item in stream]
 

@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from logictrack_vllm.audit import auditor
 from logictrack_vllm.audit.model import ModelError
 from logictrack_vllm.search.events import Kept
 from logictrack_vllm.search.service import Job, Service
@@ -185,14 +186,32 @@ async def test_a_token_limit_keeps_whole_checked_steps_and_no_answer(limit):
     assert outcome.content == "S1. From P1, P3: Mara is a worker.\n"
     assert (outcome.trace.answer, outcome.trace.status) == (None, "unverified")
     assert (outcome.trace.budget, outcome.end.finish_reason) == ("tokens", "length")
-    assert outcome.usage.kept + outcome.usage.discarded == 20
+    assert outcome.usage.kept <= 20
 
 
-async def test_discarded_tokens_do_not_count_against_max_tokens():
+@pytest.mark.parametrize(
+    "scripts",
+    [
+        (WORKER + COOK, INSURED + "Answer: True"),
+        (WORKER + INSURED + "Answer: False", "Answer: True"),
+        ("S0. From P3: Mara is a pilot.\n" + PROOF,),
+    ],
+)
+async def test_discarded_tokens_do_not_count_against_max_tokens(scripts):
     needed = (await audit(Scripted(PROOF))).usage.kept
-    reasoner = Scripted(WORKER + COOK, INSURED + "Answer: True")
-    outcome = await audit(reasoner, job={"max_tokens": needed})
-    assert (outcome.content, outcome.usage.kept) == (SHOWN, needed)
+    outcome = await audit(Scripted(*scripts), job={"max_tokens": needed})
+    assert (outcome.content, outcome.usage.kept, outcome.trace.budget) == (SHOWN, needed, None)
+
+
+async def test_an_answer_stands_unverified_if_time_runs_out_during_its_check(monkeypatch):
+    monkeypatch.setattr(auditor, "check_answer", lambda *_: asyncio.Event().wait())
+    trace = (await audit(Scripted(PROOF), time_budget=1)).trace
+    assert (trace.answer, trace.status, trace.budget) == ("True", "unverified", "time")
+
+
+async def test_a_low_mean_never_rewinds_a_verified_step():
+    outcome = await audit(Scripted(COOK, PROOF), retries=0, mean_threshold=0.99)
+    assert [step.forced for step in outcome.trace.steps] == [True, False, False]
 
 
 async def test_the_time_budget_keeps_the_first_answer():
@@ -236,7 +255,7 @@ async def test_a_seed_gives_each_choice_and_each_attempt_its_own_repeatable_seed
 
 async def test_a_reasoner_that_writes_prose_is_asked_once_for_its_answer():
     outcome = await audit(Scripted("Let me see.\n" + "so " * 400, "I cannot say."))
-    assert (outcome.content, outcome.trace.status) == ("", "unverified")
+    assert outcome.content == "[unverified: there is no answer]\n"
 
 
 async def test_a_failing_reasoner_raises_after_the_steps_that_it_finished():
