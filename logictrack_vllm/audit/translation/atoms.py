@@ -18,7 +18,7 @@ from logictrack_vllm.audit.translation.patterns import (
     where,
     word,
 )
-from logictrack_vllm.audit.translation.words import Words, parts, stem, stems
+from logictrack_vllm.audit.translation.words import Word, Words, parts, stem, stems
 from logictrack_vllm.logic.formula import (
     Atom,
     Comparison,
@@ -67,11 +67,15 @@ def literal(formula: Formula, scope: Scope) -> Pattern:
         case Atom(name, (subject, *objects)) if subject not in objects:
             return _predicate(name, [scope.mention(term) for term in objects], negated)
         case Comparison(relation, Function(name, (_,)), Number() as number):
-            amount = _amount(relation, number)
-            stated = maybe(AUXILIARY) + (NOT if negated else EMPTY) + amount
-            pattern = _predicate(name, [amount], negated) | _predicate(name, [stated])
+            if parts(name)[0] in ("can", "could", "may", "might"):
+                # What is allowed or possible is a range, and no one value.
+                return NEVER
+            own, amount = after(lambda w: _is_measured(name, w)), _amount(relation, number)
+            stated = (NOT if negated else EMPTY) + amount
+            pattern = _predicate(name, [own + amount], negated)
+            pattern |= _predicate(name, [(AUXILIARY | own) + stated])
             # "Mara is 34" gives an age without the word.
-            unnamed = maybe(say("aged")) + stated + maybe(say("age"))
+            unnamed = maybe(say("aged")) + maybe(AUXILIARY) + stated + maybe(say("age"))
             return pattern | unnamed if name == "age" else pattern
     return NEVER
 
@@ -99,6 +103,14 @@ def _predicate(name: str, objects: list[Pattern], negated: bool = False) -> Patt
 def _amount(relation: Relation, number: Number) -> Pattern:
     bare = after(lambda w: w.counts) if relation is Relation.EQUAL else NEVER
     return (say(relation.value) | bare) + word(lambda w: w.number == number.value)
+
+
+def _is_measured(name: str, last: Word) -> bool:
+    """Whether an amount after this word is the subject's own, unlike "has a child under 5"."""
+    said = stems(name)
+    verbs = said[: 1 + (said[0] in lexicon.MODALS) + ("not" in said)]
+    is_noun = last.stem in said and not (last.past or last.stem in verbs)
+    return not is_noun or last.text in lexicon.PREPOSITIONS or last.stem in lexicon.MEASURES
 
 
 def _content(wanted: str) -> Pattern:

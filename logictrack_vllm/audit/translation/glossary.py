@@ -17,6 +17,8 @@ from logictrack_vllm.logic.formula import Atom, Formula, Function, Node, rewrite
 _EMPTY_WORDS = lexicon.LITTLE | lexicon.FINITE | lexicon.PREPOSITIONS | {"be", "non", "dr"}
 _Key = tuple[str, int]
 """A symbol's name and arity."""
+_Voice = tuple[_Key, bool]
+"""A predicate, and whether it was what its subject does, as against what it is."""
 _PRESENT = {past: verb for verb, past in lexicon.PAST.items()}
 
 
@@ -49,6 +51,7 @@ class Glossary:
     translations: tuple[Translation, ...] = ()
     names: Mapping[Meaning, str] = field(default_factory=dict)
     """The symbol for each meaning. A reviewed symbol also has the phrases that it stands for."""
+    voices: frozenset[_Voice] = frozenset()
 
     @property
     def formulas(self) -> list[Formula]:
@@ -60,12 +63,20 @@ class Glossary:
 
     def add(self, translation: Translation) -> Glossary:
         new: dict[Meaning, str] = {}
+        voices = self.voices
         if formula := translation.formula:
+            voices |= frozenset(_voices(translation.text, formula))
             spellings = phrases(translation.text, formula) if translation.reviewed else {}
             for symbol in symbols(formula):
                 new.setdefault(Meaning.of(symbol), symbol.name)
                 new.setdefault(Meaning.of(symbol, spellings.get(symbol.name)), symbol.name)
-        return Glossary((*self.translations, translation), {**new, **self.names})
+        return Glossary((*self.translations, translation), {**new, **self.names}, voices)
+
+    def homonym(self, formula: Formula, text: str) -> str | None:
+        """A symbol that would stand for both "is paid" and "paid", or "is a guard" and "guards"."""
+        voices = set(_voices(text, formula))
+        known = voices | self.voices
+        return min((key[0] for key, active in voices if (key, not active) in known), default=None)
 
     def spelled_out(self, formula: Formula, text: str) -> Formula:
         """Replace each reviewed symbol by the longest of its phrases that the sentence holds."""
@@ -136,6 +147,24 @@ class Glossary:
                 left = [stem(part) for part in said if known.isdisjoint((part, stem(part)))]
                 last = next((s for s in reversed(used) if not is_constant(s)), used[-1])
                 yield left, (last.name, len(last.args))
+
+
+def _voices(text: str, formula: Formula) -> Iterator[_Voice]:
+    """Where the word before a predicate shows its voice. A question has lost its "is"."""
+    used = symbols(formula)
+    subjects = lexicon.RELATIVES | lexicon.PRONOUNS | lexicon.SOMEONE
+    subjects |= {symbol.name for symbol in used if is_constant(symbol)}
+    words = [word for word in split(text) if word.text not in ("not", "never", "a", "an")]
+    said = [word.stem for word in words]
+    for symbol in used:
+        first = next(iter(stems(symbol.name)), "")
+        if is_constant(symbol) or said.count(first) != 1 or not (at := said.index(first)):
+            continue
+        key, before = (symbol.name, len(symbol.args)), words[at - 1].text
+        if before in lexicon.COPULAS:
+            yield key, False
+        elif before in subjects and words[at].verb and not text.rstrip().endswith("?"):
+            yield key, True
 
 
 def _key(text: str) -> str:

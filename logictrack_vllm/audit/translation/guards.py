@@ -71,7 +71,7 @@ def _lost(words: Words, formula: Formula) -> str | None:
 
 def _phrasing(words: Words, formula: Formula) -> str | None:
     """The one guard that decides. The others come first because they can say more."""
-    if any(says(words, variant) for variant in {formula, _in_order(words, formula)}):
+    if says(words, dict.fromkeys([_in_order(words, formula), formula])):
         return None
     negations = [word.text for word in words if not word.content and word.text in lexicon.NEGATIONS]
     if negations and not is_negated(formula):

@@ -33,11 +33,32 @@ PREPOSITIONS = _set(
     "inside into near of on outside over than through to toward under until with within"
 )
 ADVERBS = _set("always often seldom still already")
-VAGUE = _set("most many few several almost nearly half")
-LEANING = VAGUE | _set(
-    "alleged apparent fake former future hardly likely maybe often perhaps possible possibly "
-    "potential probably prospective rarely seldom sometimes supposed usually his her its their"
+VAGUE = _set(
+    "most many few fewer several various numerous lots plenty almost nearly half mostly typically "
+    "generally normally"
 )
+PARTIAL = VAGUE | _set("certain other such")
+"""A noun phrase that opens with one of these is not about a whole class."""
+LEANING = VAGUE | _set(
+    "alleged apparent artificial aspiring ex fake former future hardly likely maybe often perhaps "
+    "possible possibly potential probably prospective rarely seldom sometimes supposed usually "
+    "vice his her its their"
+)
+MUTUAL = _set(
+    "adjacent agree alike allies apart brothers classmates colleagues compatible connected couple "
+    "cousins coworkers dating differ different disagree divorced enemies engaged equal friends "
+    "identical incompatible interact linked married match meet met neighbors neighbours opposites "
+    "other overlap parallel partners related relatives rivals roommates same share siblings "
+    "similar sisters spouses strangers teammates together twins"
+)
+"""What two things are to each other, and neither is alone."""
+MEASURES = _set(
+    "age amount average balance bmi cost count credit deposit experience fever gpa grade height "
+    "income length level limit pressure price rate rating revenue salary score size speed "
+    "temperature tenure total value wage weight"
+)
+NO_CONDITION = _set("even as ask asked check checked decide know knew see sure tell wonder")
+"""After these, "if" means "whether" or "although"."""
 WEATHER = _set("rain raining snow snowing sunny cloudy windy")
 
 NOT_PLURAL = _set("news goods means arms series species lens was does yes plus thus")

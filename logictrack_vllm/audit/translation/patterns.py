@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, wraps
+from itertools import count
 from typing import ParamSpec
 
 from logictrack_vllm.audit.translation.words import Word, Words
 
 P = ParamSpec("P")
+_MAX_STEPS = 12_000
+"""A match blocks the event loop, so it gets about 100 ms. An ordinary rule needs a quarter."""
+_steps: ContextVar[Iterator[int]] = ContextVar("steps")
+
+
+class _TooSlow(Exception):
+    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +29,11 @@ class Pattern:
 
     def __call__(self, words: Words, starts: set[int]) -> set[int]:
         """Where a match can end, given where it can start."""
-        return self.advance(words, starts) if starts else starts
+        if not starts:
+            return starts
+        if next(_steps.get()) > _MAX_STEPS:
+            raise _TooSlow
+        return self.advance(words, starts)
 
     def __add__(self, other: Pattern) -> Pattern:
         return Pattern(lambda words, starts: other(words, self(words, starts)))
@@ -28,8 +41,14 @@ class Pattern:
     def __or__(self, other: Pattern) -> Pattern:
         return either([self, other])
 
-    def matches(self, words: Words) -> bool:
-        return len(words) in self(words, {0})
+
+def matches(words: Words, patterns: Iterable[Pattern]) -> bool:
+    """Whether one of the patterns takes all the words. False too if it takes too long to tell."""
+    _steps.set(count())
+    try:
+        return any(len(words) in pattern(words, {0}) for pattern in patterns)
+    except _TooSlow:
+        return False
 
 
 EMPTY = Pattern(lambda words, starts: starts)

@@ -21,7 +21,11 @@ def shared_verb(words: Words, start: int) -> list[int]:
     for at in reversed(range(joiner - 1)):
         if words[at].verb or words[at - 1].text == "not":
             after = range(at + 1, joiner - 1)
-            return [at, *takewhile(lambda p: words[p].text in lexicon.PREPOSITIONS, after)]
+            return [at, *takewhile(lambda p: _is_shared(words[p]), after)]
         if not continues(words[at], words[at + 1]):
             break
     return []
+
+
+def _is_shared(word: Word) -> bool:
+    return word.text in lexicon.PREPOSITIONS or (word.content and word.text in lexicon.NEGATIONS)

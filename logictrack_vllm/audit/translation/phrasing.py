@@ -4,7 +4,7 @@ A translation is accepted only if its sentence is one of them. The formula leads
 must follow, word by word, so a construction that is not listed here is refused.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -19,6 +19,7 @@ from logictrack_vllm.audit.translation.patterns import (
     chain,
     deferred,
     either,
+    matches,
     maybe,
     one_of,
     say,
@@ -44,7 +45,7 @@ from logictrack_vllm.audit.translation.shape import (
     normal,
     subject_of,
 )
-from logictrack_vllm.audit.translation.words import Words, opens_class, stem
+from logictrack_vllm.audit.translation.words import Words, opens_class, stem, stems
 from logictrack_vllm.logic.formula import (
     Atom,
     Comparison,
@@ -61,21 +62,22 @@ from logictrack_vllm.logic.formula import (
 
 _VERB = word(lambda w: w.verb or not (w.content or w.text in lexicon.INDEFINITE))
 _NOUN_END = after(lambda w: w.plural or w.name or w.number is not None or not w.content)
-_AFTER_NOUN = before(_VERB | TRANSITIVE) | _NOUN_END + before(
-    word(lambda w: w.text not in lexicon.PREPOSITIONS)
+_AFTER_NOUN = before(word(lambda w: w.text not in lexicon.SIGNS | {"with", "without"})) + (
+    before(_VERB | TRANSITIVE)
+    | _NOUN_END + before(word(lambda w: w.text not in lexicon.PREPOSITIONS))
 )
 """Where a subject can end and its verb begin."""
-_TIMELESS = before(word(lambda w: not w.past))
-"""Without "every", the past tells of some and not of all: "errors were found"."""
+_IF = after(lambda w: w.stem not in lexicon.NO_CONDITION) + COMMA + say("if")
+_MUTUAL = frozenset(map(stem, lexicon.MUTUAL))
 _THEN = say(",", "then", ", then")
 _DENIAL = say("it is not true that", "it is not the case that", "it is false that")
 
 
-def says(words: Words, formula: Formula) -> bool:
-    formula = normal(formula)
-    opposite = negate(formula)
+def says(words: Words, variants: Iterable[Formula]) -> bool:
+    """Whether the words say one of the formulas."""
     denial = _DENIAL | say("not") + before(one_of(lexicon.UNIVERSAL | lexicon.EVERYONE))
-    return _statement(formula).matches(words) or (denial + _statement(opposite)).matches(words)
+    ways = (_statement(one) | denial + _statement(negate(one)) for one in map(normal, variants))
+    return matches(words, ways)
 
 
 def _statement(formula: Formula) -> Pattern:
@@ -143,7 +145,7 @@ def _about_kind(topic: Variable, kind: Sequence[Formula], said: Formula) -> Patt
     singular = one_of(lexicon.INDEFINITE) + noun
     some = singular | plural | one_of(lexicon.SOMEONE) + described
     none = say("no") + noun | say("nobody", "nothing") + described
-    generic = (plural | where(_states_rule) + singular) + _TIMELESS
+    generic = (plural | where(_states_rule) + singular) + where(_is_timeless)
     every = one_of(lexicon.UNIVERSAL) + noun | one_of(lexicon.EVERYONE) + described | generic
     pattern = _conditional(said, scope, _Subjects(some, every, none))
     if subject_of(said) == topic:
@@ -156,6 +158,18 @@ def _about_kind(topic: Variable, kind: Sequence[Formula], said: Formula) -> Patt
 def _ends_plural(words: Words, at: int) -> bool:
     """Whether the subject that ends here is plural. The -s of "Mara sleeps" comes too late."""
     return any(w.plural or w.text in lexicon.GENERIC for w in words[:at]) or words[at].text == "are"
+
+
+def _is_timeless(words: Words, at: int) -> bool:
+    """Without "every", an event tells of some and not of all: "errors were found"."""
+    first, *rest = words[at : at + 3]
+    if rest and not any(w.text in lexicon.RELATIVES | {"if", "unless"} for w in words):
+        # "Dogs are barking" is an event, and "dogs are living things" is not.
+        ongoing = rest[0].text.endswith("ing") and not rest[-1].plural
+        done = rest[0].past and not rest[-1].plural
+        if (first.text == "are" and ongoing) or (first.text == "have" and done):
+            return False
+    return not first.past
 
 
 def _states_rule(words: Words, at: int) -> bool:
@@ -176,10 +190,12 @@ def _conditional(formula: Formula, scope: Scope, subjects: _Subjects) -> Pattern
     if formula.connective is IFF:
         return clause(left, every) + COMMA + say("if and only if") + clause(right)
     default = clause(right, every) | clause(negate(right), subjects.none)
+    # In "Tom stays and Ann goes if it rains", Tom may stay whatever the weather.
+    trailing = NEVER if isinstance(right, Compound) and subject_of(right) is None else _IF
     return (
         say("if") + clause(left, some) + _THEN + clause(right)
-        | clause(right, every) + COMMA + say("if") + clause(left)
-        | clause(right) + COMMA + say("if") + clause(left, some)
+        | clause(right, every) + trailing + clause(left)
+        | clause(right) + trailing + clause(left, some)
         | clause(left, every) + COMMA + say("only if") + clause(right)
         | default + COMMA + say("unless") + clause(negate(left))
         | say("unless") + clause(negate(left)) + _THEN + clause(right, every)
@@ -225,6 +241,11 @@ def _shared_verb(items: Sequence[Formula], joiner: Pattern, scope: Scope) -> Pat
     first = items[0]
     if isinstance(first, Compound) or len({_without_subject(item) for item in items}) > 1:
         return NEVER
+    if isinstance(atom := first.body if isinstance(first, Not) else first, Atom):
+        # "Tom and Ann are married" is not two facts, though "are married to doctors" is.
+        said = stems(atom.name)
+        if _MUTUAL.intersection(said) and {"of", "to", "with"}.isdisjoint(said):
+            return NEVER
     return _listed([scope.mention(subject_of(item)) for item in items], joiner) + verb(first, scope)
 
 

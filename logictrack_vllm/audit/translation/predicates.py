@@ -58,6 +58,7 @@ _MODIFIER = one_of(lexicon.PREPOSITIONS | lexicon.SIGNS | {"without"}) | word(
 """What can follow a noun with no "who"."""
 _SCOPING = (lexicon.FINITE | lexicon.LEANING | {"to"}) - {"has", "have"}
 """Words that may reach over a whole list: "usually sings and dances"."""
+_CHOOSING = (lexicon.MODALS | lexicon.LEANING) - {"will", "would", "his", "her", "its", "their"}
 
 
 @deferred
@@ -74,15 +75,16 @@ def verb(formula: Formula, scope: Scope) -> Pattern:
             return _list([left, right], OR, scope) + JOINERS[AND] + say("not both")
         case Quantified():
             return _quantified(formula, scope)
-    return maybe(AUXILIARY) + literal(formula, scope)
+    said = literal(formula, scope)
+    return maybe(AUXILIARY) + said | COPULA + said + say("thing", "things")
 
 
 @deferred
-def nouns(conditions: Sequence[Formula], scope: Scope) -> Pattern:
+def nouns(conditions: Sequence[Formula], scope: Scope, longest: int = _LONGEST_HEAD) -> Pattern:
     """What follows a determiner: "big, red things", "pilot who holds a licence"."""
     return either(
         _head(conditions[:cut], scope) + modifiers(conditions[cut:], scope)
-        for cut in range(min(len(conditions), _LONGEST_HEAD) + 1)
+        for cut in range(min(len(conditions), longest) + 1)
     )
 
 
@@ -95,8 +97,20 @@ def modifiers(conditions: Sequence[Formula], scope: Scope) -> Pattern:
     listed = _list(conditions, AND, scope)
     relative = COMMA + one_of(lexicon.RELATIVES) + listed + COMMA
     exception = COMMA + say("except", "except for") + _head([negate(first)], scope) + COMMA
-    single = before(_MODIFIER) + verb(first, scope) | exception
-    return relative | before(_MODIFIER) + listed | single + modifiers(rest, scope)
+    single = before(_MODIFIER) + verb(first, scope)
+    added = relative | before(_MODIFIER) + listed | single + modifiers(rest, scope)
+    return where(_has_one_noun) + added | exception + modifiers(rest, scope)
+
+
+def _has_one_noun(words: Words, at: int) -> bool:
+    """Whether a modifier here has no rival to describe, as "under 5" has in "parents of boys"."""
+    for earlier in reversed(words[:at]):
+        if earlier.text in lexicon.PREPOSITIONS | lexicon.RELATIVES | {"without"}:
+            return earlier.hyphen
+        is_plain = earlier.content and not earlier.name and earlier.number is None
+        if not (is_plain or earlier.text in lexicon.INDEFINITE | lexicon.GENERIC):
+            break
+    return True
 
 
 @deferred
@@ -112,7 +126,7 @@ def _head(conditions: Sequence[Formula], scope: Scope) -> Pattern:
 def _noun(formula: Formula, scope: Scope) -> Pattern:
     match formula:
         case Atom():
-            return before(word(lambda w: w.text not in lexicon.VAGUE)) + literal(formula, scope)
+            return before(word(lambda w: w.text not in lexicon.PARTIAL)) + literal(formula, scope)
         case Compound(Connective.OR):
             first, *others, last = (_noun(item, scope) for item in members(formula, OR))
             # "Pilots and nurses" are either, but "big and red things" are both.
@@ -123,7 +137,7 @@ def _noun(formula: Formula, scope: Scope) -> Pattern:
 
 def _stacks(words: Words, at: int) -> bool:
     """Whether one noun phrase runs on, as in "senior|pilots" and not in "every pilot|flies"."""
-    if at == len(words) or words[at - 1].plural:
+    if at == len(words) or words[at - 1].plural or words[at - 1].number is not None:
         return False
     determiner = next((w.text for w in reversed(words[:at]) if not w.content), "")
     is_verb = words[at].plural and determiner in ("a", "an", "every", "each")
@@ -132,15 +146,28 @@ def _stacks(words: Words, at: int) -> bool:
 
 
 def _conjunction(items: Sequence[Formula], scope: Scope) -> Pattern:
-    described = COPULA + ARTICLE + nouns(items, scope)
-    return _list(items, AND, scope) | described | maybe(AUXILIARY) + _none_of(_denied(items), scope)
+    # One noun only: a sea lion is no lion, and a big mouse is not big.
+    described = COPULA + ARTICLE + nouns(items, scope, 1)
+    denied = maybe(AUXILIARY) + _none_of(_denied(items), scope)
+    if all(map(_forbids, items)):
+        denied |= verb(items[0], scope) + _alternatives(items, scope)
+    return _list(items, AND, scope) | described | denied
+
+
+def _forbids(formula: Formula) -> bool:
+    """As `must_not_drink` does. "Must not A or B" forbids both."""
+    return isinstance(formula, Atom) and not lexicon.NEGATIONS.isdisjoint(parts(formula.name))
+
+
+def _alternatives(items: Sequence[Formula], scope: Scope) -> Pattern:
+    return chain(JOINERS[OR] + _elided(a, b, scope) for a, b in pairwise(items))
 
 
 def _none_of(items: Sequence[Formula], scope: Scope) -> Pattern:
     """As in "neither red nor big", "not red or big" and "may not drink or smoke"."""
     first, *rest = (verb(item, scope) for item in items)
     neither = say("neither") + first + chain(COMMA + say("nor") + other for other in rest)
-    others = chain(JOINERS[OR] + _elided(a, b, scope) for a, b in pairwise(items))
+    others = _alternatives(items, scope)
     modal = before(one_of(lexicon.FINITE) + NOT) + verb(negate(items[0]), scope) + others
     return neither | NOT + _list(items, OR, scope) | modal
 
@@ -157,8 +184,28 @@ def _list(items: Sequence[Formula], connective: Connective, scope: Scope) -> Pat
     links = [maybe(maybe(AUXILIARY) + marker), _item(items[0], scope)]
     for count, (previous, item) in enumerate(pairwise(items), start=2):
         links.append(JOINERS[connective] | (say(",") if count < len(items) else NEVER))
-        links.append(_afresh(previous) + _item(item, scope) | _elided(previous, item, scope))
+        elided = _distributes(previous, connective) + _elided(previous, item, scope)
+        links.append(_afresh(previous) + _item(item, scope) | elided)
     return chain(links)
+
+
+def _distributes(first: Formula, connective: Connective) -> Pattern:
+    """Where a shared verb holds of each item. "May swim or dive" allows both, save in an "if"."""
+    if _forbids(first):
+        return NEVER
+    if connective is AND or not isinstance(first, Atom) or _CHOOSING.isdisjoint(parts(first.name)):
+        return EMPTY
+    return where(_in_condition) if parts(first.name)[0] in ("can", "may") else NEVER
+
+
+def _in_condition(words: Words, at: int) -> bool:
+    """Whether the last modal is part of a condition, or is denied as in "no guest may"."""
+    if words[0].text in ("no", "nobody", "only"):
+        return True
+    modal = max((place for place in range(at) if words[place].text in lexicon.MODALS), default=0)
+    return any(w.text in lexicon.RELATIVES for w in words[modal - 1 : modal]) or any(
+        w.text == "if" for w in words[max(modal - 2, 0) : modal]
+    )
 
 
 @deferred
@@ -205,6 +252,7 @@ def _elided(previous: Formula, item: Formula, scope: Scope) -> Pattern:
         for shared in range(1, len(wanted) + bool(objects))
         # In "made in Peru or Chile" the "in" is shared too.
         if said[:shared] == wanted[:shared]
+        and lexicon.NEGATIONS.isdisjoint(said[shared:])
         and (said[0] in lexicon.MODALS or lexicon.PREPOSITIONS.isdisjoint(said[shared:]))
     )
 

@@ -10,13 +10,16 @@ _CURRENCIES = {"$": "dollars", "€": "euros", "£": "pounds"}
 _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _SIGNS = {
     ">=": "at least|not? (?:less|fewer) than|(?:greater|more) than or equal to|a minimum of|≥",
-    "<=": "at most|not? (?:more|greater) than|less than or equal to|a maximum of|up to|≤",
+    "<=": "at most|not? (?:more|greater) than|less than or equal to|≤",
     ">": "(?:more|greater|higher|older) than|over|above",
     "<": "(?:less|fewer|lower|younger) than|under|below",
     "=": "exactly|equal to",
 }
 _NAME = r"((?-i:[A-Z])[\w.]*(?: (?-i:[A-Z])[\w.]*)*)"
 _AUXILIARY = "|".join(sorted(lexicon.MODALS | {"is", "does", "was", "has"}))
+_CLOSED = lexicon.LITTLE | lexicon.LEANING | lexicon.PREPOSITIONS | set(lexicon.NUMERALS)
+_NO_VERB = "|".join(sorted(_CLOSED)) + r"|my|y?our|so|well|\w+(?:[^s]s|..ing|..[^p]ly|work|time)"
+"""What follows the "did" of "did the training", unlike that of "did pay"."""
 _NUMBER = r"(?<![\w.])([0-9]+(?:\.[0-9]+)?)"
 
 
@@ -42,10 +45,11 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\bwon't\b", "will not"),
     (r"n't\b", " not"),
     (r"\bdid not (\w+)", lambda m: f"not {_past(m[1])}"),
+    (rf"\bdid (?!(?:{_NO_VERB})\b)((?-i:[a-z]+))\b", lambda m: _past(m[1])),
     (r"\b((?:not|never) \w+|without) any\b", r"\1 a"),
     (r"\bno[ -]one\b", "nobody"),
     (r"\bwhoever\b", "anyone who"),
-    (r"\balso ", ""),
+    (r"\balso |(?:(?<=\bis )|(?<=\bare ))(?:therefore|thus|indeed) ", ""),
     (r"\b(?:whenever|provided that|as long as)\b|(?:^|(?<=only ))when\b", "if"),
     (r"^(there (?:is|are) )?at least one\b", r"\1some"),
     (
@@ -59,6 +63,8 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"(?<=\d) years? (?:old|of age)\b", " age"),
     (rf"({_NUMBER}(?: \w+)?) or (?:more|older|over|above|higher)\b(?! than)", r">= \1"),
     (rf"({_NUMBER}(?: \w+)?) or (?:less|fewer|younger|under|below|lower)\b(?! than)", r"<= \1"),
+    # "Covers up to 500" gives a limit, and does not follow from "covers up to 100".
+    (r"(^\w+|\b(?:is|are|of)) (?:up to|a maximum of) (?=-?\d)", r"\1 <= "),
     *((rf"(?<!\w)(?:{words}) (?=-?\d)", f"{sign} ") for sign, words in _SIGNS.items()),
     (r"\bexceeds (?=-?\d)", "is > "),
     (r"\bnot exceed (?=-?\d)", "not > "),

@@ -123,6 +123,8 @@ def checked(reply: str, text: str, glossary: Glossary) -> Formula:
     if refusal := objection(words, formula):
         raise FormulaError(refusal)
     formula = glossary.adopt(formula)
+    if homonym := glossary.homonym(formula, text):
+        raise FormulaError(f'"{homonym}" would mean both what someone is and what they do')
     # What is shown must read back as what is proved, even if a constant is called `x`.
     if parse(to_text(formula)) != formula:
         raise FormulaError("a name in it is also a variable")

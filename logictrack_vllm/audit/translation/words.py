@@ -26,6 +26,7 @@ class Word:
     leans: bool = False
     """It means something else without the next word: "non-", "former", "Zoë's"."""
     name: bool = False
+    hyphen: bool = False
 
     @cached_property
     def stem(self) -> str:
@@ -62,7 +63,8 @@ Words = tuple[Word, ...]
 
 
 def split(sentence: str) -> Words:
-    tokens = _TOKEN.findall(rewritten(_unaccented(sentence)))
+    text = rewritten(_unaccented(sentence))
+    tokens = _TOKEN.findall(text[:1].upper() + text[1:] if text[:1].isascii() else text)
     padded = ["", *tokens, ""]
     words = [_word(*around) for around in zip(padded, tokens, padded[2:], strict=False)]
     return tuple(_with_names(words))
@@ -113,7 +115,8 @@ def _word(before: str, token: str, after: str) -> Word:
     content = text[-1].isalnum() and (
         hyphenated or label or _is_content(before.lower(), text, after.lower())
     )
-    return Word(text, content, token[0].isupper(), text != token.lower() or text in lexicon.LEANING)
+    leans = text != token.lower() or text in lexicon.LEANING
+    return Word(text, content, token[0].isupper(), leans, hyphen=token.endswith("-"))
 
 
 def _is_content(before: str, text: str, after: str) -> bool:
@@ -189,7 +192,8 @@ def _opens_with_class(words: list[Word]) -> bool:
     singular = ahead[0].verb or ahead[0].text in ("is", "does", "not", "never", "either", ",")
     cues = lexicon.GENERIC | {"are", "were", "do", "have", "who", "that"}
     cued = any(word.text in cues for word in (first, *ahead)) and opens_class(words)
-    return cued or (first.plural and not first.leans and not singular)
+    compound = first.hyphen and any(word.plural for word in ahead[:2])
+    return cued or compound or (first.plural and not first.leans and not singular)
 
 
 def _is_title(previous: Word, word: Word) -> bool:

@@ -32,3 +32,14 @@ def test_a_loosely_spelled_formula_gets_the_sentences_words(sentence, change):
 def test_a_damaged_formula_is_refused(sentence, reply):
     with pytest.raises(FormulaError):
         checked(reply, sentence, Glossary())
+
+
+def test_a_rule_that_is_slow_to_check_is_refused():
+    def rule(count):
+        kinds = [f"{letter}aked" for letter in "bcdfghjklmnprs"[:count]]
+        conditions = " and ".join(f"{kind}(x)" for kind in kinds)
+        return f"forall x. {conditions} -> safe(x)", f"All things {' '.join(kinds)} are safe."
+
+    assert checked(*rule(3), Glossary()) == parse(rule(3)[0])
+    with pytest.raises(FormulaError):
+        checked(*rule(14), Glossary())

@@ -201,3 +201,16 @@ async def test_a_sentence_leaves_the_glossary_that_it_was_given_alone():
     empty = Glossary()
     _, grown = await translator(Scripted("pilot(mara)")).sentence(FACT, empty)
     assert (empty, grown.formulas) == (Glossary(), [parse("pilot(mara)")])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "replies"),
+    [
+        ("Tom is paid $50.", "Ann paid $50.", ["paid_dollars(tom) = 50", "paid_dollars(ann) = 50"]),
+        ("Tom guards.", "Ann is not a guard.", ["guards(tom)", "not guard(ann)"]),
+    ],
+)
+async def test_no_symbol_means_both_being_and_doing(first, second, replies):
+    one = translator(Scripted(*replies), repairs=0)
+    (kept, refused), _ = await one.premises([Statement(first), Statement(second)])
+    assert (kept.formula, refused.formula) == (parse(replies[0]), None)
