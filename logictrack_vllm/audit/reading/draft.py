@@ -5,7 +5,12 @@ from dataclasses import dataclass, field
 
 from logictrack_vllm.audit.problem import Problem, SetAside, Statement
 from logictrack_vllm.audit.reading.asides import without_preamble
-from logictrack_vllm.audit.reading.doubts import claim_doubts, correction_doubts, premise_doubts
+from logictrack_vllm.audit.reading.doubts import (
+    claim_doubts,
+    correction_doubts,
+    exemption_doubts,
+    premise_doubts,
+)
 from logictrack_vllm.audit.reading.options import option_doubts, state_option
 from logictrack_vllm.audit.reading.pieces import Kind
 from logictrack_vllm.audit.reading.pronouns import Antecedents
@@ -97,7 +102,8 @@ class Draft:
         premises = tuple(map(antecedents.resolve, self.premises))
         claim = self.claim and antecedents.resolve(self.claim)
         options = tuple(map(antecedents.resolve, self.options))
-        doubts = tuple(dict.fromkeys(self.doubts + antecedents.doubts))
+        exemptions = exemption_doubts(premises, [claim] if claim else options)
+        doubts = tuple(dict.fromkeys(self.doubts + antecedents.doubts + exemptions))
         return Problem(premises, claim, options, self.question, tuple(self.set_aside), doubts)
 
     def _other_than(self, given: Sequence[Statement]) -> list[Statement]:
