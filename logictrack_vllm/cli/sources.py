@@ -79,7 +79,7 @@ def _refuse(vllm_flags: Sequence[str]) -> None:
 async def _audits(client: AsyncOpenAI) -> bool:
     try:
         await client.get("logictrack/status", cast_to=object, options={"timeout": 30})
-    except openai.NotFoundError:
+    except openai.APIStatusError:
         return False
     return True
 

@@ -4,6 +4,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Mappi
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urljoin, urlsplit
 
 import openai
 from openai import AsyncOpenAI, AsyncStream
@@ -19,6 +20,8 @@ _CONTINUE = "Go on from your last line, in the same format. Write only the new l
 
 
 def connect(url: str, api_key: str | None, timeout: float | None) -> AsyncOpenAI:
+    """A bare host stands for its `/v1`."""
+    url = url if urlsplit(url).path.strip("/") else urljoin(url, "/v1")
     # With no key given, the client would send OPENAI_API_KEY to whatever URL this is.
     return AsyncOpenAI(base_url=url, api_key=api_key or "none", timeout=timeout)
 

@@ -5,15 +5,15 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
 
-from logictrack_vllm.audit.answers import Ruling
 from logictrack_vllm.audit.auditor import Auditor
 from logictrack_vllm.audit.model import CutOff
 from logictrack_vllm.audit.reasoner import answer_feedback, step_feedback
 from logictrack_vllm.audit.reward import passes
 from logictrack_vllm.audit.steps import Answer, Draft, Expect, grammar, read_line
-from logictrack_vllm.audit.trace import Budget, Status, Step, StepStatus
+from logictrack_vllm.audit.trace import Budget, Step, StepStatus
 from logictrack_vllm.search.context import Context
 from logictrack_vllm.search.decoder import Decoder, Line
+from logictrack_vllm.search.offers import Offers
 from logictrack_vllm.search.thinking import think
 from logictrack_vllm.search.transcript import Transcript
 from logictrack_vllm.settings import Settings
@@ -28,16 +28,6 @@ class _Failure:
     draft: Draft
     step: Step
     ticket: int
-
-
-@dataclass
-class _Offer:
-    """An answer counts from when it is written, since time may run out during its check."""
-
-    line: Line
-    answer: Answer
-    refuted: bool = False
-    ticket: int | None = None
 
 
 class GreedySearch:
@@ -55,7 +45,7 @@ class GreedySearch:
         self._steps_left = settings.step_budget
         self._loops = 0
         self._failures: list[_Failure] = []
-        self._offers: list[_Offer] = []
+        self._offers = Offers(decoder, auditor, transcript, settings.retries)
 
     async def run(self, deadline: float) -> None:
         transcript = self._transcript
@@ -68,8 +58,7 @@ class GreedySearch:
             transcript.budget = Budget.TIME
         except CutOff:
             transcript.budget = Budget.TOKENS
-        answer = None if transcript.stopped else self._standing_answer()
-        transcript.finish(answer, await self._final_ruling(answer, deadline))
+        await self._offers.conclude(deadline)
 
     async def _submit(self, expect: Expect) -> None:
         """Takes lines until one is not accepted. Leaving the block aborts the decoding."""
@@ -124,19 +113,12 @@ class GreedySearch:
         return not looping
 
     async def _take_answer(self, line: Line, answer: Answer) -> None:
-        ledger = self._transcript.ledger
-        if not self._offers:
-            self._transcript.first_answer = answer.value
-        self._offers.append(offer := _Offer(line, answer))
-        ruling = await self._auditor.answer(ledger, answer.value)
-        offer.refuted = ruling.status is Status.REFUTED
-        unproved = ruling.lacks_proof and self._steps_left > 0
-        if not (offer.refuted or unproved) or len(self._offers) > self._settings.retries:
+        ruling = await self._offers.objection(answer, line.tokens, can_prove=self._steps_left > 0)
+        if ruling is None:
             self._expect = None
             return
-        offer.ticket = self._transcript.reject_answer(answer, ruling)
-        self._rewind(answer_feedback(answer, ruling, ledger.claim))
-        if unproved:
+        self._rewind(answer_feedback(answer, ruling, self._transcript.ledger.claim))
+        if ruling.lacks_proof:
             self._expect = Expect.STEP
 
     def _accept(self, line: Line, draft: Draft, step: Step) -> None:
@@ -151,22 +133,3 @@ class GreedySearch:
         self._context = self._context.told(feedback)
         done = self._transcript.ledger.settled or self._loops >= MAX_LOOPS
         self._expect = Expect.ANSWER if done else Expect.STEP_OR_ANSWER
-
-    async def _final_ruling(self, answer: Answer | None, deadline: float) -> Ruling:
-        """One that was made before needs no solver, and so stands even after the deadline."""
-        ledger = self._transcript.ledger
-        try:
-            async with asyncio.timeout_at(deadline):
-                return await self._auditor.answer(ledger, answer.value if answer else None)
-        except TimeoutError:
-            self._transcript.budget = Budget.TIME
-            return Ruling(Status.UNVERIFIED, "time ran out before the answer was checked")
-
-    def _standing_answer(self) -> Answer | None:
-        """The latest answer that was not refuted. If all were, the first."""
-        if not self._offers:
-            return None
-        offer = next((each for each in reversed(self._offers) if not each.refuted), self._offers[0])
-        self._transcript.reinstate(offer.ticket)
-        self._decoder.keep(offer.line.tokens)
-        return offer.answer

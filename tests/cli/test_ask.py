@@ -75,7 +75,7 @@ def test_help_imports_nothing_heavy():
 
 @pytest.mark.vllm
 def test_a_logictrack_server_is_followed_live(server):
-    done = ask(PROBLEM, "--url", f"{server}/v1", "--retries", "0", "--seed", "0")
+    done = ask(PROBLEM, "--url", server, "--retries", "0", "--seed", "0")
     assert done.returncode == 0, done.stderr
     assert done.stdout.index("Claim Mara is insured.") < done.stdout.index("Answer: ")
 
