@@ -1,0 +1,115 @@
+"""Which benchmarks there are, and which files hold them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from logictrack_benchmarks.data import formats
+from logictrack_benchmarks.data.own import own
+from logictrack_benchmarks.data.records import Record
+from logictrack_benchmarks.row import Row
+
+
+class Division(Enum):
+    BY_STORY = auto()
+    BY_FILE = auto()
+    TEST_ONLY = auto()
+
+
+@dataclass(frozen=True)
+class Format:
+    """`marker` is a field that tells it from others, and `files` are the published names."""
+
+    read: Callable[[str, Record], Row | None]
+    marker: str
+    files: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """The first format is the default.
+
+    `reworded` is for stories that recur in other words, and `columns` for a table with no header.
+    """
+
+    name: str
+    formats: tuple[Format, ...]
+    home: str = ""
+    hub: str | None = None
+    division: Division = Division.BY_STORY
+    reworded: bool = False
+    columns: tuple[str, ...] = ()
+
+
+def _logic_llm(*files: str) -> Format:
+    return Format(formats.logic_llm, "context", files)
+
+
+FOLIO = Format(formats.folio, "conclusion", ("folio-train.jsonl", "folio-validation.jsonl"))
+OWN = Format(own, "answer", ("problems.jsonl",))
+_LOGIC_REWARD = Format(formats.logic_reward, "premise", ("data.jsonl",))
+_LOGIC_REWARD_HOME = "https://github.com/Aiden0526/Logic-Reward"
+
+_ALL = (
+    Benchmark("esnli", (_LOGIC_REWARD,), _LOGIC_REWARD_HOME),
+    Benchmark(
+        "folio",
+        (_LOGIC_REWARD, FOLIO, _logic_llm("FOLIO/dev.json")),
+        _LOGIC_REWARD_HOME,
+        hub="hf:yale-nlp/FOLIO",
+        reworded=True,
+    ),
+    Benchmark("logiqa", (_LOGIC_REWARD,), _LOGIC_REWARD_HOME, reworded=True),
+    Benchmark(
+        "prontoqa",
+        (_LOGIC_REWARD, _logic_llm("ProntoQA/dev.json")),
+        _LOGIC_REWARD_HOME,
+        hub="hf:renma/ProntoQA",
+    ),
+    Benchmark(
+        "proofwriter",
+        (_LOGIC_REWARD, _logic_llm("ProofWriter/dev.json", "ProofWriter/test.json")),
+        _LOGIC_REWARD_HOME,
+    ),
+    Benchmark(
+        "qasc",
+        (_LOGIC_REWARD, Format(formats.qasc, "formatted_question")),
+        _LOGIC_REWARD_HOME,
+        hub="hf:allenai/qasc::validation",
+    ),
+    Benchmark(
+        "sara",
+        (Format(formats.sara, "case", ("train.tsv", "test.tsv")),),
+        "https://github.com/SgfdDttt/sara",
+        division=Division.TEST_ONLY,
+        columns=("case", "question", "answer"),
+    ),
+    Benchmark(
+        "semeval",
+        (
+            Format(formats.semeval, "syllogism", ("test_data_subtask_2.json", "train_data.json")),
+            Format(formats.semeval, "syllogism", ("test_data_subtask_1.json",)),
+        ),
+        "https://github.com/neuro-symbolic-ai/semeval_2026_task_11",
+        division=Division.BY_FILE,
+    ),
+    Benchmark(
+        "proverqa",
+        (
+            Format(formats.proverqa, "nl2fol", ("easy.json", "medium.json", "hard.json")),
+            _LOGIC_REWARD,
+        ),
+        "https://huggingface.co/datasets/opendatalab/ProverQA",
+    ),
+    Benchmark(
+        "pubmedqa",
+        (Format(formats.pubmedqa, "final_decision", ("ori_pqal.json",)),),
+        "https://github.com/pubmedqa/pubmedqa",
+        hub="hf:qiaojin/PubMedQA:pqa_labeled:train",
+    ),
+    Benchmark("everyday", (OWN,), "this project's maintainers", division=Division.TEST_ONLY),
+)
+
+CATALOG = {benchmark.name: benchmark for benchmark in _ALL}
+BENCHMARKS = tuple(CATALOG)
+PAPER_BENCHMARKS = BENCHMARKS[:8]

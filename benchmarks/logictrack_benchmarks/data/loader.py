@@ -1,0 +1,142 @@
+"""From a name to the rows of one split."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from logictrack_benchmarks.data import sources, stories
+from logictrack_benchmarks.data.catalog import BENCHMARKS, CATALOG, FOLIO, OWN, Benchmark, Division
+from logictrack_benchmarks.data.parts import digest, words
+from logictrack_benchmarks.data.records import Record, read_file, read_hub
+from logictrack_benchmarks.row import GoldLogic, Row
+
+_Read = tuple[Record, Row]
+
+
+def load(
+    name: str, *, data: Path | None, split: Literal["test", "train"] = "test", seed: int = 0
+) -> list[Row]:
+    """The rows of a benchmark, of `benchmark=SOURCE` or of a user's own file.
+
+    They are shuffled, so the first N are a sample. Any fault in the input is a `ValueError`.
+    """
+    if data is not None and not data.is_dir():
+        raise ValueError(f"The data folder {data} is not a folder.")
+    benchmark, source = _identify(name)
+    if split == "train" and benchmark.division is Division.TEST_ONLY:
+        raise ValueError(f"{benchmark.name} is for testing only, and has no train split.")
+    read = _distinct(_rows(benchmark, _records(benchmark, source, data)))
+    rows, test = _divide(benchmark, read, seed)
+    if split == "test":
+        rows = test
+    else:
+        elsewhere = _rows_under(data, benchmark)
+        test += _divide(benchmark, elsewhere, seed)[1]
+        rows = stories.unlike(rows, test, reworded=benchmark.reworded)
+    if not rows:
+        raise ValueError(f"{name} has {len(read)} rows, and none is in the {split} split.")
+    if FOLIO in benchmark.formats:
+        rows = _with_logic(rows, _rows_under(data, replace(benchmark, formats=(FOLIO,))))
+    return sorted(rows, key=lambda row: digest(seed, row.id))
+
+
+def _identify(name: str) -> tuple[Benchmark, str]:
+    known, _, source = name.partition("=")
+    if known.lower() in CATALOG:
+        return CATALOG[known.lower()], source
+    if not Path(name).suffix or ("=" in name and not Path(name).expanduser().exists()):
+        raise ValueError(
+            f"{known!r} is not a benchmark ({', '.join(BENCHMARKS)}) or a .jsonl or .csv file."
+        )
+    return Benchmark(Path(name).stem, (OWN,), division=Division.TEST_ONLY), name
+
+
+def _records(benchmark: Benchmark, source: str, data: Path | None) -> Iterator[Record]:
+    if not source and data is not None:
+        return _read(benchmark, sources.find(data, benchmark, benchmark.formats[:1]))
+    source = source or benchmark.hub or ""
+    if not source:
+        raise sources.missing(benchmark, "No data folder was given")
+    if source.startswith("hf:"):
+        return read_hub(source)
+    path = Path(source).expanduser()
+    paths = sources.find(path, benchmark, benchmark.formats) if path.is_dir() else [path]
+    return _read(benchmark, paths)
+
+
+def _read(benchmark: Benchmark, paths: Iterable[Path]) -> Iterator[Record]:
+    return (record for path in paths for record in read_file(path, benchmark.columns))
+
+
+def _rows_under(data: Path | None, benchmark: Benchmark) -> Iterator[_Read]:
+    paths = sources.find_all(data, benchmark, benchmark.formats) if data else []
+    return _rows(benchmark, _read(benchmark, paths))
+
+
+def _rows(benchmark: Benchmark, records: Iterable[Record]) -> Iterator[_Read]:
+    for record in records:
+        format = next((each for each in benchmark.formats if each.marker in record), None)
+        if format is None:
+            markers = dict.fromkeys(f"`{each.marker}`" for each in benchmark.formats)
+            raise record.error(f"{' or '.join(markers)} is missing or empty")
+        try:
+            row = format.read(benchmark.name, record)
+        except ValueError as error:
+            raise record.error(error) from None
+        except (TypeError, KeyError, AttributeError) as error:
+            raise record.error(f"a field has the wrong shape ({error})") from error
+        if row:
+            yield record, row
+
+
+def _distinct(read: Iterable[_Read]) -> list[_Read]:
+    by_content: dict[object, _Read] = {}
+    for record, row in read:
+        content = (row.message, row.premises, row.claim, row.options, row.gold)
+        by_content.setdefault(content, (record, row))
+    by_id: dict[str, Record] = {}
+    for record, row in by_content.values():
+        if (first := by_id.setdefault(row.id, record)) is not record:
+            raise record.error(f"the id {row.id!r} is also on {first.place} of {first.path.name}")
+    return list(by_content.values())
+
+
+def _divide(benchmark: Benchmark, read: Iterable[_Read], seed: int) -> tuple[list[Row], list[Row]]:
+    train: list[Row] = []
+    test: list[Row] = []
+    for record, row in read:
+        match benchmark.division:
+            case Division.BY_STORY:
+                is_test = stories.is_test(row, seed)
+            case Division.BY_FILE:
+                is_test = not record.path.name.startswith("train")
+            case Division.TEST_ONLY:
+                is_test = True
+        (test if is_test else train).append(row)
+    return train, test
+
+
+def _with_logic(rows: Sequence[Row], annotated: Iterable[_Read]) -> list[Row]:
+    """Copies of FOLIO have no formulas. A row gets them if its story is the same, word for word."""
+    known: dict[object, GoldLogic] = {}
+    for _, row in annotated:
+        if row.logic:
+            known[_story(row)] = replace(row.logic, claim=None)
+            known[_story(row), words(row.claim or ""), row.gold] = row.logic
+
+    def annotate(row: Row) -> Row:
+        story = _story(row)
+        logic = known.get((story, words(row.claim or ""), row.gold)) or known.get(story)
+        if row.logic or not logic:
+            return row
+        formulas = {words(sentence): formula for sentence, formula in logic.premises}
+        premises = tuple((premise, formulas[words(premise)]) for premise in row.premises or ())
+        claim = (row.claim, logic.claim[1]) if row.claim and logic.claim else None
+        return replace(row, logic=GoldLogic(premises, claim))
+
+    return list(map(annotate, rows))
+
+
+def _story(row: Row) -> frozenset[tuple[str, ...]]:
+    return frozenset(map(words, row.premises or ()))

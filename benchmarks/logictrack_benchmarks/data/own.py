@@ -1,0 +1,111 @@
+"""A user's own rows. `everyday` is in the same format."""
+
+import ast
+import json
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+from logictrack_benchmarks.data.parts import (
+    IS_IT_TRUE,
+    digest,
+    gold_logic,
+    label,
+    letters,
+    sentences,
+    tidy,
+    words,
+)
+from logictrack_benchmarks.data.records import Record
+from logictrack_benchmarks.row import Row
+from logictrack_vllm.audit.reading.reader import MAX_OPTIONS
+
+_LABELS = {answer: answer for answer in ("True", "False", "Unknown", "Inconsistent")}
+_ALIASES = {
+    **dict.fromkeys(("yes", "entailment", "entailed", "valid"), "True"),
+    **dict.fromkeys(("no", "contradiction", "contradicted"), "False"),
+    **dict.fromkeys(("uncertain", "neutral", "maybe", "undetermined"), "Unknown"),
+}
+# These say that the claim does not follow, and not whether it is false.
+_NOT_PROVED = re.compile(r"invalid|no[nt][-_ ]entail(?:ment|ed)", re.IGNORECASE)
+_LETTER = re.compile(r"\(?([A-Z])[.)]?", re.IGNORECASE)
+
+
+def own(name: str, record: Record) -> Row:
+    premises, options = _list(record, "premises"), _options(record)
+    claim = tidy(record.text("claim")) if "claim" in record else None
+    if claim and options:
+        raise ValueError("give `claim` or `options`, not both")
+    formulas = _list(record, "premises_logic")
+    logic = gold_logic(premises, formulas, claim, record.get("claim_logic"))
+    # A premise with a formula stays whole.
+    given = premises if logic else sentences(premises)
+    message = _message(record, claim, options)
+    gold, labels = _answer(record.text("answer"), options, may_choose=claim is None)
+    key = record.text("id") if "id" in record else digest(message, given, claim, options, gold)
+    row = Row(name, key, message, gold, labels, given or None, claim, options, logic=logic)
+    # Premises that the message states only annotate it, and the server is to find them itself.
+    told = " ".join(words(message))
+    if "message" in record and given and all(" ".join(words(p)) in told for p in premises):
+        return replace(row, premises=None, claim=None)
+    return row
+
+
+def _message(record: Record, claim: str | None, options: tuple[str, ...]) -> str:
+    if "message" in record:
+        return record.text("message")
+    if "premises" not in record:
+        raise ValueError("there is neither a `message` nor `premises`")
+    if "question" in record:
+        return record.text("question")
+    if not (claim or options):
+        raise ValueError("`premises` need a `claim`, a `question` or `options`")
+    return IS_IT_TRUE if claim else "Which option follows?"
+
+
+def _list(record: Record, name: str) -> tuple[str, ...]:
+    """A cell holds a list as JSON, as pandas writes one, or one item a line."""
+    value = record.get(name) or []
+    if isinstance(value, str) and re.match(r"""\s*\[\s*["'\]]""", value):
+        value = _literal(value, name)
+    items = value.split("\n") if isinstance(value, str) else value
+    if not isinstance(items, list) or not all(isinstance(i, str | int | float) for i in items):
+        raise ValueError(f"`{name}` must be text or a list of texts")
+    return tuple(filter(None, (tidy(str(item)) for item in items)))
+
+
+def _literal(text: str, name: str) -> object:
+    for read in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError):
+            return read(text.strip())
+    raise ValueError(f"`{name}` starts like a list, but is not valid JSON")
+
+
+def _options(record: Record) -> tuple[str, ...]:
+    options = _list(record, "options")
+    if len(options) == 1:
+        options = tuple(filter(None, map(tidy, options[0].split("|"))))
+    if len(options) == 1 or len(options) > MAX_OPTIONS:
+        raise ValueError(f"give 2 to {MAX_OPTIONS} `options`: a list, one a line, or between `|`")
+    lettered = zip(letters(len(options)), options, strict=True)
+    marked = [re.fullmatch(rf"\(?{letter}[.)] (.+)", text, re.I) for letter, text in lettered]
+    return tuple(match[1] for match in marked if match) if all(marked) else options
+
+
+def _answer(
+    answer: str, options: tuple[str, ...], *, may_choose: bool
+) -> tuple[str, dict[str, str]]:
+    letter = match[1] if (match := _LETTER.fullmatch(answer)) else ""
+    if options:
+        labels = letters(len(options))
+        by_text = {option.lower(): key for option, key in zip(options, labels, strict=True)}
+        gold = label(letter if letter.upper() in labels else answer, labels, by_text)
+        if letter.upper() in labels and gold != letter.upper():
+            raise ValueError(f"the answer {answer!r} is one option's letter and another's text")
+        return gold, labels
+    # The options are then in the message, unless the letter is short for a word such as Yes.
+    if letter and may_choose and letter.upper() not in "TYNU":
+        return letter.upper(), letters(MAX_OPTIONS)
+    if _NOT_PROVED.fullmatch(answer):
+        return answer.lower(), _LABELS | dict.fromkeys(("False", "Unknown"), answer.lower())
+    return label(answer, _LABELS, _ALIASES), _LABELS

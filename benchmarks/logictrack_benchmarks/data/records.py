@@ -1,0 +1,140 @@
+"""Reading files and Hugging Face data sets as records that know where they came from."""
+
+import csv
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Record:
+    """Field names are in lower case, and empty fields are left out."""
+
+    path: Path
+    place: str
+    fields: Mapping[str, Any]
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self.fields:
+            raise ValueError(f"`{name}` is missing or empty")
+        return self.fields[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.fields
+
+    def get(self, name: str) -> Any:
+        return self.fields.get(name)
+
+    def text(self, name: str) -> str:
+        if isinstance(self[name], list | dict):
+            raise ValueError(f"`{name}` must be text, not a {type(self[name]).__name__}")
+        return str(self[name]).strip()
+
+    def error(self, cause: object) -> ValueError:
+        return ValueError(f"{self.path}, {self.place}: {cause}.")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"{path}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
+    except OSError as error:
+        raise ValueError(f"{path}: {error.strerror}.") from None
+
+
+def read_file(path: Path, columns: Sequence[str] = ()) -> Iterator[Record]:
+    """`columns` names the columns of a tab-separated table that has no header."""
+    suffix = path.suffix.lower()
+    if suffix not in (".jsonl", ".json", ".csv", ".tsv"):
+        raise ValueError(f"{path}: expected a .jsonl, .json, .csv or .tsv file.")
+    text = read_text(path)
+    if suffix == ".jsonl":
+        return _json_lines(path, text)
+    if suffix == ".json":
+        return _json_document(path, text)
+    lines = [f"{line}\n" for line in text.split("\n")]
+    return _table(path, lines, *((0, "\t", columns) if columns else _header(path, lines)))
+
+
+def read_hub(source: str) -> Iterator[Record]:
+    """`hf:NAME[:config[:split]]`, with every split if none is named."""
+    name, config, split, *_ = [*source.removeprefix("hf:").split(":"), "", ""]
+    try:
+        import datasets
+    except ImportError:
+        raise ValueError(f"{source} needs `pip install 'logictrack-vllm[eval]'`.") from None
+    try:
+        loaded = datasets.load_dataset(name, config or None, split=split or None)
+    except Exception as error:  # The hub, the network and Arrow each raise their own kinds.
+        raise ValueError(f"{source} could not be loaded: {error}") from error
+    for part, rows in ({split: loaded} if split else loaded).items():
+        for number, fields in enumerate(rows, 1):
+            yield _record(Path(f"hf:{name}", part), f"row {number}", fields)
+
+
+def _record(path: Path, place: str, fields: object) -> Record:
+    if not isinstance(fields, dict):
+        raise ValueError(f"{path}, {place}: expected an object, not {str(fields)[:40]}.")
+    filled = {
+        name.strip().lower(): value
+        for name, value in fields.items()
+        if value not in (None, []) and str(value).strip()
+    }
+    return Record(path, place, filled)
+
+
+def _json(path: Path, text: str, first_line: int = 1) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        line = first_line + error.lineno - 1
+        raise ValueError(f"{path}, line {line}: this is not JSON ({error.msg}).") from None
+
+
+def _json_lines(path: Path, text: str) -> Iterator[Record]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            yield _record(path, f"line {number}", _json(path, line, number))
+
+
+def _json_document(path: Path, text: str) -> Iterator[Record]:
+    document = _json(path, text)
+    if isinstance(document, dict):
+        document = [{"id": key} | v if isinstance(v, dict) else v for key, v in document.items()]
+    if not isinstance(document, list):
+        raise ValueError(f"{path}: expected a list of rows.")
+    for number, fields in enumerate(document, 1):
+        yield _record(path, f"row {number}", fields)
+
+
+def _header(path: Path, lines: Sequence[str]) -> tuple[int, str, Sequence[str]]:
+    """The line that names `answer` shows where the titles end and what separates the cells."""
+    for number, line in enumerate(lines, 1):
+        for delimiter in ",;\t|":
+            cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
+            names = [cell.strip().lower() for cell in cells]
+            if "answer" in names and {"message", "premises"} & set(names):
+                if twice := [name for name in names if name and names.count(name) > 1]:
+                    raise ValueError(f"{path}, line {number}: two columns are named `{twice[0]}`.")
+                return number, delimiter, names
+    raise ValueError(f"{path}: no header names the columns `answer` and `message` or `premises`.")
+
+
+def _table(
+    path: Path, lines: Sequence[str], start: int, delimiter: str, names: Sequence[str]
+) -> Iterator[Record]:
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    place = f"line {start + 1}"
+    try:
+        for cells in reader:
+            if "".join(cells[len(names) :]).strip():
+                raise csv.Error(f"more than {len(names)} cells; quote text with a {delimiter!r}")
+            if "".join(cells).strip():
+                yield _record(path, place, dict(zip(names, cells, strict=False)))
+            place = f"line {start + reader.line_num + 1}"
+    except csv.Error as error:
+        raise ValueError(f"{path}, {place}: the row cannot be read ({error}).") from None
