@@ -1,0 +1,5 @@
+"""A second opinion on verified steps and answers, from logic that our translator did not write."""
+
+from logictrack_benchmarks.gold.checker import GoldCheck, check
+
+__all__ = ["GoldCheck", "check"]
