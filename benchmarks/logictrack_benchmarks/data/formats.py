@@ -47,7 +47,9 @@ _CONCLUDING = pattern(
       (?:(?!\b(?:not|no|never|false|untrue|impossible|that)\b).)* \bthat(?:\sthat)?,?
     )\s"""
 )
-_ASSERTED = pattern(r"^the\sconclusion\sthat\s(.+)\sis\s(?:inescapable|unavoidable)\.$")
+_ASSERTED = pattern(
+    r"^the\sconclusion\sthat\s(.+?)\s(?:is\s(?:inescapable|unavoidable)|(?:\w+ly\s)?follows)\.$"
+)
 _OPTION = re.compile(r"\s*\([A-H]\)\s+")
 _CAPITAL = re.compile(r"(\S+) (?=[A-Z])")
 
@@ -108,7 +110,7 @@ def sara(name: str, record: Record) -> Row | None:
 
 def semeval(name: str, record: Record) -> Row:
     *premises, claim = sentences(record.text("syllogism"))
-    claim = _ASSERTED.sub(r"\1", claim)
+    claim = _ASSERTED.sub(r"\1", claim).replace(", therefore,", "")
     while opening := _CONCLUDING.match(claim):
         claim = claim[opening.end() :]
     key, answer = record.text("id"), record.text("validity")

@@ -52,12 +52,10 @@ def own(name: str, record: Record) -> Row:
 
 
 def _message(record: Record, claim: str | None, options: tuple[str, ...]) -> str:
-    if "message" in record:
-        return record.text("message")
-    if "premises" not in record:
+    if "message" not in record and "premises" not in record:
         raise ValueError("there is neither a `message` nor `premises`")
-    if "question" in record:
-        return record.text("question")
+    if texts := [record.text(name) for name in ("message", "question") if name in record]:
+        return "\n".join(texts)
     if not (claim or options):
         raise ValueError("`premises` need a `claim`, a `question` or `options`")
     return IS_IT_TRUE if claim else "Which option follows?"

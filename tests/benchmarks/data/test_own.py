@@ -1,0 +1,102 @@
+import pytest
+from logictrack_benchmarks.data import load
+
+PROBLEM = {"premises": "Otters swim. Pim is an otter.", "claim": "Pim swims."}
+CSV = 'premises,claim,answer\n"Otters swim, mostly. Pim is an otter.",Pim swims.,True\n'
+
+
+@pytest.fixture
+def read(write):
+    return lambda content, name="mine.jsonl": load(str(write(name, content)), data=None)
+
+
+@pytest.mark.parametrize(
+    ("answer", "gold"),
+    [
+        (True, "True"),
+        (False, "False"),
+        ("TRUE", "True"),
+        (" No ", "False"),
+        ("Neutral", "Unknown"),
+        ("inconsistent", "Inconsistent"),
+    ],
+)
+def test_the_usual_label_words_are_understood(read, answer, gold):
+    (row,) = read([PROBLEM | {"answer": answer}])
+    assert (row.benchmark, row.gold, row.labels[gold]) == ("mine", gold, gold)
+    assert row.premises == ("Otters swim.", "Pim is an otter.")
+
+
+def test_invalid_accepts_false_and_unknown(read):
+    (row,) = read([PROBLEM | {"answer": "Invalid"}])
+    assert row.labels["False"] == row.labels["Unknown"] == row.gold != row.labels["True"]
+
+
+def test_a_message_that_states_its_premises_is_sent_alone(read):
+    row = {"message": "Hi! Pim swims. Does she?", "premises": ["Pim swims."], "claim": "Pim swims."}
+    row |= {"premises_logic": ["swims(pim)"], "claim_logic": "swims(pim)", "answer": "True"}
+    (row,) = read([row])
+    assert (row.given, row.logic.claim[0]) == ({}, "Pim swims.")
+
+
+def test_premises_that_the_message_lacks_are_given(read):
+    (row,) = read([{"message": "Does Pim swim?", "premises": ["Pim swims."], "answer": "yes"}])
+    assert row.given == {"premises": ("Pim swims.",)}
+
+
+def test_a_question_follows_the_message(read):
+    (row,) = read([{"message": "Pim swims.", "question": "Does she?", "answer": "yes"}])
+    assert row.message == "Pim swims.\nDoes she?"
+
+
+@pytest.mark.parametrize("answer", ["B", "(b)", "tam"])
+@pytest.mark.parametrize(
+    "options", [["Pim", "Tam"], '["Pim", "Tam"]', "['Pim', 'Tam']", "Pim | Tam", "A) Pim\nB) Tam"]
+)
+def test_options_are_answered_by_letter_or_text(read, options, answer):
+    row = {"premises": "Tam swims.", "question": "Who swims?", "options": options}
+    (row,) = read([row | {"answer": answer}])
+    assert (row.message, row.options, row.gold) == ("Who swims?", ("Pim", "Tam"), "B")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + CSV.replace("\n", "\r\n"),
+        "My problems\n\n" + CSV + ",,\n\n",
+        CSV.replace("premises,claim,answer", " Premises , CLAIM , Answer,,"),
+        "premises;claim;answer\nOtters swim, mostly. Pim is an otter.;Pim swims.;TRUE",
+        "answer\tclaim\tpremises\nyes\tPim swims.\tOtters swim, mostly. Pim is an otter.\n",
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(read, text):
+    assert read(text, "mine.csv") == read(CSV, "mine.csv")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", CSV.replace('"', ""), "a.csv, line 2: .*more than 3 cells"),
+        ("a.csv", CSV + '"Open,x,True\n', "line 3: the row cannot be read"),
+        ("a.csv", CSV.replace("answer", "label"), "no header names the columns `answer`"),
+        ("a.csv", CSV.replace("claim", "answer"), "two columns are named `answer`"),
+        ("a.csv", "premises,claim,answer\n", "has 0 rows"),
+        ("a.jsonl", '\n{"answer": ', "a.jsonl, line 2: this is not JSON"),
+        ("a.jsonl", [PROBLEM], "line 1: `answer` is missing"),
+        ("a.jsonl", [PROBLEM | {"answer": 0}], "the answer '0' is not one of True, False"),
+        ("a.jsonl", [{"premises": "Pim swims.", "answer": "yes"}], "need a `claim`"),
+        ("a.jsonl", [PROBLEM | {"id": 1, "answer": a} for a in ("yes", "no")], "line 2: the id"),
+        ("a.jsonl", [{"premises": "x", "options": "B|A", "answer": "A"}], "another's text"),
+        ("a.xlsx", "", "expected a .jsonl"),
+    ],
+)
+def test_a_fault_is_named_with_its_place(read, name, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content, name)
+
+
+def test_another_encoding_is_refused_with_the_fix(tmp_path):
+    path = tmp_path / "mine.csv"
+    path.write_bytes(CSV.replace("Pim", "Zoë").encode("cp1252"))
+    with pytest.raises(ValueError, match=r"line 2: this is not UTF-8\. Save it as UTF-8"):
+        load(str(path), data=None)
