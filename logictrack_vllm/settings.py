@@ -3,13 +3,23 @@
 API keys are read from the environment alone, since other users can see a command line.
 """
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, HttpUrl, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 ENV_PREFIX = "LOGICTRACK_"
 MAX_RETRIES = 8
+MAX_WIDTH = 16
+REQUEST_SETTINGS = frozenset(
+    {"method", "format", "search", "reward", "citation_repair", "hints", "answer_check", "retries"}
+)
+"""Those that a request may choose. None of them raises a budget."""
+
+Method = Literal["ledger", "paper", "none"]
+FormatName = Literal["ledger", "paper"]
+Search = Literal["greedy", "beam", "mcts"]
+Reward = Literal["both", "fidelity", "solver"]
 
 
 class Settings(BaseSettings):
@@ -20,6 +30,21 @@ class Settings(BaseSettings):
         allow_inf_nan=False,
         use_attribute_docstrings=True,
     )
+
+    method: Method = "ledger"
+    """How steps are checked: ledger, paper, or none."""
+    format: FormatName = "ledger"
+    """Whose prompt and steps method none uses: ledger or paper."""
+    search: Search = "greedy"
+    """How steps are chosen: greedy, beam or mcts."""
+    reward: Reward = "both"
+    """What steers the search: both, fidelity or solver."""
+    citation_repair: bool = True
+    """Whether a step that follows is kept though it cites the wrong lines."""
+    hints: bool = True
+    """Whether feedback says what to look at or to write next."""
+    answer_check: bool = True
+    """Whether an answer that is refuted, or has no proof, is sent back."""
 
     retries: int = Field(2, ge=0, le=MAX_RETRIES)
     """Rewinds for one step, or for the answer, before the best attempt stands."""
@@ -37,9 +62,19 @@ class Settings(BaseSettings):
     """The reasoner's temperature where a request gives none."""
     lead: int = Field(3, ge=0)
     """Steps that may be decoded past the one being checked."""
+    branches: int = Field(2, ge=1, le=MAX_WIDTH)
+    """Continuations that beam search and MCTS try from a step (k)."""
+    beam_width: int = Field(2, ge=1, le=MAX_WIDTH)
+    """Paths that beam search keeps (B)."""
+    beam_threshold: float = Field(0.75, ge=0, le=1)
+    """Lowest reward that a step may have in beam search."""
+    iterations: int = Field(4, ge=1)
+    """Rounds of MCTS."""
+    exploration: float = Field(1.41, ge=0)
+    """Weight of the exploration bonus in MCTS."""
 
     step_budget: int = Field(32, ge=1)
-    """Most steps written for one answer, rejected ones included."""
+    """Most steps written for one answer, rejected ones included; in a tree, for one path."""
     token_budget: int = Field(8192, ge=1)
     """Most tokens that the reasoner decodes for one answer, discarded ones included."""
     time_budget: float = Field(540, gt=0)
@@ -76,6 +111,18 @@ class Settings(BaseSettings):
             if getattr(self, f"{role}_model") and not getattr(self, f"{role}_url"):
                 raise ValueError(f"{role}_model needs {role}_url")
         return self
+
+    @model_validator(mode="after")
+    def _searches_have_rewards(self) -> Self:
+        if self.method == "none" and self.search != "greedy":
+            raise ValueError(
+                f"search {self.search} is steered by rewards, and method none has none"
+            )
+        return self
+
+    @property
+    def steps_format(self) -> FormatName:
+        return self.format if self.method == "none" else self.method
 
     def as_environment(self) -> dict[str, str]:
         """The variables from which another process builds these settings."""

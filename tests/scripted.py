@@ -132,7 +132,7 @@ class Outcome:
 
 async def audit(reasoner, posed=None, *, translator=None, judge=None, job=None, **settings):
     with closing(Service(Settings(**settings))) as service:
-        job = Job(posed or problem(), **(job or {}))
+        job = Job(posed or problem(), service.settings, **(job or {}))
         run = await service.prepare(job, roles(reasoner, translator, judge))
         async with run.events() as events:
             return Outcome([event async for event in events], run.usage)

@@ -22,6 +22,13 @@ class Ruling:
     example: Scenario = ()
     counterexample: Scenario = ()
 
+    @property
+    def fault(self) -> StepStatus | None:
+        """What is wrong with the answer, if the reasoner could put it right."""
+        if self.status is Status.REFUTED:
+            return StepStatus.CONTRADICTED
+        return StepStatus.LEAP if self.lacks_proof else None
+
 
 async def check_answer(pool: SolverPool, ledger: Ledger, answer: str | None) -> Ruling:
     if ledger.obstacle:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from logictrack_vllm.audit.problem import Problem, Statement, option_id, premise_id
 from logictrack_vllm.audit.trace import Given, Label, Sentence, Step, StepStatus
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.pool import SolverError, SolverPool, Undecided, Unsatisfiable
@@ -22,6 +23,19 @@ class Ledger:
     clash: tuple[str, ...] = ()
     obstacle: str | None = None
     steps: tuple[Step, ...] = ()
+
+    @classmethod
+    def untranslated(cls, problem: Problem, obstacle: str | None = None) -> "Ledger":
+        def given(name: str | None, statement: Statement) -> Given:
+            return Given(id=name, text=statement.text, typed=statement.typed, reason=obstacle)
+
+        return cls(
+            premises=tuple(given(premise_id(i), each) for i, each in enumerate(problem.premises)),
+            claim=given(None, problem.claim) if problem.claim else None,
+            options=tuple(given(option_id(i), each) for i, each in enumerate(problem.options)),
+            doubts=problem.doubts,
+            obstacle=obstacle,
+        )
 
     async def checked(self, pool: SolverPool) -> "Ledger":
         """This ledger, with an obstacle unless its premises were shown to be consistent."""

@@ -53,6 +53,14 @@ class Problem:
     def goals(self) -> tuple[Statement, ...]:
         return (self.claim,) if self.claim else self.options
 
+    @property
+    def asking(self) -> str:
+        """The claim, or the question and its options, as a prompt puts them."""
+        if self.claim:
+            return f"Claim: {self.claim.text}"
+        options = (f"{option_id(i)}) {each.text}" for i, each in enumerate(self.options))
+        return "\n".join([f"Question: {self.question or 'Which option follows?'}", *options])
+
 
 def premise_id(index: int) -> str:
     return f"P{index + 1}"

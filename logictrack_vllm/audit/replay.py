@@ -6,6 +6,7 @@ from string import ascii_uppercase
 from logictrack_vllm.audit.answers import check_answer, overall
 from logictrack_vllm.audit.citations import MAX_CITED, is_leap
 from logictrack_vllm.audit.ledger import Ledger, lines_of
+from logictrack_vllm.audit.methods.paper.verdicts import chain_status, check_step
 from logictrack_vllm.audit.trace import Sentence, Status, Step, StepStatus, Trace
 from logictrack_vllm.audit.verdicts import Verdict, check_assuming, check_conclusion, check_open
 from logictrack_vllm.logic.pool import SolverPool
@@ -17,6 +18,31 @@ async def replay(pool: SolverPool, trace: Trace) -> list[str]:
     """Each status that does not hold. Those that claim nothing, such as `undecided`, always do."""
     if not _well_numbered(trace):
         return ["its ids are not P1…, A…, S1… and S1.1… in order"]
+    match trace.method:
+        case "ledger":
+            return await _replay_ledger(pool, trace)
+        case "paper":
+            return await _replay_paper(pool, trace)
+        case "none":
+            claims = {trace.status, trace.answer_status, *(step.status for step in trace.steps)}
+            return [] if claims == {"not_audited"} else ["method none gives no verdicts"]
+
+
+async def _replay_paper(pool: SolverPool, trace: Trace) -> list[str]:
+    faults = []
+    for step in trace.steps:
+        if step.status.proved and (found := await check_step(pool, step)).status is not step.status:
+            faults.append(f"{step.id} is marked {step.status}, but it is {found.status}")
+    ledger = Ledger(trace.premises, steps=trace.steps)
+    status, reason = chain_status(ledger, answered=trace.answer_text is not None)
+    if trace.status in _SOLVERS_WORD and trace.status is not status:
+        faults.append(f"the trace is marked {trace.status}, but is {status}: {reason}")
+    if trace.answer_status in _SOLVERS_WORD:
+        faults.append(f"the answer is marked {trace.answer_status}, but this method checks none")
+    return faults
+
+
+async def _replay_ledger(pool: SolverPool, trace: Trace) -> list[str]:
     ledger = await Ledger(
         trace.premises, trace.claim, trace.options, trace.doubts, trace.similar_symbols
     ).checked(pool)

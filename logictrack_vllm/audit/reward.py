@@ -11,7 +11,7 @@ from logictrack_vllm.settings import Settings
 def reward(verdict: Verdict, settings: Settings) -> float | None:
     """Fidelity and the solver's score, weighted. None where the failure is ours."""
     match verdict.status:
-        case StepStatus.ERROR:
+        case StepStatus.ERROR | StepStatus.NOT_AUDITED:
             return None
         case StepStatus.VERIFIED | StepStatus.CONDITIONAL:
             score = 1.0
@@ -19,16 +19,13 @@ def reward(verdict: Verdict, settings: Settings) -> float | None:
             score = settings.partial_credit
         case StepStatus.CONTRADICTED | StepStatus.REDUNDANT | StepStatus.UNTRANSLATABLE:
             score = 0.0
-    return settings.fidelity_weight * verdict.faithful + (1 - settings.fidelity_weight) * score
+    weight = {"both": settings.fidelity_weight, "fidelity": 1, "solver": 0}[settings.reward]
+    return weight * verdict.faithful + (1 - weight) * score
 
 
 def passes(step: Step, ledger: Ledger, settings: Settings) -> bool:
-    """Whether the step goes forward. The reasoner is never rewound for our own failures."""
-    if step.status.proved:
+    """Whether a step that is not excused goes forward."""
+    if step.status.proved or step.reward is None:
         return True  # Even where the mean is low: no retry could raise it further.
-    if step.reward is None or step.status is StepStatus.UNDECIDED:
-        return True
-    if step.status is StepStatus.UNTRANSLATABLE and ledger.gap:
-        return True  # A translator that fails on the premises is the likelier culprit.
     rewards = [each.reward for each in (*ledger.steps, step) if each.reward is not None]
     return step.reward >= settings.step_threshold and fmean(rewards) >= settings.mean_threshold

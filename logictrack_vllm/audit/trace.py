@@ -10,6 +10,7 @@ from logictrack_vllm.logic.english import to_english
 from logictrack_vllm.logic.formula import Formula, FormulaError
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.settings import Method, Search
 
 VERSION: Final = 1
 
@@ -24,10 +25,16 @@ class StepStatus(StrEnum):
     UNTRANSLATABLE = "untranslatable"
     UNDECIDED = "undecided"
     ERROR = "error"
+    NOT_AUDITED = "not_audited"
 
     @property
     def proved(self) -> bool:
         return self in (StepStatus.VERIFIED, StepStatus.CONDITIONAL)
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether it tells of our limit or our fault, and not of the step."""
+        return self in (StepStatus.UNDECIDED, StepStatus.ERROR)
 
 
 class Status(StrEnum):
@@ -97,12 +104,14 @@ class Step(Sentence):
     `cited` is what the model cited, and `uses` what the solver needed. An `open` step says that
     its sentence is neither provable nor refutable. `settles` is the answer that a proved step
     amounts to. `example` and `counterexample` fit the ledger, with the formula true and false.
+    In the paper's format a step cites nothing: it has `quoted` what it rests on.
     """
 
     status: StepStatus
     open: bool = False
     uses: tuple[str, ...] = ()
     cited: tuple[str, ...] = ()
+    quoted: tuple[Sentence, ...] = ()
     assumptions: tuple[Sentence, ...] = ()
     reward: float | None = None
     forced: bool = False
@@ -129,10 +138,14 @@ class Rejected(Record):
 
 
 class Trace(Record):
-    """`reason` says why `status` is not `verified`. docs/traces.md describes every field."""
+    """`reason` says why `status` is not `verified`, or what a weaker `verified` means.
+
+    docs/traces.md describes every field.
+    """
 
     version: Literal[1] = VERSION
-    method: Literal["ledger"] = "ledger"
+    method: Method = "ledger"
+    search: Search = "greedy"
     status: Status
     reason: str | None = None
     answer: str | None = None
@@ -155,4 +168,5 @@ class Trace(Record):
 
     @classmethod
     def not_audited(cls, reason: str) -> "Trace":
-        return cls(status=Status.NOT_AUDITED, answer_status=Status.NOT_AUDITED, reason=reason)
+        unchecked = Status.NOT_AUDITED
+        return cls(method="none", status=unchecked, answer_status=unchecked, reason=reason)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from logictrack_vllm.audit.citations import cite, is_leap
 from logictrack_vllm.audit.ledger import Ledger, Lines
-from logictrack_vllm.audit.trace import Label, Scenario, StepStatus
+from logictrack_vllm.audit.trace import Label, Scenario, Step, StepStatus
 from logictrack_vllm.logic.decision import Decision, Result, decide
 from logictrack_vllm.logic.formula import Compound, Connective, Formula, Not
 from logictrack_vllm.logic.pool import SolverPool, Undecided, Unsatisfiable
@@ -13,7 +13,7 @@ from logictrack_vllm.logic.pool import SolverPool, Undecided, Unsatisfiable
 
 @dataclass(frozen=True)
 class Verdict:
-    """`faithful` is False when the step's assumptions were refused."""
+    """`faithful` is False when what the step rests on was refused."""
 
     status: StepStatus
     reason: str | None = None
@@ -22,6 +22,10 @@ class Verdict:
     example: Scenario = ()
     counterexample: Scenario = ()
     faithful: bool = True
+
+    def marking(self, step: Step, reward: float | None) -> Step:
+        shared = {name: value for name, value in vars(self).items() if name in Step.model_fields}
+        return step.model_copy(update=shared | {"reward": reward})
 
 
 async def check_conclusion(

@@ -17,7 +17,8 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     )
     for name, field in _FIELDS.items():
         default = "" if field.default is None else f" Default: {field.default}."
-        metavar = "N" if field.default is not None else name.rpartition("_")[2].upper()
+        metavar = "N" if isinstance(field.default, int | float) else name.rpartition("_")[2].upper()
+        metavar = "BOOL" if isinstance(field.default, bool) else metavar
         flag = f"--{name.replace('_', '-')}"
         group.add_argument(flag, metavar=metavar, help=f"{field.description}{default}")
 

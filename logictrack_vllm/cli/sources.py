@@ -16,12 +16,12 @@ from logictrack_vllm.engines.cast import Cast
 from logictrack_vllm.engines.remote import connect, failures
 from logictrack_vllm.search.events import Event, Finished, Progress
 from logictrack_vllm.search.service import Job, Service
-from logictrack_vllm.settings import ENV_PREFIX
+from logictrack_vllm.settings import ENV_PREFIX, REQUEST_SETTINGS
 
 Events = AsyncGenerator[Event]
 
 _PROGRESS: TypeAdapter[Progress] = TypeAdapter(Progress)
-_REQUEST_SETTINGS = {"retries", "temperature"}
+_REQUEST_SETTINGS = {"temperature", *REQUEST_SETTINGS}
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ async def from_this_process(question: Question, vllm_flags: Sequence[str]) -> Ev
         cast = await stack.enter_async_context(aclosing(Cast(settings)))
         service = stack.enter_context(closing(Service(settings)))
         roles = cast.roles(local, {"temperature": settings.temperature})
-        run = await service.prepare(Job(problem, seed=question.seed), roles)
+        run = await service.prepare(Job(problem, settings, seed=question.seed), roles)
         async for _, event in await stack.enter_async_context(run.events()):
             yield event
 

@@ -12,7 +12,12 @@ from logictrack_vllm.logic.english import to_english
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.search.events import Event, Finished, Kept, Refused, Translated
 
-_COLOURS = {"verified": "green", "conditional": "yellow", "undecided": "yellow"}
+_COLOURS = {
+    "verified": "green",
+    "not_audited": "dim",
+    "conditional": "yellow",
+    "undecided": "yellow",
+}
 _SCENARIO_FACTS = 4
 
 
@@ -44,7 +49,7 @@ class View:
         self._print((f"{given.id or 'Claim':<6}", "bold"), (given.text, ""))
         if given.formula:
             self._detail(to_text(given.formula))
-        else:
+        elif given.reason:
             self._detail(f"not translated: {given.reason}", "yellow")
 
     def _step(self, step: Step) -> None:
@@ -54,6 +59,8 @@ class View:
         self._print((f"{step.id:<6}", "bold"), (f"{_said(step)}  ", ""), (verdict, colour))
         if step.formula:
             self._detail(to_text(step.formula))
+        for premise in step.quoted:
+            self._detail(f"from {premise.text}")
         for assumption in step.assumptions:
             self._detail(f"assuming {assumption.text}", "yellow")
         if step.reason:

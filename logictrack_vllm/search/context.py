@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from logictrack_vllm.audit.steps import Draft
-from logictrack_vllm.search.decoder import Line
+from logictrack_vllm.audit.trace import Step, StepStatus
 from logictrack_vllm.search.engine import Piece, Reply
 
 
@@ -16,10 +16,12 @@ class Context:
     said: frozenset[str] = frozenset()
     labels: Mapping[str, str] = field(default_factory=dict)
 
-    def after(self, line: Line, draft: Draft, stands_for: str | None) -> "Context":
-        """With this step in it. Citing its label will mean the ledger line `stands_for`."""
+    def after(self, reply: Reply, draft: Draft, step: Step) -> "Context":
+        """With this step in it. Citing a restated line's label will mean the line it restates."""
+        restates = step.status is StepStatus.REDUNDANT
+        stands_for = next(iter(step.uses), None) if restates else step.id
         labels = {**self.labels, draft.label: stands_for or draft.label}
-        return Context(line.reply, self.said | {draft.text}, labels)
+        return Context(reply, self.said | {draft.text}, labels)
 
     def told(self, feedback: str) -> "Context":
         return replace(self, reply=(*self.reply, Piece(feedback)))

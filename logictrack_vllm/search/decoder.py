@@ -5,8 +5,10 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 
+from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.model import CutOff
-from logictrack_vllm.audit.steps import Answer, Draft
+from logictrack_vllm.audit.seam import Format
+from logictrack_vllm.audit.steps import Answer, Draft, Expect
 from logictrack_vllm.search.engine import Conversation, Piece, Prefill, Reply
 from logictrack_vllm.search.relay import relay
 from logictrack_vllm.settings import Settings
@@ -16,8 +18,9 @@ MAX_LINE_CHARACTERS = 600
 
 @dataclass(frozen=True)
 class Line:
-    """`reply` is the model's context up to the end of this line, which took `tokens` to write.
+    """A step or an answer, whatever its format, which took `tokens` to write.
 
+    `reply` is the model's context up to its end.
     `content` is None where the reasoner ended or rambled instead of writing a step or an answer.
     """
 
@@ -32,6 +35,7 @@ class Decoder:
     def __init__(
         self,
         conversation: Conversation,
+        format: Format,
         settings: Settings,
         *,
         max_tokens: int | None,
@@ -42,7 +46,9 @@ class Decoder:
         self.decoded = 0
         self.kept = 0
         self._on_prefill = on_prefill
+        self._format = format
         self._settings = settings
+        self._seed = seed
         self._max_tokens = max_tokens or settings.token_budget
         self._seeds = None if seed is None else random.Random(seed)
 
@@ -58,22 +64,38 @@ class Decoder:
     def keep(self, tokens: int) -> None:
         self.kept = min(self.kept + tokens, self._max_tokens)
 
-    async def pieces(self, reply: Reply, grammar: str | None, limit: int) -> AsyncGenerator[Piece]:
+    def require_room(self, tokens: int) -> None:
+        """`max_tokens` is not left to the engine, which would count the lines that are dropped."""
+        if self.kept + tokens > self._max_tokens:
+            raise CutOff("the line does not fit in max_tokens")
+
+    async def pieces(
+        self, reply: Reply, grammar: str | None, limit: int, seeds: random.Random | None = None
+    ) -> AsyncGenerator[Piece]:
         """One submission. It has a seed of its own, or a retry would repeat the first attempt."""
         if limit <= 0:
             raise CutOff("no tokens are left")
-        seed = self._seeds.getrandbits(31) if self._seeds else None
+        seeds = seeds or self._seeds
+        seed = seeds.getrandbits(31) if seeds else None
         stream = self.conversation.generate(reply, grammar=grammar, max_tokens=limit, seed=seed)
         async with aclosing(stream):
             async for item in stream:
                 if isinstance(item, Prefill):
                     self._on_prefill(item)
+                elif self._budget <= 0:
+                    raise CutOff("other branches took the tokens that were left")
                 else:
                     self.decoded += 1
                     yield item
 
+    async def line(self, reply: Reply, ledger: Ledger, expect: Expect, branch: str) -> Line:
+        """The next line alone. Its seed comes from `branch`, as branches start in any order."""
+        seeds = self._seeds and random.Random(f"{self._seed}{branch}")
+        async with aclosing(self._cut(reply, ledger, expect, seeds)) as lines:
+            return await anext(lines)
+
     async def lines(
-        self, reply: Reply, grammar: str, read: Callable[[str], Draft | Answer | None]
+        self, reply: Reply, ledger: Ledger, expect: Expect, lead: int
     ) -> AsyncGenerator[Line]:
         """The lines that continue `reply`. Decoding goes on while the caller checks one.
 
@@ -84,41 +106,42 @@ class Decoder:
 
         async def write(emit: Callable[[Line], None]) -> None:
             written = 0
-            async with aclosing(self._cut(reply, grammar, read)) as lines:
+            async with aclosing(self._cut(reply, ledger, expect)) as lines:
                 async for line in lines:
                     emit(line)
                     written += 1
                     # A seeded reply must not depend on how quickly the verdicts came.
-                    if written - (0 if self._seeds else checked) > self._settings.lead:
+                    if written - (0 if self._seeds else checked) > lead:
                         return
 
         async with aclosing(relay(write)) as lines:
             async for line in lines:
-                # Not the engine's limit, which would count the lines that are dropped.
-                if self.kept + line.tokens > self._max_tokens:
-                    raise CutOff("the line does not fit in max_tokens")
+                self.require_room(line.tokens)
                 yield line
                 checked += 1
 
     async def _cut(
-        self, reply: Reply, grammar: str, read: Callable[[str], Draft | Answer | None]
+        self, reply: Reply, ledger: Ledger, expect: Expect, seeds: random.Random | None = None
     ) -> AsyncGenerator[Line]:
         context, text, tokens = list(reply), "", 0
-        async with aclosing(self.pieces(reply, grammar, self._budget)) as pieces:
+        grammar = self._format.grammar(ledger, expect)
+        async with aclosing(self.pieces(reply, grammar, self._budget, seeds)) as pieces:
             async for piece in pieces:
                 tokens += 1
                 for part in _split_lines(piece):
                     context.append(part)
                     text += part.text
-                    if len(text) > MAX_LINE_CHARACTERS:
+                    if len(text) - text.rfind("\n", 0, -1) - 1 > MAX_LINE_CHARACTERS:
                         yield Line(None, reply, 0)
                         return
-                    if text.endswith("\n"):
-                        if content := read(text):
-                            yield Line(content, reply := tuple(context), tokens)
-                            tokens = 0
+                    if not part.text.endswith("\n"):
+                        continue
+                    if content := self._format.read(text, ledger):
+                        yield Line(content, reply := tuple(context), tokens)
+                        tokens = 0
+                    if content or not self._format.begins_step(text):
                         text = ""
-        if content := read(text):
+        if content := self._format.read(text, ledger):
             yield Line(content, reply := (*context, Piece("\n")), tokens)
         yield Line(None, reply, 0)
 

@@ -3,13 +3,11 @@
 import asyncio
 from contextlib import aclosing
 from dataclasses import dataclass
-from functools import partial
 
-from logictrack_vllm.audit.auditor import Auditor
 from logictrack_vllm.audit.model import CutOff
-from logictrack_vllm.audit.reasoner import answer_feedback, step_feedback
 from logictrack_vllm.audit.reward import passes
-from logictrack_vllm.audit.steps import Answer, Draft, Expect, grammar, read_line
+from logictrack_vllm.audit.seam import Auditor
+from logictrack_vllm.audit.steps import Answer, Draft, Expect
 from logictrack_vllm.audit.trace import Budget, Step, StepStatus
 from logictrack_vllm.search.context import Context
 from logictrack_vllm.search.decoder import Decoder, Line
@@ -45,7 +43,7 @@ class GreedySearch:
         self._steps_left = settings.step_budget
         self._loops = 0
         self._failures: list[_Failure] = []
-        self._offers = Offers(decoder, auditor, transcript, settings.retries)
+        self._offers = Offers(auditor, transcript, settings)
 
     async def run(self, deadline: float) -> None:
         transcript = self._transcript
@@ -58,13 +56,15 @@ class GreedySearch:
             transcript.budget = Budget.TIME
         except CutOff:
             transcript.budget = Budget.TOKENS
-        await self._offers.conclude(deadline)
+        if offer := self._offers.standing():
+            transcript.reinstate(offer.ticket)
+            self._decoder.keep(offer.tokens)
+        await transcript.conclude(self._auditor, offer.answer if offer else None, deadline)
 
     async def _submit(self, expect: Expect) -> None:
         """Takes lines until one is not accepted. Leaving the block aborts the decoding."""
-        ledger = self._transcript.ledger
-        read = partial(read_line, ledger=ledger)
-        lines = self._decoder.lines(self._context.reply, grammar(ledger, expect), read)
+        lead = self._settings.lead if self._auditor.runs_ahead else 0
+        lines = self._decoder.lines(self._context.reply, self._transcript.ledger, expect, lead)
         async with aclosing(lines):
             async for line in lines:
                 match line.content:
@@ -87,13 +87,13 @@ class GreedySearch:
         step = await self._auditor.step(ledger, self._context.resolve(draft))
         if step.status is StepStatus.REDUNDANT:
             return self._drop(line, draft, step)
-        if passes(step, ledger, self._settings):
+        if self._auditor.excuses(ledger, step) or passes(step, ledger, self._settings):
             self._accept(line, draft, step)
             return True
 
         self._failures.append(_Failure(line, draft, step, self._transcript.reject_step(step)))
         if len(self._failures) <= self._settings.retries:
-            self._rewind(step_feedback(step))
+            self._rewind(self._transcript.format.step_feedback(step))
         else:
             best = max(self._failures, key=lambda failure: failure.step.reward or 0)
             self._transcript.reinstate(best.ticket)
@@ -106,9 +106,9 @@ class GreedySearch:
         self._transcript.reject_step(step, rewound=looping)
         if looping:
             self._loops += 1
-            self._rewind(step_feedback(step))
+            self._rewind(self._transcript.format.step_feedback(step))
         else:
-            self._context = self._context.after(line, draft, next(iter(step.uses), None))
+            self._context = self._context.after(line.reply, draft, step)
             self._expect = Expect.STEP_OR_ANSWER
         return not looping
 
@@ -117,12 +117,12 @@ class GreedySearch:
         if ruling is None:
             self._expect = None
             return
-        self._rewind(answer_feedback(answer, ruling, self._transcript.ledger.claim))
+        self._rewind(self._offers.feedback(answer, ruling))
         if ruling.lacks_proof:
             self._expect = Expect.STEP
 
     def _accept(self, line: Line, draft: Draft, step: Step) -> None:
-        self._context = self._context.after(line, draft, step.id)
+        self._context = self._context.after(line.reply, draft, step)
         self._expect = Expect.STEP_OR_ANSWER
         self._failures.clear()
         self._loops = 0

@@ -1,10 +1,20 @@
-"""Runs a producer ahead of whoever reads what it makes."""
+"""Running coroutines beside one another, so that none outlives its caller."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Coroutine
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable
 from typing import TypeVar
 
 T = TypeVar("T")
+
+
+async def together(work: Iterable[Coroutine[None, None, T]]) -> list[T]:
+    """Their results, in order. The first failure cancels the others, and is raised as it is."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(each) for each in work]
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from failures.exceptions[0].__cause__
+    return [task.result() for task in tasks]
 
 
 async def relay(

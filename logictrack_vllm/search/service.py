@@ -2,28 +2,35 @@
 
 import asyncio
 import random
-from collections.abc import AsyncGenerator, Callable, Sequence
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
+from contextlib import aclosing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from logictrack_vllm.audit.auditor import Auditor, Tools, open_ledger, untranslated_ledger
-from logictrack_vllm.audit.model import ModelError
+from logictrack_vllm.audit.chain import Chain
+from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.methods.choice import auditor_for, format_for
 from logictrack_vllm.audit.problem import Problem
-from logictrack_vllm.audit.reasoner import briefing
-from logictrack_vllm.audit.translation.translator import Glossary, PremiseCache, Translator
+from logictrack_vllm.audit.seam import Tools
+from logictrack_vllm.audit.trace import Trace
+from logictrack_vllm.audit.translation.translator import PremiseCache
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.search.beam import beam
 from logictrack_vllm.search.decoder import Decoder
 from logictrack_vllm.search.engine import Conversation, Engine
 from logictrack_vllm.search.events import Event
 from logictrack_vllm.search.greedy import GreedySearch
-from logictrack_vllm.search.relay import relay
+from logictrack_vllm.search.mcts import mcts
+from logictrack_vllm.search.relay import relay, together
 from logictrack_vllm.search.replies import Replies
+from logictrack_vllm.search.review import review
 from logictrack_vllm.search.transcript import Transcript
+from logictrack_vllm.search.tree import Strategy, Tree
 from logictrack_vllm.settings import Settings
 
 # A slow translator may cost a request its audit, but must leave the reasoner time to answer.
 _TRANSLATION_SHARE = 2 / 3
+_STRATEGIES: dict[str, Strategy] = {"beam": beam, "mcts": mcts}
 
 
 @dataclass(frozen=True)
@@ -31,13 +38,13 @@ class Job:
     """A problem, and the parts of a chat request that shape its answers."""
 
     problem: Problem
+    settings: Settings
     system: str = ""
     n: int = 1
     seed: int | None = None
     max_tokens: int | None = None
     stop: Sequence[str] = ()
     cache_salt: str | None = None
-    retries: int | None = None
 
 
 @dataclass(frozen=True)
@@ -65,90 +72,110 @@ class Service:
 
     async def prepare(self, job: Job, roles: Roles) -> "Run":
         """Raises `ModelError` if the reasoner refuses the prompt. Nothing is decoded yet."""
-        conversation = await roles.reasoner.open(briefing(job.problem, job.system))
-        return Run(self, job, roles, conversation)
+        briefing = format_for(job.settings).briefing(job.problem, job.system)
+        return Run(_Audit(self, job, roles), await roles.reasoner.open(briefing))
+
+    async def review(self, job: Job, roles: Roles, chain: Chain) -> tuple[Trace, Usage]:
+        audit = _Audit(self, job, roles)
+        with audit.running() as deadline:
+            transcript = Transcript(
+                job.problem, await audit.open(), job.settings, (), lambda _: None
+            )
+            return await review(chain, audit.auditor, transcript, deadline), audit.usage(0, 0, 0)
 
     def close(self) -> None:
         self.pool.close()
 
 
+class _Audit:
+    """One request's auditor, and what it has cost."""
+
+    def __init__(self, service: Service, job: Job, roles: Roles) -> None:
+        self.job = job
+        self._service = service
+        self._translator = Replies(roles.translator)
+        self._judge = Replies(roles.judge)
+        self.auditor = auditor_for(
+            Tools(
+                service.pool,
+                self._translator,
+                self._judge,
+                job.settings,
+                service.cache,
+                job.cache_salt,
+            )
+        )
+
+    @contextmanager
+    def running(self) -> Iterator[float]:
+        """Gives the request's deadline."""
+        self._service.running += 1
+        try:
+            yield asyncio.get_running_loop().time() + self.job.settings.time_budget
+        finally:
+            self._service.running -= 1
+
+    async def open(self) -> Ledger:
+        try:
+            async with asyncio.timeout(_TRANSLATION_SHARE * self.job.settings.time_budget):
+                return await self.auditor.open(self.job.problem)
+        except TimeoutError:
+            return Ledger.untranslated(self.job.problem, "time ran out during translation")
+
+    def usage(self, prompt: int, kept: int, discarded: int) -> Usage:
+        return Usage(prompt, kept, discarded, self._translator.tokens, self._judge.tokens)
+
+
 class Run:
     """One request: its premises are translated once, then its `n` answers are searched for."""
 
-    def __init__(
-        self, service: Service, job: Job, roles: Roles, conversation: Conversation
-    ) -> None:
-        settings = service.settings
-        if job.retries is not None:
-            settings = settings.model_copy(update={"retries": job.retries})
-        self._service = service
-        self._job = job
+    def __init__(self, audit: _Audit, conversation: Conversation) -> None:
+        self._audit = audit
+        self._job = audit.job
         self._conversation = conversation
         self._decoders: list[Decoder] = []
-        self._translator = Replies(roles.translator)
-        self._judge = Replies(roles.judge)
-        translator = Translator(
-            self._translator, repairs=settings.repairs, cache=service.cache, salt=job.cache_salt
-        )
-        self._tools = Tools(service.pool, translator, self._judge, settings)
 
     @property
     def usage(self) -> Usage:
         kept = sum(decoder.kept for decoder in self._decoders)
-        return Usage(
-            prompt=self._conversation.prompt_tokens,
-            kept=kept,
-            discarded=sum(decoder.decoded for decoder in self._decoders) - kept,
-            translation=self._translator.tokens,
-            judge=self._judge.tokens,
-        )
+        decoded = sum(decoder.decoded for decoder in self._decoders)
+        return self._audit.usage(self._conversation.prompt_tokens, kept, decoded - kept)
 
     def events(self) -> aclosing[AsyncGenerator[tuple[int, Event]]]:
         """Each event with its choice's index. Leaving the block stops decoding and solving.
 
         Raises `ModelError` if the reasoner fails.
         """
-        return aclosing(relay(self._counted))
+        return aclosing(relay(self._answer_all))
 
-    async def _counted(self, emit: Callable[[tuple[int, Event]], None]) -> None:
-        self._service.running += 1
-        try:
-            await self._search(emit)
-        finally:
-            self._service.running -= 1
-
-    async def _search(self, emit: Callable[[tuple[int, Event]], None]) -> None:
-        job, tools = self._job, self._tools
-        deadline = asyncio.get_running_loop().time() + tools.settings.time_budget
-        try:
-            async with asyncio.timeout(_TRANSLATION_SHARE * tools.settings.time_budget):
-                ledger, glossary = await open_ledger(job.problem, tools)
-        except TimeoutError:
-            ledger = untranslated_ledger(job.problem, "time ran out during translation")
-            glossary = Glossary()
-
+    async def _answer_all(self, emit: Callable[[tuple[int, Event]], None]) -> None:
         def tell(index: int, event: Event) -> None:
             emit((index, event))
 
-        seeds = None if job.seed is None else random.Random(str(job.seed))
-        try:
-            async with asyncio.TaskGroup() as searches:
-                for index in range(job.n):
-                    transcript = Transcript(job.problem, ledger, job.stop, partial(tell, index))
-                    decoder = self._decoder(transcript, seeds.getrandbits(64) if seeds else None)
-                    auditor = Auditor(tools, glossary)
-                    search = GreedySearch(decoder, auditor, transcript, tools.settings)
-                    searches.create_task(search.run(deadline))
-        except* ModelError as failures:
-            raise failures.exceptions[0] from None
+        seeds = None if self._job.seed is None else random.Random(str(self._job.seed))
+        with self._audit.running() as deadline:
+            ledger = await self._audit.open()
+            await together(
+                self._answer(ledger, partial(tell, i), seeds and seeds.getrandbits(64), deadline)
+                for i in range(self._job.n)
+            )
 
-    def _decoder(self, transcript: Transcript, seed: int | None) -> Decoder:
+    async def _answer(
+        self, ledger: Ledger, emit: Callable[[Event], None], seed: int | None, deadline: float
+    ) -> None:
+        job, settings = self._job, self._job.settings
+        transcript = Transcript(job.problem, ledger, settings, job.stop, emit)
         decoder = Decoder(
             self._conversation,
-            self._tools.settings,
-            max_tokens=self._job.max_tokens,
+            transcript.format,
+            settings,
+            max_tokens=job.max_tokens,
             seed=seed,
             on_prefill=transcript.prefilled,
         )
         self._decoders.append(decoder)
-        return decoder
+        parts = decoder, self._audit.auditor.fork(), transcript, settings
+        if strategy := _STRATEGIES.get(settings.search):
+            await Tree(*parts).run(strategy, deadline)
+        else:
+            await GreedySearch(*parts).run(deadline)

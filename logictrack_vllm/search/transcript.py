@@ -1,27 +1,38 @@
 """What has happened in one answer, and what the client is told of it."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from logictrack_vllm.audit.answers import Ruling, overall
+from logictrack_vllm.audit.answers import Ruling
 from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.methods.choice import format_for
 from logictrack_vllm.audit.problem import Problem
-from logictrack_vllm.audit.steps import Answer, show_answer, show_step
-from logictrack_vllm.audit.trace import Budget, Rejected, Step, StepStatus, Trace
+from logictrack_vllm.audit.seam import Auditor
+from logictrack_vllm.audit.steps import Answer
+from logictrack_vllm.audit.trace import Budget, Rejected, Status, Step, Trace
 from logictrack_vllm.search.engine import Prefill
 from logictrack_vllm.search.events import Event, Finished, Kept, Refused, Text, Translated
 from logictrack_vllm.search.until import Until
+from logictrack_vllm.settings import Settings
 
 
 class Transcript:
     """The client's `stop` strings apply to the text that it sees, not to the model's context."""
 
     def __init__(
-        self, problem: Problem, ledger: Ledger, stop: Sequence[str], emit: Callable[[Event], None]
+        self,
+        problem: Problem,
+        ledger: Ledger,
+        settings: Settings,
+        stop: Sequence[str],
+        emit: Callable[[Event], None],
     ) -> None:
         self.ledger = ledger
         self.budget: Budget | None = None
-        self.first_answer: str | None = None
+        self.format = format_for(settings)
+        self._first_answer: Answer | None = None
+        self._settings = settings
         self._problem = problem
         self._content = Until(stop)
         self._emit = emit
@@ -40,7 +51,10 @@ class Transcript:
     def keep(self, step: Step) -> None:
         self.ledger = self.ledger.add(step)
         self._emit(Kept(step=step))
-        self._say(self._content.feed(show_step(step)))
+        self._say(self._content.feed(self.format.show_step(step)))
+
+    def offered(self, answer: Answer) -> None:
+        self._first_answer = self._first_answer or answer
 
     def reject_step(self, step: Step, *, rewound: bool = True) -> int:
         """Returns a ticket for `reinstate`."""
@@ -48,8 +62,9 @@ class Transcript:
         return self._reject(rewound=rewound, **shared)
 
     def reject_answer(self, answer: Answer, ruling: Ruling) -> int:
-        status = StepStatus.LEAP if ruling.lacks_proof else StepStatus.CONTRADICTED
-        return self._reject(kind="answer", text=answer.text, status=status, reason=ruling.reason)
+        return self._reject(
+            kind="answer", text=answer.text, status=ruling.fault, reason=ruling.reason
+        )
 
     def reinstate(self, ticket: int | None) -> None:
         """A rejected line stands after all, since no retry did better."""
@@ -62,18 +77,36 @@ class Transcript:
             cost = {"reused_tokens": prefill.reused, "recomputed_tokens": prefill.recomputed}
             self._rejected[self._ticket] = latest.model_copy(update=cost)
 
-    def finish(self, answer: Answer | None, ruling: Ruling) -> None:
-        status, reason = overall(self.ledger, ruling)
+    async def conclude(self, auditor: Auditor, answer: Answer | None, deadline: float) -> Trace:
+        """A ruling that was made before needs no solver, so it stands even after the deadline."""
+        answer = None if self.stopped else answer
+        try:
+            async with asyncio.timeout_at(deadline):
+                ruling = await auditor.answer(self.ledger, answer)
+        except TimeoutError:
+            self.budget = Budget.TIME
+            ruling = Ruling(Status.UNVERIFIED, "time ran out before the answer was checked")
+        trace = self._trace(answer, ruling, *auditor.status(self.ledger, ruling))
         if answer or self.budget is not Budget.TOKENS:
-            self._say(self._content.feed(show_answer(answer, status, reason)))
+            warns = trace.reason and trace.status is not Status.NOT_AUDITED
+            self._say(self._content.feed(f"[{trace.status}: {trace.reason}]\n" if warns else ""))
+            self._say(self._content.feed(self.format.show_answer(answer) if answer else ""))
         self._say(self._content.flush())
-        trace = Trace(
+        self._emit(Finished(trace))
+        return trace
+
+    def _trace(
+        self, answer: Answer | None, ruling: Ruling, status: Status, reason: str | None
+    ) -> Trace:
+        return Trace(
+            method=self._settings.method,
+            search=self._settings.search,
             status=status,
             reason=reason,
             answer=answer.value if answer else None,
             answer_text=answer.text if answer else None,
             answer_status=ruling.status,
-            first_answer=self.first_answer,
+            first_answer=self._first_answer.value if self._first_answer else None,
             premises=self.ledger.premises,
             claim=self.ledger.claim,
             options=self.ledger.options,
@@ -88,7 +121,6 @@ class Transcript:
             counterexample=ruling.counterexample,
             budget=self.budget,
         )
-        self._emit(Finished(trace))
 
     def _reject(self, **fields: Any) -> int:
         rejected = Rejected(position=len(self.ledger.steps) + 1, **fields)

@@ -8,7 +8,7 @@ from typing import Any
 
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.search.events import Finished, Text
-from logictrack_vllm.search.service import Run
+from logictrack_vllm.search.service import Run, Usage
 
 Json = dict[str, Any]
 
@@ -35,7 +35,11 @@ class Completion:
             | (_trace(end) if self._n > 1 else {})
             for index, end in sorted(ends.items())
         ]
-        body = {"object": "chat.completion", "choices": choices, "usage": self._usage()}
+        body = {
+            "object": "chat.completion",
+            "choices": choices,
+            "usage": usage_body(self._run.usage),
+        }
         return self._head | body | _trace(ends[0])
 
     async def stream(self, *, usage: bool, progress: bool) -> AsyncGenerator[str]:
@@ -58,25 +62,25 @@ class Completion:
             yield sse(error_body(error))
         else:
             if usage:
-                yield self._chunk(usage=self._usage())
+                yield self._chunk(usage=usage_body(self._run.usage))
         yield "data: [DONE]\n\n"
 
     def _chunk(self, *choices: Json, **fields: object) -> str:
         return sse(self._head | {"object": "chat.completion.chunk", "choices": choices} | fields)
 
-    def _usage(self) -> Json:
-        """`completion_tokens` is what `max_tokens` bounds. The details are on top of it."""
-        usage = self._run.usage
-        return {
-            "prompt_tokens": usage.prompt,
-            "completion_tokens": usage.kept,
-            "total_tokens": usage.prompt + usage.kept,
-            "completion_tokens_details": {
-                "discarded_tokens": usage.discarded,
-                "translation_tokens": usage.translation,
-                "judge_tokens": usage.judge,
-            },
-        }
+
+def usage_body(usage: Usage) -> Json:
+    """`completion_tokens` is what `max_tokens` bounds. The details are on top of it."""
+    return {
+        "prompt_tokens": usage.prompt,
+        "completion_tokens": usage.kept,
+        "total_tokens": usage.prompt + usage.kept,
+        "completion_tokens_details": {
+            "discarded_tokens": usage.discarded,
+            "translation_tokens": usage.translation,
+            "judge_tokens": usage.judge,
+        },
+    }
 
 
 def sse(body: Json) -> str:

@@ -9,7 +9,8 @@ from vllm.engine.protocol import EngineClient
 from logictrack_vllm.engines.cast import Cast
 from logictrack_vllm.engines.local import chat_handler
 from logictrack_vllm.search.service import Service
-from logictrack_vllm.server.routes import Auditing, router
+from logictrack_vllm.server import chat, review, status
+from logictrack_vllm.server.auditing import Auditing
 from logictrack_vllm.settings import Settings
 
 
@@ -19,7 +20,8 @@ class Plugin:
     required_tasks = None
 
     def attach_router(self, app: FastAPI) -> None:
-        app.include_router(router)
+        for routes in (chat, review, status):
+            app.include_router(routes.router)
 
     async def init_state(
         self, engine_client: EngineClient | None, state: State, args: Namespace

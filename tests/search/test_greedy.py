@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from logictrack_vllm.audit import auditor
+from logictrack_vllm.audit.methods.ledger import auditor
 from logictrack_vllm.audit.model import ModelError
 from logictrack_vllm.search.events import Kept
 from logictrack_vllm.search.service import Job, Service
@@ -261,7 +261,7 @@ async def test_a_reasoner_that_writes_prose_is_asked_once_for_its_answer():
 async def test_a_failing_reasoner_raises_after_the_steps_that_it_finished():
     with closing(Service(Settings())) as service:
         reasoner = Scripted([WORKER, ModelError("engine died")])
-        run = await service.prepare(Job(problem()), roles(reasoner))
+        run = await service.prepare(Job(problem(), service.settings), roles(reasoner))
         kept = []
         with pytest.raises(ModelError, match="engine died"):
             async with run.events() as events:
@@ -274,7 +274,7 @@ async def test_leaving_the_event_stream_stops_every_task():
     before = asyncio.all_tasks()
     with closing(Service(Settings())) as service:
         reasoner = Scripted([WORKER, HANG], [WORKER, HANG])
-        run = await service.prepare(Job(problem(), n=2), roles(reasoner))
+        run = await service.prepare(Job(problem(), service.settings, n=2), roles(reasoner))
         async with run.events() as events:
             async for _, event in events:
                 if isinstance(event, Kept):
@@ -286,10 +286,33 @@ async def test_leaving_the_event_stream_stops_every_task():
 async def test_premises_are_translated_once_for_each_cache_salt():
     async def translations(salt):
         translator = Phrasebook(FORMULAS)
-        run = await service.prepare(Job(problem(), cache_salt=salt), roles(Scripted(), translator))
+        run = await service.prepare(
+            Job(problem(), service.settings, cache_salt=salt), roles(Scripted(), translator)
+        )
         async with run.events() as events:
             [_ async for _ in events]
         return len(translator.submissions)
 
     with closing(Service(Settings())) as service:
         assert [await translations(salt) for salt in ("a", "a", "b")] == [4, 1, 4]
+
+
+async def test_without_citation_repair_a_true_step_with_wrong_citations_is_rewound():
+    reasoner = Scripted("S1. From P2: Mara is a worker.\n", PROOF)
+    outcome = await audit(reasoner, citation_repair=False)
+    assert [each.status for each in outcome.trace.rejected] == ["leap"]
+    assert outcome.content == SHOWN
+
+
+async def test_without_the_answer_check_the_first_answer_stands_with_its_true_status():
+    trace = (await audit(Scripted(WORKER + "Answer: False", PROOF), answer_check=False)).trace
+    assert (trace.answer, trace.status, trace.rejected) == ("False", "refuted", ())
+
+
+async def test_without_hints_feedback_names_no_line_and_no_next_step():
+    reasoner = Scripted(WRONG, WORKER + "Answer: True", INSURED + "Answer: True")
+    await audit(reasoner, hints=False)
+    assert re.findall("Checker: (.*)", reasoner.submissions[-1].context) == [
+        '"Mara is not a pilot." is wrong.',
+        "no step proves that answer.",
+    ]

@@ -8,7 +8,7 @@ import openai
 import pytest
 from transformers import AutoTokenizer
 
-from logictrack_vllm.audit.reasoner import step_feedback
+from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
 from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.audit.trace import Step
 from logictrack_vllm.logic.pool import SolverPool
@@ -45,7 +45,8 @@ def test_a_rewind_recomputes_at_most_one_block_plus_the_feedback(rewound):
     _, reply = rewound
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
     for rejected in filter(lambda each: each.reused_tokens, _steps_rewound(reply)):
-        feedback = step_feedback(Step(text=rejected.text, status=rejected.status, uses=("P1",)))
+        step = Step(text=rejected.text, status=rejected.status, uses=("P1",))
+        feedback = LedgerFormat().step_feedback(step)
         assert rejected.recomputed_tokens <= BLOCK_SIZE + len(tokenizer.encode(feedback))
         assert rejected.reused_tokens >= reply.usage.prompt_tokens - BLOCK_SIZE
 

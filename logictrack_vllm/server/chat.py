@@ -1,13 +1,11 @@
 """The chat route, which takes the place of vLLM's."""
 
 import asyncio
-from dataclasses import dataclass
 from typing import Any
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
-from vllm.entrypoints.openai.chat_completion.serving import OpenAIServingChat
 from vllm.entrypoints.serve.utils.api_utils import (
     load_aware_call,
     should_include_usage,
@@ -19,32 +17,18 @@ from vllm.exceptions import VLLMValidationError
 
 from logictrack_vllm.audit.problem import NoProblem, Problem
 from logictrack_vllm.audit.reading.reader import system_prompt
-from logictrack_vllm.engines.cast import Cast
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.local import LocalEngine
-from logictrack_vllm.search.service import Job, Run, Service
+from logictrack_vllm.search.service import Job, Run
+from logictrack_vllm.server.auditing import Auditing
 from logictrack_vllm.server.completion import Completion, error_body
 from logictrack_vllm.server.options import Options
 from logictrack_vllm.server.passthrough import conflict, pass_through
+from logictrack_vllm.settings import Settings
 
 _REMOTE_SAMPLING = {"temperature", "top_p", "frequency_penalty", "presence_penalty"}
 
 router = APIRouter()
-
-
-@dataclass(frozen=True)
-class Auditing:
-    """What the routes share. It lives at `app.state.logictrack`."""
-
-    chat: OpenAIServingChat
-    service: Service
-    cast: Cast
-
-
-@router.get("/v1/logictrack/status")
-async def status(http: Request) -> dict[str, int]:
-    service: Service = http.app.state.logictrack.service
-    return {"requests": service.running, "solver_checks": service.pool.busy}
 
 
 @router.post("/v1/chat/completions", dependencies=[Depends(validate_json_request)])
@@ -57,6 +41,7 @@ async def chat_completion(request: ChatCompletionRequest, http: Request) -> Any:
     required = field is not None
     try:
         options = Options.read(field)
+        settings = options.settings(http.app.state.logictrack.service.settings)
         if name := conflict(request):
             raise NoProblem(f"a request with {name} cannot be audited")
         problem = await asyncio.to_thread(options.problem, body["messages"], required=required)
@@ -64,7 +49,7 @@ async def chat_completion(request: ChatCompletionRequest, http: Request) -> Any:
         if isinstance(error, NoProblem) and not required:
             return await pass_through(request, http, str(error))
         raise VLLMValidationError(str(error)) from None
-    job = _job(request, problem, system_prompt(body["messages"]), options)
+    job = _job(request, problem, settings, system_prompt(body["messages"]))
     return await _audited(request, http, job, options)
 
 
@@ -109,17 +94,17 @@ async def _prepare(
     return await auditing.service.prepare(job, auditing.cast.roles(local, sampling, job.cache_salt))
 
 
-def _job(request: ChatCompletionRequest, problem: Problem, system: str, options: Options) -> Job:
+def _job(request: ChatCompletionRequest, problem: Problem, settings: Settings, system: str) -> Job:
     limit = request.max_completion_tokens
     if limit is None:
         limit = vars(request)["max_tokens"]  # As an attribute, it warns of its deprecation.
     return Job(
         problem,
+        settings,
         system=system,
         n=request.n or 1,
         seed=request.seed,
         max_tokens=limit,
         stop=[request.stop] if isinstance(request.stop, str) else request.stop or [],
         cache_salt=request.cache_salt,
-        retries=options.retries,
     )

@@ -5,32 +5,37 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.reasoner import briefing
-from logictrack_vllm.audit.steps import Answer, Draft, Expect, grammar, read_line
+from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
+from logictrack_vllm.audit.steps import Answer, Draft, Expect
 from logictrack_vllm.audit.trace import Given
 from tests.scripted import problem
 
 CLAIM = Ledger((), Given(text="Mara is a worker."))
-GRAMMAR = grammar(CLAIM, Expect.STEP)
+FORMAT = LedgerFormat()
+GRAMMAR = FORMAT.grammar(CLAIM, Expect.STEP)
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)
 @given(st.from_regex(GRAMMAR, fullmatch=True, alphabet=st.characters(codec="ascii")))
 def test_every_line_that_the_grammar_allows_is_read(text):
-    *steps, answer = [read_line(line, CLAIM) for line in text.split("\n")]
+    *steps, answer = [FORMAT.read(line, CLAIM) for line in text.split("\n")]
     assert {type(step) for step in steps} == {Draft}
     assert isinstance(answer, Answer)
 
 
 def test_the_prompts_examples_obey_the_grammar():
-    replies = [each["content"] for each in briefing(problem(), "") if each["role"] == "assistant"]
+    replies = [
+        each["content"] for each in FORMAT.briefing(problem(), "") if each["role"] == "assistant"
+    ]
     assert replies
     for reply in replies:
         assert re.fullmatch(GRAMMAR, re.sub(r"Checker: .*\n", "", reply))
 
 
 def test_the_users_system_prompt_reaches_the_reasoner():
-    assert briefing(problem(), "Use British spelling.")[0]["content"].endswith("British spelling.")
+    assert FORMAT.briefing(problem(), "Use British spelling.")[0]["content"].endswith(
+        "British spelling."
+    )
 
 
 @pytest.mark.parametrize(
@@ -61,4 +66,4 @@ def test_the_grammar_refuses(text):
     ],
 )
 def test_a_line_is_read_as_an_unconstrained_model_might_write_it(line, read):
-    assert read_line(line, CLAIM) == read
+    assert FORMAT.read(line, CLAIM) == read

@@ -1,0 +1,23 @@
+"""The method that the settings name."""
+
+from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
+from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
+from logictrack_vllm.audit.methods.none import NoAuditor
+from logictrack_vllm.audit.methods.paper.auditor import PaperAuditor
+from logictrack_vllm.audit.methods.paper.format import PaperFormat
+from logictrack_vllm.audit.seam import Auditor, Format, Tools
+from logictrack_vllm.settings import Settings
+
+
+def format_for(settings: Settings) -> Format:
+    return PaperFormat() if settings.steps_format == "paper" else LedgerFormat(settings.hints)
+
+
+def auditor_for(tools: Tools) -> Auditor:
+    match tools.settings.method:
+        case "ledger":
+            return LedgerAuditor(tools)
+        case "paper":
+            return PaperAuditor(tools)
+        case "none":
+            return NoAuditor()

@@ -1,0 +1,151 @@
+"""The ledger's checks of a step and of the answer."""
+
+from copy import copy
+from dataclasses import replace
+from typing import Self
+
+from logictrack_vllm.audit import judge
+from logictrack_vllm.audit.answers import Ruling, check_answer, overall
+from logictrack_vllm.audit.ledger import Ledger, lines_of
+from logictrack_vllm.audit.model import ModelError
+from logictrack_vllm.audit.problem import Problem, Statement
+from logictrack_vllm.audit.reward import reward
+from logictrack_vllm.audit.seam import Tools
+from logictrack_vllm.audit.steps import Answer, Draft, numbered
+from logictrack_vllm.audit.trace import Given, Status, Step, StepStatus
+from logictrack_vllm.audit.translation.translator import Glossary, Translation, Translator
+from logictrack_vllm.audit.verdicts import Verdict, check_assuming, check_conclusion, check_open
+from logictrack_vllm.logic.formula import Formula
+from logictrack_vllm.logic.pool import SolverError
+
+
+class LedgerAuditor:
+    """A sentence is translated once on a path, however often it returns."""
+
+    runs_ahead = True
+
+    def __init__(self, tools: Tools) -> None:
+        self._tools = tools
+        self._translator = Translator(
+            tools.translator,
+            repairs=tools.settings.repairs,
+            cache=tools.cache,
+            salt=tools.cache_salt,
+        )
+        self._glossary = Glossary()
+        self._rulings: dict[tuple[Ledger, str | None], Ruling] = {}
+
+    async def open(self, problem: Problem) -> Ledger:
+        """Translates the premises, blind to the question, and then the claim or the options."""
+        premises, self._glossary = await self._translator.premises(problem.premises)
+        goals = [await self._translate(statement) for statement in problem.goals]
+        ledger = Ledger.untranslated(problem)
+        return await replace(
+            ledger,
+            premises=tuple(map(_translated, ledger.premises, premises)),
+            claim=ledger.claim and _translated(ledger.claim, goals[0]),
+            options=tuple(map(_translated, ledger.options, goals)),
+            similar_symbols=tuple(self._glossary.near_duplicates()),
+        ).checked(self._tools.pool)
+
+    def fork(self) -> Self:
+        return copy(self)
+
+    async def step(self, ledger: Ledger, draft: Draft) -> Step:
+        step = draft.as_step(ledger, StepStatus.UNDECIDED)
+        try:
+            step, verdict = await self._check(ledger, step)
+        except SolverError as error:
+            verdict = Verdict(StepStatus.ERROR, f"the solver failed: {error}")
+        if not verdict.status.proved and _said_before(ledger, step):
+            verdict = Verdict(StepStatus.REDUNDANT, "it was said before")
+        return self._marked(step, verdict)
+
+    def excuses(self, ledger: Ledger, step: Step) -> bool:
+        # A translator that fails on the premises is the likelier culprit of failing on a step.
+        lost = step.status is StepStatus.UNTRANSLATABLE and ledger.gap is not None
+        return lost or step.status.is_ours
+
+    async def answer(self, ledger: Ledger, answer: Answer | None) -> Ruling:
+        value = answer.value if answer else None
+        if (ledger, value) not in self._rulings:
+            self._rulings[ledger, value] = await check_answer(self._tools.pool, ledger, value)
+        return self._rulings[ledger, value]
+
+    def status(self, ledger: Ledger, ruling: Ruling) -> tuple[Status, str | None]:
+        return overall(ledger, ruling)
+
+    async def _check(self, ledger: Ledger, step: Step) -> tuple[Step, Verdict]:
+        """The step with its formulas, and the verdict on it."""
+        if ledger.obstacle:
+            return step, Verdict(StepStatus.UNDECIDED, ledger.obstacle)
+        conclusion = await self._translate(Statement(step.text))
+        if conclusion.formula is None:
+            return step, _failure(conclusion)
+        step = step.model_copy(update={"formula": conclusion.formula})
+        if step.open:
+            return step, await check_open(self._tools.pool, ledger, conclusion.formula)
+        verdict = await check_conclusion(self._tools.pool, ledger, conclusion.formula, step.cited)
+        if step.assumptions and verdict.status in (StepStatus.UNSUPPORTED, StepStatus.UNDECIDED):
+            step, assuming = await self._check_assuming(ledger, step, conclusion.formula)
+            # An undecided step may not need its assumptions, so bad ones do not make it wrong.
+            if assuming.status.proved or verdict.status is StepStatus.UNSUPPORTED:
+                return step, assuming
+        return step, verdict
+
+    async def _check_assuming(
+        self, ledger: Ledger, step: Step, formula: Formula
+    ) -> tuple[Step, Verdict]:
+        assumptions = []
+        for assumption in step.assumptions:
+            translation = await self._translate(Statement(assumption.text))
+            if translation.formula is None:
+                return step, _failure(translation)
+            assumptions.append(assumption.model_copy(update={"formula": translation.formula}))
+        step = step.model_copy(update={"assumptions": tuple(assumptions)})
+        assumed = lines_of(assumptions)
+        verdict = await check_assuming(self._tools.pool, ledger, formula, step.cited, assumed)
+        if verdict.status.proved:
+            needed = [each.text for each in assumptions if each.id in verdict.uses]
+            verdict = await self._objection(needed) or verdict
+        return step, verdict
+
+    async def _objection(self, assumptions: list[str]) -> Verdict | None:
+        try:
+            for text in assumptions:
+                if not await judge.is_acceptable(self._tools.judge, text):
+                    reason = f'the judge refused the assumption "{text}"'
+                    return Verdict(StepStatus.UNSUPPORTED, reason, faithful=False)
+        except ModelError as error:
+            return Verdict(StepStatus.ERROR, f"the judge failed: {error}")
+        return None
+
+    async def _translate(self, statement: Statement) -> Translation:
+        translation, self._glossary = await self._translator.sentence(statement, self._glossary)
+        return translation
+
+    def _marked(self, step: Step, verdict: Verdict) -> Step:
+        """A proved step keeps the assumptions that its proof uses, and no others."""
+        settings = self._tools.settings
+        own = {each.id for each in step.assumptions}
+        uses = tuple(name for name in verdict.uses if name not in own)
+        if verdict.status.proved and not (settings.citation_repair or set(uses) <= set(step.cited)):
+            verdict = Verdict(StepStatus.LEAP, "it needs lines that it does not cite")
+        kept = [a for a in step.assumptions if a.id in verdict.uses or not verdict.status.proved]
+        step = step.model_copy(update={"assumptions": numbered(step.id, kept)})
+        return replace(verdict, uses=uses).marking(step, reward(verdict, settings))
+
+
+def _translated(given: Given, translation: Translation) -> Given:
+    names = ("formula", "reviewed", "reason")
+    return given.model_copy(update={name: getattr(translation, name) for name in names})
+
+
+def _failure(translation: Translation) -> Verdict:
+    status = StepStatus.ERROR if translation.fault else StepStatus.UNTRANSLATABLE
+    return Verdict(status, translation.reason)
+
+
+def _said_before(ledger: Ledger, step: Step) -> bool:
+    """Catches the loops that the solver cannot: those over steps that it could not prove."""
+    return any((each.text, each.open) == (step.text, step.open) for each in ledger.steps)

@@ -1,0 +1,96 @@
+"""One step a line: the ids of the lines that it uses, any assumptions, and one conclusion."""
+
+import re
+from dataclasses import dataclass
+
+from outlines.types.dsl import Regex, String, either, optional
+
+from logictrack_vllm.audit.citations import MAX_CITED
+from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.model import Message
+from logictrack_vllm.audit.problem import Problem, premise_id
+from logictrack_vllm.audit.prompt import Prompt
+from logictrack_vllm.audit.steps import (
+    SENTENCE,
+    Answer,
+    Draft,
+    Expect,
+    answer_term,
+    mark,
+    read_answer,
+    reply_grammar,
+)
+from logictrack_vllm.audit.trace import Step, StepStatus
+
+_PROMPT = Prompt.beside(__file__)
+
+_ASSUMPTIONS = Regex(r"[^\n<: ][^\n<:]*")
+_LINE_ID = Regex("[PS][1-9][0-9]*")
+_CITATIONS = String("From ") + _LINE_ID + (String(", ") + _LINE_ID).at_most(MAX_CITED - 1)
+_GROUNDS = either(_CITATIONS + optional(String(", assuming ") + _ASSUMPTIONS), "Open")
+_STEP = Regex(r"S[1-9][0-9]*\. ") + _GROUNDS + String(": ") + SENTENCE + Regex(r"\n")
+
+# A remote reasoner is bound by no grammar, so reading allows for Markdown and loose spacing.
+_WRITTEN_STEP = re.compile(
+    r"\W*S(?:tep)? ?(?P<number>\d+)\W+(?:(?P<open>Open)|From\b(?P<cited>[^:]*?)"
+    r"(?:assuming(?: that)?(?P<assumptions>[^:]*))?)\W*?:(?P<text>.*)",
+    re.IGNORECASE,
+)
+_WRITTEN_ANSWER = re.compile(r"\W*(?:Final )?Answer\W*?:(?P<text>.*)", re.IGNORECASE)
+
+_ADVICE = {
+    StepStatus.CONTRADICTED: "is wrong",
+    StepStatus.LEAP: "skips steps",
+    StepStatus.REDUNDANT: "is already known",
+    StepStatus.UNTRANSLATABLE: "is unclear. Use the words of the premises",
+}
+
+
+@dataclass(frozen=True)
+class LedgerFormat:
+    hints: bool = True
+
+    def briefing(self, problem: Problem, system: str) -> list[Message]:
+        lines = [f"{premise_id(i)}. {each.text}" for i, each in enumerate(problem.premises)]
+        return _PROMPT.messages("\n".join([*lines, problem.asking]), system=system)
+
+    def grammar(self, ledger: Ledger, expect: Expect) -> str:
+        return reply_grammar(_STEP, String("Answer: ") + answer_term(ledger), expect)
+
+    def read(self, text: str, ledger: Ledger) -> Draft | Answer | None:
+        line = text.replace("**", "").strip()
+        if step := _WRITTEN_STEP.fullmatch(line):
+            cited = dict.fromkeys(re.findall(r"[PS]\d+", step["cited"] or ""))
+            assumptions = (part.strip() for part in (step["assumptions"] or "").split(";"))
+            return Draft(
+                label=f"S{step['number']}",
+                text=step["text"].strip(),
+                cited=tuple(cited)[:MAX_CITED],
+                assumptions=tuple(filter(None, assumptions)),
+                open=step["open"] is not None,
+            )
+        answer = _WRITTEN_ANSWER.fullmatch(line)
+        return read_answer(answer["text"].strip(), ledger) if answer else None
+
+    def begins_step(self, text: str) -> bool:
+        return False
+
+    def show_step(self, step: Step) -> str:
+        lines = ", ".join(step.uses if step.status.proved else step.cited)
+        grounds = "Open" if step.open else f"From {lines or 'no line'}"
+        if step.assumptions:
+            grounds += ", assuming " + "; ".join(each.text for each in step.assumptions)
+        return f"{step.id}{mark(step)}. {grounds}: {step.text}\n"
+
+    def show_answer(self, answer: Answer) -> str:
+        return f"Answer: {answer.text}"
+
+    def step_feedback(self, step: Step) -> str:
+        advice = _ADVICE.get(step.status, "does not follow")
+        if step.status is StepStatus.CONTRADICTED:
+            advice = "is not open" if step.open else advice
+            # Only premises: the reasoner numbers the steps in its own way.
+            premises = [name for name in step.uses if name.startswith("P")]
+            if premises and self.hints:
+                advice += f". See {', '.join(premises)}"
+        return f'Checker: "{step.text}" {advice}.\n'

@@ -1,0 +1,103 @@
+"""Steps in three sections, Premises, Explanation and Derived Fact, and a boxed answer."""
+
+import re
+
+from outlines.types.dsl import Regex, String
+
+from logictrack_vllm.audit.extraction import extract_answer
+from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.model import Message
+from logictrack_vllm.audit.problem import Problem
+from logictrack_vllm.audit.prompt import Prompt
+from logictrack_vllm.audit.steps import (
+    SENTENCE,
+    Answer,
+    Draft,
+    Expect,
+    answer_term,
+    mark,
+    read_answer,
+    reply_grammar,
+)
+from logictrack_vllm.audit.trace import Step
+
+MAX_QUOTED = 6
+"""A small model would otherwise copy every premise into every step, or never end the list."""
+
+_PROMPT = Prompt.beside(__file__)
+
+_LINE = SENTENCE + Regex(r"\n")
+_STEP = (
+    Regex(r"Step [1-9][0-9]*:\nPremises:\n")
+    + (Regex("- ") + _LINE).between(1, MAX_QUOTED)
+    + (String("Explanation: ") + _LINE)
+    + (String("Derived Fact: ") + _LINE)
+)
+_BOXED_TEXT = Regex(r"[^\n<{} ][^\n<{}]*")
+
+# A remote reasoner is bound by no grammar, so reading allows for Markdown and loose spacing.
+_HEADING = re.compile(
+    r"^[ #*]*(?:Step (?P<number>\d+)\b|(?P<name>Premises|Explanation|Derived Fact)\**:)[ #*:.]*",
+    re.IGNORECASE | re.MULTILINE,
+)
+_BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
+_NOTHING = re.compile(r"(?:none|n/a)(?: needed| required)?\W*", re.IGNORECASE)
+
+
+class PaperFormat:
+    def briefing(self, problem: Problem, system: str) -> list[Message]:
+        lines = ["Given:", *(f"- {each.text}" for each in problem.premises), problem.asking]
+        return _PROMPT.messages("\n".join(lines), system=system)
+
+    def grammar(self, ledger: Ledger, expect: Expect) -> str:
+        answer = String("\\boxed{") + answer_term(ledger, _BOXED_TEXT) + String("}")
+        return reply_grammar(_STEP, answer, expect)
+
+    def read(self, text: str, ledger: Ledger) -> Draft | Answer | None:
+        number, sections = _sections(text)
+        if facts := sections.get("derived fact"):
+            return Draft(
+                label=f"S{number}",
+                text=facts[0],
+                quoted=_stated(sections.get("premises", [])),
+                assumptions=_stated(sections.get("explanation", [])),
+            )
+        # Within a step, "the answer is…" is part of its text.
+        last = text.rstrip().rpartition("\n")[2]
+        if self.begins_step(text) and not last.startswith("\\boxed"):
+            return None
+        return read_answer(extract_answer(last) or "", ledger)
+
+    def begins_step(self, text: str) -> bool:
+        return _HEADING.match(text) is not None
+
+    def show_step(self, step: Step) -> str:
+        lines = [
+            f"Step {str(step.id).removeprefix('S')}{mark(step)}:",
+            "Premises:",
+            *(f"- {each.text}" for each in step.quoted),
+            f"Explanation: {' '.join(each.text for each in step.assumptions) or 'None'}",
+            f"Derived Fact: {step.text}\n",
+        ]
+        return "\n".join(lines)
+
+    def show_answer(self, answer: Answer) -> str:
+        return f"\\boxed{{{answer.text}}}"
+
+    def step_feedback(self, step: Step) -> str:
+        return f'Checker: "{step.text}" was removed, as {step.reason}.\n'
+
+
+def _sections(text: str) -> tuple[str, dict[str, list[str]]]:
+    """The step's number, and the lines under each of its headings."""
+    number, sections = "", {}
+    parts = _HEADING.split(text)
+    for counted, name, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        number = counted or number
+        lines = (_BULLET.sub("", line).strip() for line in body.split("\n"))
+        sections[(name or "step").lower()] = [line for line in lines if line]
+    return number, sections
+
+
+def _stated(lines: list[str]) -> tuple[str, ...]:
+    return tuple(line for line in dict.fromkeys(lines) if not _NOTHING.fullmatch(line))

@@ -1,0 +1,71 @@
+"""What a method is: the format that the reasoner writes in, and the auditor that checks it."""
+
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+from logictrack_vllm.audit.answers import Ruling
+from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.model import Message, Model
+from logictrack_vllm.audit.problem import Problem
+from logictrack_vllm.audit.steps import Answer, Draft, Expect
+from logictrack_vllm.audit.trace import Status, Step
+from logictrack_vllm.audit.translation.translator import PremiseCache
+from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.settings import Settings
+
+
+@dataclass(frozen=True)
+class Tools:
+    """What an auditor may use in one request."""
+
+    pool: SolverPool
+    translator: Model
+    judge: Model
+    settings: Settings
+    cache: PremiseCache
+    cache_salt: str | None = None
+
+
+class Format(Protocol):
+    def briefing(self, problem: Problem, system: str) -> list[Message]:
+        """The reasoner's prompt. `system` is the user's own, which follows our instructions."""
+
+    def grammar(self, ledger: Ledger, expect: Expect) -> str:
+        """A regular expression for the rest of the reply. `read` takes whatever it allows."""
+
+    def read(self, text: str, ledger: Ledger) -> Draft | Answer | None:
+        """The step or the answer that these whole lines make, if they make one."""
+
+    def begins_step(self, text: str) -> bool:
+        """Whether lines that make nothing yet may become a step with the lines that follow."""
+
+    def show_step(self, step: Step) -> str:
+        """The client's text, marked unless the step is verified or was not to be checked."""
+
+    def show_answer(self, answer: Answer) -> str: ...
+
+    def step_feedback(self, step: Step) -> str:
+        """What takes the place of a rewound step in the reasoner's context."""
+
+
+class Auditor(Protocol):
+    """Checks the steps of one path in order. It raises neither model nor solver errors."""
+
+    runs_ahead: bool
+    """Whether the reasoner goes on while a step is checked."""
+
+    async def open(self, problem: Problem) -> Ledger:
+        """Comes first, once."""
+
+    def fork(self) -> Self:
+        """An auditor for another continuation of the steps so far."""
+
+    async def step(self, ledger: Ledger, draft: Draft) -> Step: ...
+
+    def excuses(self, ledger: Ledger, step: Step) -> bool:
+        """Whether the step is unproved through no fault of the reasoner's."""
+
+    async def answer(self, ledger: Ledger, answer: Answer | None) -> Ruling: ...
+
+    def status(self, ledger: Ledger, ruling: Ruling) -> tuple[Status, str | None]:
+        """The status of the answer and its steps together, and the reason for it."""

@@ -1,0 +1,17 @@
+"""What the routes share."""
+
+from dataclasses import dataclass
+
+from vllm.entrypoints.openai.chat_completion.serving import OpenAIServingChat
+
+from logictrack_vllm.engines.cast import Cast
+from logictrack_vllm.search.service import Service
+
+
+@dataclass(frozen=True)
+class Auditing:
+    """It lives at `app.state.logictrack`."""
+
+    chat: OpenAIServingChat
+    service: Service
+    cast: Cast

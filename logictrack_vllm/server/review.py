@@ -1,0 +1,62 @@
+"""The route that audits a finished chain."""
+
+import asyncio
+from typing import Any, Literal
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.responses import JSONResponse
+from pydantic import Field, ValidationError
+from typing_extensions import TypedDict
+from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
+from vllm.entrypoints.serve.utils.api_utils import validate_json_request, with_cancellation
+from vllm.exceptions import VLLMValidationError
+
+from logictrack_vllm.audit.chain import Chain, read_chain
+from logictrack_vllm.audit.methods.choice import format_for
+from logictrack_vllm.audit.problem import ProblemError
+from logictrack_vllm.engines.local import LocalEngine
+from logictrack_vllm.search.service import Job
+from logictrack_vllm.server.auditing import Auditing
+from logictrack_vllm.server.completion import usage_body
+from logictrack_vllm.server.options import Given
+from logictrack_vllm.settings import FormatName, Settings, explain
+
+router = APIRouter(prefix="/v1/logictrack")
+
+
+class _Message(TypedDict):
+    role: Literal["system", "developer", "user", "assistant"]
+    content: str
+
+
+class _Review(Given):
+    reasoning: str
+    messages: list[_Message] = Field(default_factory=list)
+    method: FormatName = "ledger"
+    cache_salt: str | None = Field(None, min_length=1)
+
+
+@router.post("/audit", dependencies=[Depends(validate_json_request)])
+@with_cancellation  # type: ignore[untyped-decorator]
+async def audit(body: dict[str, Any], raw_request: Request) -> Response:
+    auditing: Auditing = raw_request.app.state.logictrack
+    try:
+        job, chain = await asyncio.to_thread(_read, body, auditing.service.settings)
+        request = ChatCompletionRequest(messages=[], cache_salt=job.cache_salt)
+    except ValueError as error:
+        message = explain(error) if isinstance(error, ValidationError) else str(error)
+        raise VLLMValidationError(message) from None
+    roles = auditing.cast.roles(LocalEngine(auditing.chat, request), {}, job.cache_salt)
+    trace, usage = await auditing.service.review(job, roles, chain)
+    return JSONResponse(trace.model_dump(mode="json") | {"usage": usage_body(usage)})
+
+
+def _read(body: dict[str, Any], server: Settings) -> tuple[Job, Chain]:
+    review = _Review.model_validate(body)
+    chosen = {"method": review.method, "search": "greedy", "citation_repair": True}
+    settings = server.model_copy(update=chosen)
+    problem = review.problem(review.messages, required=True)
+    chain = read_chain(review.reasoning, problem, format_for(settings))
+    if len(chain.drafts) > settings.step_budget:
+        raise ProblemError(f"reasoning has more steps than the budget of {settings.step_budget}")
+    return Job(problem, settings, cache_salt=review.cache_salt), chain
