@@ -24,7 +24,8 @@ def read_chain(text: str, problem: Problem, format: Format) -> Chain:
         raise ProblemError(f"reasoning has more than {MAX_LINES:,} lines, which is the limit")
     ledger = Ledger.untranslated(problem)
     drafts: list[Draft] = []
-    answer, pending = None, ""
+    answer: Answer | None = None
+    pending = ""
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
@@ -38,8 +39,8 @@ def read_chain(text: str, problem: Problem, format: Format) -> Chain:
             case Draft() as draft:
                 drafts.append(draft)
                 pending = ""
-            case Answer() as answer if not format.begins_step(pending):
-                pending = ""
+            case Answer() as given if not format.begins_step(pending):
+                answer, pending = given, ""
             case None if not format.begins_step(pending):
                 raise ProblemError(f"line {number} of reasoning is neither a step nor an answer")
     if pending:

@@ -11,12 +11,19 @@ COMMANDS = {
     "ask": "audit one problem, and watch its steps and rewinds",
     "prove": "decide claims from formulas, with no model",
     "replay": "check saved traces again, with no model",
+    "eval": "compare methods and searches on benchmarks",
 }
+_ELSEWHERE = {"eval": "logictrack_benchmarks.accuracy.command"}
 
-_NO_VLLM = (
-    "this needs vLLM, which is not installed. In the checkout, run `make install`; "
-    "docs/install.md has other ways"
-)
+_VLLM = "vLLM. In the checkout, run `make install`; docs/install.md has other ways"
+_EVAL = "the eval extra. In the checkout, run `pip install '.[eval]'`"
+_OPTIONAL = {
+    "vllm": _VLLM,
+    "torch": _VLLM,
+    "matplotlib": _EVAL,
+    "datasets": _EVAL,
+    "filelock": _EVAL,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -36,16 +43,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         return 141
     except ModuleNotFoundError as error:
-        if error.name not in ("vllm", "torch"):
+        if error.name not in _OPTIONAL:
             raise
-        return _fail(_NO_VLLM)
+        return _fail(f"this needs {_OPTIONAL[error.name]}")
     except (OSError, ValueError) as error:
         return _fail(str(error))
 
 
 def _run(name: str, argv: Sequence[str]) -> int:
     """A command that sets a default for `vllm_flags` gets there the flags that it does not know."""
-    command = import_module(f"logictrack_vllm.cli.{name}")
+    command = import_module(_ELSEWHERE.get(name, f"logictrack_vllm.cli.{name}"))
     parser = argparse.ArgumentParser(
         prog=f"logictrack {name}", description=command.__doc__, allow_abbrev=False
     )

@@ -153,11 +153,12 @@ class Run:
             emit((index, event))
 
         seeds = None if self._job.seed is None else random.Random(str(self._job.seed))
+        own = [seeds.getrandbits(64) if seeds else None for _ in range(self._job.n)]
         with self._audit.running() as deadline:
             ledger = await self._audit.open()
             await together(
-                self._answer(ledger, partial(tell, i), seeds and seeds.getrandbits(64), deadline)
-                for i in range(self._job.n)
+                self._answer(ledger, partial(tell, index), seed, deadline)
+                for index, seed in enumerate(own)
             )
 
     async def _answer(

@@ -25,11 +25,13 @@ async def status(http: Request) -> dict[str, int]:
 async def about(http: Request) -> dict[str, object]:
     """What a measurement has to record."""
     auditing: Auditing = http.app.state.logictrack
+    settings = auditing.service.settings
+    remote = settings.reasoner_url and (settings.reasoner_model or "a remote model")
     ours = {name: version(name) for name in ("logictrack-vllm", "z3-solver", "torch")}
     return {
-        "model": auditing.chat.models.model_name(),
+        "model": remote or auditing.chat.models.model_name(),
         "dtype": str(auditing.chat.model_config.dtype).removeprefix("torch."),
         "device": current_platform.get_device_name(),
         "versions": ours | {"vllm": vllm_version},
-        "settings": auditing.service.settings.model_dump(exclude=_PRIVATE),
+        "settings": settings.model_dump(exclude=_PRIVATE),
     }

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+
 from logictrack_benchmarks.data import load
 
 

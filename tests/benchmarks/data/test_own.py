@@ -1,4 +1,5 @@
 import pytest
+
 from logictrack_benchmarks.data import load
 
 PROBLEM = {"premises": "Otters swim. Pim is an otter.", "claim": "Pim swims."}

@@ -1,4 +1,5 @@
 import pytest
+
 from logictrack_benchmarks.data import BENCHMARKS, PAPER_BENCHMARKS, load
 
 ROW = {"id": "esnli_1", "premise": "Tea is hot.", "question": "Tea is warm.", "answer": "neutral"}

@@ -1,4 +1,5 @@
 import pytest
+
 from logictrack_benchmarks.data import load
 
 

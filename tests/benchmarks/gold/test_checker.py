@@ -1,7 +1,7 @@
 import pytest
+
 from logictrack_benchmarks.gold import GoldCheck, check
 from logictrack_benchmarks.row import GoldLogic, Row
-
 from logictrack_vllm.audit.trace import Step, Trace
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.pool import SolverPool

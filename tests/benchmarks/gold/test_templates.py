@@ -1,6 +1,6 @@
 import pytest
-from logictrack_benchmarks.gold.templates import read, read_problem
 
+from logictrack_benchmarks.gold.templates import read, read_problem
 from logictrack_vllm.logic.parser import parse
 
 

@@ -1,0 +1,1 @@
+"""`logictrack eval`: rows go to servers, records go to a folder, and a report is made of it."""

@@ -1,0 +1,72 @@
+"""The requests that an evaluation makes of a LogicTrack server."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, cast
+
+import openai
+from openai import AsyncOpenAI
+
+from logictrack_benchmarks.accuracy.records import Setup
+from logictrack_benchmarks.row import Row
+from logictrack_vllm.audit.trace import Trace
+from logictrack_vllm.engines.remote import failures
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Reply:
+    trace: Trace
+    content: str
+    tokens: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Server:
+    """`model` is the name to ask for, which may be an adapter's."""
+
+    client: AsyncOpenAI
+    setup: Setup
+    model: str | None
+
+    @classmethod
+    async def at(cls, client: AsyncOpenAI, model: str | None) -> "Server":
+        with failures(f"server at {client.base_url.netloc.decode()}"):
+            try:
+                about = await client.get(
+                    "logictrack/about", cast_to=object, options={"timeout": 30}
+                )
+            except openai.NotFoundError:
+                about = None
+        if about is None:
+            host = client.base_url.netloc.decode()
+            raise ValueError(
+                f"{host} is not a LogicTrack server: start one with `logictrack serve`"
+            )
+        setup = Setup.model_validate(about)
+        return cls(client, setup.model_copy(update={"model": model or setup.model}), model)
+
+    async def answer(self, row: Row, fields: Mapping[str, object], seed: int, salt: str) -> Reply:
+        body = {"model": self.model, "seed": seed, "logictrack": {**row.given, **fields}}
+        reply, seconds = await self._post("chat/completions", row, salt, body)
+        content = reply["choices"][0]["message"]["content"]
+        return Reply(Trace.model_validate(reply["logictrack"]), content, _tokens(reply), seconds)
+
+    async def audit(self, row: Row, reasoning: str, method: str, salt: str) -> Reply:
+        body = {**row.given, "reasoning": reasoning, "method": method}
+        reply, seconds = await self._post("logictrack/audit", row, salt, body)
+        return Reply(Trace.model_validate(reply), reasoning, _tokens(reply), seconds)
+
+    async def _post(self, path: str, row: Row, salt: str, body: Json) -> tuple[Json, float]:
+        start = time.perf_counter()
+        body = body | {"messages": row.messages, "cache_salt": salt}
+        reply = await self.client.post(path, body=body, cast_to=object)
+        return cast(Json, reply), time.perf_counter() - start
+
+
+def _tokens(reply: Json) -> int:
+    usage = reply["usage"]
+    return int(usage["completion_tokens"] + sum(usage["completion_tokens_details"].values()))

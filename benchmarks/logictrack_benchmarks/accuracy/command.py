@@ -1,0 +1,110 @@
+"""Compare methods on benchmarks. With --url those servers answer; otherwise one is started, and
+flags that are not listed here go to `logictrack serve`. Run it again to resume."""
+
+import argparse
+import asyncio
+import sys
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+
+from logictrack_benchmarks.accuracy.arms import DEFAULT_ARMS, Arm
+from logictrack_benchmarks.accuracy.records import Key
+from logictrack_benchmarks.accuracy.serving import own_server
+from logictrack_benchmarks.data import BENCHMARKS, PAPER_BENCHMARKS, load
+from logictrack_benchmarks.row import Row
+from logictrack_vllm.audit.model import ModelError
+
+_GROUPS = {"paper": PAPER_BENCHMARKS, "all": BENCHMARKS}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = (
+        "%(prog)s BENCHMARK... [flags]\n       %(prog)s --report FOLDER... [--out FOLDER]"
+    )
+    add = parser.add_argument
+    add(
+        "names",
+        nargs="+",
+        metavar="BENCHMARK",
+        help=f"{', '.join(BENCHMARKS)}; paper for the first eight, or all; NAME=SOURCE; "
+        "or your own .jsonl or .csv",
+    )
+    add("--data", type=Path, metavar="FOLDER", help="where the publishers' files are")
+    add("--split", choices=["test", "train"], default="test")
+    add("--limit", type=_positive, metavar="N", help="rows of each benchmark (default: all)")
+    add("--seed", type=int, default=0, help="for the split, the rows and the sampling")
+    add(
+        "--arms",
+        default=",".join(DEFAULT_ARMS),
+        help="methods with switches, such as paper+beam, ledger+mcts or paper+fidelity "
+        "(default: %(default)s)",
+    )
+    add("--url", action="append", help="a LogicTrack server; give it again for more of them")
+    add("--model", help="the model to start or, with --url, to ask for")
+    add("--concurrency", type=_positive, default=16, metavar="N", help="requests for each server")
+    add("--out", type=Path, metavar="FOLDER", help="for traces and the report (default: runs/eval)")
+    add("--report", action="store_true", help="only report on runs, with one plot for them all")
+    parser.set_defaults(vllm_flags=[])
+
+
+def run(args: argparse.Namespace) -> int:
+    # Slow to import, and behind an extra.
+    from logictrack_benchmarks.accuracy.evaluation import Plan, evaluate, report
+    from logictrack_benchmarks.accuracy.folder import Folder
+
+    if args.vllm_flags and (args.url or args.report):
+        raise ValueError(f"unknown arguments: {' '.join(args.vllm_flags)}")
+    if args.report:
+        folders = [Folder(Path(name)) for name in args.names]
+        if len(folders) > 1 and not args.out:
+            raise ValueError("a report on several runs needs --out")
+        print(report(folders, args.out or folders[0].path))
+        return 0
+
+    arms = {arm.name: arm for arm in (Arm.named(name.strip()) for name in args.arms.split(","))}
+    plan = Plan(_rows(args), list(arms.values()), args.split, args.seed, args.concurrency)
+    folder = Folder(args.out or Path("runs/eval"))
+    with folder.writing(), ExitStack() as stack:
+        urls, model = args.url, args.model
+        if not urls:
+            flags = [model, *args.vllm_flags] if model else args.vllm_flags
+            urls, model = [stack.enter_context(own_server(flags, folder.path / "server.log"))], None
+        try:
+            failures = asyncio.run(evaluate(plan, folder, urls, model))
+        except ModelError as error:
+            raise ValueError(str(error)) from None
+        print(report([folder], folder.path))
+    print(f"The traces and the report are in {folder.path}", file=sys.stderr)
+    _explain(failures)
+    return 1 if failures else 0
+
+
+def _rows(args: argparse.Namespace) -> list[Row]:
+    rows: dict[str, list[Row]] = {}
+    names = [each for given in args.names for each in _GROUPS.get(given, [given])]
+    for name in dict.fromkeys(names):
+        loaded = load(name, data=args.data, split=args.split, seed=args.seed)[: args.limit]
+        if not loaded:
+            raise ValueError(f"{name} has no {args.split} rows")
+        if rows.setdefault(loaded[0].benchmark, loaded) is not loaded:
+            raise ValueError(f"two benchmarks would both be called {loaded[0].benchmark}")
+    return [row for loaded in rows.values() for row in loaded]
+
+
+def _explain(failures: dict[Key, str]) -> None:
+    examples = {cause: key for key, cause in failures.items()}
+    for cause, count in Counter(failures.values()).most_common():
+        key = examples[cause]
+        where = f"{key.arm} on row {key.row} of {key.benchmark}"
+        print(
+            f"logictrack: {count} of the requests failed, such as {where}: {cause}", file=sys.stderr
+        )
+    if failures:
+        print("logictrack: the same command tries them again", file=sys.stderr)
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("expected a whole number, 1 or more")
+    return int(text)

@@ -1,0 +1,70 @@
+"""What a run stores. docs/evaluation.md describes the format."""
+
+from typing import Any, Literal, NamedTuple
+
+from pydantic import Field
+
+from logictrack_benchmarks.gold import GoldCheck
+from logictrack_vllm.audit.trace import Record, Trace
+
+Phase = Literal["answer", "audit"]
+"""BASE gives its answer, and its steps are audited afterwards. Any other arm only answers."""
+
+
+class Setup(Record):
+    """A server's account of itself."""
+
+    model: str
+    dtype: str
+    device: str
+    versions: dict[str, str]
+    settings: dict[str, Any]
+
+    @property
+    def terms(self) -> dict[str, object]:
+        """What two servers must share for their answers to count as one run's."""
+        return {"model": self.model, **self.settings}
+
+
+class Manifest(Record):
+    """What a folder's records share. `salt` keeps a run out of the caches of earlier ones."""
+
+    version: Literal[1] = 1
+    seed: int
+    split: str
+    salt: str
+    setup: Setup
+
+
+class Key(NamedTuple):
+    benchmark: str
+    row: str
+    arm: str
+    phase: Phase
+
+
+class Result(Record):
+    """One request. `prediction` and `gold` are in the benchmark's words.
+
+    `digest` tells whether the row is still the one that was asked, and `tokens` counts all that
+    any model decoded.
+    """
+
+    version: Literal[1] = 1
+    benchmark: str
+    row: str
+    arm: str
+    phase: Phase
+    digest: str
+    gold: str
+    prediction: str | None
+    content: str
+    tokens: int
+    seconds: float
+    setup: Setup
+    gold_check: GoldCheck | None
+    trace: Trace = Field(validation_alias="logictrack", serialization_alias="logictrack")
+
+    @property
+    def key(self) -> Key:
+        return Key(self.benchmark, self.row, self.arm, self.phase)

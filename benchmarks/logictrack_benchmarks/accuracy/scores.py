@@ -1,0 +1,105 @@
+"""A folder's records, paired by row and boiled down to what a report counts."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from logictrack_benchmarks.accuracy.arms import Arm
+from logictrack_benchmarks.accuracy.folder import Folder
+from logictrack_benchmarks.accuracy.metrics import Chain
+from logictrack_benchmarks.accuracy.records import Key, Manifest, Result
+from logictrack_benchmarks.gold import GoldCheck
+from logictrack_vllm.audit.trace import Status, StepStatus
+
+
+@dataclass(frozen=True)
+class Score:
+    """`vouched` is the answer if it was verified, or by method `paper` if all its steps were."""
+
+    chain: Chain
+    status: Status
+    vouched: str | None
+    gold_check: GoldCheck | None
+    tokens: int
+    seconds: float
+    ran_out: bool
+
+    @classmethod
+    def of(cls, result: Result) -> "Score":
+        trace = result.trace
+        verified = [step for step in trace.steps if step.status is StepStatus.VERIFIED]
+        chain = Chain(
+            right=result.prediction == result.gold,
+            steps=len(trace.steps),
+            verified=len(verified),
+            unrepaired=sum(set(step.uses) <= set(step.cited) for step in verified),
+            conditional=sum(step.status is StepStatus.CONDITIONAL for step in trace.steps),
+        )
+        vouched = trace.answer if Status.VERIFIED in (trace.status, trace.answer_status) else None
+        cost = result.tokens, result.seconds, trace.budget is not None
+        return cls(chain, trace.status, vouched, result.gold_check, *cost)
+
+    def audited(self, audit: "Score") -> "Score":
+        """BASE keeps its own answer and its own cost, and takes the verdicts on its steps."""
+        chain = replace(audit.chain, right=self.chain.right)
+        return replace(
+            audit, chain=chain, tokens=self.tokens, seconds=self.seconds, ran_out=self.ran_out
+        )
+
+
+Table = dict[str, list[Score]]
+"""For each arm, its scores on the same rows in the same order."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    """`unpaired` counts the rows that are left out because some arm has not finished them."""
+
+    manifest: Manifest
+    benchmarks: dict[str, Table]
+    unpaired: int
+
+    @classmethod
+    def read(cls, folder: Folder) -> "Scores":
+        manifest = folder.manifest()
+        scores = {result.key: Score.of(result) for result in folder.results()}
+        finished = dict(_finished(scores))
+        arms, rows = defaultdict[str, dict[str, None]](dict), defaultdict[str, set[str]](set)
+        for key in scores:
+            arms[key.benchmark][key.arm] = None
+            rows[key.benchmark].add(key.row)
+        benchmarks, unpaired = {}, 0
+        for name in sorted(arms):
+            paired = [
+                row for row in rows[name] if all((name, row, a) in finished for a in arms[name])
+            ]
+            unpaired += len(rows[name]) - len(paired)
+            if paired:
+                benchmarks[name] = {
+                    a: [finished[name, row, a] for row in paired] for a in arms[name]
+                }
+        return cls(manifest, benchmarks, unpaired)
+
+    @property
+    def tables(self) -> dict[str, Table]:
+        """Each benchmark and, if there are several, all their rows for the arms that they share."""
+        tables = list(self.benchmarks.values())
+        if len(tables) < 2:
+            return self.benchmarks
+        pooled = {arm: [s for table in tables for s in table[arm]] for arm in self.shared_arms}
+        return self.benchmarks | {"all rows": pooled}
+
+    @property
+    def shared_arms(self) -> list[str]:
+        tables = self.benchmarks.values()
+        return [arm for arm in next(iter(tables), ()) if all(arm in table for table in tables)]
+
+
+def _finished(scores: dict[Key, Score]) -> Iterator[tuple[tuple[str, str, str], Score]]:
+    for key, score in scores.items():
+        if key.phase == "audit":
+            continue
+        if not Arm.named(key.arm).is_base:
+            yield key[:3], score
+        elif audit := scores.get(key._replace(phase="audit")):
+            yield key[:3], score.audited(audit)

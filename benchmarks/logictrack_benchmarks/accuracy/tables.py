@@ -1,0 +1,115 @@
+"""A run's report, in Markdown."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from statistics import fmean
+
+from logictrack_benchmarks.accuracy.arms import Arm
+from logictrack_benchmarks.accuracy.metrics import Estimate, Flips, metrics
+from logictrack_benchmarks.accuracy.scores import Scores, Table
+from logictrack_vllm.audit.trace import Status
+
+Cells = dict[str, object]
+"""One line of a table by its headings, or nothing where the table does not apply to the arm."""
+
+
+def markdown(scores: Scores) -> str:
+    manifest, setup = scores.manifest, scores.manifest.setup
+    versions = ", ".join(f"{name} {version}" for name, version in setup.versions.items())
+    parts = [
+        f"# {_plain(setup.model)}",
+        f"Split {manifest.split}, seed {manifest.seed}; {setup.device}, {setup.dtype}; {versions}.",
+    ]
+    if scores.unpaired:
+        parts.append(f"**Left out: {scores.unpaired} rows that some arm has not finished.**")
+    for title, (note, cells) in _SECTIONS.items():
+        lines = [
+            {"Benchmark": name, "Arm": arm.name, "Rows": len(table[arm.name])} | found
+            for name, table in scores.tables.items()
+            for arm in map(Arm.named, table)
+            if (found := cells(arm, table))
+        ]
+        parts += [f"## {title}", note, _table(lines)] if lines else []
+    return "\n\n".join(parts) + "\n"
+
+
+def _metrics(arm: Arm, table: Table) -> Cells:
+    estimates = metrics([score.chain for score in table[arm.name]]).items()
+    return {
+        name: _percent(each) if arm.reasons or name == "OA" else "–" for name, each in estimates
+    }
+
+
+def _flips(arm: Arm, table: Table) -> Cells:
+    if arm.is_base or arm.base not in table:
+        return {}
+    flips = Flips.between(
+        *([score.chain for score in table[name]] for name in (arm.base, arm.name))
+    )
+    counts = {"Right to wrong": flips.lost, "Wrong to right": flips.won}
+    return {"BASE": arm.base, **counts, "p": f"{flips.p_value:.3f}"}
+
+
+def _gold(arm: Arm, table: Table) -> Cells:
+    pairs = [(score.vouched, score.gold_check) for score in table[arm.name] if score.gold_check]
+    if not (pairs and arm.reasons):
+        return {}
+    answers = [answer != check.decision for answer, check in pairs if answer and check.decision]
+    checked = sum(check.checked_steps for _, check in pairs)
+    return {
+        "Rows": len(pairs),
+        "Verified steps": sum(check.verified_steps for _, check in pairs),
+        "Wrong, of those checked": _count(sum(len(c.wrong_steps) for _, c in pairs), checked),
+        "Wrong, of verified answers": _count(sum(answers), len(answers)),
+    }
+
+
+def _statuses(arm: Arm, table: Table) -> Cells:
+    if not arm.reasons:
+        return {}
+    total = Counter(score.status for score in table[arm.name])
+    right = Counter(score.status for score in table[arm.name] if score.chain.right)
+    shown = (status for status in Status if status is not Status.NOT_AUDITED)
+    return {str(s): f"{total[s]} ({right[s]})" if total[s] else 0 for s in shown}
+
+
+def _cost(arm: Arm, table: Table) -> Cells:
+    scores = table[arm.name]
+    return {
+        "Tokens": round(fmean(score.tokens for score in scores)),
+        "Seconds": f"{fmean(score.seconds for score in scores):.1f}",
+        "Out of budget": sum(score.ran_out for score in scores),
+    }
+
+
+_SECTIONS: dict[str, tuple[str, Callable[[Arm, Table], Cells]]] = {
+    "Metrics": ("Per cent, with 95% intervals.", _metrics),
+    "Flips against BASE": ("On the same rows. p is from McNemar's exact test.", _flips),
+    "Verified against gold logic": (
+        "A step is checked if its English can be put into the gold formulas' vocabulary. "
+        "In the paper's format, an answer counts as verified if all its steps are.",
+        _gold,
+    ),
+    "Statuses": ("Traces, and in brackets those with the right answer.", _statuses),
+    "Cost": ("Means for a row: tokens that any model decoded, and the wait under load.", _cost),
+}
+
+
+def _percent(estimate: Estimate) -> str:
+    return f"{100 * estimate.mean:.1f} ({100 * estimate.low:.0f}–{100 * estimate.high:.0f})"
+
+
+def _count(some: int, total: int) -> str:
+    share = f": {_percent(Estimate.of([1] * some + [0] * (total - some)))}%" if total else ""
+    return f"{some} of {total}{share}"
+
+
+def _table(lines: list[Cells]) -> str:
+    rows = [list(lines[0]), ["---"] * len(lines[0]), *(line.values() for line in lines)]
+    return "\n".join(f"| {' | '.join(_plain(str(cell)) for cell in row)} |" for row in rows)
+
+
+def _plain(text: str) -> str:
+    """A file's or a model's name stays text."""
+    return re.sub(r"[\\`*\[\]<>|]", r"\\\g<0>", " ".join(text.split()))

@@ -1,0 +1,67 @@
+"""One request of a run, from its row to its record."""
+
+import json
+from dataclasses import dataclass
+from hashlib import sha256
+
+from logictrack_benchmarks import gold
+from logictrack_benchmarks.accuracy.arms import Arm
+from logictrack_benchmarks.accuracy.client import Reply, Server
+from logictrack_benchmarks.accuracy.grading import predicted, solved
+from logictrack_benchmarks.accuracy.records import Key, Manifest, Phase, Result
+from logictrack_benchmarks.row import Row
+from logictrack_vllm.logic.pool import SolverPool
+
+
+@dataclass(frozen=True)
+class Task:
+    """With a `chain`, the text of BASE's answer, this is the audit that follows it."""
+
+    row: Row
+    arm: Arm
+    chain: str | None = None
+
+    @property
+    def key(self) -> Key:
+        phase: Phase = "answer" if self.chain is None else "audit"
+        return Key(self.row.benchmark, self.row.id, self.arm.name, phase)
+
+    @property
+    def digest(self) -> str:
+        return _hash(self.row.messages, self.row.given, self.row.gold)
+
+    async def perform(self, server: Server, pool: SolverPool, run: Manifest) -> Result:
+        row, reply = self.row, await self._request(server, run)
+        if self.arm.reasons:
+            prediction = predicted(row, reply.trace, reply.content)
+        else:
+            prediction = await solved(pool, row, reply.trace)
+        settings = server.setup.settings | dict(self.arm.fields)
+        return Result(
+            **self.key._asdict(),
+            digest=self.digest,
+            gold=row.gold,
+            prediction=prediction,
+            content=reply.content,
+            tokens=reply.tokens,
+            seconds=round(reply.seconds, 3),
+            setup=server.setup.model_copy(update={"settings": settings}),
+            gold_check=await gold.check(pool, row, reply.trace),
+            logictrack=reply.trace,
+        )
+
+    async def _request(self, server: Server, run: Manifest) -> Reply:
+        """Each arm pays for its own translations. BASE's audit is not counted, so it may share."""
+        row, arm = self.row, self.arm
+        if self.chain is not None:
+            return await server.audit(row, self.chain, arm.format, _hash(run.salt, arm.format))
+        salt = _hash(run.salt, arm.name)
+        if not arm.reasons:
+            return await server.audit(row, "", "ledger", salt)
+        # Arms share a row's seed, so that they part ways only where an audit steps in.
+        seed = int(_hash(run.seed, row.benchmark, row.id)[:7], 16)
+        return await server.answer(row, arm.fields, seed, salt)
+
+
+def _hash(*parts: object) -> str:
+    return sha256(json.dumps(parts).encode()).hexdigest()[:16]

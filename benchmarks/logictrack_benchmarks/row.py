@@ -1,0 +1,47 @@
+"""One problem of a benchmark, in the shape that a request takes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from logictrack_vllm.logic.formula import Formula
+
+
+@dataclass(frozen=True)
+class GoldLogic:
+    """The publisher's formulas, each with its sentence."""
+
+    premises: tuple[tuple[str, Formula], ...]
+    claim: tuple[str, Formula] | None
+
+
+@dataclass(frozen=True)
+class Row:
+    """With no `premises`, the server reads the whole problem from `message`.
+
+    `gold` is in the benchmark's own words, and `labels` gives that word for each answer of ours:
+    `True`, `False`, `Unknown`, `Inconsistent` or an option's letter. `instruction` is the system
+    prompt, which says which answers the benchmark allows.
+    """
+
+    benchmark: str
+    id: str
+    message: str
+    gold: str
+    labels: Mapping[str, str]
+    premises: tuple[str, ...] | None = None
+    claim: str | None = None
+    options: tuple[str, ...] = ()
+    instruction: str = ""
+    logic: GoldLogic | None = None
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        system = [{"role": "system", "content": self.instruction}] if self.instruction else []
+        return [*system, {"role": "user", "content": self.message}]
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The parts of the problem that a request's `logictrack` field gives outright."""
+        parts = {"premises": self.premises, "claim": self.claim, "options": self.options or None}
+        return {name: part for name, part in parts.items() if part is not None}

@@ -1,0 +1,59 @@
+"""A stand-in for a LogicTrack server, for a run's bookkeeping. test_on_vllm.py has the real one."""
+
+import json
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+USAGE = {"completion_tokens": 10, "completion_tokens_details": {"translation_tokens": 5}}
+
+
+def trace(body):
+    """BASE says False after one good step and one bad. An audited arm proves True, every time."""
+    good = {"id": "S1", "text": "Mara is a cook.", "status": "verified", "uses": ["P1"]}
+    if "reasoning" in body:
+        steps, status, answer = [good, good | {"status": "unsupported"}], "unverified", "False"
+    elif body["logictrack"]["method"] == "none":
+        steps, status, answer = [], "not_audited", "False"
+    else:
+        steps, status, answer = [good], "verified", "True"
+    return {"status": status, "answer_status": status, "answer": answer, "steps": steps}
+
+
+@contextmanager
+def stand_in(model="tiny", fault=lambda body: None):
+    """Yields its URL and the bodies received. `fault` may give a status, or "drop" the line."""
+    received = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            about = {"model": model, "dtype": "float32", "device": "cpu"}
+            self._send(200, about | {"versions": {"vllm": "0"}, "settings": {"retries": 2}})
+
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            received.append(body)
+            if (status := fault(body)) == "drop":
+                return None
+            if status:
+                return self._send(status, {"error": {"message": "the prompt is too long"}})
+            if "reasoning" in body:
+                return self._send(200, trace(body) | {"usage": USAGE | {"completion_tokens": 0}})
+            choices = [{"message": {"content": "the chain"}}]
+            return self._send(200, {"choices": choices, "usage": USAGE, "logictrack": trace(body)})
+
+        def _send(self, status, body):
+            self.send_response(status)
+            self.send_header("content-type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(body).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/v1", received
+        finally:
+            server.shutdown()

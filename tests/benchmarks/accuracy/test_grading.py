@@ -1,0 +1,60 @@
+import pytest
+
+from logictrack_benchmarks.accuracy.grading import predicted, solved
+from logictrack_benchmarks.row import Row
+from logictrack_vllm.audit.trace import Given, Trace
+from logictrack_vllm.logic.pool import SolverPool
+
+NLI = {"True": "entailment", "False": "contradiction", "Unknown": "neutral"}
+CLINICAL = {"True": "yes", "False": "no", "Unknown": "maybe"}
+TWO_WAY = {"True": "True", "False": "False"}
+LETTERS = {"A": "A", "B": "B"}
+
+
+def row(labels):
+    return Row("test", "1", "?", "", labels)
+
+
+def trace(status="unverified", **fields):
+    return Trace(status=status, answer_status=status, **fields)
+
+
+@pytest.mark.parametrize(
+    ("labels", "fields", "content", "label"),
+    [
+        (NLI, {"answer": "Unknown"}, "", "neutral"),
+        (TWO_WAY, {"answer": "Unknown"}, "The answer is True", None),
+        (CLINICAL, {"answer_text": "Yes, it does."}, "", "yes"),
+        (CLINICAL, {"answer_text": "Uncertain"}, "", "maybe"),
+        (NLI, {}, r"\boxed{\text{Entailment}}", "entailment"),
+        (LETTERS, {}, "So the answer is (B).", "B"),
+        (NLI, {}, "No idea.", None),
+        (NLI, {"status": "inconsistent", "answer": "True"}, "", "entailment"),
+        (
+            NLI | {"Inconsistent": "clash"},
+            {"status": "inconsistent", "answer": "True"},
+            "",
+            "clash",
+        ),
+    ],
+)
+def test_an_answer_is_put_into_the_benchmarks_words(labels, fields, content, label):
+    assert predicted(row(labels), trace(**fields), content) == label
+
+
+@pytest.mark.parametrize(
+    ("labels", "goals", "label"),
+    [
+        (NLI, ["not a(m)"], "contradiction"),
+        (NLI, ["b(m)"], "neutral"),
+        (NLI, [None], None),
+        (LETTERS, ["b(m)", "a(m)"], "B"),
+        (LETTERS, ["a(m)", "a(m) or b(m)"], None),
+    ],
+)
+async def test_the_solver_alone_answers_from_what_was_translated(labels, goals, label):
+    premises = [Given(id="P1", text="", formula="a(m)"), Given(id="P2", text="")]
+    given = [Given(id=name, text="", formula=f) for name, f in zip("AB", goals, strict=False)]
+    asked = {"claim": given[0]} if len(given) == 1 else {"options": given}
+    with SolverPool() as pool:
+        assert await solved(pool, row(labels), trace(premises=premises, **asked)) == label

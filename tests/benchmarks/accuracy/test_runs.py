@@ -1,0 +1,116 @@
+"""`logictrack eval`: its report, resuming, and several servers."""
+
+import json
+
+import pytest
+
+from logictrack_benchmarks.accuracy.folder import Folder
+from logictrack_benchmarks.accuracy.plot import arrows
+from logictrack_benchmarks.accuracy.scores import Scores
+from logictrack_vllm.cli.main import main
+from tests.benchmarks.accuracy.stand_in import stand_in
+
+REQUESTS = 4 * 3  # For each row: BASE, its audit, and ledger.
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "run"
+
+
+@pytest.fixture
+def evaluate(problems, out, capsys):
+    def evaluate(*urls, flags=()):
+        servers = [flag for url in urls for flag in ("--url", url)]
+        command = ["eval", str(problems), "--arms", "none,ledger", "--out", str(out), *servers]
+        return main([*command, *flags]), *capsys.readouterr()
+
+    return evaluate
+
+
+def lines(out):
+    return (out / "traces.jsonl").read_bytes().splitlines(keepends=True)
+
+
+def test_the_report_scores_base_by_its_audit_and_finds_a_wrong_verified(evaluate, out):
+    with stand_in() as (url, received):
+        status, report, _ = evaluate(url)
+    assert status == 0
+    assert "| mine | none | 4 | 0.0 (0–49) | 50.0 (15–85) | 50.0 (15–85) | 0.0 (0–49) |" in report
+    assert "| mine | ledger | 4 | 75.0 (30–95) | 100.0 (51–100) | 0.0 (0–49) | 75.0 (30–" in report
+    assert "| mine | ledger | 4 | none | 0 | 3 | 0.250 |" in report
+    assert "| ledger | 4 | 4 | 1 of 4: 25.0 (5–70)% | 1 of 4: 25.0 (5–70)% |" in report
+    assert "| mine | none | 4 | 15 |" in report
+    assert [body["reasoning"] for body in received if "reasoning" in body] == ["the chain"] * 4
+    assert list(arrows(Scores.read(Folder(out)))) == [("tiny, ledger", (0, 0), (75, 75))]
+    assert (out / "arrows.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_arms_share_a_rows_seed_but_no_cache(evaluate):
+    with stand_in() as (url, received):
+        evaluate(url, flags=["--limit", "1"])
+    base, ledger, _ = received
+    assert (base["seed"] == ledger["seed"], base["cache_salt"] != ledger["cache_salt"]) == (1, 1)
+
+
+def test_each_record_has_its_settings_and_versions(evaluate, out):
+    with stand_in() as (url, _):
+        evaluate(url)
+    setup = json.loads(lines(out)[0])["setup"]
+    assert (setup["versions"], setup["settings"]["method"]) == ({"vllm": "0"}, "none")
+    assert setup["settings"]["retries"] == 2
+
+
+@pytest.mark.parametrize(("kept", "torn"), [(0, 40), (3, 0), (5, 40), (9, -1)])
+def test_a_run_resumes_after_a_kill_with_nothing_lost_or_repeated(evaluate, out, kept, torn):
+    with stand_in() as (url, received):
+        _, whole, _ = evaluate(url)
+        written = lines(out)
+        (out / "traces.jsonl").write_bytes(b"".join(written[:kept]) + written[kept][:torn])
+        received.clear()
+        _, resumed, _ = evaluate(url)
+    # A line that lacks only its end is whole.
+    assert len(received) == REQUESTS - kept - (torn == -1)
+    assert (len(lines(out)), lines(out)[:kept]) == (REQUESTS, written[:kept])
+    assert resumed.partition("## Cost")[0] == whole.partition("## Cost")[0]
+
+
+def test_servers_share_the_work_and_take_over_from_one_that_is_gone(evaluate, out):
+    with stand_in() as (first, one), stand_in(fault=lambda _: "drop") as (second, other):
+        status, *_ = evaluate(first, second, flags=["--concurrency", "1"])
+    assert (status, len(lines(out)), len(one), bool(other)) == (0, REQUESTS, REQUESTS, True)
+
+
+def test_a_refused_row_is_named_left_out_of_every_arm_and_tried_again(evaluate, out):
+    def refuses_one(body):
+        given = body.get("logictrack", {})
+        return 400 if given.get("method") == "ledger" and "Di is tall." in given["premises"] else 0
+
+    with stand_in(fault=refuses_one) as (url, _):
+        status, report, errors = evaluate(url)
+    assert (status, "Left out: 1 rows" in report, "| mine | none | 3 |" in report) == (1, 1, 1)
+    assert "ledger on row Di of mine: the prompt is too long" in errors
+    with stand_in() as (url, received):
+        assert (evaluate(url)[0], len(received)) == (0, 1)
+
+
+def test_a_folder_takes_no_other_model_seed_or_rows(evaluate, problems, out):
+    with stand_in() as (url, _), stand_in("large") as (other, _):
+        evaluate(url)
+        written = lines(out)
+        assert "model is tiny, not large" in evaluate(other)[2]
+        assert "the servers differ" in evaluate(url, other)[2]
+        assert "seed is 0, not 1" in evaluate(url, flags=["--seed", "1"])[2]
+        problems.write_text(problems.read_text().replace("Bob is tall", "Bob is short"))
+        assert "row Bob of mine has changed" in evaluate(url)[2]
+        with Folder(out).writing():
+            assert "another run is writing" in evaluate(url)[2]
+    assert lines(out) == written
+
+
+def test_a_report_needs_neither_a_server_nor_the_rows(evaluate, problems, out, capsys):
+    with stand_in() as (url, _):
+        _, report, _ = evaluate(url)
+    problems.unlink()
+    (out / "traces.jsonl").write_bytes(b"".join(lines(out) * 2))
+    assert (main(["eval", "--report", str(out)]), capsys.readouterr().out) == (0, report)

@@ -1,0 +1,73 @@
+"""Choosing a method and a search, and auditing a finished chain, on real vLLM."""
+
+import re
+
+import openai
+import pytest
+
+from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.methods.paper.format import PaperFormat
+from logictrack_vllm.audit.steps import Expect
+from logictrack_vllm.audit.trace import Given
+from tests.server.chat import REVIEWED, chat, content_of, trace_of
+
+pytestmark = pytest.mark.vllm
+
+
+def audit(client, **body):
+    return client.post("logictrack/audit", body=REVIEWED | body, cast_to=object)
+
+
+def test_base_in_the_papers_format_obeys_its_grammar_and_costs_no_translation(client):
+    reply = chat(client, logictrack=REVIEWED | {"method": "none", "format": "paper"}, seed=0)
+    grammar = PaperFormat().grammar(Ledger((), Given(text="")), Expect.STEP)
+    assert re.fullmatch(grammar, reply.choices[0].message.content)
+    assert trace_of(reply).status == "not_audited"
+    assert reply.usage.completion_tokens_details.translation_tokens == 0
+
+
+@pytest.mark.parametrize("search", ["beam", "mcts"])
+def test_a_seeded_tree_search_gives_the_same_content_streamed_and_not(client, search):
+    request = {"logictrack": REVIEWED | {"search": search}, "seed": 1}
+    reply = chat(client, **request)
+    assert trace_of(reply).search == search
+    assert content_of(chat(client, stream=True, **request)) == reply.choices[0].message.content
+
+
+def test_a_finished_chain_is_audited(client):
+    trace = audit(client, reasoning="S1. From P2: Mara is a worker.\r\nAnswer: True")
+    assert (trace["status"], trace["steps"][0]["uses"]) == ("verified", ["P1", "P2"])
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ({}, "reasoning: Field required"),
+        ({"reasoning": "Because I say so."}, "line 1 of reasoning is neither"),
+        ({"reasoning": "S1. From P1: A.\n" * 7}, "more steps than the budget of 6"),
+        ({"reasoning": "", "method": "none"}, "method: Input should be"),
+        ({"reasoning": "", "claim": None}, "not a question"),
+    ],
+)
+def test_a_bad_chain_gets_a_400_with_the_cause(client, body, cause):
+    with pytest.raises(openai.BadRequestError, match=cause):
+        audit(client, **body)
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"method": "none", "search": "beam"}, "no rewards"),
+        ({"method": "paper", "format": "ledger"}, "only method none"),
+        ({"beam_width": 16}, "Extra inputs"),
+    ],
+)
+def test_choices_that_do_not_fit_get_a_400(client, fields, cause):
+    with pytest.raises(openai.BadRequestError, match=cause):
+        chat(client, logictrack=REVIEWED | fields)
+
+
+def test_the_server_tells_its_settings_but_no_url_or_key(client):
+    settings = client.get("logictrack/about", cast_to=object)["settings"]
+    assert settings["step_budget"] == 6
+    assert not [name for name in settings if "url" in name or "key" in name]
