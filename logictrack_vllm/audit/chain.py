@@ -1,14 +1,19 @@
 """A finished chain, read in a method's format."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.problem import Problem, ProblemError
 from logictrack_vllm.audit.seam import Format
 from logictrack_vllm.audit.steps import Answer, Draft
+from logictrack_vllm.audit.trace import StepStatus
 
-MAX_LINES = 1_000
-MAX_LINE_CHARACTERS = 2_000
+MAX_STEP_CHARACTERS = 10_000
+MAX_STEP_LINES = 100
+
+_WORD = re.compile(r"[^\W\d]+")
 
 
 @dataclass(frozen=True)
@@ -17,32 +22,45 @@ class Chain:
     answer: Answer | None
 
 
-def read_chain(text: str, problem: Problem, format: Format) -> Chain:
+def read_chain(text: str, problem: Problem, format: Format, max_steps: int) -> Chain:
     """Raises `ProblemError` at any other text, which a `verified` trace would seem to cover."""
-    lines = text.split("\n")
-    if len(lines) > MAX_LINES:
-        raise ProblemError(f"reasoning has more than {MAX_LINES:,} lines, which is the limit")
-    ledger = Ledger.untranslated(problem)
     drafts: list[Draft] = []
     answer: Answer | None = None
-    pending = ""
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        if len(line) > MAX_LINE_CHARACTERS:
-            limit = f"{MAX_LINE_CHARACTERS:,} characters, which is the limit"
-            raise ProblemError(f"line {number} of reasoning has more than {limit}")
+    for number, content in _contents(text, format, Ledger.untranslated(problem)):
         if answer:
             raise ProblemError(f"line {number} of reasoning comes after the answer")
-        pending += f"{line}\n"
-        match format.read(pending, ledger):
-            case Draft() as draft:
-                drafts.append(draft)
-                pending = ""
-            case Answer() as given if not format.begins_step(pending):
-                answer, pending = given, ""
-            case None if not format.begins_step(pending):
-                raise ProblemError(f"line {number} of reasoning is neither a step nor an answer")
+        if isinstance(content, Answer):
+            answer = content
+        elif len(drafts) < max_steps:
+            drafts.append(content)
+        else:
+            raise ProblemError(f"reasoning has more steps than the budget of {max_steps}")
+    return Chain(tuple(drafts), answer)
+
+
+def _contents(text: str, format: Format, ledger: Ledger) -> Iterator[tuple[int, Draft | Answer]]:
+    pending = ""
+    for number, line in enumerate(text.split("\n"), 1):
+        if not line.strip():
+            continue
+        where, pending = f"line {number} of reasoning", f"{pending}{line}\n"
+        if len(pending) > MAX_STEP_CHARACTERS:
+            raise ProblemError(f"the step at {where} is over {MAX_STEP_CHARACTERS:,} characters")
+        if pending.count("\n") > MAX_STEP_LINES:
+            raise ProblemError(f"the step at {where} is over {MAX_STEP_LINES} lines")
+        if content := format.read(pending, ledger):
+            kept = set(_WORD.findall(_shown(content, format, ledger).lower()))
+            if stray := [word for word in _WORD.findall(pending) if word.lower() not in kept]:
+                raise ProblemError(f'"{stray[0]}", at or before {where}, would go unchecked')
+            yield number, content
+            pending = ""
+        elif not format.begins_step(pending):
+            raise ProblemError(f"{where} is neither a step nor an answer")
     if pending:
         raise ProblemError("the last step of reasoning is unfinished")
-    return Chain(tuple(drafts), answer)
+
+
+def _shown(content: Draft | Answer, format: Format, ledger: Ledger) -> str:
+    if isinstance(content, Answer):
+        return format.show_answer(content)
+    return format.show_step(content.as_step(ledger, StepStatus.NOT_AUDITED))

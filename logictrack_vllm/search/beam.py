@@ -16,7 +16,7 @@ async def beam(tree: Tree) -> Node:
         candidates = [*(node for node in frontier if not node.expect), *chain(*layers)]
         if not candidates:
             break
-        candidates.sort(key=lambda node: (node.score, node.answer is not None), reverse=True)
+        candidates.sort(key=lambda node: (node.merit, node.answer is not None), reverse=True)
         survivors = [node for node in candidates if node.reaches(settings.beam_threshold)]
         frontier = survivors[: settings.beam_width] or candidates[:1]
     return frontier[0]

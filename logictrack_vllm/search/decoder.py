@@ -88,7 +88,9 @@ class Decoder:
                     self.decoded += 1
                     yield item
 
-    async def line(self, reply: Reply, ledger: Ledger, expect: Expect, branch: str) -> Line:
+    async def line(
+        self, reply: Reply, ledger: Ledger, expect: Expect, branch: tuple[int, ...]
+    ) -> Line:
         """The next line alone. Its seed comes from `branch`, as branches start in any order."""
         seeds = self._seeds and random.Random(f"{self._seed}{branch}")
         async with aclosing(self._cut(reply, ledger, expect, seeds)) as lines:

@@ -11,7 +11,7 @@ from logictrack_vllm.audit.steps import Answer, Draft, Expect
 from logictrack_vllm.audit.trace import Budget, Step, StepStatus
 from logictrack_vllm.search.context import Context
 from logictrack_vllm.search.decoder import Decoder, Line
-from logictrack_vllm.search.offers import Offers
+from logictrack_vllm.search.offers import Offers, answer_feedback
 from logictrack_vllm.search.thinking import think
 from logictrack_vllm.search.transcript import Transcript
 from logictrack_vllm.settings import Settings
@@ -117,7 +117,8 @@ class GreedySearch:
         if ruling is None:
             self._expect = None
             return
-        self._rewind(self._offers.feedback(answer, ruling))
+        claim = self._transcript.ledger.claim
+        self._rewind(answer_feedback(answer, ruling, claim, hints=self._settings.hints))
         if ruling.lacks_proof:
             self._expect = Expect.STEP
 

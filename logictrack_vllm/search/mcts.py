@@ -13,7 +13,7 @@ Returns = dict[Node, list[float]]
 
 
 async def mcts(tree: Tree) -> Node:
-    """Stops early at an answer with a perfect score, which no later one could displace."""
+    """Stops early at an answer with a perfect proof, which no later one could displace."""
     settings = tree.settings
     returns: Returns = defaultdict(list)
     for _ in range(settings.iterations):
@@ -23,7 +23,7 @@ async def mcts(tree: Tree) -> Node:
         for leaf in await together(_roll_out(tree, child) for child in children) or [node]:
             for ancestor in leaf.path():
                 returns[ancestor].append(leaf.score)
-        if (best := tree.best_leaf()).answer and best.score == 1:
+        if (best := tree.best_leaf()).answer and best.merit == (1, True):
             break
     return tree.best_leaf()
 

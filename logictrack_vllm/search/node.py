@@ -8,7 +8,7 @@ from logictrack_vllm.audit.answers import Ruling
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.seam import Auditor
 from logictrack_vllm.audit.steps import Answer, Draft, Expect
-from logictrack_vllm.audit.trace import Step
+from logictrack_vllm.audit.trace import Status, Step
 from logictrack_vllm.search.context import Context
 from logictrack_vllm.search.decoder import Line
 
@@ -18,7 +18,8 @@ class Node:
     """`expect` is None where the path has ended, and `tokens` counts the path's kept tokens.
 
     `reward` is None for a line that has no say in the path's score: a restated line, an answer
-    with no fault, or a step that we failed to check. `tries` counts the continuations decoded.
+    with no fault, or a step that we failed to check. `tries` counts the continuations decoded,
+    and `branches` says which try each line of the path was.
     """
 
     auditor: Auditor
@@ -26,8 +27,7 @@ class Node:
     context: Context
     expect: Expect | None
     parent: "Node | None" = None
-    name: str = ""
-    depth: int = 0
+    branches: tuple[int, ...] = ()
     tokens: int = 0
     content: Draft | Answer | None = None
     step: Step | None = None
@@ -46,8 +46,7 @@ class Node:
             self.context,
             Expect.STEP_OR_ANSWER,
             parent=self,
-            name=f"{self.name}/{branch}",
-            depth=self.depth + 1,
+            branches=(*self.branches, branch),
             tokens=self.tokens + line.tokens,
             content=line.content,
         )
@@ -59,6 +58,19 @@ class Node:
     def score(self) -> float:
         """The mean reward along the path."""
         return fmean([node.reward for node in self.path() if node.reward is not None] or [1])
+
+    @property
+    def merit(self) -> tuple[float, bool]:
+        """The score, which unchecked and restated lines do not lower, and then a real proof."""
+        steps = self.ledger.steps
+        return self.score, bool(steps) and all(step.status.proved for step in steps)
+
+    @property
+    def refuted(self) -> bool:
+        """Whether the answer check has turned this answer down."""
+        return self.reward is not None and bool(
+            self.ruling and self.ruling.status is Status.REFUTED
+        )
 
     def path(self) -> list["Node"]:
         path = [self]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from logictrack_vllm.audit.answers import Ruling
 from logictrack_vllm.audit.seam import Auditor
 from logictrack_vllm.audit.steps import Answer
-from logictrack_vllm.audit.trace import Label, Status
+from logictrack_vllm.audit.trace import Given, Label, Status
 from logictrack_vllm.search.transcript import Transcript
 from logictrack_vllm.settings import Settings
 
@@ -23,7 +23,6 @@ class Offers:
         self._auditor = auditor
         self._transcript = transcript
         self._retries = settings.retries if settings.answer_check else 0
-        self._hints = settings.hints
         self._offers: list[Offer] = []
 
     async def objection(self, answer: Answer, tokens: int, *, can_prove: bool) -> Ruling | None:
@@ -39,16 +38,16 @@ class Offers:
         offer.ticket = self._transcript.reject_answer(answer, ruling)
         return ruling
 
-    def feedback(self, answer: Answer, ruling: Ruling) -> str:
-        claim = self._transcript.ledger.claim
-        if not (claim and ruling.lacks_proof):
-            return f"Checker: the answer is not {answer.text}.\n"
-        if not self._hints:
-            return "Checker: no step proves that answer.\n"
-        missing = "" if answer.value == Label.TRUE else "the opposite of "
-        return f'Checker: the next step must say {missing}"{claim.text}"\n'
-
     def standing(self) -> Offer | None:
         """The latest answer that was not refuted. If all were, the first."""
         unrefuted = [offer for offer in reversed(self._offers) if not offer.refuted]
         return next(iter(unrefuted or self._offers), None)
+
+
+def answer_feedback(answer: Answer, ruling: Ruling, claim: Given | None, *, hints: bool) -> str:
+    if not (claim and ruling.lacks_proof):
+        return f"Checker: the answer is not {answer.text}.\n"
+    if not hints:
+        return "Checker: no step proves that answer.\n"
+    missing = "" if answer.value == Label.TRUE else "the opposite of "
+    return f'Checker: the next step must say {missing}"{claim.text}"\n'

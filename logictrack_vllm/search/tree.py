@@ -1,6 +1,7 @@
 """The tree of checked steps that beam search and MCTS grow, and how one path becomes the answer."""
 
 import asyncio
+from bisect import insort
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from logictrack_vllm.audit.verdicts import Verdict
 from logictrack_vllm.search.context import Context
 from logictrack_vllm.search.decoder import Decoder, Line
 from logictrack_vllm.search.node import Node
+from logictrack_vllm.search.offers import answer_feedback
 from logictrack_vllm.search.relay import together
 from logictrack_vllm.search.thinking import think
 from logictrack_vllm.search.transcript import Transcript
@@ -37,36 +39,58 @@ class Tree:
         try:
             async with asyncio.timeout_at(deadline):
                 self.root.context = Context(await think(self._decoder, self._transcript.think))
-                leaf = await strategy(self)
-                if leaf.expect:
-                    leaf.expect = Expect.ANSWER
-                    leaf = next(iter(await self.expand(leaf, 1)), leaf)
+                leaf = await self._settle(await strategy(self))
         except TimeoutError:
             self._transcript.budget, leaf = Budget.TIME, self.best_leaf()
         await self._commit(leaf, deadline)
 
     async def expand(self, node: Node, count: int) -> list[Node]:
         """Decodes `count` lines side by side on the node's prefix, and checks those that differ."""
+
+        async def grow(branch: int, line: Line) -> Node:
+            # At once, so that it still counts if time runs out on a sibling.
+            child = await self._check(node, branch, line)
+            insort(node.children, child, key=lambda each: each.branches)
+            return child
+
         first, node.tries = node.tries, node.tries + count
         lines = await together(self._decode(node, branch) for branch in range(first, node.tries))
-        seen, checks = {child.content for child in node.children}, []
+        seen, growing = {child.content for child in node.children}, []
         for branch, line in enumerate(lines, first):
             if line and line.content not in seen:
                 seen.add(line.content)
-                checks.append(self._check(node, branch, line))
-        children = await together(checks)
-        node.children += children
-        return children
+                growing.append(grow(branch, line))
+        return await together(growing)
 
     def best_leaf(self) -> Node:
-        """The best of those that have an answer, if any has. Ties go to the first branch."""
-        return max(self.root.leaves(), key=lambda leaf: (leaf.answer is not None, leaf.score))
+        """An answer that stands beats a refuted one, and that beats none. Ties go to the first."""
+        leaves = self.root.leaves()
+        return max(leaves, key=lambda leaf: (bool(leaf.answer), not leaf.refuted, leaf.merit))
+
+    async def _settle(self, leaf: Node) -> Node:
+        """The path that stands. As in greedy search, a refuted answer is asked for again."""
+        if leaf.expect:
+            leaf = await self._ask(leaf) or leaf
+        if leaf.refuted or not leaf.answer:
+            leaf = self.best_leaf()
+        for _ in range(self.settings.retries):
+            if leaf.refuted and leaf.parent and leaf.answer and leaf.ruling:
+                feedback = answer_feedback(leaf.answer, leaf.ruling, None, hints=False)
+                leaf.parent.context = leaf.parent.context.told(feedback)
+                again = await self._ask(leaf.parent)
+                leaf = again if again and again.answer else leaf
+        offered = (child for node in leaf.path() for child in node.children if child.answer)
+        return next(offered) if leaf.refuted else leaf
+
+    async def _ask(self, node: Node) -> Node | None:
+        node.expect = Expect.ANSWER
+        return next(iter(await self.expand(node, 1)), None)
 
     async def _decode(self, node: Node, branch: int) -> Line | None:
         assert node.expect, "a finished path cannot be expanded"
         try:
             line = await self._decoder.line(
-                node.context.reply, node.ledger, node.expect, f"{node.name}/{branch}"
+                node.context.reply, node.ledger, node.expect, (*node.branches, branch)
             )
             self._decoder.require_room(node.tokens + line.tokens)
         except CutOff:
@@ -91,7 +115,7 @@ class Tree:
     async def _check_step(self, child: Node, line: Line, draft: Draft) -> Node:
         ledger, context = child.ledger, child.context
         step = await child.auditor.step(ledger, context.resolve(draft))
-        if child.depth >= self.settings.step_budget:
+        if len(child.branches) >= self.settings.step_budget:
             child.expect = Expect.ANSWER
         if step.status is not StepStatus.REDUNDANT:
             child.excused = child.auditor.excuses(ledger, step)
@@ -116,7 +140,7 @@ class Tree:
             for child in parent.children:
                 self._tell_of(child, taken=child in leaf.path())
         self._decoder.keep(leaf.tokens)
-        if leaf.depth > self.settings.step_budget:
+        if len(leaf.branches) > self.settings.step_budget:
             transcript.budget = transcript.budget or Budget.STEPS
         if self._cut_off and not leaf.answer:
             transcript.budget = transcript.budget or Budget.TOKENS

@@ -13,7 +13,6 @@ from vllm.exceptions import VLLMValidationError
 
 from logictrack_vllm.audit.chain import Chain, read_chain
 from logictrack_vllm.audit.methods.choice import format_for
-from logictrack_vllm.audit.problem import ProblemError
 from logictrack_vllm.engines.local import LocalEngine
 from logictrack_vllm.search.service import Job
 from logictrack_vllm.server.auditing import Auditing
@@ -56,7 +55,5 @@ def _read(body: dict[str, Any], server: Settings) -> tuple[Job, Chain]:
     chosen = {"method": review.method, "search": "greedy", "citation_repair": True}
     settings = server.model_copy(update=chosen)
     problem = review.problem(review.messages, required=True)
-    chain = read_chain(review.reasoning, problem, format_for(settings))
-    if len(chain.drafts) > settings.step_budget:
-        raise ProblemError(f"reasoning has more steps than the budget of {settings.step_budget}")
+    chain = read_chain(review.reasoning, problem, format_for(settings), settings.step_budget)
     return Job(problem, settings, cache_salt=review.cache_salt), chain

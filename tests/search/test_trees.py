@@ -5,7 +5,7 @@ import pytest
 from logictrack_vllm.audit.model import ModelError
 from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.logic.pool import SolverPool
-from tests.scripted import HANG, PREMISES, Scripted, audit, problem
+from tests.scripted import FORMULAS, HANG, PREMISES, Phrasebook, Scripted, audit, problem
 from tests.search.branching import Branching
 
 WORKER = "S1. From P3, P1: Mara is a worker.\n"
@@ -119,6 +119,41 @@ async def test_a_refuted_answer_gives_way_to_a_sibling(search):
     trace = (await searched(search, {"": [INSURED], INSURED: [FALSE, TRUE]})).trace
     assert (trace.first_answer, trace.answer, trace.status) == ("False", "True", "verified")
     assert [(each.kind, each.text) for each in trace.rejected] == [("answer", "False")]
+
+
+@pytest.mark.parametrize("search", TREES)
+async def test_no_number_of_good_steps_outweighs_a_refuted_answer(search):
+    choices = {"": [WORKER, ADULT], WORKER: [TRUE, INSURED], ADULT: [VOTER]}
+    trace = (await searched(search, choices | {VOTER: [FALSE], INSURED: [FALSE]})).trace
+    assert trace.answer == "True"
+
+
+@pytest.mark.parametrize("search", TREES)
+@pytest.mark.parametrize(("last", "answer"), [(TRUE, "True"), ("Answer: Unknown\n", "False")])
+async def test_a_refuted_answer_is_asked_for_again_and_else_the_first_stands(search, last, answer):
+    trace = (await searched(search, {"": [INSURED], INSURED: [FALSE, FALSE, last]})).trace
+    assert (trace.first_answer, trace.answer) == ("False", answer)
+
+
+@pytest.mark.parametrize("search", TREES)
+@pytest.mark.parametrize("first", [COOK, RESTATED])
+async def test_a_proved_path_beats_one_that_only_has_no_fault(search, first):
+    translator = Phrasebook(FORMULAS | {"Mara is a cook.": [ModelError("down")]})
+    choices = {"": [first, WORKER], first: [TRUE], WORKER: [TRUE]}
+    outcome = await searched(search, choices, translator=translator, answer_check=False)
+    assert path(outcome) == ["worker"]
+
+
+async def test_an_answer_that_fell_out_of_the_beam_stands_when_tokens_run_out():
+    choices = {"": [WORKER], WORKER: [TRUE, ADULT], ADULT: [VOTER], VOTER: [INSURED]}
+    assert (await searched("beam", choices, token_budget=6)).trace.answer == "True"
+
+
+async def test_an_answer_stands_when_time_runs_out_on_its_sibling():
+    translator = Phrasebook(FORMULAS | {"Mara is a cook.": [HANG]})
+    choices = {"": [INSURED], INSURED: [TRUE, COOK]}
+    trace = (await searched("beam", choices, translator=translator, time_budget=2)).trace
+    assert (trace.answer, trace.budget) == ("True", "time")
 
 
 @pytest.mark.parametrize("search", TREES)

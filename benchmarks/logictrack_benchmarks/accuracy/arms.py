@@ -55,6 +55,11 @@ class Arm:
         return self.fields["method"] == "none"
 
     @property
+    def is_scored_afterwards(self) -> bool:
+        """Whether its own verdicts are absent, or stricter than those that it is compared with."""
+        return self.is_base or not self.fields["citation_repair"]
+
+    @property
     def reasons(self) -> bool:
         """False for the solver alone, which translates and solves with no steps."""
         return self.fields["method"] != "solver"

@@ -8,6 +8,8 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
+from pydantic import HttpUrl
+
 from logictrack_benchmarks.accuracy.arms import DEFAULT_ARMS, Arm
 from logictrack_benchmarks.accuracy.records import Key
 from logictrack_benchmarks.accuracy.serving import own_server
@@ -40,7 +42,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="methods with switches, such as paper+beam, ledger+mcts or paper+fidelity "
         "(default: %(default)s)",
     )
-    add("--url", action="append", help="a LogicTrack server; give it again for more of them")
+    add(
+        "--url",
+        action="append",
+        type=_url,
+        help="a LogicTrack server; give it again for more of them",
+    )
     add("--model", help="the model to start or, with --url, to ask for")
     add("--concurrency", type=_positive, default=16, metavar="N", help="requests for each server")
     add("--out", type=Path, metavar="FOLDER", help="for traces and the report (default: runs/eval)")
@@ -102,6 +109,13 @@ def _explain(failures: dict[Key, str]) -> None:
         )
     if failures:
         print("logictrack: the same command tries them again", file=sys.stderr)
+
+
+def _url(text: str) -> str:
+    try:
+        return str(HttpUrl(text))
+    except ValueError:
+        raise argparse.ArgumentTypeError("expected a URL such as http://127.0.0.1:8000") from None
 
 
 def _positive(text: str) -> int:

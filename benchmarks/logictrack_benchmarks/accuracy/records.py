@@ -8,7 +8,7 @@ from logictrack_benchmarks.gold import GoldCheck
 from logictrack_vllm.audit.trace import Record, Trace
 
 Phase = Literal["answer", "audit"]
-"""BASE gives its answer, and its steps are audited afterwards. Any other arm only answers."""
+"""Every arm answers. The steps of some are audited afterwards."""
 
 
 class Setup(Record):

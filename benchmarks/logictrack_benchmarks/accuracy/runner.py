@@ -13,7 +13,7 @@ from logictrack_benchmarks.accuracy.arms import Arm
 from logictrack_benchmarks.accuracy.client import Server
 from logictrack_benchmarks.accuracy.folder import Folder
 from logictrack_benchmarks.accuracy.records import Key, Manifest
-from logictrack_benchmarks.accuracy.tasks import Task
+from logictrack_benchmarks.accuracy.tasks import Task, unmarked
 from logictrack_benchmarks.row import Row
 from logictrack_vllm.logic.pool import SolverError, SolverPool
 
@@ -29,7 +29,7 @@ class Runner:
         self._manifest = manifest
         self._servers = list(servers)
         self._concurrency = concurrency
-        self._done = {result.key: (result.digest, result.content) for result in folder.results()}
+        self._done = {result.key: (result.digest, unmarked(result)) for result in folder.results()}
         columns = *Progress.get_default_columns(), MofNCompleteColumn()
         self._progress = Progress(*columns, console=Console(stderr=True))
 
@@ -43,7 +43,7 @@ class Runner:
         with SolverPool(threads=1, timeout=10) as pool, self._progress:
             for name, tasks in answers.items():
                 await self._stage(name, tasks, pool)
-            for arm in (arm for arm in arms if arm.is_base):
+            for arm in (arm for arm in arms if arm.is_scored_afterwards):
                 answered = (task for task in answers[arm.name] if task.key in self._done)
                 audits = [Task(task.row, arm, self._done[task.key][1]) for task in answered]
                 await self._stage(f"auditing {arm.name}", audits, pool)
@@ -79,5 +79,5 @@ class Runner:
             self.failures[task.key] = f"the solver failed: {error}"
         else:
             self._folder.add(result)
-            self._done[task.key] = result.digest, result.content
+            self._done[task.key] = result.digest, unmarked(result)
         return True

@@ -40,7 +40,7 @@ class Score:
         return cls(chain, trace.status, vouched, result.gold_check, *cost)
 
     def audited(self, audit: "Score") -> "Score":
-        """BASE keeps its own answer and its own cost, and takes the verdicts on its steps."""
+        """An arm keeps its own answer and its own cost, and takes the verdicts on its steps."""
         chain = replace(audit.chain, right=self.chain.right)
         return replace(
             audit, chain=chain, tokens=self.tokens, seconds=self.seconds, ran_out=self.ran_out
@@ -99,7 +99,7 @@ def _finished(scores: dict[Key, Score]) -> Iterator[tuple[tuple[str, str, str], 
     for key, score in scores.items():
         if key.phase == "audit":
             continue
-        if not Arm.named(key.arm).is_base:
+        if not Arm.named(key.arm).is_scored_afterwards:
             yield key[:3], score
         elif audit := scores.get(key._replace(phase="audit")):
             yield key[:3], score.audited(audit)

@@ -10,12 +10,16 @@ from logictrack_benchmarks.accuracy.client import Reply, Server
 from logictrack_benchmarks.accuracy.grading import predicted, solved
 from logictrack_benchmarks.accuracy.records import Key, Manifest, Phase, Result
 from logictrack_benchmarks.row import Row
+from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
+from logictrack_vllm.audit.methods.paper.format import PaperFormat
+from logictrack_vllm.audit.steps import Answer
+from logictrack_vllm.audit.trace import StepStatus
 from logictrack_vllm.logic.pool import SolverPool
 
 
 @dataclass(frozen=True)
 class Task:
-    """With a `chain`, the text of BASE's answer, this is the audit that follows it."""
+    """With a `chain`, the text of the arm's answer, this is the audit that follows it."""
 
     row: Row
     arm: Arm
@@ -51,7 +55,7 @@ class Task:
         )
 
     async def _request(self, server: Server, run: Manifest) -> Reply:
-        """Each arm pays for its own translations. BASE's audit is not counted, so it may share."""
+        """Each arm pays for its own translations. A later audit is not counted, so it may share."""
         row, arm = self.row, self.arm
         if self.chain is not None:
             return await server.audit(row, self.chain, arm.format, _hash(run.salt, arm.format))
@@ -61,6 +65,15 @@ class Task:
         # Arms share a row's seed, so that they part ways only where an audit steps in.
         seed = int(_hash(run.seed, row.benchmark, row.id)[:7], 16)
         return await server.answer(row, arm.fields, seed, salt)
+
+
+def unmarked(result: Result) -> str:
+    """The reply's steps and answer as the model wrote them, for an audit afterwards."""
+    trace = result.trace
+    format = PaperFormat() if Arm.named(result.arm).format == "paper" else LedgerFormat()
+    steps = (step.model_copy(update={"status": StepStatus.NOT_AUDITED}) for step in trace.steps)
+    answer = trace.answer_text and format.show_answer(Answer(trace.answer_text, trace.answer))
+    return "".join(map(format.show_step, steps)) + (answer or "")
 
 
 def _hash(*parts: object) -> str:

@@ -1,6 +1,6 @@
 """From a name to the rows of one split."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -36,9 +36,15 @@ def load(
         rows = stories.unlike(rows, test, reworded=benchmark.reworded)
     if not rows:
         raise ValueError(f"{name} has {len(read)} rows, and none is in the {split} split.")
+    if all(row.gold != "Inconsistent" for row in rows):
+        rows = [replace(row, labels=_without("Inconsistent", row.labels)) for row in rows]
     if FOLIO in benchmark.formats:
         rows = _with_logic(rows, _rows_under(data, replace(benchmark, formats=(FOLIO,))))
     return sorted(rows, key=lambda row: digest(seed, row.id))
+
+
+def _without(answer: str, labels: Mapping[str, str]) -> dict[str, str]:
+    return {each: label for each, label in labels.items() if each != answer}
 
 
 def _identify(name: str) -> tuple[Benchmark, str]:

@@ -20,4 +20,4 @@ def auditor_for(tools: Tools) -> Auditor:
         case "paper":
             return PaperAuditor(tools)
         case "none":
-            return NoAuditor()
+            return NoAuditor(runs_ahead=tools.settings.format == "ledger")

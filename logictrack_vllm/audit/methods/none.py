@@ -1,5 +1,6 @@
 """Method `none`: the steps of another method, unchecked. It is the BASE of comparisons."""
 
+from dataclasses import dataclass
 from typing import Self
 
 from logictrack_vllm.audit.answers import Ruling
@@ -11,8 +12,11 @@ from logictrack_vllm.audit.trace import Status, Step, StepStatus
 _UNCHECKED = Ruling(Status.NOT_AUDITED, "method none checks nothing")
 
 
+@dataclass
 class NoAuditor:
-    runs_ahead = True
+    """It pauses where the other method does, so that with one seed they write the same steps."""
+
+    runs_ahead: bool
 
     async def open(self, problem: Problem) -> Ledger:
         return Ledger.untranslated(problem)

@@ -20,7 +20,7 @@ CHAIN = (
 
 async def reviewed(reasoning, translator=None, judge=None, **settings):
     with closing(Service(Settings(**settings))) as service:
-        chain = read_chain(reasoning, problem(), format_for(service.settings))
+        chain = read_chain(reasoning, problem(), format_for(service.settings), 5)
         job = Job(problem(), service.settings)
         trace, _ = await service.review(job, roles(None, translator, judge), chain)
         return trace
@@ -28,7 +28,8 @@ async def reviewed(reasoning, translator=None, judge=None, **settings):
 
 @pytest.mark.parametrize(("format", "text"), [("ledger", CHAIN), ("paper", COOK + TRUE)])
 async def test_it_gives_the_models_own_text_and_calls_no_other_model(format, text):
-    reasoner, helper, audited = Scripted(text), Scripted(), Scripted()
+    scripts = [text] if format == "ledger" else [text, TRUE]
+    reasoner, helper, audited = Scripted(*scripts), Scripted(), Scripted()
     outcome = await audit(reasoner, translator=helper, judge=helper, method="none", format=format)
     assert (outcome.content, helper.submissions) == (text, [])
     trace = outcome.trace
@@ -62,10 +63,14 @@ async def test_steps_that_time_leaves_unchecked_still_count():
     [
         ("ledger", "S1. From P1: A.\nPigs fly.", "line 2 of reasoning is neither"),
         ("ledger", "Answer: True\n\nS1. From P1: A.", "line 3 of reasoning comes after"),
-        ("ledger", "S1. From P1: " + "a" * 2000, "more than 2,000 characters"),
-        ("ledger", "\n" * 1000, "more than 1,000 lines"),
+        ("ledger", "S1. From P1: " + "a" * 10_000, "over 10,000 characters"),
+        ("ledger", "S1. From P1: A.\n" * 6, "more steps than the budget of 5"),
+        ("ledger", "Answer: True, as pigs fly", '"as", at or before line 1'),
+        ("ledger", "S1. From " + "assuming " * 1000, "neither"),
+        ("paper", WORKER.replace("1:", "1: Pigs fly."), '"Pigs", at or before line 6'),
+        ("paper", "Premises:\n" + "- A.\n" * 100, "over 100 lines"),
         ("paper", "Step 1:\nPremises:\n- A.", "unfinished"),
-        ("paper", f"Step 1:\nPremises:\n- A.\n{TRUE}", "unfinished"),
+        ("paper", f"Step 1:\nPremises:\n- A.\n{TRUE}", "would go unchecked"),
     ],
 )
 async def test_text_that_would_go_unchecked_is_refused(method, reasoning, cause):

@@ -97,6 +97,13 @@ async def test_a_bad_step_is_rewound_with_its_reason():
     assert "cook" not in outcome.content
 
 
+async def test_under_the_fidelity_reward_the_solver_has_no_say_in_what_the_judge_knows():
+    judge, reasoner = Judge(), Scripted(COOK, step("Mara is a voter.", "Mara is rich."), TRUE)
+    await paper(reasoner, judge=judge, reward="fidelity")
+    assert "- Mara is a cook.\nUsed:" in judge.messages[-1]["content"]
+    assert reasoner.submissions[-1].context.endswith("something that was not given.\n")
+
+
 async def test_a_malformed_translation_is_repaired():
     good = "1. pilot(mara)\n2. `forall x. pilot(x) -> worker(x)`\n3. worker(mara)."
     translator = Scripted("1. pilot(mara)", good)
@@ -149,6 +156,7 @@ def test_the_prompts_examples_obey_the_grammar():
         ("Step 1:\nPremises:\n\\boxed{False}\n", Answer("False", "False")),
         ("So we get $\\boxed{\\text{Uncertain}}$.\n", Answer("Unknown", "Unknown")),
         ("Hence the answer is **true**.\n", Answer("True", "True")),
+        (step("...", PILOT) + TRUE, Answer("True", "True")),
         ("\\boxed{42}\n", None),
     ],
 )

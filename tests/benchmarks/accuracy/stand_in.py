@@ -14,10 +14,15 @@ def trace(body):
     if "reasoning" in body:
         steps, status, answer = [good, good | {"status": "unsupported"}], "unverified", "False"
     elif body["logictrack"]["method"] == "none":
-        steps, status, answer = [], "not_audited", "False"
+        steps, status, answer = (
+            [good | {"status": "not_audited", "cited": ["P2"]}],
+            "not_audited",
+            "False",
+        )
     else:
         steps, status, answer = [good], "verified", "True"
-    return {"status": status, "answer_status": status, "answer": answer, "steps": steps}
+    said = {"answer": answer, "answer_text": answer}
+    return {"status": status, "answer_status": status, "steps": steps, **said}
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import pytest
 from logictrack_benchmarks.accuracy.folder import Folder
 from logictrack_benchmarks.accuracy.plot import arrows
 from logictrack_benchmarks.accuracy.scores import Scores
+from logictrack_benchmarks.data import load
 from logictrack_vllm.cli.main import main
 from tests.benchmarks.accuracy.stand_in import stand_in
 
@@ -41,9 +42,20 @@ def test_the_report_scores_base_by_its_audit_and_finds_a_wrong_verified(evaluate
     assert "| mine | ledger | 4 | none | 0 | 3 | 0.250 |" in report
     assert "| ledger | 4 | 4 | 1 of 4: 25.0 (5–70)% | 1 of 4: 25.0 (5–70)% |" in report
     assert "| mine | none | 4 | 15 |" in report
-    assert [body["reasoning"] for body in received if "reasoning" in body] == ["the chain"] * 4
+    chains = [body["reasoning"] for body in received if "reasoning" in body]
+    assert chains == ["S1. From P2: Mara is a cook.\nAnswer: False"] * 4
     assert list(arrows(Scores.read(Folder(out)))) == [("tiny, ledger", (0, 0), (75, 75))]
     assert (out / "arrows.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_bare_arm_keeps_its_answer_and_is_scored_as_base_is(evaluate):
+    with stand_in() as (url, _):
+        _, report, _ = evaluate(url, flags=["--arms", "ledger+bare"])
+    assert "| ledger+bare | 4 | 75.0 (30–95) | 50.0 (15–85) |" in report
+
+
+def test_a_file_with_no_inconsistent_row_is_graded_by_the_models_answer(problems):
+    assert all("Inconsistent" not in row.labels for row in load(str(problems), data=None))
 
 
 def test_arms_share_a_rows_seed_but_no_cache(evaluate):

@@ -32,10 +32,11 @@ _STEP = Regex(r"S[1-9][0-9]*\. ") + _GROUNDS + String(": ") + SENTENCE + Regex(r
 
 # A remote reasoner is bound by no grammar, so reading allows for Markdown and loose spacing.
 _WRITTEN_STEP = re.compile(
-    r"\W*S(?:tep)? ?(?P<number>\d+)\W+(?:(?P<open>Open)|From\b(?P<cited>[^:]*?)"
-    r"(?:assuming(?: that)?(?P<assumptions>[^:]*))?)\W*?:(?P<text>.*)",
+    r"\W*S(?:tep)? ?(?P<number>\d+)\W+"
+    r"(?:(?P<open>Open)[^\w:]*|From\b(?P<grounds>[^:]*)):(?P<text>.*)",
     re.IGNORECASE,
 )
+_ASSUMING = re.compile("assuming(?: that)?", re.IGNORECASE)
 _WRITTEN_ANSWER = re.compile(r"\W*(?:Final )?Answer\W*?:(?P<text>.*)", re.IGNORECASE)
 
 _ADVICE = {
@@ -60,8 +61,9 @@ class LedgerFormat:
     def read(self, text: str, ledger: Ledger) -> Draft | Answer | None:
         line = text.replace("**", "").strip()
         if step := _WRITTEN_STEP.fullmatch(line):
-            cited = dict.fromkeys(re.findall(r"[PS]\d+", step["cited"] or ""))
-            assumptions = (part.strip() for part in (step["assumptions"] or "").split(";"))
+            ids, *assumed = _ASSUMING.split(step["grounds"] or "", maxsplit=1)
+            cited = dict.fromkeys(re.findall(r"[PS]\d+", ids))
+            assumptions = (part.strip() for part in "".join(assumed).split(";"))
             return Draft(
                 label=f"S{step['number']}",
                 text=step["text"].strip(),

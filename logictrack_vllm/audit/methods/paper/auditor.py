@@ -48,6 +48,8 @@ class PaperAuditor:
         paid = reward(verdict, self._tools.settings)
         if not verdict.faithful and verdict.status in (StepStatus.VERIFIED, StepStatus.UNDECIDED):
             verdict = _UNFAITHFUL
+        elif not verdict.faithful and self._tools.settings.reward == "fidelity":
+            verdict = replace(verdict, reason=_UNFAITHFUL.reason)  # It becomes the feedback.
         return verdict.marking(step, paid)
 
     def excuses(self, ledger: Ledger, step: Step) -> bool:
@@ -80,7 +82,10 @@ class PaperAuditor:
             return step, Verdict(StepStatus.ERROR, f"the solver failed: {error}")
 
     async def _judge(self, ledger: Ledger, step: Step) -> bool | ModelError:
+        # Under the fidelity reward, a step that the solver did not prove goes forward too.
+        threshold = self._tools.settings.step_threshold
+        derived = (s for s in ledger.steps if s.status.proved or (s.reward or 0) >= threshold)
         try:
-            return await is_faithful(self._tools.judge, ledger, step)
+            return await is_faithful(self._tools.judge, (*ledger.premises, *derived), step)
         except ModelError as error:
             return error

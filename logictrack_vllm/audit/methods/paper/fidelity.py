@@ -1,20 +1,20 @@
 """The fidelity judge: whether a step's grounds are true to what was given and derived."""
 
+from collections.abc import Sequence
+
 from logictrack_vllm.audit.judge import agrees
-from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.model import Model
 from logictrack_vllm.audit.prompt import Prompt
-from logictrack_vllm.audit.trace import Step
+from logictrack_vllm.audit.trace import Sentence, Step
 
 _PROMPT = Prompt.beside(__file__)
 
 
-async def is_faithful(model: Model, ledger: Ledger, step: Step) -> bool:
+async def is_faithful(model: Model, known: Sequence[Sentence], step: Step) -> bool:
     """The judge never sees the claim, so a step that takes it for a premise has no support."""
-    derived = (each for each in ledger.steps if each.status.proved)
     lines = [
         "Known:",
-        *(f"- {each.text}" for each in (*ledger.premises, *derived)),
+        *(f"- {each.text}" for each in known),
         "Used:",
         *(f"- {each.text}" for each in (*step.quoted, *step.assumptions)),
     ]

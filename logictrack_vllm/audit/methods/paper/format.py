@@ -1,6 +1,7 @@
 """Steps in three sections, Premises, Explanation and Derived Fact, and a boxed answer."""
 
 import re
+from collections import defaultdict
 
 from outlines.types.dsl import Regex, String
 
@@ -54,19 +55,19 @@ class PaperFormat:
         return reply_grammar(_STEP, answer, expect)
 
     def read(self, text: str, ledger: Ledger) -> Draft | Answer | None:
-        number, sections = _sections(text)
-        if facts := sections.get("derived fact"):
-            return Draft(
-                label=f"S{number}",
-                text=facts[0],
-                quoted=_stated(sections.get("premises", [])),
-                assumptions=_stated(sections.get("explanation", [])),
-            )
-        # Within a step, "the answer is…" is part of its text.
         last = text.rstrip().rpartition("\n")[2]
-        if self.begins_step(text) and not last.startswith("\\boxed"):
+        # Within a step, "the answer is…" is part of its text.
+        if last.startswith("\\boxed") or not self.begins_step(text):
+            return read_answer(extract_answer(last) or "", ledger)
+        number, sections = _sections(text)
+        if not sections["derived fact"]:
             return None
-        return read_answer(extract_answer(last) or "", ledger)
+        return Draft(
+            label=f"S{number}",
+            text=sections["derived fact"][0],
+            quoted=_stated(sections["premises"]),
+            assumptions=_stated(sections["explanation"]),
+        )
 
     def begins_step(self, text: str) -> bool:
         return _HEADING.match(text) is not None
@@ -90,12 +91,12 @@ class PaperFormat:
 
 def _sections(text: str) -> tuple[str, dict[str, list[str]]]:
     """The step's number, and the lines under each of its headings."""
-    number, sections = "", {}
+    number, sections = "", defaultdict(list)
     parts = _HEADING.split(text)
     for counted, name, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
         number = counted or number
         lines = (_BULLET.sub("", line).strip() for line in body.split("\n"))
-        sections[(name or "step").lower()] = [line for line in lines if line]
+        sections[(name or "step").lower()] += [line for line in lines if line]
     return number, sections
 
 
