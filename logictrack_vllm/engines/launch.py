@@ -43,6 +43,8 @@ def _cpu_defaults() -> dict[str, object]:
         "enforce_eager": True,
         # A rewind recomputes up to one block, and the CPU's default block is 128 tokens.
         "block_size": 32,
+        # The engine dies if it splits a seeded prompt: it rewinds a generator as only CUDA can.
+        "enable_chunked_prefill": False,
         # Left alone, vLLM takes most of the machine's memory.
         "kv_cache_memory_bytes": 4 * 2**30,
         # Emulated bfloat16 reads a prompt several times slower than float32.

@@ -2,6 +2,7 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import openai
@@ -169,3 +170,12 @@ def test_a_disconnect_leaves_nothing_running(server, client, stream):
             pytest.fail("the reply came before the disconnect")
     wait_until(lambda: load() == 0, 15)
     assert decoded() != before
+
+
+def test_seeded_prompts_that_overfill_a_batch_are_all_answered(client):
+    def ask(number):
+        fields = {"seed": number, "max_tokens": 1, "extra": {"cache_salt": f"overfill {number}"}}
+        return chat(client, logictrack=REVIEWED | {"method": "none"}, **fields)
+
+    with ThreadPoolExecutor(16) as threads:
+        assert len(list(threads.map(ask, range(16)))) == 16
