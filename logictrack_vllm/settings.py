@@ -3,6 +3,7 @@
 API keys are read from the environment alone, since other users can see a command line.
 """
 
+from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import Field, HttpUrl, SecretStr, ValidationError, model_validator
@@ -30,6 +31,9 @@ class Settings(BaseSettings):
         allow_inf_nan=False,
         use_attribute_docstrings=True,
     )
+
+    rules: Path | None = None
+    """A reviewed rule set, or a folder of them, that requests may name."""
 
     method: Method = "ledger"
     """How steps are checked: ledger, paper, or none."""

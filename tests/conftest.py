@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import openai
 import pytest
@@ -14,6 +15,7 @@ for name in [name for name in os.environ if name.startswith("LOGICTRACK_")]:
 def server(tmp_path_factory):
     """The root URL of `logictrack serve`, with one real model in every role."""
     command = [LOGICTRACK, "serve", MODEL, "--step-budget", "6", "--repairs", "1"]
+    command += ["--rules", str(Path(__file__).parents[1] / "examples")]
     with vllm_server(command, tmp_path_factory.mktemp("server") / "log") as url:
         yield url
 

@@ -35,11 +35,17 @@ class SetAside:
 
 
 @dataclass(frozen=True)
+class RuleSetId:
+    name: str
+    sha256: str
+
+
+@dataclass(frozen=True)
 class Problem:
     """With neither a claim nor options, `question` is an open one.
 
     `doubts` says where the reading may have changed or missed something that matters. Any doubt
-    caps the answer at `conditional`.
+    caps the answer at `conditional`. `rules` names the rule set that the premises start with.
     """
 
     premises: tuple[Statement, ...]
@@ -48,6 +54,7 @@ class Problem:
     question: str | None = None
     set_aside: tuple[SetAside, ...] = ()
     doubts: tuple[str, ...] = ()
+    rules: RuleSetId | None = None
 
     @property
     def goals(self) -> tuple[Statement, ...]:

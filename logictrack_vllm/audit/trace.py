@@ -5,7 +5,7 @@ from typing import Annotated, Final, Literal
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, computed_field
 
-from logictrack_vllm.audit.problem import SetAside
+from logictrack_vllm.audit.problem import RuleSetId, SetAside
 from logictrack_vllm.logic.english import to_english
 from logictrack_vllm.logic.formula import Formula, FormulaError
 from logictrack_vllm.logic.parser import parse
@@ -152,6 +152,7 @@ class Trace(Record):
     answer_text: str | None = None
     answer_status: Status
     first_answer: str | None = None
+    rules: RuleSetId | None = None
     premises: tuple[Given, ...] = ()
     claim: Given | None = None
     options: tuple[Given, ...] = ()

@@ -1,6 +1,7 @@
 """A flag for each setting."""
 
 import argparse
+import os
 
 from pydantic import ValidationError
 
@@ -25,6 +26,12 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
 
 def given_settings(args: argparse.Namespace) -> dict[str, str]:
     return {name: value for name in _FIELDS if (value := getattr(args, name)) is not None}
+
+
+def remote_model(url: str, model: str | None) -> dict[str, str]:
+    """The settings under which the model at `--url` plays every role."""
+    parts = {"url": url, "model": model, "api_key": os.environ.get(f"{ENV_PREFIX}API_KEY")}
+    return {f"reasoner_{name}": value for name, value in parts.items() if value}
 
 
 def read_settings(flags: dict[str, str]) -> Settings:

@@ -11,6 +11,7 @@ COMMANDS = {
     "ask": "audit one problem, and watch its steps and rewinds",
     "prove": "decide claims from formulas, with no model",
     "replay": "check saved traces again, with no model",
+    "rules": "turn a policy into a rule set, or check one",
     "eval": "compare methods and searches on benchmarks",
 }
 _ELSEWHERE = {"eval": "logictrack_benchmarks.accuracy.command"}

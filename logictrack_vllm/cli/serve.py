@@ -3,6 +3,7 @@ says otherwise. Every flag not listed here goes to `vllm serve`."""
 
 import argparse
 
+from logictrack_vllm.audit.rules.rule_set import load_policies
 from logictrack_vllm.cli.flags import add_settings, given_settings, read_settings
 
 
@@ -15,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings = read_settings(given_settings(args))
+    load_policies(settings.rules)  # To refuse a bad file now, and not after the model has loaded.
     from logictrack_vllm.server.launcher import serve  # Importing vLLM takes seconds.
 
     serve(settings, ["--help=all"] if args.vllm_help else args.vllm_flags)

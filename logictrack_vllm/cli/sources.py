@@ -1,8 +1,8 @@
 """Where `ask` gets its events: a LogicTrack server, or an audit in this process."""
 
 import os
-from collections.abc import AsyncGenerator, Sequence
-from contextlib import AsyncExitStack, aclosing, closing
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
 from dataclasses import dataclass, replace
 
 import openai
@@ -10,18 +10,19 @@ from openai import AsyncOpenAI
 from pydantic import TypeAdapter
 
 from logictrack_vllm.audit.reading.reader import read_problem
+from logictrack_vllm.audit.rules.rule_set import load_policies
 from logictrack_vllm.audit.trace import Trace
-from logictrack_vllm.cli.flags import read_settings
+from logictrack_vllm.cli.flags import read_settings, remote_model
 from logictrack_vllm.engines.cast import Cast
 from logictrack_vllm.engines.remote import connect, failures
 from logictrack_vllm.search.events import Event, Finished, Progress
-from logictrack_vllm.search.service import Job, Service
-from logictrack_vllm.settings import ENV_PREFIX, REQUEST_SETTINGS
+from logictrack_vllm.search.service import Job, Roles, Service
+from logictrack_vllm.settings import REQUEST_SETTINGS, Settings
 
 Events = AsyncGenerator[Event]
 
 _PROGRESS: TypeAdapter[Progress] = TypeAdapter(Progress)
-_REQUEST_SETTINGS = {"temperature", *REQUEST_SETTINGS}
+_REQUEST_SETTINGS = {"temperature", "rules", *REQUEST_SETTINGS}
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,9 @@ class Question:
 async def from_url(question: Question, url: str, vllm_flags: Sequence[str]) -> Events:
     """A server that does not audit still makes a reasoner, for an audit in this process."""
     _refuse(vllm_flags)
-    key = os.environ.get(f"{ENV_PREFIX}API_KEY")
-    reasoner = {"reasoner_url": url, "reasoner_model": question.model, "reasoner_api_key": key}
-    settings = question.settings | {name: value for name, value in reasoner.items() if value}
+    settings = question.settings | remote_model(url, question.model)
     read_settings(settings)
-    async with connect(url, key, timeout=None) as client:
+    async with connect(url, settings.get("reasoner_api_key"), timeout=None) as client:
         with failures(f"server at {url}"):
             audits = await _audits(client)
         if audits:
@@ -52,23 +51,36 @@ async def from_url(question: Question, url: str, vllm_flags: Sequence[str]) -> E
 
 async def from_this_process(question: Question, vllm_flags: Sequence[str]) -> Events:
     settings = read_settings(question.settings)
-    problem = read_problem([{"role": "user", "content": question.text}], required=True)
+    policies = list(load_policies(settings.rules).values())
+    if len(policies) > 1:
+        raise ValueError(f"--rules must name one rule set, and {settings.rules} has several")
+    messages = [{"role": "user", "content": question.text}]
+    problem = read_problem(messages, policy=next(iter(policies), None), required=True)
+    async with AsyncExitStack() as stack:
+        roles = await stack.enter_async_context(local_roles(settings, question.model, vllm_flags))
+        service = stack.enter_context(closing(Service(settings)))
+        run = await service.prepare(Job(problem, settings, seed=question.seed), roles)
+        async for _, event in await stack.enter_async_context(run.events()):
+            yield event
+
+
+@asynccontextmanager
+async def local_roles(
+    settings: Settings, model: str | None, vllm_flags: Sequence[str]
+) -> AsyncIterator[Roles]:
+    """vLLM starts in this process, unless the reasoner is remote and no model is named."""
     async with AsyncExitStack() as stack:
         local = None
-        if question.model or not settings.reasoner_url:
+        if model or not settings.reasoner_url:
             os.environ.setdefault("VLLM_LOGGING_LEVEL", "ERROR")
             from logictrack_vllm.engines.launch import embedded  # Only here is vLLM needed.
 
-            flags = [question.model, *vllm_flags] if question.model else vllm_flags
+            flags = [model, *vllm_flags] if model else vllm_flags
             local = await stack.enter_async_context(embedded(flags, settings.temperature))
         else:
             _refuse(vllm_flags)
         cast = await stack.enter_async_context(aclosing(Cast(settings)))
-        service = stack.enter_context(closing(Service(settings)))
-        roles = cast.roles(local, {"temperature": settings.temperature})
-        run = await service.prepare(Job(problem, settings, seed=question.seed), roles)
-        async for _, event in await stack.enter_async_context(run.events()):
-            yield event
+        yield cast.roles(local, {"temperature": settings.temperature})
 
 
 def _refuse(vllm_flags: Sequence[str]) -> None:
@@ -90,6 +102,8 @@ async def _from_server(question: Question, client: AsyncOpenAI) -> Events:
         raise ValueError(f"--{flag} is the server's to set: give it to `logictrack serve`")
     settings = read_settings(question.settings)
     given = settings.model_dump(include=set(question.settings))
+    if settings.rules and "rules" in given:
+        given["rules"] = settings.rules.name.removesuffix(".toml")
     with failures("server"):
         chunks = await client.chat.completions.create(
             model=question.model or "",

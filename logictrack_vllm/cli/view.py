@@ -86,11 +86,11 @@ class View:
             self._detail(f'set aside as {aside.reason}: "{aside.text}"')
 
     def _print(self, *parts: tuple[str, str]) -> None:
-        self._console.print(Text.assemble(*((_printable(text), style) for text, style in parts)))
+        self._console.print(Text.assemble(*((printable(text), style) for text, style in parts)))
 
     def _detail(self, text: str | None, style: str = "dim") -> None:
         if text:
-            self._console.print(Padding.indent(Text(_printable(text), style), 6))
+            self._console.print(Padding.indent(Text(printable(text), style), 6))
 
 
 def _said(step: Step | Rejected) -> str:
@@ -101,6 +101,6 @@ def _colour(status: Status | StepStatus) -> str:
     return _COLOURS.get(status, "red")
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Users' and models' text stays text: it cannot move the cursor or recolour a verdict."""
     return "".join(char if char.isprintable() else " " for char in text)

@@ -107,6 +107,7 @@ class Transcript:
             answer_text=answer.text if answer else None,
             answer_status=ruling.status,
             first_answer=self._first_answer.value if self._first_answer else None,
+            rules=self._problem.rules,
             premises=self.ledger.premises,
             claim=self.ledger.claim,
             options=self.ledger.options,

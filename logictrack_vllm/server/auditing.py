@@ -1,9 +1,11 @@
 """What the routes share."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from vllm.entrypoints.openai.chat_completion.serving import OpenAIServingChat
 
+from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.engines.cast import Cast
 from logictrack_vllm.search.service import Service
 
@@ -15,3 +17,4 @@ class Auditing:
     chat: OpenAIServingChat
     service: Service
     cast: Cast
+    policies: Mapping[str, Problem]

@@ -39,12 +39,15 @@ async def chat_completion(request: ChatCompletionRequest, http: Request) -> Any:
     if field is False:
         return await pass_through(request, http, "the request turned auditing off")
     required = field is not None
+    auditing: Auditing = http.app.state.logictrack
     try:
         options = Options.read(field)
-        settings = options.settings(http.app.state.logictrack.service.settings)
+        settings = options.settings(auditing.service.settings)
         if name := conflict(request):
             raise NoProblem(f"a request with {name} cannot be audited")
-        problem = await asyncio.to_thread(options.problem, body["messages"], required=required)
+        problem = await asyncio.to_thread(
+            options.problem, body["messages"], auditing.policies, required=required
+        )
     except ValueError as error:
         if isinstance(error, NoProblem) and not required:
             return await pass_through(request, http, str(error))

@@ -58,14 +58,25 @@ class Given(_Strict):
     premises: list[_Given] | None = Field(None, max_length=MAX_PREMISES)
     claim: _Given | None = None
     options: list[_Given] | None = Field(None, min_length=2, max_length=MAX_OPTIONS)
+    rules: str | None = None
 
-    def problem(self, messages: Sequence[Mapping[str, Any]], *, required: bool) -> Problem:
+    def problem(
+        self,
+        messages: Sequence[Mapping[str, Any]],
+        policies: Mapping[str, Problem],
+        *,
+        required: bool,
+    ) -> Problem:
         """Raises `NoProblem` if there is none, and another `ValueError` if it is at fault."""
+        if self.rules is not None and self.rules not in policies:
+            loaded = ", ".join(policies) or "none"
+            raise ProblemError(f"logictrack.rules: no such rule set; the server has {loaded}")
         problem = read_problem(
             messages,
             premises=_read_all(self.premises),
             claim=self.claim.read() if self.claim else None,
             options=_read_all(self.options),
+            policy=policies[self.rules] if self.rules else None,
             required=required,
         )
         json.dumps(messages, ensure_ascii=False).encode()  # Refuses half of a surrogate pair.

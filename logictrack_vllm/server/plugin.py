@@ -6,6 +6,7 @@ from fastapi import FastAPI
 from starlette.datastructures import State
 from vllm.engine.protocol import EngineClient
 
+from logictrack_vllm.audit.rules.rule_set import load_policies
 from logictrack_vllm.engines.cast import Cast
 from logictrack_vllm.engines.local import chat_handler
 from logictrack_vllm.search.service import Service
@@ -27,4 +28,7 @@ class Plugin:
         self, engine_client: EngineClient | None, state: State, args: Namespace
     ) -> None:
         settings = Settings()
-        state.logictrack = Auditing(chat_handler(state), Service(settings), Cast(settings))
+        policies = load_policies(settings.rules)
+        state.logictrack = Auditing(
+            chat_handler(state), Service(settings), Cast(settings), policies
+        )

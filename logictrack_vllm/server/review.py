@@ -18,7 +18,7 @@ from logictrack_vllm.search.service import Job
 from logictrack_vllm.server.auditing import Auditing
 from logictrack_vllm.server.completion import usage_body
 from logictrack_vllm.server.options import Given
-from logictrack_vllm.settings import FormatName, Settings, explain
+from logictrack_vllm.settings import FormatName, explain
 
 router = APIRouter(prefix="/v1/logictrack")
 
@@ -40,7 +40,7 @@ class _Review(Given):
 async def audit(body: dict[str, Any], raw_request: Request) -> Response:
     auditing: Auditing = raw_request.app.state.logictrack
     try:
-        job, chain = await asyncio.to_thread(_read, body, auditing.service.settings)
+        job, chain = await asyncio.to_thread(_read, body, auditing)
         request = ChatCompletionRequest(messages=[], cache_salt=job.cache_salt)
     except ValueError as error:
         message = explain(error) if isinstance(error, ValidationError) else str(error)
@@ -50,10 +50,10 @@ async def audit(body: dict[str, Any], raw_request: Request) -> Response:
     return JSONResponse(trace.model_dump(mode="json") | {"usage": usage_body(usage)})
 
 
-def _read(body: dict[str, Any], server: Settings) -> tuple[Job, Chain]:
+def _read(body: dict[str, Any], auditing: Auditing) -> tuple[Job, Chain]:
     review = _Review.model_validate(body)
     chosen = {"method": review.method, "search": "greedy", "citation_repair": True}
-    settings = server.model_copy(update=chosen)
-    problem = review.problem(review.messages, required=True)
+    settings = auditing.service.settings.model_copy(update=chosen)
+    problem = review.problem(review.messages, auditing.policies, required=True)
     chain = read_chain(review.reasoning, problem, format_for(settings), settings.step_budget)
     return Job(problem, settings, cache_salt=review.cache_salt), chain

@@ -9,8 +9,8 @@ from vllm.platforms import current_platform
 from logictrack_vllm.server.auditing import Auditing
 from logictrack_vllm.settings import Settings
 
-# An operator's URL may hold a secret, as a key does.
-_PRIVATE = {name for name in Settings.model_fields if name.endswith(("_url", "_api_key"))}
+# An operator's URL may hold a secret, as a key does, and a path is no client's business.
+_PRIVATE = {name for name in Settings.model_fields if name.endswith(("_url", "_api_key", "rules"))}
 
 router = APIRouter(prefix="/v1/logictrack")
 
@@ -33,5 +33,6 @@ async def about(http: Request) -> dict[str, object]:
         "dtype": str(auditing.chat.model_config.dtype).removeprefix("torch."),
         "device": current_platform.get_device_name(),
         "versions": ours | {"vllm": vllm_version},
+        "rules": [policy.rules for policy in auditing.policies.values()],
         "settings": settings.model_dump(exclude=_PRIVATE),
     }

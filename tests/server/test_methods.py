@@ -71,3 +71,13 @@ def test_the_server_tells_its_settings_but_no_url_or_key(client):
     settings = client.get("logictrack/about", cast_to=object)["settings"]
     assert settings["step_budget"] == 6
     assert not [name for name in settings if "url" in name or "key" in name]
+
+
+def test_a_request_names_a_rule_set_and_its_trace_has_the_hash(client):
+    message = "The wine is an alcohol purchase. Is the wine reimbursed?"
+    trace = trace_of(chat(client, message, {"rules": "expenses"}, seed=0))
+    (loaded,) = client.get("logictrack/about", cast_to=object)["rules"]
+    assert (trace.rules.name, trace.rules.sha256) == ("expenses", loaded["sha256"])
+    assert [each.reviewed for each in trace.premises] == [True] * 6 + [False]
+    with pytest.raises(openai.BadRequestError, match="the server has expenses"):
+        chat(client, message, {"rules": "../expenses"})

@@ -141,9 +141,11 @@ class Antecedents:
         """The subject of this sentence or the last, if nothing else is mentioned after it."""
         subject = _THING if word.startswith("it") else _PAIR
         if match := subject.match(before):
-            since = before[match.end() :]
+            since = before[match.end("subject") :]
         elif match := subject.match(self._previous.text):
-            since = f"{self._previous.text[match.end() :]} {before[:1].lower()}{before[1:]}"
+            since = (
+                f"{self._previous.text[match.end('subject') :]} {before[:1].lower()}{before[1:]}"
+            )
         if match is None or _ANOTHER_THING.search(since):
             return None
         first, _, rest = match["subject"].partition(" ")

@@ -37,9 +37,10 @@ def read_problem(
     premises: Sequence[Statement] | None = None,
     claim: Statement | None = None,
     options: Sequence[Statement] | None = None,
+    policy: Problem | None = None,
     required: bool = False,
 ) -> Problem:
-    """The problem in OpenAI chat messages. What is given outright comes first.
+    """The problem in OpenAI chat messages. A `policy` comes first, then what is given outright.
 
     Raises `NoProblem` if there is nothing to audit, and `ProblemError` past a limit. Unless an
     audit is `required` or a part is given, the messages must also look like a reasoning problem.
@@ -47,12 +48,28 @@ def read_problem(
     if claim and options:
         raise ProblemError("Give a claim or options, not both.")
     chat = [_Message(message["role"], _text(message.get("content"))) for message in messages]
-    if required or premises is not None or claim or options:
+    if required or policy or premises is not None or claim or options:
         draft, _ = _read(chat, premises, claim, options)
     else:
         draft = _read_if_reasoning(chat)
+    if policy:
+        draft.put_first(policy.premises)
+        draft.doubts += policy.doubts
+    if not draft.premises and premises is None:
+        raise NoProblem("The messages state no premises.")
     _limit(len(draft.premises), MAX_PREMISES, "premises")
     _limit(len(draft.options), MAX_OPTIONS, "options")
+    return replace(draft.finish(), rules=policy.rules if policy else None)
+
+
+def read_policy(text: str) -> Problem:
+    """The premises of a document that asks nothing. It is read as a system prompt is."""
+    document = [_Message("system", text)]
+    _check_size(document, [])
+    draft = _read_earlier(document)
+    if not draft.premises:
+        raise NoProblem("The policy states no rules.")
+    _limit(len(draft.premises), MAX_PREMISES, "premises")
     return draft.finish()
 
 
@@ -116,8 +133,6 @@ def _read(
         draft.ask_given_options(last, options)
     else:
         draft.ask(last)
-    if not draft.premises and premises is None:
-        raise NoProblem("The messages state no premises.")
     return draft, last
 
 

@@ -11,6 +11,7 @@ import pytest
         ("If Bob is kind then he is happy.", "If Bob is kind then Bob is happy."),
         ("The laptop is new. It is encrypted.", "The laptop is encrypted."),
         ("My laptop is lost. IT wipes it.", "IT wipes my laptop."),
+        ("The wine is a gift. It costs $9.", "The wine costs $9."),
         ("Mara and Tom are pilots. They fly.", "Mara and Tom fly."),
     ],
 )

@@ -1,0 +1,1 @@
+"""Rule sets: a policy translated once, reviewed by a person, and asked many questions."""

@@ -1,0 +1,99 @@
+"""What is wrong with a rule set, found with no model."""
+
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
+
+from logictrack_vllm.audit.problem import premise_id
+from logictrack_vllm.audit.rules.rule_set import Case, RuleSet
+from logictrack_vllm.audit.translation.glossary import Glossary, Translation
+from logictrack_vllm.logic.decision import Result, decide
+from logictrack_vllm.logic.english import to_english
+from logictrack_vllm.logic.formula import (
+    Compound,
+    Connective,
+    Formula,
+    FormulaError,
+    Quantified,
+    Quantifier,
+)
+from logictrack_vllm.logic.pool import SolverPool, Undecided, Unsatisfiable
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One that is not a `fault` may be just what the author meant."""
+
+    message: str
+    fault: bool = True
+
+
+async def check_rules(pool: SolverPool, rule_set: RuleSet) -> list[Finding]:
+    findings = [*_unfinished(rule_set), *_near_duplicates(rule_set)]
+    match await pool.check(rule_set.lines, scenario=False):
+        case Unsatisfiable(core=core):
+            return [*findings, Finding(f"{', '.join(core)} contradict each other")]
+        case Undecided(reason=reason):
+            return [*findings, Finding(f"the rules may not be consistent: {reason}")]
+    findings += [finding async for finding in _dead_rules(pool, rule_set)]
+    for case in rule_set.cases:
+        if failure := await _failure(pool, rule_set, case):
+            findings.append(Finding(f'case "{case.name}" {failure}'))
+    return findings
+
+
+def _unfinished(rule_set: RuleSet) -> Iterator[Finding]:
+    for index, rule in enumerate(rule_set.rules):
+        name = premise_id(index)
+        if not rule.reviewed:
+            yield Finding(f'{name} is not reviewed: "{rule.text}"')
+        if rule.formula is None:
+            yield Finding(f"{name} has no formula, so answers may be conditional", fault=False)
+        elif rule.english not in (None, english := to_english(rule.formula)):
+            yield Finding(f'the `english` of {name} is out of date; its formula says "{english}"')
+    for doubt in rule_set.doubts:
+        yield Finding(f"answers are conditional until this doubt is deleted: {doubt}", fault=False)
+
+
+def _near_duplicates(rule_set: RuleSet) -> Iterator[Finding]:
+    glossary = Glossary()
+    for rule in rule_set.rules:
+        glossary = glossary.add(Translation(rule.text, rule.formula))
+    for left, right in glossary.near_duplicates():
+        yield Finding(f"{left} and {right} look alike, but are unrelated symbols", fault=False)
+
+
+async def _dead_rules(pool: SolverPool, rule_set: RuleSet) -> AsyncIterator[Finding]:
+    """A rule counts against itself: its condition may lead to what another rule forbids."""
+    lines = rule_set.lines
+    for name, formula in lines.items():
+        if (fires := _fires(formula)) is None:
+            continue
+        match await pool.check(lines | {"fires": fires}, scenario=False):
+            case Unsatisfiable(core=core):
+                others = ", ".join(each for each in core if each not in (name, "fires"))
+                yield Finding(f"{name} can never apply" + (f", given {others}" if others else ""))
+            case Undecided(reason=reason):
+                yield Finding(f"{name} may never apply: {reason}", fault=False)
+
+
+def _fires(rule: Formula) -> Formula | None:
+    """That something meets the rule's condition, if it has one."""
+    match rule:
+        case Compound(Connective.IMPLIES, condition):
+            return condition
+        case Quantified(Quantifier.FORALL, variable, body) if inner := _fires(body):
+            return Quantified(Quantifier.EXISTS, variable, inner)
+    return None
+
+
+async def _failure(pool: SolverPool, rule_set: RuleSet, case: Case) -> str | None:
+    facts = {f"fact {number}": fact for number, fact in enumerate(case.facts, 1)}
+    try:
+        decision = await decide(pool, rule_set.lines | facts, case.claim, scenarios=False)
+    except FormulaError as error:
+        return f"does not fit the rules: {error}"
+    if decision.result.capitalize() == case.answer:
+        return None
+    grounds = f", by {', '.join(decision.uses)}" if decision.uses else ""
+    cause = f": {decision.reason}" if decision.result is Result.UNDECIDED else grounds
+    return f"should be {case.answer}, but is {decision.result.capitalize()}{cause}"

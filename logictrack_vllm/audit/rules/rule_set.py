@@ -1,0 +1,127 @@
+"""The rule set, and its TOML file. docs/rules.md describes the format."""
+
+import json
+import tomllib
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import tomli_w
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+
+from logictrack_vllm.audit.problem import Problem, RuleSetId, SetAside, Statement, premise_id
+from logictrack_vllm.audit.reading.reader import MAX_PREMISES, MAX_SENTENCE_CHARACTERS
+from logictrack_vllm.audit.trace import FormulaField, Label
+from logictrack_vllm.logic.formula import Formula
+from logictrack_vllm.logic.sorts import infer_sorts
+from logictrack_vllm.settings import explain
+
+_HEADER = """\
+# A LogicTrack rule set. Compare each rule's `english` with its `text`, mend the `formula`, and set
+# `reviewed = true`. Then run `logictrack rules check` on this file.
+"""
+
+_Text = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_SENTENCE_CHARACTERS)
+]
+
+
+class _Strict(BaseModel):
+    # A misspelt key must not pass for a missing formula.
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Rule(_Strict):
+    """`english` is the formula read back, and `note` says why there is no formula."""
+
+    text: _Text
+    formula: FormulaField | None = None
+    english: str | None = None
+    note: str | None = None
+    reviewed: StrictBool = False
+
+
+class Case(_Strict):
+    """An example: with these facts, the rules should give this answer."""
+
+    name: str
+    facts: tuple[FormulaField, ...] = ()
+    claim: FormulaField
+    answer: Label
+
+
+class RuleSet(_Strict):
+    """`doubts` and `set_aside` are from reading the policy. A doubt caps every answer."""
+
+    version: Literal[1]
+    doubts: tuple[str, ...] = ()
+    set_aside: tuple[SetAside, ...] = ()
+    rules: tuple[Rule, ...] = Field(min_length=1, max_length=MAX_PREMISES)
+    cases: tuple[Case, ...] = ()
+
+    @model_validator(mode="after")
+    def _sorts_agree(self) -> Self:
+        infer_sorts(self.lines.values())
+        return self
+
+    @classmethod
+    def read(cls, path: Path) -> "RuleSet":
+        try:
+            return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        except ValidationError as error:
+            raise ValueError(f"{path}: {explain(error)}") from None
+        except tomllib.TOMLDecodeError as error:
+            raise ValueError(f"{path} is not TOML: {error}") from None
+        except UnicodeDecodeError:
+            raise ValueError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+
+    def as_toml(self) -> str:
+        """A table for each rule and case, however short, so that there is room to edit it."""
+        fields = self.model_dump(mode="json", exclude_none=True)
+        tables = [
+            f"[[{name}]]\n{tomli_w.dumps(entry)}"
+            for name in ("rules", "cases", "set_aside")
+            for entry in fields.pop(name)
+        ]
+        return "\n".join([_HEADER, tomli_w.dumps(fields), *tables])
+
+    @property
+    def lines(self) -> dict[str, Formula]:
+        """By the ids that they have in a trace, where the rules come first."""
+        return {premise_id(i): rule.formula for i, rule in enumerate(self.rules) if rule.formula}
+
+    def as_policy(self, name: str) -> Problem:
+        """The start of any problem that is put to these rules. Its hash is of that alone."""
+        used = self.model_dump(mode="json", include={"rules": {"__all__": {"text", "formula"}}})
+        digest = sha256(json.dumps([used["rules"], self.doubts]).encode()).hexdigest()
+        return Problem(
+            tuple(Statement(" ".join(rule.text.split()), rule.formula) for rule in self.rules),
+            doubts=self.doubts,
+            rules=RuleSetId(name, digest),
+        )
+
+
+def load_policies(path: Path | None) -> dict[str, Problem]:
+    """The rule set in a file, or each one in a folder, under its file's name."""
+    if path is None:
+        return {}
+    files = sorted(path.glob("[!.]*.toml")) if path.is_dir() else [path]
+    if not files:
+        raise ValueError(f"{path} holds no .toml file")
+    return {file.stem: _reviewed(file).as_policy(file.stem) for file in files}
+
+
+def _reviewed(path: Path) -> RuleSet:
+    """A formula here is trusted without the guards, so it needs a person's word."""
+    rule_set = RuleSet.read(path)
+    if ids := [premise_id(i) for i, rule in enumerate(rule_set.rules) if not rule.reviewed]:
+        raise ValueError(f"{path}: review {', '.join(ids)}, and set `reviewed = true` on each")
+    return rule_set

@@ -1,0 +1,90 @@
+"""Turn a policy into a rule set for review, or check one."""
+
+import argparse
+import asyncio
+import sys
+from pathlib import Path
+
+from logictrack_vllm.audit.model import ModelError
+from logictrack_vllm.audit.problem import Problem, premise_id
+from logictrack_vllm.audit.reading.reader import read_policy
+from logictrack_vllm.audit.rules.check import check_rules
+from logictrack_vllm.audit.rules.compile import compile_rules
+from logictrack_vllm.audit.rules.rule_set import RuleSet
+from logictrack_vllm.audit.translation.translator import PremiseCache, Translator
+from logictrack_vllm.cli.files import whole_text
+from logictrack_vllm.cli.flags import read_settings, remote_model
+from logictrack_vllm.cli.view import printable
+from logictrack_vllm.logic.pool import SolverError, SolverPool
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True)
+    add = actions.add_parser(
+        "compile",
+        help="translate a policy; with no --url, other flags go to vLLM",
+        allow_abbrev=False,
+    ).add_argument
+    add("file", type=Path, metavar="POLICY", help="plain text or Markdown")
+    add("--out", type=Path, help="a file that does not exist yet (default: POLICY, as .toml)")
+    add("--from", type=Path, dest="earlier", metavar="RULES", help="keep this set's work")
+    add("--url", help="an OpenAI-compatible server; its key is read from LOGICTRACK_API_KEY")
+    add("--model", help="the model to start or, with --url, to ask for")
+    check = actions.add_parser("check", help="look for faults and run the cases, with no model")
+    check.add_argument("file", type=Path, metavar="RULES")
+    parser.set_defaults(vllm_flags=[])
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.vllm_flags and (args.action == "check" or args.url):
+        raise ValueError(f"unknown arguments: {' '.join(args.vllm_flags)}")
+    try:
+        return _check(args.file) if args.action == "check" else _compile(args)
+    except (ModelError, SolverError) as error:
+        raise ValueError(str(error)) from None
+
+
+def _check(path: Path) -> int:
+    rule_set = RuleSet.read(path)
+    with SolverPool(threads=1) as pool:
+        findings = asyncio.run(check_rules(pool, rule_set))
+    for finding in findings:
+        print(printable(f"{'fault' if finding.fault else 'note'}: {finding.message}"))
+    faults = sum(finding.fault for finding in findings)
+    print(f"rules: {len(rule_set.rules)}, cases: {len(rule_set.cases)}, faults: {faults}")
+    return 1 if faults else 0
+
+
+def _compile(args: argparse.Namespace) -> int:
+    out: Path = args.out or args.file.with_suffix(".toml")
+    if out.exists():
+        raise ValueError(f"{out} exists. To keep the work in it, give --from {out} and a new --out")
+    if not out.parent.is_dir():
+        raise ValueError(f"there is no folder {out.parent}")
+    policy = read_policy(whole_text(args.file))
+    earlier = RuleSet.read(args.earlier) if args.earlier else None
+    rule_set = asyncio.run(_translate(policy, earlier, args))
+    with out.open("x", encoding="utf-8") as file:
+        file.write(rule_set.as_toml())
+
+    for index, rule in enumerate(rule_set.rules):
+        if rule.formula is None:
+            print(printable(f'{premise_id(index)} has no formula: "{rule.text}"'))
+    texts = {rule.text for rule in rule_set.rules}
+    for rule in earlier.rules if earlier else ():
+        if rule.text not in texts:
+            print(printable(f'left out, as the policy does not say it: "{rule.text}"'))
+    print(f"{out}: {len(rule_set.lines)} of {len(rule_set.rules)} rules have a formula to review")
+    return 0
+
+
+async def _translate(policy: Problem, earlier: RuleSet | None, args: argparse.Namespace) -> RuleSet:
+    from logictrack_vllm.cli.sources import local_roles  # Slow to import.
+    from logictrack_vllm.search.replies import Replies
+
+    settings = read_settings(remote_model(args.url, args.model) if args.url else {})
+    print(f"Translating {len(policy.premises)} sentences", file=sys.stderr)
+    async with local_roles(settings, None if args.url else args.model, args.vllm_flags) as roles:
+        model = Replies(roles.translator)
+        translator = Translator(model, repairs=settings.repairs, cache=PremiseCache(1))
+        return await compile_rules(policy, translator, earlier)

@@ -1,0 +1,64 @@
+import pytest
+
+from logictrack_vllm.audit.rules.check import check_rules
+from logictrack_vllm.audit.rules.rule_set import RuleSet
+from logictrack_vllm.logic.pool import SolverPool
+
+FLY = "forall x. pilot(x) -> fly(x)"
+
+
+async def findings(*rules, **fields):
+    entries = [
+        {"text": "A rule.", "reviewed": True}
+        | (each if isinstance(each, dict) else {"formula": each})
+        for each in rules
+    ]
+    with SolverPool() as pool:
+        found = await check_rules(pool, RuleSet(version=1, rules=entries, **fields))
+    return [(each.message, each.fault) for each in found]
+
+
+@pytest.mark.parametrize(
+    ("rules", "faults"),
+    [
+        ([FLY, "pilot(mara)"], []),
+        ([FLY, "tall(tom)", "pilot(mara)", "not fly(mara)"], ["P1, P3, P4 contradict each other"]),
+        (["forall x. age(x) > 65 and age(x) < 18 -> free(x)"], ["P1 can never apply"]),
+        (["not rain", "rain -> wet"], ["P2 can never apply, given P1"]),
+        (
+            [FLY, "forall x. pilot(x) and old(x) -> not fly(x)"],
+            ["P2 can never apply, given P1"],
+        ),
+        ([{"formula": FLY, "reviewed": False}], ['P1 is not reviewed: "A rule."']),
+        (
+            [{"formula": "not tall(tom)", "english": "Tom is tall."}],
+            ['the `english` of P1 is out of date; its formula says "Tom is not tall."'],
+        ),
+    ],
+)
+async def test_faults(rules, faults):
+    assert await findings(*rules) == [(message, True) for message in faults]
+
+
+async def test_look_alikes_gaps_and_doubts_are_notes():
+    found = await findings(FLY, "senior_pilot(mara)", {}, doubts=["Cadets?"])
+    assert [fault for _, fault in found] == [False] * 3
+    assert found[-1][0].startswith("pilot and senior_pilot look alike")
+
+
+@pytest.mark.parametrize(
+    ("facts", "answer", "failure"),
+    [
+        (["pilot(mara)"], "True", None),
+        ([], "True", "should be True, but is Unknown"),
+        (["pilot(mara)"], "False", "should be False, but is True, by P1, fact 1"),
+        (["pilot(mara)", "not fly(mara)"], "True", "should be True, but is Inconsistent"),
+        (["pilot(mara) > mara"], "True", "does not fit the rules"),
+    ],
+)
+async def test_cases(facts, answer, failure):
+    case = {"name": "it", "facts": facts, "claim": "fly(mara)", "answer": answer}
+    found = await findings(FLY, cases=[case])
+    assert [message.startswith(f'case "it" {failure}') for message, _ in found] == [True] * bool(
+        failure
+    )

@@ -1,0 +1,87 @@
+"""The file, and how a loaded rule set joins a problem."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from logictrack_vllm.audit.reading.reader import read_problem
+from logictrack_vllm.audit.rules.rule_set import RuleSet, load_policies
+from tests.scripted import Phrasebook, Scripted, audit, statement
+
+STORED = Path(__file__).with_name("rules-v1.toml")
+RULE = (
+    '[[rules]]\ntext = "Pilots fly."\nformula = "forall x. pilot(x) -> fly(x)"\nreviewed = true\n'
+)
+FILE = f"version = 1\n{RULE}"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, name="crew.toml"):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return tmp_path / name
+
+    return save
+
+
+def test_a_stored_version_1_rule_set_opens_whole():
+    assert tomllib.loads(RuleSet.read(STORED).as_toml()) == tomllib.loads(STORED.read_text())
+
+
+def test_the_hash_follows_the_rules_and_not_the_way_that_they_were_saved(saved):
+    def digest(text):
+        return load_policies(saved(text))["crew"].rules.sha256
+
+    assert digest(f"\ufeff# Notes\n{FILE}".replace("\n", "\r\n").replace(" -> ", "→")) == digest(
+        FILE
+    )
+    assert digest(FILE.replace("-> ", "-> not ")) != digest(FILE)
+
+
+def test_a_folder_gives_each_file_its_own_name(saved):
+    saved(FILE, "b.toml")
+    assert list(load_policies(saved(FILE, "a.toml").parent)) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (FILE.replace("true", "false"), "review P1"),
+        (FILE.replace("true", '"no"'), "rules.0.reviewed"),
+        (FILE.replace("formula", "fromula"), "rules.0.fromula: Extra inputs"),
+        (FILE.replace("fly(x)", "fly(x"), "rules.0.formula"),
+        (FILE + RULE.replace("fly(x)", "fly(x) > x"), "crew.toml"),
+        (FILE.replace("version = 1", "version = 2"), "version"),
+        ("version = 1\n", "rules: Field required"),
+        (FILE.replace('"Pilots', "“Pilots"), "is not TOML.*line 3"),
+        (FILE.encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_server_refuses_a_file_that_it_cannot_trust(saved, text, cause):
+    with pytest.raises(ValueError, match=cause):
+        load_policies(saved(text))
+
+
+@pytest.mark.parametrize("claim", [None, statement("Mara flies.")])
+def test_the_rules_come_first_and_the_facts_of_the_message_still_count(saved, claim):
+    policy = load_policies(saved(f'version = 1\ndoubts = ["Cadets?"]\n{RULE}'))["crew"]
+    messages = [{"role": "user", "content": "Mara is a pilot. Does she fly?"}]
+    problem = read_problem(messages, policy=policy, claim=claim)
+    assert [each.text for each in problem.premises] == ["Pilots fly.", "Mara is a pilot."]
+    assert (problem.doubts, problem.rules) == (("Cadets?",), policy.rules)
+
+
+async def test_facts_in_english_meet_the_reviewed_symbols_and_the_trace_names_the_set():
+    (policy,) = load_policies(STORED).values()
+    formulas = {
+        "The flight is an expense.": "expense(flight)",
+        "The flight costs $900.": "cost_dollars(flight) = 900",
+        "The flight needs a director signature.": "needs_director_signature(flight)",
+    }
+    text = "The flight is an expense. It costs $900. Does it need a director signature?"
+    posed = read_problem([{"role": "user", "content": text}], policy=policy)
+    reasoner = Scripted("S1. From P2: The flight needs a director signature.\nAnswer: True")
+    trace = (await audit(reasoner, posed, translator=Phrasebook(formulas))).trace
+    assert (trace.status, trace.steps[0].uses) == ("verified", ("P2", "P7", "P8"))
+    assert trace.rules == policy.rules

@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import pytest
+
+from logictrack_vllm.audit.reading.reader import read_policy
+from logictrack_vllm.audit.rules.rule_set import RuleSet
+from logictrack_vllm.cli.main import main
+from tests.scripted import FORMULAS
+from tests.servers import mock_openai
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "expenses"
+POLICY = "\ufeff# Policy\r\n\r\n- Every pilot is a worker.\r\n- Most workers sing.\r\n"
+
+
+@pytest.fixture
+def policy(tmp_path):
+    path = tmp_path / "crew.md"
+    path.write_bytes(POLICY.encode())
+    return path
+
+
+def compiled(policy, *flags, reply=lambda body: FORMULAS.get(body["messages"][-1]["content"], "?")):
+    with mock_openai(reply) as (url, _):
+        return main(["rules", "compile", str(policy), "--url", url, *map(str, flags)])
+
+
+def test_the_example_passes_its_check_and_holds_its_policys_sentences():
+    assert main(["rules", "check", f"{EXAMPLE}.toml"]) == 0
+    sentences = read_policy(EXAMPLE.with_suffix(".md").read_text()).premises
+    rules = RuleSet.read(EXAMPLE.with_suffix(".toml")).rules
+    assert [rule.text for rule in rules] == [each.text for each in sentences]
+
+
+def test_compile_lists_what_it_could_not_translate_and_reviews_nothing(policy, capsys):
+    assert compiled(policy) == 0
+    assert 'P2 has no formula: "Most workers sing."' in capsys.readouterr().out
+    first, second = RuleSet.read(policy.with_suffix(".toml")).rules
+    assert first.english == "For every x, if x is pilot, then x is worker."
+    assert (first.reviewed, second.reviewed, bool(second.note)) == (False, False, True)
+    assert main(["rules", "check", str(policy.with_suffix(".toml"))]) == 1
+
+
+def test_a_new_policy_keeps_the_work_on_the_old_and_never_overwrites_it(policy, capsys):
+    compiled(policy)
+    old, new = policy.with_suffix(".toml"), policy.with_name("new.toml")
+    case = '[[cases]]\nname = "c"\nclaim = "a"\nanswer = "Unknown"\n'
+    edited = old.read_text().replace("reviewed = false", "reviewed = true") + case
+    old.write_text(edited)
+    policy.write_text("Every pilot is a worker. Every worker is insured.")
+    assert (compiled(policy), old.read_text()) == (2, edited)
+    assert compiled(policy, "--from", old, "--out", new) == 0
+    assert 'does not say it: "Most workers sing."' in capsys.readouterr().out
+    rule_set = RuleSet.read(new)
+    assert ([rule.reviewed for rule in rule_set.rules], len(rule_set.cases)) == ([True, False], 1)
+
+
+def test_a_translator_that_is_down_leaves_no_file(policy, capsys):
+    assert compiled(policy, reply=lambda _: (401, "{}")) == 2
+    assert "refused the API key" in capsys.readouterr().err
+    assert not policy.with_suffix(".toml").exists()
+
+
+def test_serve_refuses_an_unreviewed_set_before_it_loads_a_model(policy, capsys):
+    compiled(policy)
+    assert main(["serve", "--rules", str(policy.with_suffix(".toml"))]) == 2
+    assert "review P1, P2" in capsys.readouterr().err
+
+
+@pytest.mark.vllm
+def test_a_real_model_translates_a_policy(policy, server):
+    assert main(["rules", "compile", str(policy), "--url", server]) == 0
+    assert RuleSet.read(policy.with_suffix(".toml")).rules[0].formula
