@@ -1,6 +1,7 @@
 """The rule set, and its TOML file. docs/rules.md describes the format."""
 
 import json
+import re
 import tomllib
 from hashlib import sha256
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Annotated, Literal, Self
 import tomli_w
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     StrictBool,
@@ -29,6 +31,7 @@ _HEADER = """\
 # `reviewed = true`. Then run `logictrack rules check` on this file.
 """
 
+_ENTRY = re.compile(r"\b(rule|case)s\.(\d+)\.?")
 _Text = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_SENTENCE_CHARACTERS)
 ]
@@ -55,7 +58,7 @@ class Case(_Strict):
     name: str
     facts: tuple[FormulaField, ...] = ()
     claim: FormulaField
-    answer: Label
+    answer: Annotated[Label, BeforeValidator(lambda typed: str(typed).strip().capitalize())]
 
 
 class RuleSet(_Strict):
@@ -77,7 +80,7 @@ class RuleSet(_Strict):
         try:
             return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
         except ValidationError as error:
-            raise ValueError(f"{path}: {explain(error)}") from None
+            raise ValueError(f"{path}: {_ENTRY.sub(_counted, explain(error))}") from None
         except tomllib.TOMLDecodeError as error:
             raise ValueError(f"{path} is not TOML: {error}") from None
         except UnicodeDecodeError:
@@ -117,6 +120,12 @@ def load_policies(path: Path | None) -> dict[str, Problem]:
     if not files:
         raise ValueError(f"{path} holds no .toml file")
     return {file.stem: _reviewed(file).as_policy(file.stem) for file in files}
+
+
+def _counted(entry: re.Match[str]) -> str:
+    """Pydantic counts from 0, and people do not."""
+    index = int(entry[2])
+    return f"{entry[1]} {premise_id(index) if entry[1] == 'rule' else index + 1}, "
 
 
 def _reviewed(path: Path) -> RuleSet:

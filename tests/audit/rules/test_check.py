@@ -50,6 +50,8 @@ async def test_look_alikes_gaps_and_doubts_are_notes():
     ("facts", "answer", "failure"),
     [
         (["pilot(mara)"], "True", None),
+        (["pilot(mara)"], True, None),
+        ([], "unknown", None),
         ([], "True", "should be True, but is Unknown"),
         (["pilot(mara)"], "False", "should be False, but is True, by P1, fact 1"),
         (["pilot(mara)", "not fly(mara)"], "True", "should be True, but is Inconsistent"),

@@ -48,9 +48,9 @@ def test_a_folder_gives_each_file_its_own_name(saved):
     ("text", "cause"),
     [
         (FILE.replace("true", "false"), "review P1"),
-        (FILE.replace("true", '"no"'), "rules.0.reviewed"),
-        (FILE.replace("formula", "fromula"), "rules.0.fromula: Extra inputs"),
-        (FILE.replace("fly(x)", "fly(x"), "rules.0.formula"),
+        (FILE.replace("true", '"no"'), "rule P1, reviewed"),
+        (FILE.replace("formula", "fromula"), "rule P1, fromula: Extra inputs"),
+        (FILE.replace("fly(x)", "fly(x"), "rule P1, formula"),
         (FILE + RULE.replace("fly(x)", "fly(x) > x"), "crew.toml"),
         (FILE.replace("version = 1", "version = 2"), "version"),
         ("version = 1\n", "rules: Field required"),
