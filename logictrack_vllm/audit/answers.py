@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from logictrack_vllm.audit.ledger import Ledger, name_gap
-from logictrack_vllm.audit.loose_ends import loose_end
-from logictrack_vllm.audit.readings import other_readings
+from logictrack_vllm.audit.doubts import doubts_about, doubts_about_claim
+from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.trace import Given, Label, Scenario, Status, StepStatus
 from logictrack_vllm.logic.decision import Decision, Result, decide
 from logictrack_vllm.logic.pool import SolverError, SolverPool
@@ -52,8 +51,10 @@ def overall(ledger: Ledger, ruling: Ruling) -> tuple[Status, str | None]:
     for step in ledger.steps:
         if not step.status.proved:
             return Status.UNVERIFIED, f"{step.id} is {step.status}"
-    if ruling.status is Status.VERIFIED and ledger.conditional:
-        return Status.CONDITIONAL, f"{next(iter(ledger.conditional))} rests on an assumption"
+    for step in ledger.steps:
+        if ruling.status is Status.VERIFIED and step.status is StepStatus.CONDITIONAL:
+            cause = "may only look open" if step.open else "rests on an assumption"
+            return Status.CONDITIONAL, f"{step.id} {cause}"
     return ruling.status, ruling.reason
 
 
@@ -66,11 +67,10 @@ async def _check_claim(pool: SolverPool, ledger: Ledger, claim: Given, answer: s
     decided, proof = _LABELS[decision.result], ledger.proof_of(answer)
     if decided is not Label.UNKNOWN and answer != decided:
         return Ruling(Status.REFUTED, f"the solver proves {decided} from {_used(decision)}")
-    if proof and proof.status is StepStatus.CONDITIONAL:
+    if proof and proof.status is StepStatus.CONDITIONAL and not proof.open:
         return Ruling(Status.CONDITIONAL, f"{proof.id} rests on an assumption")
 
-    loose = loose_end(ledger.premises, claim) if decided is Label.UNKNOWN else None
-    doubts = await _doubts(pool, ledger, {claim: decision}) or loose
+    doubts = await doubts_about_claim(pool, ledger, claim, decision)
     scenarios = {"example": decision.holds, "counterexample": decision.fails}
     if answer != decided and doubts:
         # A mistranslation usually looks like "unknown", so a doubtful one refutes nothing.
@@ -90,27 +90,13 @@ async def _check_option(pool: SolverPool, ledger: Ledger, answer: str) -> Ruling
     }
     entailed = [str(each.id) for each in decisions if decisions[each].result is Result.TRUE]
     if entailed == [answer]:
-        doubts = await _doubts(pool, ledger, decisions)
+        doubts = await doubts_about(pool, ledger, decisions)
         return Ruling(Status.CONDITIONAL if doubts else Status.VERIFIED, doubts)
     if answer in entailed:
         return Ruling(Status.UNVERIFIED, f"several options follow: {', '.join(entailed)}")
     if entailed:
         return Ruling(Status.REFUTED, f"the solver proves option {', '.join(entailed)}")
     return Ruling(Status.UNVERIFIED, f"the solver found no proof of option {answer}")
-
-
-async def _doubts(pool: SolverPool, ledger: Ledger, decisions: dict[Given, Decision]) -> str | None:
-    """Why the solver's decisions might not be those of the problem that the user meant."""
-    doubts = [*ledger.doubts, ledger.gap, name_gap(ledger.options)]
-    for goal, decision in decisions.items():
-        if decision.result is Result.UNDECIDED:
-            doubts.append(f"the solver could not decide option {goal.id}")
-        if decision.result is Result.UNKNOWN and ledger.similar_symbols:
-            doubts.append("{} and {} may mean the same".format(*ledger.similar_symbols[0]))
-        for reading in other_readings(ledger, goal):
-            if (other := await reading.result(pool, ledger.given)) is not decision.result:
-                doubts.append(f"the decision is {other} if {reading.condition}")
-    return "; ".join(dict.fromkeys(filter(None, doubts))) or None
 
 
 def _used(decision: Decision) -> str:

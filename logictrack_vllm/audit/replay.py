@@ -119,7 +119,7 @@ async def _verdict(pool: SolverPool, ledger: Ledger, step: Step) -> Verdict:
     if step.formula is None:
         return Verdict(StepStatus.UNTRANSLATABLE, "it has no formula")
     if step.open:
-        return await check_open(pool, ledger, step.formula)
+        return await check_open(pool, ledger, step.formula, step.text)
     if step.assumptions:
         assumed = lines_of(step.assumptions)
         return await check_assuming(pool, ledger, step.formula, step.uses, assumed)

@@ -4,8 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from logictrack_vllm.audit.citations import cite, is_leap
+from logictrack_vllm.audit.doubts import doubts_about_claim
 from logictrack_vllm.audit.ledger import Ledger, Lines
-from logictrack_vllm.audit.trace import Label, Scenario, Step, StepStatus
+from logictrack_vllm.audit.trace import Given, Label, Scenario, Step, StepStatus
 from logictrack_vllm.logic.decision import Decision, Result, decide
 from logictrack_vllm.logic.formula import Compound, Connective, Formula, Not
 from logictrack_vllm.logic.pool import SolverPool, Undecided, Unsatisfiable
@@ -55,8 +56,11 @@ async def check_assuming(
     return await _accept(pool, ledger, lines, formula, {*cited, *assumed}, decision.uses)
 
 
-async def check_open(pool: SolverPool, ledger: Ledger, formula: Formula) -> Verdict:
-    """Whether the trusted lines leave the formula open: a scenario each way."""
+async def check_open(pool: SolverPool, ledger: Ledger, formula: Formula, text: str) -> Verdict:
+    """Whether the trusted lines leave the formula open: a scenario each way.
+
+    A mistranslation looks just like that, so whatever would cap an Unknown answer caps this too.
+    """
     decision = await decide(pool, ledger.trusted, formula)
     if decision.result in (Result.TRUE, Result.FALSE):
         return Verdict(StepStatus.CONTRADICTED, "the premises settle it", decision.uses)
@@ -64,9 +68,13 @@ async def check_open(pool: SolverPool, ledger: Ledger, formula: Formula) -> Verd
         return _unproved(ledger, decision)
     if any(step.open and step.formula == formula for step in ledger.steps):
         return Verdict(StepStatus.REDUNDANT, "it was said before")
+    settles = await _settles(pool, ledger, formula)
+    goal = ledger.claim if settles and ledger.claim else Given(text=text, formula=formula)
+    doubts = await doubts_about_claim(pool, ledger, goal, decision)
     return Verdict(
-        StepStatus.VERIFIED,
-        settles=Label.UNKNOWN if await _settles(pool, ledger, formula) else None,
+        StepStatus.CONDITIONAL if doubts else StepStatus.VERIFIED,
+        doubts,
+        settles=Label.UNKNOWN if settles else None,
         example=decision.holds,
         counterexample=decision.fails,
     )

@@ -43,7 +43,7 @@ async def checked(*lines, posed=None, judge=None):
         ("From P3: Mara is a pilot.", "redundant", 0.5),
         ("From P3: Mara is rich or Mara is not rich.", "redundant", 0.5),
         ("From P3: Mara tends to fly.", "untranslatable", 0.5),
-        ("Open: Mara is a cook.", "verified", 1.0),
+        ("Open: Mara is a cook.", "conditional", 1.0),
         ("Open: Mara is a worker.", "contradicted", 0.5),
     ],
 )
@@ -150,3 +150,18 @@ async def test_only_the_judges_yes_lets_an_assumption_stand(ruling, status):
     line = "From P3, assuming every pilot is an adult: Mara is an adult."
     (step,) = await checked(line, judge=Scripted(ruling))
     assert (step.status, step.forced) == (status, status == "unsupported")
+
+
+@pytest.mark.parametrize(
+    ("premise", "doubts", "status"),
+    [
+        ("Mara is an adult.", (), "verified"),
+        ("Mara is an adult.", ("It is not clear who she is.",), "conditional"),
+        (("Mara is a senior pilot.", "senior_pilot(mara)"), (), "conditional"),
+    ],
+)
+async def test_an_open_step_is_doubted_as_an_unknown_answer_is(premise, doubts, status):
+    rules = ["Every pilot is a worker.", "Every pilot is an adult."]
+    posed = problem([*rules, premise], "Mara is a worker.", doubts=doubts)
+    (step,) = await checked("Open: Mara is a worker.", posed=posed)
+    assert (step.status, step.settles) == (status, "Unknown")

@@ -84,7 +84,7 @@ class LedgerAuditor:
             return step, _failure(conclusion)
         step = step.model_copy(update={"formula": conclusion.formula})
         if step.open:
-            return step, await check_open(self._tools.pool, ledger, conclusion.formula)
+            return step, await check_open(self._tools.pool, ledger, conclusion.formula, step.text)
         verdict = await check_conclusion(self._tools.pool, ledger, conclusion.formula, step.cited)
         if step.assumptions and verdict.status in (StepStatus.UNSUPPORTED, StepStatus.UNDECIDED):
             step, assuming = await self._check_assuming(ledger, step, conclusion.formula)
