@@ -3,7 +3,7 @@
 import argparse
 import os
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
 
 import torch
 from starlette.datastructures import State
@@ -64,9 +64,14 @@ def starting() -> Iterator[None]:
 @asynccontextmanager
 async def embedded(flags: Sequence[str], temperature: float) -> AsyncIterator[LocalEngine]:
     args = parse_flags(flags)
+    # With none, vLLM kills its worker, and Python warns of what that leaves behind.
+    args.shutdown_timeout = args.shutdown_timeout or 10
     async with AsyncExitStack() as stack:
+        # Its `__del__` shuts down again as the interpreter exits, which prints a traceback.
+        shut_down = stack.enter_context(ExitStack())
         with starting():
             client = await stack.enter_async_context(build_async_engine_client(args))
+        shut_down.callback(setattr, client, "shutdown", lambda: None)
         state = State()
         await init_app_state(client, state, args, await client.get_supported_tasks())
         request = ChatCompletionRequest(messages=[], temperature=temperature)

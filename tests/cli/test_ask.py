@@ -84,5 +84,6 @@ def test_a_logictrack_server_is_followed_live(server):
 def test_an_embedded_model_prints_nothing_but_a_trace_that_replays():
     done = ask(PROBLEM, "--model", MODEL, "--json", "--step-budget", "2", *SMALL)
     assert done.returncode == 0, done.stderr
+    assert "Traceback" not in done.stderr
     assert json.loads(done.stdout)["claim"]["text"] == "Mara is insured."
     subprocess.run([LOGICTRACK, "replay", "-"], input=done.stdout, text=True, check=True)
