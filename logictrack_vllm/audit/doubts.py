@@ -21,7 +21,7 @@ async def doubts_about(
         for reading in other_readings(ledger, goal):
             if (other := await reading.result(pool, ledger.given)) is not decision.result:
                 doubts.append(f"the decision is {other} if {reading.condition}")
-    return "; ".join(dict.fromkeys(filter(None, doubts))) or None
+    return "; ".join(dict.fromkeys(each.removesuffix(".") for each in doubts if each)) or None
 
 
 async def doubts_about_claim(

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterable
 from typing import TextIO
 
 from logictrack_vllm.audit.model import ModelError
-from logictrack_vllm.cli.flags import add_settings, given_settings
+from logictrack_vllm.cli.flags import add_settings, given_settings, url
 from logictrack_vllm.cli.view import View
 from logictrack_vllm.search.events import Event, Finished
 
@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", metavar="TEXT", help="premises and a question; - reads stdin")
     parser.add_argument(
         "--url",
+        type=url,
         help="a LogicTrack server, or any OpenAI-compatible one, such as http://127.0.0.1:8000/v1;"
         " its key is read from LOGICTRACK_API_KEY",
     )
@@ -33,6 +34,8 @@ def run(args: argparse.Namespace) -> int:
 
     if args.vllm_flags and args.text != "-" and len(args.text.split()) == 1:
         raise ValueError("put TEXT in quotes, and before any of vLLM's flags")
+    if os.path.isfile(args.text):  # noqa: PTH113 - `Path` raises at a text too long for a name.
+        raise ValueError(f"TEXT is the problem itself. To read a file: ask - < {args.text}")
     text = sys.stdin.buffer.read().decode("utf-8-sig") if args.text == "-" else args.text
     question = sources.Question(text, args.model, args.seed, given_settings(args))
     if args.url:

@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from pydantic import ValidationError
+from pydantic import HttpUrl, ValidationError
 
 from logictrack_vllm.settings import ENV_PREFIX, Settings, explain
 
@@ -28,9 +28,17 @@ def given_settings(args: argparse.Namespace) -> dict[str, str]:
     return {name: value for name in _FIELDS if (value := getattr(args, name)) is not None}
 
 
-def remote_model(url: str, model: str | None) -> dict[str, str]:
+def url(text: str) -> str:
+    try:
+        HttpUrl(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError("expected a URL such as http://127.0.0.1:8000") from None
+    return text
+
+
+def remote_model(address: str, model: str | None) -> dict[str, str]:
     """The settings under which the model at `--url` plays every role."""
-    parts = {"url": url, "model": model, "api_key": os.environ.get(f"{ENV_PREFIX}API_KEY")}
+    parts = {"url": address, "model": model, "api_key": os.environ.get(f"{ENV_PREFIX}API_KEY")}
     return {f"reasoner_{name}": value for name, value in parts.items() if value}
 
 

@@ -47,7 +47,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         if error.name not in _OPTIONAL:
             raise
         return _fail(f"this needs {_OPTIONAL[error.name]}")
-    except (OSError, ValueError) as error:
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except ValueError as error:
         return _fail(str(error))
 
 

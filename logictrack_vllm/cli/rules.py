@@ -13,7 +13,7 @@ from logictrack_vllm.audit.rules.compile import compile_rules
 from logictrack_vllm.audit.rules.rule_set import RuleSet
 from logictrack_vllm.audit.translation.translator import PremiseCache, Translator
 from logictrack_vllm.cli.files import whole_text
-from logictrack_vllm.cli.flags import read_settings, remote_model
+from logictrack_vllm.cli.flags import read_settings, remote_model, url
 from logictrack_vllm.cli.view import printable
 from logictrack_vllm.logic.pool import SolverError, SolverPool
 
@@ -28,9 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("file", type=Path, metavar="POLICY", help="plain text or Markdown")
     add("--out", type=Path, help="a file that does not exist yet (default: POLICY, as .toml)")
     add("--from", type=Path, dest="earlier", metavar="RULES", help="keep this set's work")
-    add("--url", help="an OpenAI-compatible server; its key is read from LOGICTRACK_API_KEY")
+    add(
+        "--url",
+        type=url,
+        help="an OpenAI-compatible server; its key is read from LOGICTRACK_API_KEY",
+    )
     add("--model", help="the model to start or, with --url, to ask for")
-    check = actions.add_parser("check", help="look for faults and run the cases, with no model")
+    summary = "look for faults and run the cases, with no model"
+    check = actions.add_parser("check", help=summary, description=summary)
     check.add_argument("file", type=Path, metavar="RULES")
     parser.set_defaults(vllm_flags=[])
 
@@ -74,7 +79,9 @@ def _compile(args: argparse.Namespace) -> int:
     for rule in earlier.rules if earlier else ():
         if rule.text not in texts:
             print(printable(f'left out, as the policy does not say it: "{rule.text}"'))
-    print(f"{out}: {len(rule_set.lines)} of {len(rule_set.rules)} rules have a formula to review")
+    reviewed = sum(rule.reviewed for rule in rule_set.rules)
+    counts = f"with a formula: {len(rule_set.lines)}, reviewed: {reviewed}"
+    print(f"{out}: rules: {len(rule_set.rules)}, {counts}")
     return 0
 
 
@@ -82,8 +89,11 @@ async def _translate(policy: Problem, earlier: RuleSet | None, args: argparse.Na
     from logictrack_vllm.cli.sources import local_roles  # Slow to import.
     from logictrack_vllm.search.replies import Replies
 
-    settings = read_settings(remote_model(args.url, args.model) if args.url else {})
-    print(f"Translating {len(policy.premises)} sentences", file=sys.stderr)
+    remote = remote_model(args.url, args.model) if args.url else {}
+    # As the translator too, which is what any error should call it.
+    remote |= {name.replace("reasoner", "translator"): value for name, value in remote.items()}
+    settings = read_settings(remote)
+    print("Translating the policy", file=sys.stderr)
     async with local_roles(settings, None if args.url else args.model, args.vllm_flags) as roles:
         model = Replies(roles.translator)
         translator = Translator(model, repairs=settings.repairs, cache=PremiseCache(1))

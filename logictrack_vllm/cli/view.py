@@ -73,13 +73,16 @@ class View:
             return
         verdict = f"  rewound: {rejected.status}"
         self._print(("  ↩   ", "red"), (text, "strike dim"), (verdict, "red"))
-        facts = "; ".join(map(to_english, rejected.counterexample[:_SCENARIO_FACTS]))
-        self._detail(f"{rejected.reason}. It could be that {facts}" if facts else rejected.reason)
+        facts = " ".join(map(to_english, rejected.counterexample[:_SCENARIO_FACTS]))
+        self._detail(f"{rejected.reason}. A counterexample: {facts}" if facts else rejected.reason)
 
     def _answer(self, trace: Trace) -> None:
         self._console.print()
         answer = f"Answer: {trace.answer_text or 'none'}  "
-        self._print((answer, "bold"), (trace.status, f"bold {_colour(trace.status)}"))
+        status, colour = str(trace.status), _colour(trace.status)
+        if trace.status is Status.VERIFIED and trace.answer_status is not Status.VERIFIED:
+            status, colour = "not checked", "yellow"
+        self._print((answer, "bold"), (status, f"bold {colour}"))
         self._detail(trace.reason)
         self._detail(trace.budget and f"the budget of {trace.budget} ran out", "yellow")
         for aside in trace.set_aside:

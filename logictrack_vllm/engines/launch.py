@@ -4,6 +4,7 @@ import argparse
 import os
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
+from pathlib import Path
 
 import torch
 from starlette.datastructures import State
@@ -33,6 +34,8 @@ def parse_flags(flags: Sequence[str]) -> argparse.Namespace:
         serve.set_defaults(**_cpu_defaults())
     args: argparse.Namespace = parser.parse_args(["serve", *flags])
     args.model = args.model_tag or args.model
+    if args.model.startswith(("/", "./", "../")) and not Path(args.model).exists():
+        raise ValueError(f"there is no model at {args.model}")
     command.validate(args)
     return args
 

@@ -87,3 +87,15 @@ def test_an_embedded_model_prints_nothing_but_a_trace_that_replays():
     assert "Traceback" not in done.stderr
     assert json.loads(done.stdout)["claim"]["text"] == "Mara is insured."
     subprocess.run([LOGICTRACK, "replay", "-"], input=done.stdout, text=True, check=True)
+
+
+def test_an_answer_that_method_paper_did_not_check_is_not_shown_as_verified():
+    steps = iter(["Step 1:\nPremises:\n- A.\nDerived Fact: A.\n", "\\boxed{False}"])
+
+    def reply(body):
+        task = body["messages"][0]["content"].split()[0]
+        return {"Translate": "1. a\n2. a", "Reply": "Yes"}.get(task) or next(steps)
+
+    with mock_openai(reply) as (url, _):
+        shown = ask(PROBLEM, "--url", url, "--method", "paper").stdout
+    assert ("A.  verified" in shown, "Answer: False  not checked" in shown) == (True, True)

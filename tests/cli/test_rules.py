@@ -70,3 +70,9 @@ def test_serve_refuses_an_unreviewed_set_before_it_loads_a_model(policy, capsys)
 def test_a_real_model_translates_a_policy(policy, server):
     assert main(["rules", "compile", str(policy), "--url", server]) == 0
     assert RuleSet.read(policy.with_suffix(".toml")).rules[0].formula
+
+
+def test_a_title_is_no_part_of_a_rule_and_leaves_a_doubt_for_the_reviewer():
+    policy = read_policy("# Contractor policy\n\nEvery visitor signs in.")
+    assert [each.text for each in policy.premises] == ["Every visitor signs in."]
+    assert policy.doubts == ('The title "Contractor policy" may limit what the rules cover.',)

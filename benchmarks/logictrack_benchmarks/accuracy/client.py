@@ -46,6 +46,11 @@ class Server:
             raise ValueError(
                 f"{host} is not a LogicTrack server: start one with `logictrack serve`"
             )
+        if model:
+            with failures("server"):
+                served = [each.id async for each in client.models.list()]
+            if model not in served:
+                raise ValueError(f"the server has no model {model}, only {', '.join(served)}")
         setup = Setup.model_validate(about)
         return cls(client, setup.model_copy(update={"model": model or setup.model}), model)
 

@@ -8,14 +8,13 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
-from pydantic import HttpUrl
-
 from logictrack_benchmarks.accuracy.arms import DEFAULT_ARMS, Arm
 from logictrack_benchmarks.accuracy.records import Key
 from logictrack_benchmarks.accuracy.serving import own_server
 from logictrack_benchmarks.data import BENCHMARKS, PAPER_BENCHMARKS, load
 from logictrack_benchmarks.row import Row
 from logictrack_vllm.audit.model import ModelError
+from logictrack_vllm.cli.flags import url
 
 _GROUPS = {"paper": PAPER_BENCHMARKS, "all": BENCHMARKS}
 
@@ -45,11 +44,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--url",
         action="append",
-        type=_url,
+        type=url,
         help="a LogicTrack server; give it again for more of them",
     )
     add("--model", help="the model to start or, with --url, to ask for")
-    add("--concurrency", type=_positive, default=16, metavar="N", help="requests for each server")
+    add(
+        "--concurrency",
+        type=_positive,
+        default=16,
+        metavar="N",
+        help="requests at once for each server (default: %(default)s)",
+    )
     add("--out", type=Path, metavar="FOLDER", help="for traces and the report (default: runs/eval)")
     add("--report", action="store_true", help="only report on runs, with one plot for them all")
     parser.set_defaults(vllm_flags=[])
@@ -61,7 +66,8 @@ def run(args: argparse.Namespace) -> int:
     from logictrack_benchmarks.accuracy.folder import Folder
 
     if args.vllm_flags and (args.url or args.report):
-        raise ValueError(f"unknown arguments: {' '.join(args.vllm_flags)}")
+        flags = " ".join(args.vllm_flags)
+        raise ValueError(f"unknown arguments: {flags}. A server's flags go to `logictrack serve`")
     if args.report:
         folders = [Folder(Path(name)) for name in args.names]
         if len(folders) > 1 and not args.out:
@@ -75,14 +81,17 @@ def run(args: argparse.Namespace) -> int:
     with folder.writing(), ExitStack() as stack:
         urls, model = args.url, args.model
         if not urls:
-            flags = [model, *args.vllm_flags] if model else args.vllm_flags
-            urls, model = [stack.enter_context(own_server(flags, folder.path / "server.log"))], None
+            serve = [model, *args.vllm_flags] if model else args.vllm_flags
+            urls, model = [stack.enter_context(own_server(serve, folder.path / "server.log"))], None
         try:
             failures = asyncio.run(evaluate(plan, folder, urls, model))
         except ModelError as error:
             raise ValueError(str(error)) from None
+        except KeyboardInterrupt:
+            print(f"Stopped. The same command goes on from {folder.path}", file=sys.stderr)
+            raise
         print(report([folder], folder.path))
-    print(f"The traces and the report are in {folder.path}", file=sys.stderr)
+    print(f"{folder.path} has traces.jsonl and report.md", file=sys.stderr)
     _explain(failures)
     return 1 if failures else 0
 
@@ -109,13 +118,6 @@ def _explain(failures: dict[Key, str]) -> None:
         )
     if failures:
         print("logictrack: the same command tries them again", file=sys.stderr)
-
-
-def _url(text: str) -> str:
-    try:
-        return str(HttpUrl(text))
-    except ValueError:
-        raise argparse.ArgumentTypeError("expected a URL such as http://127.0.0.1:8000") from None
 
 
 def _positive(text: str) -> int:

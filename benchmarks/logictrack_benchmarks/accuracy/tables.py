@@ -22,7 +22,9 @@ def markdown(scores: Scores) -> str:
         f"Split {manifest.split}, seed {manifest.seed}; {setup.device}, {setup.dtype}; {versions}.",
     ]
     if scores.unpaired:
-        parts.append(f"**Left out: {scores.unpaired} rows that some arm has not finished.**")
+        parts.append(
+            f"**Left out, as some arm has not finished them: {scores.unpaired} of the rows.**"
+        )
     for title, (note, cells) in _SECTIONS.items():
         lines = [
             {"Benchmark": name, "Arm": arm.name, "Rows": len(table[arm.name])} | found
@@ -84,7 +86,11 @@ def _cost(arm: Arm, table: Table) -> Cells:
 
 
 _SECTIONS: dict[str, tuple[str, Callable[[Arm, Table], Cells]]] = {
-    "Metrics": ("Per cent, with 95% intervals.", _metrics),
+    "Metrics": (
+        "Per cent, with 95% intervals: outcome accuracy, verified ratio, unverified ratio, "
+        "verified utility and verification-weighted accuracy.",
+        _metrics,
+    ),
     "Flips against BASE": ("On the same rows. p is from McNemar's exact test.", _flips),
     "Verified against gold logic": (
         "A step is checked if its English can be put into the gold formulas' vocabulary. "

@@ -1,11 +1,13 @@
 """Reading a problem from chat messages, with no model. `docs/problems.md` gives the rules."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
-from logictrack_vllm.audit.problem import NoProblem, Problem, ProblemError, Statement
+from logictrack_vllm.audit.problem import NoProblem, Problem, ProblemError, SetAside, Statement
+from logictrack_vllm.audit.reading.asides import is_mere_title
 from logictrack_vllm.audit.reading.chat import is_reasoning
 from logictrack_vllm.audit.reading.draft import Draft
 from logictrack_vllm.audit.reading.pieces import Piece, attach_lead_ins, read_sentences
@@ -20,6 +22,7 @@ MAX_PREMISES = 400
 MAX_OPTIONS = 26
 
 _SYSTEM_ROLES = ("system", "developer")
+_TITLE = re.compile(r"\s*# ([^\r\n]*)")
 
 
 class _Message(NamedTuple):
@@ -63,10 +66,18 @@ def read_problem(
 
 
 def read_policy(text: str) -> Problem:
-    """The premises of a document that asks nothing. It is read as a system prompt is."""
-    document = [_Message("system", text)]
-    _check_size(document, [])
-    draft = _read_earlier(document)
+    """The premises of a document that asks nothing. It is read as a system prompt is.
+
+    Only its title is not put in front of what follows, since a person will rule on that doubt.
+    """
+    _check_size([_Message("system", text)], [])
+    title = _TITLE.match(text)
+    body = text[title.end() :] if title else text
+    draft = _read_earlier([_Message("system", body)])
+    if title and (name := title[1].strip()):
+        draft.set_aside.insert(0, SetAside(name, "a heading"))
+        if not is_mere_title(name, body):
+            draft.doubts.insert(0, f'The title "{name}" may limit what the rules cover.')
     if not draft.premises:
         raise NoProblem("The policy states no rules.")
     _limit(len(draft.premises), MAX_PREMISES, "premises")

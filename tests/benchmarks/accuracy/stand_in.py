@@ -32,8 +32,10 @@ def stand_in(model="tiny", fault=lambda body: None):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            if self.path == "/v1/models":
+                return self._send(200, {"data": [{"id": model}]})
             about = {"model": model, "dtype": "float32", "device": "cpu"}
-            self._send(200, about | {"versions": {"vllm": "0"}, "settings": {"retries": 2}})
+            return self._send(200, about | {"versions": {"vllm": "0"}, "settings": {"retries": 2}})
 
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["content-length"])))

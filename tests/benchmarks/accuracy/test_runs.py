@@ -100,7 +100,7 @@ def test_a_refused_row_is_named_left_out_of_every_arm_and_tried_again(evaluate, 
 
     with stand_in(fault=refuses_one) as (url, _):
         status, report, errors = evaluate(url)
-    assert (status, "Left out: 1 rows" in report, "| mine | none | 3 |" in report) == (1, 1, 1)
+    assert (status, "them: 1 of the rows" in report, "| mine | none | 3 |" in report) == (1, 1, 1)
     assert "ledger on row Di of mine: the prompt is too long" in errors
     with stand_in() as (url, received):
         assert (evaluate(url)[0], len(received)) == (0, 1)
@@ -126,3 +126,9 @@ def test_a_report_needs_neither_a_server_nor_the_rows(evaluate, problems, out, c
     problems.unlink()
     (out / "traces.jsonl").write_bytes(b"".join(lines(out) * 2))
     assert (main(["eval", "--report", str(out)]), capsys.readouterr().out) == (0, report)
+
+
+def test_a_mistyped_model_is_refused_before_the_folder_takes_its_name(evaluate):
+    with stand_in() as (url, _):
+        assert "no model tyni, only tiny" in evaluate(url, flags=["--model", "tyni"])[2]
+        assert evaluate(url, flags=["--model", "tiny"])[0] == 0

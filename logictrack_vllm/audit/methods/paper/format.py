@@ -91,7 +91,7 @@ class PaperFormat:
 
 def _sections(text: str) -> tuple[str, dict[str, list[str]]]:
     """The step's number, and the lines under each of its headings."""
-    number, sections = "", defaultdict(list)
+    number, sections = "", defaultdict[str, list[str]](list)
     parts = _HEADING.split(text)
     for counted, name, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
         number = counted or number
