@@ -71,6 +71,22 @@ def vllm_server(command, log, **env):
         process.wait()
 
 
+class QuietHandler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def serving(handler):
+    """Yields the base URL of a mock on loopback."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/v1"
+        finally:
+            server.shutdown()
+
+
 @contextmanager
 def mock_openai(reply):
     """Like OpenAI, it refuses fields that it does not know.
@@ -81,7 +97,7 @@ def mock_openai(reply):
     received = []
     known = {"model", "messages", "stream", "seed", "temperature"}
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_GET(self):
             if self.path == "/v1/models":
                 return self._send(200, json.dumps({"data": [{"id": "mock"}]}))
@@ -109,12 +125,5 @@ def mock_openai(reply):
             with suppress(ConnectionError):
                 self.wfile.write(text.encode())
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}/v1", received
-        finally:
-            server.shutdown()
+    with serving(Handler) as url:
+        yield url, received

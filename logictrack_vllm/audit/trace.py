@@ -76,6 +76,12 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
+class Strict(Record):
+    """What a user writes, where a misspelt key must not pass for a missing one."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
 class Sentence(Record):
     """A sentence and its formula. `reason` says why it has none, or why it failed its check."""
 

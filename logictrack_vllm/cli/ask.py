@@ -8,7 +8,6 @@ import sys
 from collections.abc import AsyncIterable
 from typing import TextIO
 
-from logictrack_vllm.audit.model import ModelError
 from logictrack_vllm.cli.flags import add_settings, given_settings, url
 from logictrack_vllm.cli.view import View
 from logictrack_vllm.search.events import Event, Finished
@@ -42,11 +41,8 @@ def run(args: argparse.Namespace) -> int:
         events = sources.from_url(question, args.url, args.vllm_flags)
     else:
         events = sources.from_this_process(question, args.vllm_flags)
-    try:
-        with _take_stdout() as out:
-            asyncio.run(_print_trace(events, out) if args.json else View(out).follow(events))
-    except ModelError as error:
-        raise ValueError(str(error)) from None
+    with _take_stdout() as out:
+        asyncio.run(_print_trace(events, out) if args.json else View(out).follow(events))
     return 0
 
 

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 
 def json_lines(path: str) -> Iterator[tuple[int, str]]:
@@ -15,15 +14,7 @@ def json_lines(path: str) -> Iterator[tuple[int, str]]:
                 if text := line.strip():
                     yield number, text
         except UnicodeDecodeError as error:
-            raise _not_utf8("standard input" if is_stdin else path, error) from None
-
-
-def whole_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise _not_utf8(str(path), error) from None
-
-
-def _not_utf8(name: str, error: UnicodeDecodeError) -> ValueError:
-    return ValueError(f"{name} is not UTF-8 text ({error.reason}): save it as UTF-8")
+            name = "standard input" if is_stdin else path
+            raise ValueError(
+                f"{name} is not UTF-8 text ({error.reason}): save it as UTF-8"
+            ) from None

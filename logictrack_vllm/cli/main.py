@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
+from logictrack_vllm.audit.model import ModelError
+
 COMMANDS = {
     "serve": "start vLLM's OpenAI-compatible server with auditing on",
     "ask": "audit one problem, and watch its steps and rewinds",
@@ -49,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(f"this needs {_OPTIONAL[error.name]}")
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except ValueError as error:
+    except (ModelError, ValueError) as error:
         return _fail(str(error))
 
 

@@ -5,16 +5,15 @@ import asyncio
 import sys
 from pathlib import Path
 
-from logictrack_vllm.audit.model import ModelError
 from logictrack_vllm.audit.problem import Problem, premise_id
 from logictrack_vllm.audit.reading.reader import read_policy
 from logictrack_vllm.audit.rules.check import check_rules
 from logictrack_vllm.audit.rules.compile import compile_rules
 from logictrack_vllm.audit.rules.rule_set import RuleSet
 from logictrack_vllm.audit.translation.translator import PremiseCache, Translator
-from logictrack_vllm.cli.files import whole_text
 from logictrack_vllm.cli.flags import read_settings, remote_model, url
 from logictrack_vllm.cli.view import printable
+from logictrack_vllm.files import read_text
 from logictrack_vllm.logic.pool import SolverError, SolverPool
 
 
@@ -45,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError(f"unknown arguments: {' '.join(args.vllm_flags)}")
     try:
         return _check(args.file) if args.action == "check" else _compile(args)
-    except (ModelError, SolverError) as error:
+    except SolverError as error:
         raise ValueError(str(error)) from None
 
 
@@ -66,7 +65,7 @@ def _compile(args: argparse.Namespace) -> int:
         raise ValueError(f"{out} exists. To keep the work in it, give --from {out} and a new --out")
     if not out.parent.is_dir():
         raise ValueError(f"there is no folder {out.parent}")
-    policy = read_policy(whole_text(args.file))
+    policy = read_policy(read_text(args.file))
     earlier = RuleSet.read(args.earlier) if args.earlier else None
     rule_set = asyncio.run(_translate(policy, earlier, args))
     with out.open("x", encoding="utf-8") as file:

@@ -13,11 +13,12 @@ async def review(chain: Chain, auditor: Auditor, transcript: Transcript, deadlin
     """A restated line is dropped, as in a search. Steps left when time runs out are `undecided`."""
     context = Context()
     for draft in chain.drafts:
-        step = context.resolve(draft).as_step(transcript.ledger, StepStatus.UNDECIDED)
+        resolved = context.resolve(draft)
         try:
             async with asyncio.timeout_at(deadline):
-                step = await auditor.step(transcript.ledger, context.resolve(draft))
+                step = await auditor.step(transcript.ledger, resolved)
         except TimeoutError:
+            step = resolved.as_step(transcript.ledger, StepStatus.UNDECIDED)
             transcript.budget = Budget.TIME
         context = context.after((), draft, step)
         if step.status is StepStatus.REDUNDANT:

@@ -131,14 +131,14 @@ class Tree:
 
     async def _commit(self, leaf: Node, deadline: float) -> None:
         """Tells of the path, and of the lines that failed beside it, as greedy search would."""
-        transcript = self._transcript
-        for parent in leaf.path():
+        transcript, path = self._transcript, leaf.path()
+        for parent in path:
             if transcript.stopped:
                 break
             if parent.step and parent.step.status is not StepStatus.REDUNDANT:
                 transcript.keep(parent.ledger.steps[-1])
             for child in parent.children:
-                self._tell_of(child, taken=child in leaf.path())
+                self._tell_of(child, taken=child in path)
         self._decoder.keep(leaf.tokens)
         if len(leaf.branches) > self.settings.step_budget:
             transcript.budget = transcript.budget or Budget.STEPS

@@ -5,9 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     StrictBool,
     StrictInt,
@@ -17,7 +15,7 @@ from pydantic import (
 
 from logictrack_vllm.audit.problem import Problem, ProblemError, Statement
 from logictrack_vllm.audit.reading.reader import MAX_OPTIONS, MAX_PREMISES, read_problem
-from logictrack_vllm.audit.trace import FormulaField
+from logictrack_vllm.audit.trace import FormulaField, Strict
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.settings import (
     MAX_RETRIES,
@@ -31,11 +29,7 @@ from logictrack_vllm.settings import (
 )
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class _Statement(_Strict):
+class _Statement(Strict):
     text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     formula: FormulaField | None = None
 
@@ -52,7 +46,7 @@ def _text_or_object(value: object) -> object:
 _Given = Annotated[_Statement, BeforeValidator(_text_or_object)]
 
 
-class Given(_Strict):
+class Given(Strict):
     """The parts of a problem that a request gives outright."""
 
     premises: list[_Given] | None = Field(None, max_length=MAX_PREMISES)

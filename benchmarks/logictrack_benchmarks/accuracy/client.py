@@ -34,7 +34,8 @@ class Server:
 
     @classmethod
     async def at(cls, client: AsyncOpenAI, model: str | None) -> "Server":
-        with failures(f"server at {client.base_url.netloc.decode()}"):
+        host = client.base_url.netloc.decode()
+        with failures(f"server at {host}"):
             try:
                 about = await client.get(
                     "logictrack/about", cast_to=object, options={"timeout": 30}
@@ -42,7 +43,6 @@ class Server:
             except openai.NotFoundError:
                 about = None
         if about is None:
-            host = client.base_url.netloc.decode()
             raise ValueError(
                 f"{host} is not a LogicTrack server: start one with `logictrack serve`"
             )

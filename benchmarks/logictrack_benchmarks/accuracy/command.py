@@ -13,7 +13,6 @@ from logictrack_benchmarks.accuracy.records import Key
 from logictrack_benchmarks.accuracy.serving import own_server
 from logictrack_benchmarks.data import BENCHMARKS, PAPER_BENCHMARKS, load
 from logictrack_benchmarks.row import Row
-from logictrack_vllm.audit.model import ModelError
 from logictrack_vllm.cli.flags import url
 
 _GROUPS = {"paper": PAPER_BENCHMARKS, "all": BENCHMARKS}
@@ -85,8 +84,6 @@ def run(args: argparse.Namespace) -> int:
             urls, model = [stack.enter_context(own_server(serve, folder.path / "server.log"))], None
         try:
             failures = asyncio.run(evaluate(plan, folder, urls, model))
-        except ModelError as error:
-            raise ValueError(str(error)) from None
         except KeyboardInterrupt:
             print(f"Stopped. The same command goes on from {folder.path}", file=sys.stderr)
             raise
@@ -101,8 +98,6 @@ def _rows(args: argparse.Namespace) -> list[Row]:
     names = [each for given in args.names for each in _GROUPS.get(given, [given])]
     for name in dict.fromkeys(names):
         loaded = load(name, data=args.data, split=args.split, seed=args.seed)[: args.limit]
-        if not loaded:
-            raise ValueError(f"{name} has no {args.split} rows")
         if rows.setdefault(loaded[0].benchmark, loaded) is not loaded:
             raise ValueError(f"two benchmarks would both be called {loaded[0].benchmark}")
     return [row for loaded in rows.values() for row in loaded]

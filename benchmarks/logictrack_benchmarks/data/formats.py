@@ -13,10 +13,11 @@ from logictrack_benchmarks.data.parts import (
     sentences,
     tidy,
 )
-from logictrack_benchmarks.data.records import Record, read_text
+from logictrack_benchmarks.data.records import Record
 from logictrack_benchmarks.data.statutes import cited_premises, read_statutes
 from logictrack_benchmarks.row import GoldLogic, Row
 from logictrack_vllm.audit.reading.words import FUNCTION_WORD, as_sentence, pattern
+from logictrack_vllm.files import read_text
 
 _LABELS = {
     "esnli": {"True": "entailment", "False": "contradiction", "Unknown": "neutral"},

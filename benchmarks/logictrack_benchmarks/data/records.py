@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from logictrack_vllm.files import read_text
+
 
 @dataclass(frozen=True)
 class Record:
@@ -36,16 +38,6 @@ class Record:
         return ValueError(f"{self.path}, {self.place}: {cause}.")
 
 
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"{path}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
-    except OSError as error:
-        raise ValueError(f"{path}: {error.strerror}.") from None
-
-
 def read_file(path: Path, columns: Sequence[str] = ()) -> Iterator[Record]:
     """`columns` names the columns of a tab-separated table that has no header."""
     suffix = path.suffix.lower()
@@ -63,10 +55,8 @@ def read_file(path: Path, columns: Sequence[str] = ()) -> Iterator[Record]:
 def read_hub(source: str) -> Iterator[Record]:
     """`hf:NAME[:config[:split]]`, with every split if none is named."""
     name, config, split, *_ = [*source.removeprefix("hf:").split(":"), "", ""]
-    try:
-        import datasets
-    except ImportError:
-        raise ValueError(f"{source} needs `pip install 'logictrack-vllm[eval]'`.") from None
+    import datasets  # Slow to import, and behind an extra.
+
     try:
         loaded = datasets.load_dataset(name, config or None, split=split or None)
     except Exception as error:  # The hub, the network and Arrow each raise their own kinds.

@@ -19,9 +19,9 @@ async def compile_rules(
         for each in policy.premises
     ]
     translations, _ = await translator.premises(statements)
-    faults = [each.reason for each in translations if each.fault]
-    if len(faults) == len(translations) - len(kept.keys() & {s.text for s in statements}) > 0:
-        raise ModelError(faults[0])
+    asked = [each for each in translations if each.text not in kept]
+    if asked and all(each.fault for each in asked):
+        raise ModelError(asked[0].reason)
     return RuleSet(
         version=1,
         doubts=policy.doubts,

@@ -9,9 +9,7 @@ from typing import Annotated, Literal, Self
 
 import tomli_w
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     StrictBool,
     StringConstraints,
@@ -21,7 +19,8 @@ from pydantic import (
 
 from logictrack_vllm.audit.problem import Problem, RuleSetId, SetAside, Statement, premise_id
 from logictrack_vllm.audit.reading.reader import MAX_PREMISES, MAX_SENTENCE_CHARACTERS
-from logictrack_vllm.audit.trace import FormulaField, Label
+from logictrack_vllm.audit.trace import FormulaField, Label, Strict
+from logictrack_vllm.files import read_text
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.settings import explain
@@ -37,12 +36,7 @@ _Text = Annotated[
 ]
 
 
-class _Strict(BaseModel):
-    # A misspelt key must not pass for a missing formula.
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class Rule(_Strict):
+class Rule(Strict):
     """`english` is the formula read back, and `note` says why there is no formula."""
 
     text: _Text
@@ -52,7 +46,7 @@ class Rule(_Strict):
     reviewed: StrictBool = False
 
 
-class Case(_Strict):
+class Case(Strict):
     """An example: with these facts, the rules should give this answer."""
 
     name: str
@@ -61,7 +55,7 @@ class Case(_Strict):
     answer: Annotated[Label, BeforeValidator(lambda typed: str(typed).strip().capitalize())]
 
 
-class RuleSet(_Strict):
+class RuleSet(Strict):
     """`doubts` and `set_aside` are from reading the policy. A doubt caps every answer."""
 
     version: Literal[1]
@@ -78,13 +72,11 @@ class RuleSet(_Strict):
     @classmethod
     def read(cls, path: Path) -> "RuleSet":
         try:
-            return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+            return cls.model_validate(tomllib.loads(read_text(path)))
         except ValidationError as error:
             raise ValueError(f"{path}: {_ENTRY.sub(_counted, explain(error))}") from None
         except tomllib.TOMLDecodeError as error:
             raise ValueError(f"{path} is not TOML: {error}") from None
-        except UnicodeDecodeError:
-            raise ValueError(f"{path} is not UTF-8 text: save it as UTF-8") from None
 
     def as_toml(self) -> str:
         """A table for each rule and case, however short, so that there is room to edit it."""

@@ -1,9 +1,9 @@
 """A stand-in for a LogicTrack server, for a run's bookkeeping. test_on_vllm.py has the real one."""
 
 import json
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.servers import QuietHandler, serving
 
 USAGE = {"completion_tokens": 10, "completion_tokens_details": {"translation_tokens": 5}}
 
@@ -30,7 +30,7 @@ def stand_in(model="tiny", fault=lambda body: None):
     """Yields its URL and the bodies received. `fault` may give a status, or "drop" the line."""
     received = []
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_GET(self):
             if self.path == "/v1/models":
                 return self._send(200, {"data": [{"id": model}]})
@@ -55,12 +55,5 @@ def stand_in(model="tiny", fault=lambda body: None):
             self.end_headers()
             self.wfile.write(json.dumps(body).encode())
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}/v1", received
-        finally:
-            server.shutdown()
+    with serving(Handler) as url:
+        yield url, received
