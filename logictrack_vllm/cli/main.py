@@ -15,17 +15,27 @@ COMMANDS = {
     "replay": "check saved traces again, with no model",
     "rules": "turn a policy into a rule set, or check one",
     "eval": "compare methods and searches on benchmarks",
+    "eval-translator": "measure a translator and the guards against gold logic",
+    "train": "fine-tune a LoRA adapter",
 }
-_ELSEWHERE = {"eval": "logictrack_benchmarks.accuracy.command"}
+_ELSEWHERE = {
+    "eval": "logictrack_benchmarks.accuracy.command",
+    "eval-translator": "logictrack_benchmarks.translation.command",
+    "train": "logictrack_training.command",
+}
 
 _VLLM = "vLLM. In the checkout, run `make install`; docs/install.md has other ways"
 _EVAL = "the eval extra. In the checkout, run `pip install '.[eval]'`"
+_TRAIN = "the train extra. In the checkout, run `pip install '.[train]'`"
 _OPTIONAL = {
     "vllm": _VLLM,
     "torch": _VLLM,
     "matplotlib": _EVAL,
     "datasets": _EVAL,
     "filelock": _EVAL,
+    "accelerate": _TRAIN,
+    "peft": _TRAIN,
+    "trl": _TRAIN,
 }
 
 

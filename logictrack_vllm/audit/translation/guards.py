@@ -1,6 +1,6 @@
 """Checks, with no model, that a formula says what its sentence says. In doubt they refuse."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from logictrack_vllm.audit.translation import lexicon
 from logictrack_vllm.audit.translation.phrasing import says
@@ -29,16 +29,6 @@ def is_checkable(words: Words, formula: Formula) -> bool:
     lengths = [len(parts(symbol.name)) for symbol in symbols(formula)]
     small = sum(lengths) <= 2 * MAX_WORDS and len(list(walk(formula))) <= MAX_NODES
     return all(lengths) and small and len(words) <= MAX_WORDS
-
-
-def objection(words: Words, formula: Formula) -> str | None:
-    """Why the formula is refused, in words that tell a model what to mend; None if it passes."""
-    return (
-        _invented(words, formula)
-        or _numbers(words, formula)
-        or _lost(words, formula)
-        or _phrasing(words, formula)
-    )
 
 
 def _invented(words: Words, formula: Formula) -> str | None:
@@ -107,3 +97,19 @@ def is_negated(formula: Formula) -> bool:
 
 def _quoted(texts: Iterable[str]) -> str:
     return ", ".join(f'"{text}"' for text in dict.fromkeys(texts))
+
+
+Guard = Callable[[Words, Formula], str | None]
+GUARDS: dict[str, Guard] = {
+    "invented symbol": _invented,
+    "invented number": _numbers,
+    "lost word": _lost,
+    "phrasing": _phrasing,
+}
+
+
+def objection(
+    words: Words, formula: Formula, guards: Iterable[Guard] = GUARDS.values()
+) -> str | None:
+    """Why the formula is refused, in words that tell a model what to mend; None if it passes."""
+    return next(filter(None, (guard(words, formula) for guard in guards)), None)

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
 
 from cachetools import LRUCache
@@ -11,7 +11,13 @@ from logictrack_vllm.audit.model import CutOff, Model, ModelError
 from logictrack_vllm.audit.problem import Statement
 from logictrack_vllm.audit.translation.glossary import Glossary, Translation
 from logictrack_vllm.audit.translation.grammar import grammar
-from logictrack_vllm.audit.translation.guards import MAX_WORDS, is_checkable, objection
+from logictrack_vllm.audit.translation.guards import (
+    GUARDS,
+    MAX_WORDS,
+    Guard,
+    is_checkable,
+    objection,
+)
 from logictrack_vllm.audit.translation.prompt import prompt
 from logictrack_vllm.audit.translation.spelling import respell
 from logictrack_vllm.audit.translation.words import split
@@ -46,8 +52,19 @@ class Translator:
     """Translates for one request. Trouble with the model gives a `fault`, and never raises."""
 
     def __init__(
-        self, model: Model, *, repairs: int, cache: PremiseCache, salt: str | None = None
+        self,
+        model: Model,
+        *,
+        repairs: int,
+        cache: PremiseCache,
+        salt: str | None = None,
+        trained: bool = False,
+        agreement: int = 1,
+        guards: Collection[Guard] = GUARDS.values(),
     ) -> None:
+        self._trained = trained
+        self._agreement = agreement
+        self._guards = guards
         self._model = model
         self._repairs = repairs
         self._cache = cache
@@ -99,7 +116,7 @@ class Translator:
                 reply = await self._model.reply(
                     messages, grammar=pattern, max_tokens=_max_tokens(text)
                 )
-                return Translation(text, checked(reply, text, glossary))
+                return Translation(text, checked(reply, text, glossary, self._guards))
             except CutOff:
                 refusal = "it was too long"
             except ModelError as error:
@@ -114,13 +131,15 @@ class Translator:
         return failure
 
 
-def checked(reply: str, text: str, glossary: Glossary) -> Formula:
+def checked(
+    reply: str, text: str, glossary: Glossary, guards: Collection[Guard] = GUARDS.values()
+) -> Formula:
     """The reply as a formula in the glossary's symbols, or a `FormulaError` with the objection."""
     words, formula = split(text), parse(_WRAPPING.sub("", reply))
     if not is_checkable(words, formula):
         raise FormulaError("it is too long, or a name in it is blank")
     formula = respell(words, glossary.spelled_out(formula, text))
-    if refusal := objection(words, formula):
+    if refusal := objection(words, formula, guards):
         raise FormulaError(refusal)
     formula = glossary.adopt(formula)
     if homonym := glossary.homonym(formula, text):

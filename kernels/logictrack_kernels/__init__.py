@@ -1,0 +1,1 @@
+"""The logits hook, which steers a retry away from the steps that were refuted."""

@@ -1,0 +1,1 @@
+"""Fine-tuning: examples, recipes and LoRA runs."""
