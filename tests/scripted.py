@@ -57,8 +57,9 @@ class Scripted:
         self.running = 0
         self._scripts = iter(scripts)
 
-    async def open(self, messages):
+    async def open(self, messages, *, temperature=None):
         self.messages = messages
+        self.temperature = temperature
         return self
 
     async def generate(self, reply, *, grammar, max_tokens, seed):

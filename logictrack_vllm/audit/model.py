@@ -22,8 +22,10 @@ class Model(Protocol):
     def version(self) -> str:
         """Changes whenever the replies might: it names the model, its adapter and its address."""
 
-    async def reply(self, messages: Sequence[Message], *, grammar: str, max_tokens: int) -> str:
-        """The whole reply at temperature 0, or `ModelError`.
+    async def reply(
+        self, messages: Sequence[Message], *, grammar: str, max_tokens: int, seed: int | None = None
+    ) -> str:
+        """The whole reply, or `ModelError`. It is greedy; with a seed, a sample at temperature 1.
 
         `grammar` is a regular expression. A remote model may ignore it.
         """

@@ -56,10 +56,13 @@ class LocalEngine:
         return self.request.model or self.chat.models.model_name()
 
     def as_helper(self) -> "LocalEngine":
-        """The base model as translator and judge: greedy, and deaf to the client's sampling."""
+        """The base model as translator and judge: deaf to the client's sampling."""
         request = ChatCompletionRequest(
             messages=[],
             temperature=0,
+            top_p=1,
+            top_k=0,
+            min_p=0,
             repetition_penalty=1,
             chat_template_kwargs={"enable_thinking": False},
             cache_salt=self.request.cache_salt,
@@ -67,21 +70,29 @@ class LocalEngine:
         )
         return LocalEngine(self.chat, request)
 
-    async def open(self, messages: Sequence[Message]) -> "LocalConversation":
+    async def open(
+        self, messages: Sequence[Message], *, temperature: float | None = None
+    ) -> "LocalConversation":
         request = self.request.model_copy(update={"messages": list(messages)})
+        if temperature is not None:
+            request.temperature = temperature
         with _failures():
             rendered = await self.chat.render_chat_request(request)
             if isinstance(rendered, ErrorResponse):
                 raise _failure(rendered)
             _, (prompt,) = rendered
-            return LocalConversation(self, self.chat._extract_prompt_components(prompt).token_ids)
+            ids = self.chat._extract_prompt_components(prompt).token_ids
+            return LocalConversation(self, request, ids)
 
 
 class LocalConversation:
-    def __init__(self, engine: LocalEngine, prompt: list[int]) -> None:
+    def __init__(
+        self, engine: LocalEngine, request: ChatCompletionRequest, prompt: list[int]
+    ) -> None:
         self.prompt_tokens = len(prompt)
         self.room = engine.chat.model_config.max_model_len - len(prompt)
         self._engine = engine
+        self._request = request
         self._prompt = prompt
         self._tokenizer = engine.chat.renderer.get_tokenizer()
         self._adapter = engine.chat._maybe_get_adapters(engine.request)
@@ -116,7 +127,7 @@ class LocalConversation:
         self, ids: list[int], grammar: str | None, max_tokens: int, seed: int | None
     ) -> AsyncGenerator[RequestOutput]:
         engine = self._engine
-        params = engine.request.to_sampling_params(max_tokens, engine.chat.default_sampling_params)
+        params = self._request.to_sampling_params(max_tokens, engine.chat.default_sampling_params)
         params.seed = seed
         params.detokenize = False
         params.structured_outputs = StructuredOutputsParams(regex=grammar) if grammar else None

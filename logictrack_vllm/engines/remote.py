@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
@@ -88,8 +88,11 @@ class RemoteEngine:
     def version(self) -> str:
         return self.endpoint.version
 
-    async def open(self, messages: Sequence[Message]) -> "RemoteConversation":
-        return RemoteConversation(self, messages)
+    async def open(
+        self, messages: Sequence[Message], *, temperature: float | None = None
+    ) -> "RemoteConversation":
+        chosen = {} if temperature is None else {"temperature": temperature}
+        return RemoteConversation(replace(self, sampling={**self.sampling, **chosen}), messages)
 
 
 class RemoteConversation:

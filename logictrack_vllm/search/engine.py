@@ -66,5 +66,7 @@ class Engine(Protocol):
     def version(self) -> str:
         """Names the model, its adapter and its address."""
 
-    async def open(self, messages: Sequence[Message]) -> Conversation:
-        """Raises `ModelError` if the engine refuses the messages."""
+    async def open(
+        self, messages: Sequence[Message], *, temperature: float | None = None
+    ) -> Conversation:
+        """Raises `ModelError` if it refuses the messages. A `temperature` replaces its own."""

@@ -20,22 +20,26 @@ class Replies:
     def version(self) -> str:
         return self._engine.version
 
-    async def reply(self, messages: Sequence[Message], *, grammar: str, max_tokens: int) -> str:
+    async def reply(
+        self, messages: Sequence[Message], *, grammar: str, max_tokens: int, seed: int | None = None
+    ) -> str:
         # Waiting out a dead model once a sentence would leave the reasoner no time to answer.
         if self._outage:
             raise self._outage
         try:
-            return await self._decode(messages, grammar, max_tokens)
+            return await self._decode(messages, grammar, max_tokens, seed)
         except CutOff:
             raise
         except ModelError as error:
             self._outage = error
             raise
 
-    async def _decode(self, messages: Sequence[Message], grammar: str, max_tokens: int) -> str:
-        conversation = await self._engine.open(messages)
+    async def _decode(
+        self, messages: Sequence[Message], grammar: str, max_tokens: int, seed: int | None
+    ) -> str:
+        conversation = await self._engine.open(messages, temperature=0 if seed is None else 1)
         start = (CLOSING,) if conversation.thinking is Thinking.STARTED else ()
-        stream = conversation.generate(start, grammar=grammar, max_tokens=max_tokens, seed=None)
+        stream = conversation.generate(start, grammar=grammar, max_tokens=max_tokens, seed=seed)
         text = ""
         async with aclosing(stream):
             async for item in stream:
