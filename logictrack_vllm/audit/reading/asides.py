@@ -4,6 +4,8 @@ A sentence is set aside only if all its words are talk about the task. One word 
 keeps it: "Answer briefly" goes, and "Answer complaints within a day" stays.
 """
 
+from collections.abc import Sequence
+
 from logictrack_vllm.audit.reading.words import CONDITION, content_words, pattern, stems
 
 _ABOUT_THE_PROBLEM = stems(
@@ -49,6 +51,7 @@ _SCOPING = pattern(
     rf"""\b(?:{CONDITION}|not|no|none|one|some|either|false|old|former|for|without|before|after)\b
     | n't | ^only\b | \bonly$"""
 )
+_EXERCISE = pattern(r"\b(?:puzzle|riddle|quiz|exercise|homework|syllogism)\b")
 _DOCUMENT = pattern(r"\b(?:polic(?:y|ies)|rules|facts|handbook|guidelines|terms)\b")
 
 
@@ -91,14 +94,27 @@ def without_courtesy(sentence: str) -> str:
 def is_mere_title(heading: str, section: str) -> bool:
     """Whether a heading adds nothing: "The facts", or "Leave policy" over rules about leave."""
     heading = without_courtesy(heading)
-    if _SCOPING.search(heading):
+    if sets_a_scope(heading):
         return False
-    if why_aside(heading):
+    if why_aside(heading) or _EXERCISE.search(heading):
         return True
     topic = stems(_DOCUMENT.sub("", heading)) - _ABOUT_THE_PROBLEM
     if _DOCUMENT.search(heading):
         return topic <= stems(section)
     return not topic and bool(content_words(heading))
+
+
+def sets_a_scope(heading: str) -> bool:
+    return _SCOPING.search(heading) is not None
+
+
+def title_doubt(title: str, body: Sequence[str]) -> str | None:
+    """A title limits nothing if the text opens on its topic, as "Pilots" and "Every pilot" do."""
+    topic = stems(title) - _ABOUT_THE_PROBLEM
+    opens_on_it = not sets_a_scope(title) and topic <= stems(" ".join(body[:1]))
+    if opens_on_it or is_mere_title(title, " ".join(body)):
+        return None
+    return f'The title "{title}" may limit what the rules cover.'
 
 
 def points_at_premises(phrase: str) -> bool:

@@ -8,8 +8,10 @@ from logictrack_vllm.audit.reading.words import CONDITION, FUNCTION_WORD, TITLE,
 UNNAMED = "someone unnamed"
 SINGULAR_VERB = r"(?:(?:is|was|has|does)(?:n't)?|\w+[^\Wsu]s)\b"
 EITHER_NUMBER = r"(?:can|cannot|could|may|might|must|should|will|would|did|had|and|or|\w+ed)\b"
+_CAPITALISED = r"[A-Z][^\W\dA-Z]+"
+NAME = rf"\b(?:(?i:{TITLE})\.?\s)?{_CAPITALISED}(?:[\s-]?(?!(?i:{TITLE})\b){_CAPITALISED})*\b"
 
-_NAME = re.compile(rf"\b(?:(?i:{TITLE})\.?\s)?[A-Z][^\W\dA-Z]+(?:[\s-]?[A-Z][^\W\dA-Z]+)*\b")
+_NAME = re.compile(NAME)
 _LOWER_CASE_SUBJECT = re.compile(rf"(?:(?:{CONDITION}) )?([a-z]*[a-rt-z]) {SINGULAR_VERB}")
 _BEFORE_SINGULAR = re.compile(rf"'s\b| {SINGULAR_VERB}")
 _BEFORE_EITHER = re.compile(rf" {EITHER_NUMBER}")
@@ -18,9 +20,17 @@ _NO_PERSON = pattern(
     |never|always|actually|however|yes|sec|section"""
 )
 _BEFORE_PLACE = pattern(r"\b(?:in|at|on|an?|is)\s$")
+# Nobody new comes in with "is either a pilot or a nurse".
+_ROLES = pattern(
+    r"""\b(?:is|was|becomes?)\s(?:(?:not|also|either|neither|both)\s)* an?\s
+    (?:(?:[\w-]+\s){1,2}(?:and|n?or)\san?\s(?=(?:[\w-]+\s)?[\w-]+(?<!s)(?:[,.]|\s\(|\sthen\b)))?"""
+)
 _DESCRIPTION = pattern(
     r"""(?<!\bis\s)(?<!\bwas\s) (?:\b(?:an?|the|my|our|his|her|their)|'s)\s (?:\w+\s)?
-    (?!(?:after|over|under|per|order|number|\w+ment)\b)
+    (?!(?:after|over|under|per|for|order|number|\w+ment|colou?r|behaviou?r|humou?r|career|power
+        |water|paper|letter|matter|answer|offer|error|door|floor|talent|event|patent|plant|list
+        |computer|degree|fee|tree|reason|season|lesson|grant|temper|filter|scent|content|current
+        |recent|ancient|different|excellent|brilliant|radiant|vibrant|important|significant)\b)
     (?:\w{2,}(?:er|or|ist|ian|ant|ent|ee)|\w*(?:man|son|child|friend)|wife|husband|aunt|uncle|niece
     |nephew|cousin|baby|boy|girl|kid|m[ou]m|dad|spouse|boss|colleague|nurse|guest|pilot|cat|dog)\b"""
 )
@@ -31,12 +41,12 @@ def people(text: str, common_stems: Set[str], *, is_rule: bool = False) -> set[s
 
     `common_stems` are of the words that the problem has in lower case somewhere.
     """
-    found = {UNNAMED} if _DESCRIPTION.search(text) and not is_rule else set()
-    if (subject := _LOWER_CASE_SUBJECT.match(text)) and _may_be_name(subject[1]):
+    found = {UNNAMED} if _DESCRIPTION.search(_ROLES.sub("is ", text)) and not is_rule else set()
+    if (subject := _LOWER_CASE_SUBJECT.match(text)) and may_be_name(subject[1]):
         found.add(subject[1].capitalize())
     for match in _NAME.finditer(text):
         first, _, rest = match[0].partition(" ")
-        name = match[0] if _may_be_name(first) else rest
+        name = match[0] if may_be_name(first) else rest
         if not name or _BEFORE_PLACE.search(text[max(0, match.start() - 4) : match.start()]):
             continue
         if match.start() > 0 or not name.endswith("s") or _BEFORE_SINGULAR.match(text, match.end()):
@@ -46,7 +56,7 @@ def people(text: str, common_stems: Set[str], *, is_rule: bool = False) -> set[s
     return found
 
 
-def _may_be_name(word: str) -> bool:
+def may_be_name(word: str) -> bool:
     return word in ("Will", "May") or not (
         FUNCTION_WORD.fullmatch(word) or _NO_PERSON.fullmatch(word)
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from logictrack_vllm.audit.reading.asides import is_mere_title
+from logictrack_vllm.audit.reading.asides import is_mere_title, sets_a_scope, title_doubt
 from logictrack_vllm.audit.reading.lines import Line, read_lines
 from logictrack_vllm.audit.reading.questions import asks, may_ask
 from logictrack_vllm.audit.reading.sentences import split_sentences
@@ -64,6 +64,23 @@ def read_sentences(text: str) -> Iterator[Piece]:
 
 def attach_lead_ins(pieces: Sequence[Piece]) -> list[Piece]:
     """Keeps what a lead-in says about its items, which on their own may say something else."""
+    if not _has_title(pieces):
+        return _attach_all(pieces)
+    title, body = pieces[0], _attach_all(pieces[1:])
+    doubt = title_doubt(title.text, [piece.text for piece in body if piece.kind is Kind.PLAIN])
+    body = [replace(piece, doubt=piece.doubt or doubt) for piece in body]
+    return [replace(title, kind=Kind.HEADING), *body]
+
+
+def _has_title(pieces: Sequence[Piece]) -> bool:
+    """Whether one top-level heading stands over the whole message, and is no part of a rule."""
+    if [piece for piece in pieces if piece.line.top_level] != list(pieces[:1]) or not pieces:
+        return False
+    title = pieces[0]
+    return _leads_in(title) and not title.text.endswith(":") and not sets_a_scope(title.text)
+
+
+def _attach_all(pieces: Sequence[Piece]) -> list[Piece]:
     result: list[Piece] = []
     position = 0
     while position < len(pieces):

@@ -1,6 +1,8 @@
 """Replacing pronouns, so that each sentence can be translated alone.
 
 We know no genders, so "she" has an antecedent only where one person could be meant.
+A possessive of its own clause's subject stays: "Jo shares her notes" has to meet the rule about
+"anyone who shares their notes".
 """
 
 import re
@@ -8,39 +10,39 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from logictrack_vllm.audit.problem import Statement
+from logictrack_vllm.audit.reading.dummies import (
+    DUMMY_IT,
+    IT_IS_A,
+    IT_OF_AN_EVENT,
+    PERHAPS_DUMMY_IT,
+)
+from logictrack_vllm.audit.reading.forms import (
+    CLAUSE_START,
+    GENDER,
+    PLURAL,
+    PRONOUN,
+    agrees,
+    genders_in,
+    inflect,
+    is_determiner,
+)
 from logictrack_vllm.audit.reading.people import EITHER_NUMBER, SINGULAR_VERB, UNNAMED, people
+from logictrack_vllm.audit.reading.subjects import (
+    goes_on_about_subject,
+    is_clause_subject,
+    named_subject,
+    objects,
+)
+from logictrack_vllm.audit.reading.usage import Usage
 from logictrack_vllm.audit.reading.words import (
-    AUXILIARY,
     CONDITION,
-    CONJUNCTION,
     FUNCTION_WORD,
-    PREPOSITION,
     QUANTIFIER,
     pattern,
     plain,
     stems,
 )
 
-_PRONOUN = re.compile(
-    r"""\b(?P<word> [Hh](?:e|im|is|ers?) | [Ss]he | [Ii]ts? | [Tt]he(?:y|m|irs?) )
-    (?P<clitic> '(?:s|re|ll|ve|d) )?\b""",
-    re.VERBOSE,
-)
-_GENDER = {"he": "m", "him": "m", "his": "m", "she": "f", "her": "f", "hers": "f"}
-_POSSESSIVE = {"his", "hers", "its", "their", "theirs"}
-_SPELT_OUT = {"'s": " is", "'re": " are", "'ll": " will", "'ve": " have", "'d": "'d"}
-_IS_OR_HAS = pattern(r"\s(?:got|had|\w+e[dn])\b")
-
-_IT_IS = r"it(?:'s|\s(?:is|was|will\sbe|does))?(?:n't)?\s(?:(?:not|also|either|both)\s)*"
-_DUMMY_IT = pattern(
-    rf"""{_IT_IS} (?: (?:rain|snow)(?:s|ed|ing|y)? | follows | seems | sunny | cloudy | \w+day
-    | (?:true|false|the\scase|(?:im)?possible|necessary|(?:il)?legal|mandatory|forbidden)
-      \s(?:that|to|for) )\b"""
-)
-_PERHAPS_DUMMY_IT = pattern(
-    rf"""{_IT_IS} (?: (?:cold|hot|warm|windy|dark|late|early|night|winter|summer|after|before)\b
-    | \d | an?\s | \w+\s(?:that|to)\b )"""
-)
 _BINDER = pattern(
     rf"""\b(?:{QUANTIFIER}|people|staff|children|those|who)\b
     # A subject that is indefinite or plural.
@@ -58,9 +60,11 @@ _PAIR = re.compile(r"(?P<subject>[A-Z][a-z]+ and [A-Z][a-z]+) (?:are|were)\b")
 _ANOTHER_THING = pattern(
     r"(?<!\bis\s)(?<!\bwas\s)\b(?:an?|the|my|our|his|her|their)\s | (?-i:\s[A-Z]) | 's\s"
 )
-_CLAUSE_START = pattern(rf"(?:^|,\s|\b(?:{CONJUNCTION})\s|^(?:{AUXILIARY})\s)$")
-_BEFORE_POSSESSIVE = pattern(rf"(?:^|\b(?:{AUXILIARY}|{PREPOSITION}|{CONJUNCTION})\s)$")
-_NEXT_WORD = re.compile(r" (\w+)")
+_PLAIN_CLAUSE = re.compile(
+    rf"(?i:(?:{CONDITION})\s)?(?:(?i:the) \w+|\w+ and [A-Z]\w+) (?!is |are )\w+ "
+)
+_INTRODUCED = pattern(r"(?<!\bis\s)(?<!\bnot\s)\b(?:an?|the|my|our)\s")
+_SOMEONE = pattern(r"\b(?:some|any)(?:one|body)\b")
 _LOWER_CASE_WORD = re.compile(r"(?<= )[a-z]+")
 _MOST_PRONOUNS = 12
 
@@ -77,6 +81,8 @@ class Antecedents:
         self._everyone = {person for text in dropped for person in self._people(text)}
         self._previous = Statement("")
         self._genders: dict[str, str] = {}
+        self._usage = Usage(premises)
+        self._has_things = False
 
     def resolve(self, statement: Statement) -> Statement:
         if statement.typed and statement.typed == self._previous.typed:
@@ -85,7 +91,9 @@ class Antecedents:
         typed = plain(statement.text)
         text = typed if statement.formula is not None else self._reword(typed)
         # The "manager" of a rule is nobody in particular.
-        self._everyone |= people(text, self._common, is_rule=_BINDER.match(text) is not None)
+        is_rule = _BINDER.match(text) is not None
+        self._everyone |= people(text, self._common, is_rule=is_rule)
+        self._has_things |= not is_rule and _INTRODUCED.search(text) is not None
         self._previous = replace(statement, text=text)
         if text == typed:
             return statement
@@ -93,7 +101,7 @@ class Antecedents:
 
     def _reword(self, sentence: str) -> str:
         done, position = "", 0
-        for count, pronoun in enumerate(_PRONOUN.finditer(sentence)):
+        for count, pronoun in enumerate(PRONOUN.finditer(sentence)):
             if count == _MOST_PRONOUNS:
                 self.doubts.append(f'There are too many pronouns to follow in "{sentence}"')
                 break
@@ -109,22 +117,77 @@ class Antecedents:
         """What to write for a pronoun: itself if it needs no antecedent, or None if unsure."""
         word = pronoun["word"].lower()
         sentence, start = pronoun.string, pronoun.start()
-        if _DUMMY_IT.match(sentence, start):
+        if DUMMY_IT.match(sentence, start):
             return pronoun[0]
+        subject = named_subject(before)
         binder = _BINDER.search(before)
-        if binder and not self._people(before[: binder.start()]):
+        if binder and not subject and not self._people(before[: binder.start()]):
             return pronoun[0] if self._is_bound(word, before, sentence) else None
-        if word in _GENDER:
+        if is_determiner(pronoun) and self._has_one_owner(before):
+            return pronoun[0]
+        if subject and is_determiner(pronoun) and is_clause_subject(subject, before):
+            return pronoun[0] if self._is_own(subject, pronoun, before) else None
+        if subject and self._means_subject(subject, pronoun, before):
+            if word in GENDER:
+                self._genders[subject] = GENDER[word]
+            return inflect(subject, pronoun, before)
+        if word in GENDER:
             name = self._person(word, before)
+        elif PERHAPS_DUMMY_IT.match(sentence, start) or IT_IS_A.match(sentence, start):
+            return None
         else:
-            name = None if _PERHAPS_DUMMY_IT.match(sentence, start) else self._thing(word, before)
-        return name and _inflect(name, pronoun, before)
+            name = self._thing(word, before)
+        if name and is_determiner(pronoun) and is_clause_subject(name, before):
+            return pronoun[0]
+        return name and inflect(name, pronoun, before)
+
+    def _means_subject(self, subject: str, pronoun: re.Match[str], before: str) -> bool:
+        """Whether the sentence alone ties "he", "she" or "it" to the name that it starts with."""
+        if not (goes_on_about_subject(before) and self._stands_alone(subject, pronoun, before)):
+            return False
+        if pronoun["word"].lower() == "it":
+            return self._is_the_thing(subject, pronoun, before)
+        return pronoun["word"].lower() in ("he", "she")
+
+    def _stands_alone(self, subject: str, pronoun: re.Match[str], before: str) -> bool:
+        has_company = self._people(before) - {subject} or _SOMEONE.search(before)
+        return not has_company and len(genders_in(pronoun.string)) < 2
+
+    def _is_own(self, subject: str, pronoun: re.Match[str], before: str) -> bool:
+        """Tells "Jo shares her notes" from "Tom has a car. Jo washes his car"."""
+        word = pronoun["word"].lower()
+        if pronoun.string.startswith(" own ", pronoun.end()):
+            return True
+        if not self._stands_alone(subject, pronoun, before):
+            return False
+        has_rival = bool(self._everyone - {subject})
+        if word not in GENDER:
+            if any(agrees(word, noun) for noun in objects(subject, before)):
+                return False
+            rival = _ANOTHER_THING if word == "its" else PLURAL
+            has_rival |= rival.search(self._previous.text.partition(subject)[0]) is not None
+        return not has_rival or self._usage.is_own(subject, pronoun)
+
+    def _has_one_owner(self, before: str) -> bool:
+        """Whether a clause such as "The teacher shares" has nobody but its subject to speak of."""
+        is_plain = _PLAIN_CLAUSE.fullmatch(before) is not None
+        return is_plain and not self._has_things and self._everyone <= self._people(before)
+
+    def _is_the_thing(self, subject: str, pronoun: re.Match[str], before: str) -> bool:
+        """Tells "If Rex barks, it is a dog" from "If Jo drinks milk, it is fresh"."""
+        sentence, start = pronoun.string, pronoun.start()
+        if PERHAPS_DUMMY_IT.match(sentence, start) or IT_OF_AN_EVENT.match(sentence, start):
+            return False
+        if subject in self._genders or genders_in(sentence) or _INTRODUCED.search(before):
+            return False
+        has_rival = self._has_things or not all(map(PLURAL.fullmatch, objects(subject, before)))
+        return not has_rival or self._usage.is_said_of(subject, sentence[pronoun.end() :])
 
     def _is_bound(self, word: str, before: str, sentence: str) -> bool:
         """Whether a pronoun after a quantifier is its variable. In "Everyone saw it" it is not."""
-        if word in _GENDER and self._everyone and not _EITHER_GENDER.search(sentence):
+        if word in GENDER and self._everyone and not _EITHER_GENDER.search(sentence):
             return False
-        is_object = word in ("him", "her", "it", "them") and not _CLAUSE_START.search(before)
+        is_object = word in ("him", "her", "it", "them") and not CLAUSE_START.search(before)
         return not is_object or bool(
             _SECOND_CLAUSE.search(before) or _EITHER_GENDER.search(sentence)
         )
@@ -132,10 +195,10 @@ class Antecedents:
     def _person(self, word: str, before: str) -> str | None:
         here = self._people(before)
         candidates = here | self._people(self._previous.text) if here else self._everyone
-        if len(candidates) != 1 or UNNAMED in candidates:
+        if len(candidates) != 1 or UNNAMED in candidates or _SOMEONE.search(before):
             return None
         (name,) = candidates
-        return name if self._genders.setdefault(name, _GENDER[word]) == _GENDER[word] else None
+        return name if self._genders.setdefault(name, GENDER[word]) == GENDER[word] else None
 
     def _thing(self, word: str, before: str) -> str | None:
         """The subject of this sentence or the last, if nothing else is mentioned after it."""
@@ -153,20 +216,3 @@ class Antecedents:
 
     def _people(self, text: str) -> set[str]:
         return people(text, self._common)
-
-
-def _inflect(name: str, pronoun: re.Match[str], before: str) -> str | None:
-    """The antecedent in the pronoun's case, or None if the grammar does not allow it."""
-    word, after = pronoun["word"].lower(), pronoun.string[pronoun.end() :]
-    mentioned = name.lower() in before.lower()
-    name = name if before else name[0].upper() + name[1:]
-    if word in _POSSESSIVE:
-        return f"{name}'s"
-    following = _NEXT_WORD.match(after)
-    if word == "her" and following and not FUNCTION_WORD.fullmatch(following[1]):
-        # "Tom gave her money" could be either case.
-        return f"{name}'s" if mentioned or _BEFORE_POSSESSIVE.search(before) else None
-    if mentioned and word in ("him", "her", "it", "them") and not _CLAUSE_START.search(before):
-        return None  # "Mara likes her" is about someone else.
-    clitic = pronoun["clitic"] or ""
-    return name + (clitic if _IS_OR_HAS.match(after) else _SPELT_OUT.get(clitic, ""))

@@ -113,3 +113,17 @@ def test_talk_about_the_task_is_set_aside(read, aside):
 )
 def test_a_sentence_about_the_world_is_a_premise(premises_of, sentence):
     assert premises_of(sentence) == [sentence]
+
+
+@pytest.mark.parametrize(
+    ("title", "is_doubted"), [("Cats", False), ("Logic puzzle", False), ("Kittens", True)]
+)
+def test_a_title_is_set_aside_and_doubted_only_if_it_may_limit_the_rules(read, title, is_doubted):
+    problem = read(f"# {title}\nAll cats purr. Tom is a cat.\n\nDoes Tom purr?")
+    assert [premise.text for premise in problem.premises] == ["All cats purr.", "Tom is a cat."]
+    assert [part.text for part in problem.set_aside] == [title]
+    assert bool(problem.doubts) == is_doubted
+
+
+def test_a_title_that_sets_a_scope_stays_with_its_rules(premises_of):
+    assert premises_of("# For guests only\nTea is free.") == ["For guests only: Tea is free."]

@@ -6,7 +6,19 @@ import pytest
     [
         ("Mara is a pilot. All pilots fly. She’s tall.", "Mara is tall."),
         ("Mara lives in Paris. Her licence is valid.", "Mara's licence is valid."),
-        ("Mr. Okafor is ill. He lost his pass.", "Mr. Okafor lost Mr. Okafor's pass."),
+        ("Mr. Okafor is ill. He lost his pass.", "Mr. Okafor lost his pass."),
+        ("Tom is tall. If Jo sings, then he dances.", "If Jo sings, then Jo dances."),
+        ("Jo is tall. She hums. If Jo sings, he dances.", "If Jo sings, Jo dances."),
+        ("Tom is tall. If Dr. Wu sings, she dances.", "If Dr. Wu sings, Dr. Wu dances."),
+        ("Jo is tall. If Thomas also sings, he hums.", "If Thomas also sings, Thomas hums."),
+        (
+            "If Jo is either a nurse or a doctor, she helps.",
+            "If Jo is either a nurse or a doctor, Jo helps.",
+        ),
+        ("If Rex barks, then it is a dog.", "If Rex barks, then Rex is a dog."),
+        ("If Rex chases cats, it wags its tail.", "If Rex chases cats, Rex wags its tail."),
+        ("Ivy is green. If Ivy gets light, it is green.", "If Ivy gets light, Ivy is green."),
+        ("Jo sings and her dogs bark.", "Jo sings and Jo's dogs bark."),
         ("mara is a pilot. she flies.", "Mara flies."),
         ("If Bob is kind then he is happy.", "If Bob is kind then Bob is happy."),
         ("The laptop is new. It is encrypted.", "The laptop is encrypted."),
@@ -31,6 +43,10 @@ def test_a_pronoun_with_one_antecedent_is_replaced(read, text, last):
         "Every pilot carries his or her licence.",
         "If it rains, the match is off.",
         "It is not true that Tom flies.",
+        "It is a known fact that all cats purr.",
+        "It is also true that some cats bite.",
+        "It is certain that Tom flies.",
+        "It must be the case that Tom flies.",
     ],
 )
 def test_bound_and_dummy_pronouns_are_left_alone(read, sentence):
@@ -52,9 +68,47 @@ def test_bound_and_dummy_pronouns_are_left_alone(read, sentence):
         "The shop is shut. It is late.",
         "The film is new. Everyone saw it.",
         "They are late.",
+        "If Jo meets Sam, then she is happy.",
+        "If Jo has a sister, then she is happy.",
+        "If Jo helps someone, then she is happy.",
+        "If Jo is a nurse and a doctor calls, then she helps.",
+        "Tom is tall. Mara asks if he flies.",
+        "Tom is tall. Mara sings and he dances.",
+        "If Rex finds a bone, then it is buried.",
+        "If Jo drinks milk, it is fresh.",
+        "Jo is red. If Jo has a car, it is red.",
+        "If Mara resigns, it is a problem.",
+        "The laptop is new. If Mara travels, it is encrypted.",
+        "The rumour is new. It is a fact that matters.",
+        "Mara is his sister.",
+        "Tom is a pilot. All pilots fly. Mara likes his car.",
+        "Anyone who washes their car is tidy. Tom has a car. Cars rust. Mara washes his car.",
+        "The twins are here. Mara takes their coats.",
+        "Jo finds coins and studies their age.",
+        "Sue is poor. Mara gives her money.",
     ],
 )
 def test_an_unclear_pronoun_is_left_and_doubted(read, text):
     problem = read(f"{text} Is Zed tall?", required=True)
     assert problem.premises[-1].typed is None
     assert problem.doubts
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Angie shares her expertise.",
+        "Anyone who shares their expertise is kind. Bob is tall. Angie shares her expertise.",
+        "If Angie sings, she hums. Bob is tall. Angie works hard and shares her expertise.",
+        "Bob is tall. Angie does her own repairs.",
+        "Bob is tall. Angie admires herself.",
+        "Angie shares their expertise.",
+        "The teacher shares her notes.",
+        "The laptop loses its charge.",
+        "Mara and Tom love their jobs.",
+    ],
+)
+def test_a_possessive_of_its_own_clauses_subject_stays(read, text):
+    problem = read(f"{text} Is Zed tall?", required=True)
+    assert problem.premises[-1].typed is None
+    assert not problem.doubts
