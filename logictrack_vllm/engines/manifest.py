@@ -1,0 +1,45 @@
+"""`logictrack.json`, which says what the LoRA adapter beside it is for and how it was made."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
+
+from logictrack_vllm.files import read_text
+from logictrack_vllm.settings import explain
+
+MANIFEST = "logictrack.json"
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    version: Literal[1]
+    role: str
+    base_model: str
+    shorthand: int | None = None
+    """The version of the shorthand that a translator reads and writes."""
+    recipe: dict[str, JsonValue]
+    examples: int
+    examples_sha256: str
+    seed: int
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        """Raises a `ValueError` that names the file and the cause."""
+        path = folder / MANIFEST
+        try:
+            return cls.model_validate_json(read_text(path))
+        except ValidationError as error:
+            raise ValueError(f"{path}: {explain(error)}") from None
+
+    def write(self, folder: Path) -> None:
+        """Comes last, and whole or not at all, so a folder that has one is complete."""
+        draft = folder / f"{MANIFEST}.part"
+        draft.write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        draft.replace(folder / MANIFEST)
+
+
+def model_id(name: str) -> str:
+    """One spelling for a model: its name on the Hub, or its folder's full path."""
+    return str(Path(name).resolve()) if Path(name).is_dir() else name

@@ -1,0 +1,20 @@
+"""Fine-tune a LoRA adapter. Run the same command again to resume."""
+
+import argparse
+
+from logictrack_training.translator import command as translator
+
+_ACTIONS = {"translator": translator}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True)
+    for name, action in _ACTIONS.items():
+        summary = action.__doc__
+        action.add_arguments(
+            actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        )
+
+
+def run(args: argparse.Namespace) -> int:
+    return int(_ACTIONS[args.action].run(args))

@@ -1,0 +1,1 @@
+"""A supervised LoRA run, whatever the adapter is for."""

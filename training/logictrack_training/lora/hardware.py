@@ -1,0 +1,35 @@
+"""What makes training fast on the machine at hand."""
+
+import ctypes
+import platform
+
+import torch
+from transformers import AutoModelForCausalLM, PreTrainedModel
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def on_cpu() -> bool:
+    return not torch.cuda.is_available()
+
+
+def dtype() -> torch.dtype:
+    """Emulated bfloat16 is several times slower than float32."""
+    if on_cpu():
+        native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    else:
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.bfloat16 if native else torch.float32
+
+
+def load_model(name: str) -> PreTrainedModel:
+    # On a CPU, the fused kernel's backward pass alone takes a fifth of a step.
+    attention = "eager" if on_cpu() else None
+    return AutoModelForCausalLM.from_pretrained(name, dtype=dtype(), attn_implementation=attention)
+
+
+def keep_freed_memory() -> None:
+    """glibc hands large tensors back to the kernel, and each step then faults them in again."""
+    if on_cpu() and platform.libc_ver()[0] == "glibc":
+        for option in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(option, 2**31 - 1)

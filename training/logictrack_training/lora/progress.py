@@ -1,0 +1,40 @@
+"""A line now and then on how a run is going. It reads the same in a terminal and in a log."""
+
+import math
+import sys
+import time
+from datetime import timedelta
+from typing import Any
+
+from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
+
+
+class Progress(TrainerCallback):
+    def on_train_begin(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any
+    ) -> None:
+        self._start = time.monotonic(), state.global_step, state.num_input_tokens_seen
+        _say(state, "resuming" if state.global_step else "starting")
+
+    def on_step_end(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any
+    ) -> None:
+        control.should_log |= state.global_step == state.max_steps
+
+    def on_log(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **given: Any
+    ) -> None:
+        if (loss := given["logs"].get("loss")) is None:
+            return
+        if not math.isfinite(loss):
+            raise ValueError(f"the loss is {loss}. Try a recipe with a lower learning_rate")
+        began, first_step, first_token = self._start
+        seconds = time.monotonic() - began
+        rate = (state.num_input_tokens_seen - first_token) / seconds
+        left = seconds * (state.max_steps - state.global_step) / (state.global_step - first_step)
+        _say(state, f"loss {loss:.4f}, {rate:.0f} tokens/s, {timedelta(seconds=round(left))} left")
+
+
+def _say(state: TrainerState, news: str) -> None:
+    if state.is_world_process_zero:
+        print(f"step {state.global_step}/{state.max_steps}: {news}", file=sys.stderr, flush=True)

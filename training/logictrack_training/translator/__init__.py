@@ -1,0 +1,1 @@
+"""The adapter that translates sentences into formulas."""

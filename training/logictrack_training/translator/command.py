@@ -1,0 +1,46 @@
+"""Teach a model to translate sentences into formulas."""
+
+import argparse
+import shlex
+from pathlib import Path
+
+from logictrack_training.lora.recipe import Recipe
+from logictrack_vllm.audit.translation import shorthand
+
+RECIPES = Path(__file__).with_name("recipes")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--recipe", metavar="cpu|gpu|FILE.toml", help="default: gpu if there is one, or else cpu")
+    add("--model", help="the base model, in place of the recipe's")
+    add("--examples", type=int, metavar="N", help="how many to train on, in place of the recipe's")
+    add("--data", type=Path, metavar="FOLDER", help="where the publishers' files are")
+    add("--seed", type=int, default=0, help="for the examples, their order and the first weights")
+    add(
+        "--out",
+        type=Path,
+        default=Path("runs/translator"),
+        metavar="FOLDER",
+        help="for the adapter and its checkpoints (default: %(default)s)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    recipe = Recipe.read(
+        args.recipe or _default_recipe(), RECIPES, model=args.model, examples=args.examples
+    )
+    # Slow to import, and behind an extra.
+    from logictrack_training.lora.run import train
+    from logictrack_training.translator.examples import examples
+
+    chosen = examples(args.data, recipe.examples, args.seed)
+    if train(recipe, chosen, args.out, args.seed, role="translator", shorthand=shorthand.VERSION):
+        print(f"To use it: logictrack serve --translator-adapter {shlex.quote(str(args.out))}")
+    return 0
+
+
+def _default_recipe() -> str:
+    import torch
+
+    return "gpu" if torch.cuda.is_available() else "cpu"
