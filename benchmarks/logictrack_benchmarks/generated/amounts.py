@@ -1,0 +1,144 @@
+"""Comparisons with a number: ages, money, percentages and counts."""
+
+import re
+from fractions import Fraction
+
+from logictrack_benchmarks.generated.english import with_s
+from logictrack_benchmarks.generated.phrase import SUBJECT, Phrase, signed, symbol
+from logictrack_benchmarks.generated.scene import Scene
+from logictrack_vllm.logic.formula import Comparison, Function, Number, Relation
+
+_NUMERALS = dict(
+    enumerate(["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"], start=2)
+) | {12: "twelve", 15: "fifteen", 18: "eighteen", 20: "twenty", 30: "thirty", 50: "fifty"}
+_CURRENCIES = {"$": "dollars", "€": "euros", "£": "pounds"}
+_CONTINUOUS = re.compile(
+    "gram|kilo|metre|litre|pound|ounce|tonne|gallon|mile|yard|feet|inch|acre|degree|watt|volt|"
+    "bar|byte|decibel|minute|year"
+)
+"""Units that take "less", and not "fewer"."""
+_QUANTITY = re.compile(r"\$#|#%|# \w+|#")
+
+Wordings = dict[Relation, list[str]]
+_EXACT: Wordings = {Relation.EQUAL: ["{}", "{}", "{}", "exactly {}"]}
+_BOUNDS: Wordings = {
+    Relation.AT_LEAST: [
+        "at least {}",
+        "at least {}",
+        "at least {}",
+        "{} or more",
+        "no less than {}",
+    ],
+    Relation.GREATER: ["more than {}", "more than {}", "over {}"],
+    Relation.AT_MOST: ["at most {}", "at most {}", "no more than {}", "{} or less"],
+    Relation.LESS: ["less than {}", "less than {}", "under {}"],
+    Relation.EQUAL: ["exactly {}"],
+}
+_LEVELS: Wordings = {
+    Relation.AT_LEAST: ["is at least {}", "is {} or more", "is {} or higher"],
+    Relation.GREATER: ["exceeds {}", "exceeds {}", "is above {}", "is greater than {}"],
+    Relation.AT_MOST: ["is at most {}", "is {} or less", "is no more than {}"],
+    Relation.LESS: ["is below {}", "is under {}", "is lower than {}"],
+}
+_AGES: Wordings = {
+    Relation.AT_LEAST: [
+        "at least {} years old",
+        "at least {} years of age",
+        "{} or older",
+        "{} years old or older",
+        "aged {} or over",
+    ],
+    Relation.GREATER: ["over {}", "older than {}", "over {} years old", "more than {} years old"],
+    Relation.AT_MOST: ["at most {} years old", "{} or younger", "aged {} or under"],
+    Relation.LESS: ["under {}", "younger than {}", "under {} years of age"],
+}
+_EXACT_AGES: Wordings = {Relation.EQUAL: ["{}", "{} years old", "{} years old"]}
+_AGE_BOUNDS: Wordings = {
+    Relation.AT_LEAST: ["aged {} or over", "aged {} or older"],
+    Relation.GREATER: ["over {}", "older than {}"],
+    Relation.LESS: ["under {}", "younger than {}"],
+}
+_STRICT: Wordings = {Relation.GREATER: ["more than {}"]}
+
+
+def bound(scene: Scene, plural: bool, negated: bool) -> Phrase:
+    """As in "works at least 20 hours a week"."""
+    if negated:
+        measure = _measure(scene, _STRICT, plural=True)
+        text = f"{'do' if plural else 'does'} not {measure.text}"
+        return Phrase(text, signed(measure.formula, negated), reaches=True)
+    if scene.topic.human and scene.chance(0.3):
+        return _age(scene, _AGES, "are " if plural else "is ")
+    return _measure(scene, _BOUNDS, plural)
+
+
+def figure(scene: Scene, plural: bool) -> Phrase:
+    """As in "earns $40,000". In a condition, a bare number could mean "at least"."""
+    if scene.topic.human and scene.chance(0.3):
+        return _age(scene, _EXACT_AGES, "are " if plural else "is ")
+    return _measure(scene, _EXACT, plural)
+
+
+def reading(scene: Scene, plural: bool) -> Phrase:
+    """As in "balance is $500", to follow a possessive."""
+    return _attribute(scene, {Relation.EQUAL: ["is {}"]})
+
+
+def limit(scene: Scene) -> Phrase:
+    """What follows a noun: "under 18", "whose balance exceeds $500"."""
+    if scene.topic.human and scene.chance(0.5):
+        return _age(scene, _AGE_BOUNDS, "")
+    said = _attribute(scene, _LEVELS)
+    return Phrase(f"whose {said.text}", said.formula)
+
+
+def _age(scene: Scene, wordings: Wordings, copula: str) -> Phrase:
+    relation, wording = _wording(scene, wordings)
+    age = scene.random.choice([12, 16, 18, 21, 60, 65, *scene.random.sample(range(5, 90), 6)])
+    return Phrase(copula + wording.format(_numeral(scene, age)), _compare("age", relation, age))
+
+
+def _measure(scene: Scene, wordings: Wordings, plural: bool) -> Phrase:
+    entry = scene.fresh(list(scene.topic.measures))
+    verb, _, rest = entry.partition(" ")
+    inflected = f"{verb if plural else with_s(verb)} {rest}"
+    return _filled(scene, inflected, scene.topic.measures[entry], wordings)
+
+
+def _attribute(scene: Scene, wordings: Wordings) -> Phrase:
+    entry = scene.fresh(list(scene.topic.attributes))
+    return _filled(scene, entry, scene.topic.attributes[entry], wordings)
+
+
+def _filled(scene: Scene, entry: str, values: range, wordings: Wordings) -> Phrase:
+    relation, wording = _wording(scene, wordings)
+    value = Fraction(scene.random.choice(values))
+    [slot] = _QUANTITY.findall(entry)
+    if slot == "$#":
+        if value < 50 and scene.chance(0.3):
+            value += Fraction(scene.random.choice([25, 50, 99]), 100)
+        sign = scene.one_of(*"$$$$€£")
+        unit = _CURRENCIES[sign]
+        digits = f"{int(value):,}" if value.denominator == 1 else f"{float(value):.2f}"
+        quantity = f"{sign}{digits}" if scene.chance(0.8) else f"{digits} {unit}"
+    elif slot == "#%":
+        unit, quantity = "percent", f"{value}{scene.one_of('%', '%', ' percent')}"
+    else:
+        unit = slot.removeprefix("#")
+        quantity = _numeral(scene, int(value)) + unit
+        if unit and not _CONTINUOUS.search(unit):
+            wording = wording.replace("less", "fewer")
+    text = entry.replace(slot, wording.format(quantity))
+    return Phrase(text, _compare(entry.replace(slot, unit), relation, value))
+
+
+def _wording(scene: Scene, wordings: Wordings) -> tuple[Relation, str]:
+    return scene.random.choice([(key, text) for key in wordings for text in wordings[key]])
+
+
+def _numeral(scene: Scene, value: int) -> str:
+    return _NUMERALS[value] if value in _NUMERALS and scene.chance(0.4) else f"{value:,}"
+
+
+def _compare(words: str, relation: Relation, value: Fraction | int) -> Comparison:
+    return Comparison(relation, Function(symbol(words), (SUBJECT,)), Number(Fraction(value)))
