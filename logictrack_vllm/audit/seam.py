@@ -7,7 +7,7 @@ from logictrack_vllm.audit.answers import Ruling
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.model import Message, Model
 from logictrack_vllm.audit.problem import Problem
-from logictrack_vllm.audit.steps import Answer, Draft, Expect
+from logictrack_vllm.audit.steps import Answer, Draft, Expect, Feedback
 from logictrack_vllm.audit.trace import Status, Step
 from logictrack_vllm.audit.translation.translator import PremiseCache
 from logictrack_vllm.logic.pool import SolverPool
@@ -24,6 +24,8 @@ class Tools:
     settings: Settings
     cache: PremiseCache
     cache_salt: str | None = None
+    trained: Model | None = None
+    """A translator that was trained on single sentences, and knows only their shorthand."""
 
 
 class Format(Protocol):
@@ -44,7 +46,7 @@ class Format(Protocol):
 
     def show_answer(self, answer: Answer) -> str: ...
 
-    def step_feedback(self, step: Step) -> str:
+    def step_feedback(self, step: Step, ledger: Ledger) -> Feedback:
         """What takes the place of a rewound step in the reasoner's context."""
 
 
@@ -64,6 +66,9 @@ class Auditor(Protocol):
 
     def excuses(self, ledger: Ledger, step: Step) -> bool:
         """Whether the step is unproved through no fault of the reasoner's."""
+
+    async def next_lines(self, ledger: Ledger) -> tuple[str, ...]:
+        """A hint: the ids of the lines that give the next step of a proof, if it has any."""
 
     async def answer(self, ledger: Ledger, answer: Answer | None) -> Ruling: ...
 

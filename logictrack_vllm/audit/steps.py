@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 
 from outlines.types.dsl import Regex, Term, either, to_regex, zero_or_more
 
@@ -29,6 +29,7 @@ class Draft:
     assumptions: tuple[str, ...] = ()
     open: bool = False
     quoted: tuple[str, ...] = ()
+    hinted: bool = False
 
     def as_step(self, ledger: Ledger, status: StepStatus) -> Step:
         return Step(
@@ -36,6 +37,7 @@ class Draft:
             text=self.text,
             status=status,
             open=self.open,
+            hinted=self.hinted,
             cited=self.cited,
             quoted=tuple(Sentence(text=text) for text in self.quoted),
             assumptions=numbered(ledger.next_id, (Sentence(text=t) for t in self.assumptions)),
@@ -56,6 +58,20 @@ class Expect(Enum):
     STEP = auto()
     STEP_OR_ANSWER = auto()
     ANSWER = auto()
+
+
+class Hint(IntEnum):
+    """How much feedback gives away: nothing, which lines to use, or what to conclude."""
+
+    NONE = 0
+    LINES = 1
+    CONCLUSION = 2
+
+
+@dataclass(frozen=True)
+class Feedback:
+    text: str
+    hint: Hint = Hint.NONE
 
 
 def numbered(step_id: str | None, assumptions: Iterable[Sentence]) -> tuple[Sentence, ...]:

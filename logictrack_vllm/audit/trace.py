@@ -110,7 +110,8 @@ class Step(Sentence):
     `cited` is what the model cited, and `uses` what the solver needed. An `open` step says that
     its sentence is neither provable nor refutable. `settles` is the answer that a proved step
     amounts to. `example` and `counterexample` fit the ledger, with the formula true and false.
-    In the paper's format a step cites nothing: it has `quoted` what it rests on.
+    In the paper's format a step cites nothing: it has `quoted` what it rests on. A `hinted` step
+    was written after feedback that said which lines to use, or what to conclude.
     """
 
     status: StepStatus
@@ -121,6 +122,7 @@ class Step(Sentence):
     assumptions: tuple[Sentence, ...] = ()
     reward: float | None = None
     forced: bool = False
+    hinted: bool = False
     settles: Label | None = None
     example: Scenario = ()
     counterexample: Scenario = ()
@@ -138,6 +140,7 @@ class Rejected(Record):
     reason: str | None = None
     reward: float | None = None
     counterexample: Scenario = ()
+    hinted: bool = False
     rewound: bool = True
     reused_tokens: int | None = None
     recomputed_tokens: int | None = None

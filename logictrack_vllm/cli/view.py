@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
+from logictrack_vllm.audit.counterexamples import explain
 from logictrack_vllm.audit.trace import Given, Rejected, Status, Step, StepStatus, Trace
-from logictrack_vllm.logic.english import to_english
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.search.events import Event, Finished, Kept, Refused, Translated
 
@@ -18,12 +18,12 @@ _COLOURS = {
     "conditional": "yellow",
     "undecided": "yellow",
 }
-_SCENARIO_FACTS = 4
 
 
 class View:
     def __init__(self, out: TextIO) -> None:
         self._console = Console(file=out, highlight=False)
+        self._premises: tuple[Given, ...] = ()
 
     async def follow(self, events: AsyncIterable[Event]) -> None:
         with self._console.status("Starting, and translating the premises") as spinner:
@@ -40,6 +40,7 @@ class View:
                         self._answer(trace)
 
     def _problem(self, problem: Translated) -> None:
+        self._premises = problem.premises
         for given in (*problem.premises, problem.claim, *problem.options):
             if given:
                 self._given(given)
@@ -54,7 +55,7 @@ class View:
 
     def _step(self, step: Step) -> None:
         lines = f" from {', '.join(step.uses)}" if step.uses and step.status.proved else ""
-        verdict = f"{step.status}{lines}{', forced' if step.forced else ''}"
+        verdict = f"{step.status}{lines}{_hinted(step)}{', forced' if step.forced else ''}"
         colour = _colour(step.status)
         self._print((f"{step.id:<6}", "bold"), (f"{_said(step)}  ", ""), (verdict, colour))
         if step.formula:
@@ -71,10 +72,10 @@ class View:
         if not rejected.rewound:
             self._detail(f"{text}  dropped: {rejected.status}")
             return
-        verdict = f"  rewound: {rejected.status}"
+        verdict = f"  rewound: {rejected.status}{_hinted(rejected)}"
         self._print(("  ↩   ", "red"), (text, "strike dim"), (verdict, "red"))
-        facts = " ".join(map(to_english, rejected.counterexample[:_SCENARIO_FACTS]))
-        self._detail(f"{rejected.reason}. A counterexample: {facts}" if facts else rejected.reason)
+        counterexample = explain(rejected, self._premises)
+        self._detail(f"{rejected.reason}. {counterexample}" if counterexample else rejected.reason)
 
     def _answer(self, trace: Trace) -> None:
         self._console.print()
@@ -98,6 +99,10 @@ class View:
 
 def _said(step: Step | Rejected) -> str:
     return f"Open: {step.text}" if step.open else step.text
+
+
+def _hinted(step: Step | Rejected) -> str:
+    return ", hinted" if step.hinted else ""
 
 
 def _colour(status: Status | StepStatus) -> str:

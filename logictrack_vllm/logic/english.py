@@ -56,19 +56,20 @@ _LISTS = (Connective.AND, Connective.OR)
 
 def to_english(formula: Formula) -> str:
     """One sentence. Constants are capitalised, which tells them from variables."""
-    return f"{_capitalised(_clause(formula))}."
+    return f"{_capitalised(to_clause(formula))}."
 
 
-def _clause(formula: Formula) -> str:
+def to_clause(formula: Formula) -> str:
+    """The formula as part of a longer sentence."""
     match formula:
         case Atom() | Comparison():
             return _literal(formula, holds=True)
         case Not(Atom() | Comparison() as body):
             return _literal(body, holds=False)
         case Not(body):
-            return f"it is not the case that ({_clause(body)})"
+            return f"it is not the case that ({to_clause(body)})"
         case Quantified(quantifier, variable, body):
-            return _QUANTIFIERS[quantifier].format(variable, _clause(body))
+            return _QUANTIFIERS[quantifier].format(variable, to_clause(body))
         case Compound(connective, left, right):
             sides = _operand(left, connective), _operand(right, connective)
             return _CONNECTIVES[connective].format(*sides)
@@ -77,12 +78,12 @@ def _clause(formula: Formula) -> str:
 def _operand(formula: Formula, parent: Connective) -> str:
     match formula:
         case Atom() | Comparison() | Not(Atom() | Comparison()):
-            clause = _clause(formula)
+            clause = to_clause(formula)
             # Left bare, "it is false that" would seem to deny whatever follows it too.
             return f"({clause})" if clause.startswith(DENIAL) else clause
         case Compound(own) if own in _LISTS and parent in (own, Connective.IMPLIES):
-            return _clause(formula)
-    return f"({_clause(formula)})"
+            return to_clause(formula)
+    return f"({to_clause(formula)})"
 
 
 def _literal(formula: Atom | Comparison, holds: bool) -> str:

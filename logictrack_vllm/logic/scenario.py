@@ -16,6 +16,7 @@ from logictrack_vllm.logic.formula import (
     Relation,
     Term,
     Variable,
+    predicates,
     walk,
 )
 from logictrack_vllm.logic.sorts import Signature, Sort, Symbol
@@ -68,6 +69,9 @@ class _Topics:
     def __init__(self, formulas: Sequence[Formula], signature: Signature, evaluate: Evaluate):
         self._last = list(walk(formulas[-1]))
         self._all = self._last + [node for formula in formulas[:-1] for node in walk(formula)]
+        symbols = predicates(formulas[-1])
+        related = (formula for formula in formulas[:-1] if predicates(formula) & symbols)
+        self._near = [node for formula in related for node in walk(formula)]
         self._declarations = signature.symbols
         self._evaluate = evaluate
 
@@ -78,6 +82,7 @@ class _Topics:
         if any(isinstance(node, Variable) for node in self._last):
             yield from self._applied(self._last, everyone)
         yield from self._aliases(everyone)
+        yield from self._applied(self._near, named)
         yield from self._applied(self._all, named or everyone)
         yield from self._written(self._all)
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from logictrack_vllm.audit.model import CutOff
 from logictrack_vllm.audit.reward import passes
 from logictrack_vllm.audit.seam import Auditor
-from logictrack_vllm.audit.steps import Answer, Draft, Expect
+from logictrack_vllm.audit.steps import Answer, Draft, Expect, Feedback
 from logictrack_vllm.audit.trace import Budget, Step, StepStatus
 from logictrack_vllm.search.context import Context
 from logictrack_vllm.search.decoder import Decoder, Line
-from logictrack_vllm.search.offers import Offers, answer_feedback
+from logictrack_vllm.search.feedback import answer_feedback, pointed_onward
+from logictrack_vllm.search.offers import Offers
 from logictrack_vllm.search.thinking import think
 from logictrack_vllm.search.transcript import Transcript
 from logictrack_vllm.settings import Settings
@@ -86,27 +87,28 @@ class GreedySearch:
         self._steps_left -= 1
         step = await self._auditor.step(ledger, self._context.resolve(draft))
         if step.status is StepStatus.REDUNDANT:
-            return self._drop(line, draft, step)
+            return await self._drop(line, draft, step)
         if self._auditor.excuses(ledger, step) or passes(step, ledger, self._settings):
             self._accept(line, draft, step)
             return True
 
         self._failures.append(_Failure(line, draft, step, self._transcript.reject_step(step)))
         if len(self._failures) <= self._settings.retries:
-            self._rewind(self._transcript.format.step_feedback(step))
+            last = len(self._failures) == self._settings.retries
+            await self._rewind(self._transcript.format.step_feedback(step, ledger), last=last)
         else:
             best = max(self._failures, key=lambda failure: failure.step.reward or 0)
             self._transcript.reinstate(best.ticket)
             self._accept(best.line, best.draft, best.step.model_copy(update={"forced": True}))
         return False
 
-    def _drop(self, line: Line, draft: Draft, step: Step) -> bool:
+    async def _drop(self, line: Line, draft: Draft, step: Step) -> bool:
         """Restating a line helps a model to think, so it stays in the context. Looping does not."""
         looping = draft.text in self._context.said
         self._transcript.reject_step(step, rewound=looping)
         if looping:
             self._loops += 1
-            self._rewind(self._transcript.format.step_feedback(step))
+            await self._rewind(self._transcript.format.step_feedback(step, self._transcript.ledger))
         else:
             self._context = self._context.after(line.reply, draft, step)
             self._expect = Expect.STEP_OR_ANSWER
@@ -118,7 +120,8 @@ class GreedySearch:
             self._expect = None
             return
         claim = self._transcript.ledger.claim
-        self._rewind(answer_feedback(answer, ruling, claim, hints=self._settings.hints))
+        feedback = answer_feedback(answer, ruling, claim, hints=self._settings.hints)
+        await self._rewind(feedback, last=self._offers.on_last_retry and not ruling.lacks_proof)
         if ruling.lacks_proof:
             self._expect = Expect.STEP
 
@@ -130,7 +133,10 @@ class GreedySearch:
         self._decoder.keep(line.tokens)
         self._transcript.keep(step)
 
-    def _rewind(self, feedback: str) -> None:
+    async def _rewind(self, feedback: Feedback, *, last: bool = False) -> None:
+        ledger = self._transcript.ledger
         self._context = self._context.told(feedback)
-        done = self._transcript.ledger.settled or self._loops >= MAX_LOOPS
+        done = ledger.settled or self._loops >= MAX_LOOPS
+        if last and self._steps_left and not done:
+            self._context = await pointed_onward(self._context, self._auditor, ledger)
         self._expect = Expect.ANSWER if done else Expect.STEP_OR_ANSWER

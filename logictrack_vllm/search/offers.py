@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from logictrack_vllm.audit.answers import Ruling
 from logictrack_vllm.audit.seam import Auditor
 from logictrack_vllm.audit.steps import Answer
-from logictrack_vllm.audit.trace import Given, Label, Status
+from logictrack_vllm.audit.trace import Status
 from logictrack_vllm.search.transcript import Transcript
 from logictrack_vllm.settings import Settings
 
@@ -38,16 +38,11 @@ class Offers:
         offer.ticket = self._transcript.reject_answer(answer, ruling)
         return ruling
 
+    @property
+    def on_last_retry(self) -> bool:
+        return len(self._offers) == self._retries
+
     def standing(self) -> Offer | None:
         """The latest answer that was not refuted. If all were, the first."""
         unrefuted = [offer for offer in reversed(self._offers) if not offer.refuted]
         return next(iter(unrefuted or self._offers), None)
-
-
-def answer_feedback(answer: Answer, ruling: Ruling, claim: Given | None, *, hints: bool) -> str:
-    if not (claim and ruling.lacks_proof):
-        return f"Checker: the answer is not {answer.text}.\n"
-    if not hints:
-        return "Checker: no step proves that answer.\n"
-    missing = "" if answer.value == Label.TRUE else "the opposite of "
-    return f'Checker: the next step must say {missing}"{claim.text}"\n'

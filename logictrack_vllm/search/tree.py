@@ -13,8 +13,8 @@ from logictrack_vllm.audit.trace import Budget, StepStatus
 from logictrack_vllm.audit.verdicts import Verdict
 from logictrack_vllm.search.context import Context
 from logictrack_vllm.search.decoder import Decoder, Line
+from logictrack_vllm.search.feedback import answer_feedback
 from logictrack_vllm.search.node import Node
-from logictrack_vllm.search.offers import answer_feedback
 from logictrack_vllm.search.relay import together
 from logictrack_vllm.search.thinking import think
 from logictrack_vllm.search.transcript import Transcript

@@ -36,8 +36,9 @@ def test_any_openai_compatible_url_is_audited_here_and_shown_in_order():
         "P1    Every pilot is a worker.",
         "forall x. pilot(x) -> worker(x)",
         "Mara is a cook.  rewound: unsupported",
+        "It could be that Mara is not a cook.",
         "[2J[bold]Mara?  rewound: untranslatable",
-        "S1    Mara is insured.  verified from P1, P2, P3",
+        "S1    Mara is insured.  verified from P1, P2, P3, hinted",
         "Answer: True  verified",
     ]
     places = [done.stdout.index(each) for each in shown]

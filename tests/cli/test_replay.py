@@ -31,7 +31,7 @@ def replay(tmp_path, capsys):
 
 def test_a_stored_version_1_trace_opens_whole_and_holds(replay):
     stored = json.loads(SAVED.read_text(encoding="utf-8"))
-    assert Trace.model_validate(stored).model_dump(mode="json") == stored
+    assert Trace.model_validate(stored).model_dump(mode="json", exclude_unset=True) == stored
     assert replay(json.dumps(stored)) == (0, "1 of 1 traces hold\n")
 
 

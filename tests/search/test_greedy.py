@@ -35,7 +35,7 @@ async def test_a_bad_step_rewinds_to_the_accepted_token_ids_plus_feedback():
     *kept, feedback = reasoner.submissions[1].reply
     assert "".join(piece.text for piece in kept) == WORKER
     assert all(piece.token is not None for piece in kept)
-    assert feedback.text == 'Checker: "Mara is a cook." does not follow.\n'
+    assert feedback.text.startswith('Checker: "Mara is a cook." does not follow.')
     assert outcome.content == SHOWN
     (rejected,) = outcome.trace.rejected
     assert (rejected.position, rejected.status, rejected.reward) == (2, "unsupported", 0.75)

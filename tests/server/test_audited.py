@@ -9,6 +9,7 @@ import openai
 import pytest
 from transformers import AutoTokenizer
 
+from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
 from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.audit.trace import Step
@@ -46,8 +47,9 @@ def test_a_rewind_recomputes_at_most_one_block_plus_the_feedback(rewound):
     _, reply = rewound
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
     for rejected in filter(lambda each: each.reused_tokens, _steps_rewound(reply)):
-        step = Step(text=rejected.text, status=rejected.status, uses=("P1",))
-        feedback = LedgerFormat().step_feedback(step)
+        step = Step(**rejected.model_dump(), uses=("P1",))
+        feedback = LedgerFormat().step_feedback(step, Ledger(trace_of(reply).premises)).text
+        feedback += "Checker: use P1, P2, P3, P4, P5 next.\n"
         assert rejected.recomputed_tokens <= BLOCK_SIZE + len(tokenizer.encode(feedback))
         assert rejected.reused_tokens >= reply.usage.prompt_tokens - BLOCK_SIZE
 

@@ -30,6 +30,9 @@ class NoAuditor:
     def excuses(self, ledger: Ledger, step: Step) -> bool:
         return True
 
+    async def next_lines(self, ledger: Ledger) -> tuple[str, ...]:
+        return ()
+
     async def answer(self, ledger: Ledger, answer: Answer | None) -> Ruling:
         return _UNCHECKED
 

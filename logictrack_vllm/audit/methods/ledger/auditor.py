@@ -4,7 +4,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Self
 
-from logictrack_vllm.audit import judge
+from logictrack_vllm.audit import hints, judge
 from logictrack_vllm.audit.answers import Ruling, check_answer, overall
 from logictrack_vllm.audit.ledger import Ledger, lines_of
 from logictrack_vllm.audit.model import ModelError
@@ -27,10 +27,12 @@ class LedgerAuditor:
     def __init__(self, tools: Tools) -> None:
         self._tools = tools
         self._translator = Translator(
-            tools.translator,
+            tools.trained or tools.translator,
             repairs=tools.settings.repairs,
             cache=tools.cache,
             salt=tools.cache_salt,
+            trained=tools.trained is not None,
+            agreement=tools.settings.strict,
         )
         self._glossary = Glossary()
         self._rulings: dict[tuple[Ledger, str | None], Ruling] = {}
@@ -65,6 +67,12 @@ class LedgerAuditor:
         # A translator that fails on the premises is the likelier culprit of failing on a step.
         lost = step.status is StepStatus.UNTRANSLATABLE and ledger.gap is not None
         return lost or step.status.is_ours
+
+    async def next_lines(self, ledger: Ledger) -> tuple[str, ...]:
+        settings = self._tools.settings
+        if not settings.hints:
+            return ()
+        return await hints.next_lines(self._tools.pool, ledger, settings.solver_timeout)
 
     async def answer(self, ledger: Ledger, answer: Answer | None) -> Ruling:
         value = answer.value if answer else None

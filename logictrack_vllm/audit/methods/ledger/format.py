@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from outlines.types.dsl import Regex, String, either, optional
 
 from logictrack_vllm.audit.citations import MAX_CITED
+from logictrack_vllm.audit.counterexamples import explain
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.model import Message
 from logictrack_vllm.audit.problem import Problem, premise_id
@@ -15,6 +16,8 @@ from logictrack_vllm.audit.steps import (
     Answer,
     Draft,
     Expect,
+    Feedback,
+    Hint,
     answer_term,
     mark,
     read_answer,
@@ -87,12 +90,15 @@ class LedgerFormat:
     def show_answer(self, answer: Answer) -> str:
         return f"Answer: {answer.text}"
 
-    def step_feedback(self, step: Step) -> str:
+    def step_feedback(self, step: Step, ledger: Ledger) -> Feedback:
+        contradicted = step.status is StepStatus.CONTRADICTED
         advice = _ADVICE.get(step.status, "does not follow")
-        if step.status is StepStatus.CONTRADICTED:
-            advice = "is not open" if step.open else advice
-            # Only premises: the reasoner numbers the steps in its own way.
-            premises = [name for name in step.uses if name.startswith("P")]
-            if premises and self.hints:
-                advice += f". See {', '.join(premises)}"
-        return f'Checker: "{step.text}" {advice}.\n'
+        advice = "is not open" if contradicted and step.open else advice
+        verdict = f'Checker: "{step.text}" {advice}.'
+        # Only premises: the reasoner numbers the steps in its own way.
+        against = [name for name in step.uses if contradicted and name.startswith("P")]
+        if self.hints and against:
+            return Feedback(f"{verdict} See {', '.join(against)}.\n", Hint.LINES)
+        if self.hints and (counterexample := explain(step, ledger.premises)):
+            return Feedback(f"{verdict} {counterexample}\n")
+        return Feedback(f"{verdict}\n")

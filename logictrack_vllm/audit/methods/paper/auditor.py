@@ -55,6 +55,9 @@ class PaperAuditor:
     def excuses(self, ledger: Ledger, step: Step) -> bool:
         return step.status.is_ours
 
+    async def next_lines(self, ledger: Ledger) -> tuple[str, ...]:
+        return ()
+
     async def answer(self, ledger: Ledger, answer: Answer | None) -> Ruling:
         return _UNCHECKED if answer else Ruling(Status.UNVERIFIED, "there is no answer")
 

@@ -15,6 +15,7 @@ from logictrack_vllm.audit.steps import (
     Answer,
     Draft,
     Expect,
+    Feedback,
     answer_term,
     mark,
     read_answer,
@@ -85,8 +86,8 @@ class PaperFormat:
     def show_answer(self, answer: Answer) -> str:
         return f"\\boxed{{{answer.text}}}"
 
-    def step_feedback(self, step: Step) -> str:
-        return f'Checker: "{step.text}" was removed, as {step.reason}.\n'
+    def step_feedback(self, step: Step, ledger: Ledger) -> Feedback:
+        return Feedback(f'Checker: "{step.text}" was removed, as {step.reason}.\n')
 
 
 def _sections(text: str) -> tuple[str, dict[str, list[str]]]:
