@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 ENV_PREFIX = "LOGICTRACK_"
 MAX_RETRIES = 8
+MAX_STRICT = 8
 MAX_WIDTH = 16
 REQUEST_SETTINGS = frozenset(
     {"method", "format", "search", "reward", "citation_repair", "hints", "answer_check", "retries"}
@@ -34,6 +35,10 @@ class Settings(BaseSettings):
 
     rules: Path | None = None
     """A reviewed rule set, or a folder of them, that requests may name."""
+    translator_adapter: Path | None = None
+    """A folder from `logictrack train translator`, which then translates the ledger's sentences."""
+    strict: int = Field(1, ge=1, le=MAX_STRICT)
+    """How many translations of a sentence must be equivalent; 1 is off."""
 
     method: Method = "ledger"
     """How steps are checked: ledger, paper, or none."""
@@ -114,6 +119,12 @@ class Settings(BaseSettings):
         for role in ("reasoner", "translator", "judge"):
             if getattr(self, f"{role}_model") and not getattr(self, f"{role}_url"):
                 raise ValueError(f"{role}_model needs {role}_url")
+        return self
+
+    @model_validator(mode="after")
+    def _there_is_one_translator(self) -> Self:
+        if self.translator_adapter and self.translator_url:
+            raise ValueError("translator_adapter runs on the local model: leave out translator_url")
         return self
 
     @model_validator(mode="after")

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from collections.abc import Iterable
 
 from pydantic import HttpUrl, ValidationError
 
@@ -10,22 +11,24 @@ from logictrack_vllm.settings import ENV_PREFIX, Settings, explain
 _FIELDS = {name: field for name, field in Settings.model_fields.items() if "api_key" not in name}
 
 
-def add_settings(parser: argparse.ArgumentParser) -> None:
+def add_settings(parser: argparse.ArgumentParser, names: Iterable[str] = _FIELDS) -> None:
     group = parser.add_argument_group(
         "auditing",
         f"Each is also a variable, such as {ENV_PREFIX}RETRIES. A remote model's key is only a "
         f"variable, such as {ENV_PREFIX}TRANSLATOR_API_KEY.",
     )
-    for name, field in _FIELDS.items():
+    for name in names:
+        field = _FIELDS[name]
         default = "" if field.default is None else f" Default: {field.default}."
         metavar = "N" if isinstance(field.default, int | float) else name.rpartition("_")[2].upper()
         metavar = "BOOL" if isinstance(field.default, bool) else metavar
+        metavar = "FOLDER" if name.endswith("_adapter") else metavar
         flag = f"--{name.replace('_', '-')}"
         group.add_argument(flag, metavar=metavar, help=f"{field.description}{default}")
 
 
 def given_settings(args: argparse.Namespace) -> dict[str, str]:
-    return {name: value for name in _FIELDS if (value := getattr(args, name)) is not None}
+    return {name: value for name in _FIELDS if (value := getattr(args, name, None)) is not None}
 
 
 def url(text: str) -> str:
@@ -36,10 +39,10 @@ def url(text: str) -> str:
     return text
 
 
-def remote_model(address: str, model: str | None) -> dict[str, str]:
-    """The settings under which the model at `--url` plays every role."""
+def remote_model(address: str, model: str | None, role: str = "reasoner") -> dict[str, str]:
+    """The settings under which the model at `--url` plays a role. A reasoner can play all."""
     parts = {"url": address, "model": model, "api_key": os.environ.get(f"{ENV_PREFIX}API_KEY")}
-    return {f"reasoner_{name}": value for name, value in parts.items() if value}
+    return {f"{role}_{name}": value for name, value in parts.items() if value}
 
 
 def read_settings(flags: dict[str, str]) -> Settings:

@@ -11,7 +11,7 @@ from logictrack_vllm.audit.rules.check import check_rules
 from logictrack_vllm.audit.rules.compile import compile_rules
 from logictrack_vllm.audit.rules.rule_set import RuleSet
 from logictrack_vllm.audit.translation.translator import PremiseCache, Translator
-from logictrack_vllm.cli.flags import read_settings, remote_model, url
+from logictrack_vllm.cli.flags import add_settings, given_settings, read_settings, remote_model, url
 from logictrack_vllm.cli.view import printable
 from logictrack_vllm.files import read_text
 from logictrack_vllm.logic.pool import SolverError, SolverPool
@@ -19,11 +19,12 @@ from logictrack_vllm.logic.pool import SolverError, SolverPool
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True)
-    add = actions.add_parser(
+    compile_ = actions.add_parser(
         "compile",
         help="translate a policy; with no --url, other flags go to vLLM",
         allow_abbrev=False,
-    ).add_argument
+    )
+    add = compile_.add_argument
     add("file", type=Path, metavar="POLICY", help="plain text or Markdown")
     add("--out", type=Path, help="a file that does not exist yet (default: POLICY, as .toml)")
     add("--from", type=Path, dest="earlier", metavar="RULES", help="keep this set's work")
@@ -33,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="an OpenAI-compatible server; its key is read from LOGICTRACK_API_KEY",
     )
     add("--model", help="the model to start or, with --url, to ask for")
+    add_settings(compile_, ["translator_adapter", "strict", "repairs"])
     summary = "look for faults and run the cases, with no model"
     check = actions.add_parser("check", help=summary, description=summary)
     check.add_argument("file", type=Path, metavar="RULES")
@@ -85,15 +87,17 @@ def _compile(args: argparse.Namespace) -> int:
 
 
 async def _translate(policy: Problem, earlier: RuleSet | None, args: argparse.Namespace) -> RuleSet:
-    from logictrack_vllm.cli.sources import local_roles  # Slow to import.
-    from logictrack_vllm.search.replies import Replies
+    from logictrack_vllm.engines.standalone import translator_model  # Slow to import.
 
-    remote = remote_model(args.url, args.model) if args.url else {}
-    # As the translator too, which is what any error should call it.
-    remote |= {name.replace("reasoner", "translator"): value for name, value in remote.items()}
-    settings = read_settings(remote)
+    remote = remote_model(args.url, args.model, "translator") if args.url else {}
+    settings = read_settings(given_settings(args) | remote)
     print("Translating the policy", file=sys.stderr)
-    async with local_roles(settings, None if args.url else args.model, args.vllm_flags) as roles:
-        model = Replies(roles.translator)
-        translator = Translator(model, repairs=settings.repairs, cache=PremiseCache(1))
+    async with translator_model(settings, args.model, args.vllm_flags) as (model, trained):
+        translator = Translator(
+            model,
+            repairs=settings.repairs,
+            cache=PremiseCache(1),
+            trained=trained,
+            agreement=settings.strict,
+        )
         return await compile_rules(policy, translator, earlier)

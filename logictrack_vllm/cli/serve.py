@@ -5,6 +5,7 @@ import argparse
 
 from logictrack_vllm.audit.rules.rule_set import load_policies
 from logictrack_vllm.cli.flags import add_settings, given_settings, read_settings
+from logictrack_vllm.engines.adapter import Adapter
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings = read_settings(given_settings(args))
-    load_policies(settings.rules)  # To refuse a bad file now, and not after the model has loaded.
+    # To refuse a bad file now, and not after the model has loaded.
+    load_policies(settings.rules)
+    Adapter.translator(settings)
     from logictrack_vllm.server.launcher import serve  # Importing vLLM takes seconds.
 
     serve(settings, ["--help=all"] if args.vllm_help else args.vllm_flags)

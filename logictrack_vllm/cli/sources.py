@@ -1,8 +1,7 @@
 """Where `ask` gets its events: a LogicTrack server, or an audit in this process."""
 
-import os
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass, replace
 
 import openai
@@ -13,11 +12,11 @@ from logictrack_vllm.audit.reading.reader import read_problem
 from logictrack_vllm.audit.rules.rule_set import load_policies
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.cli.flags import read_settings, remote_model
-from logictrack_vllm.engines.cast import Cast
 from logictrack_vllm.engines.remote import connect, failures
+from logictrack_vllm.engines.standalone import local_roles, refuse
 from logictrack_vllm.search.events import Event, Finished, Progress
-from logictrack_vllm.search.service import Job, Roles, Service
-from logictrack_vllm.settings import REQUEST_SETTINGS, Settings
+from logictrack_vllm.search.service import Job, Service
+from logictrack_vllm.settings import REQUEST_SETTINGS
 
 Events = AsyncGenerator[Event]
 
@@ -35,7 +34,7 @@ class Question:
 
 async def from_url(question: Question, url: str, vllm_flags: Sequence[str]) -> Events:
     """A server that does not audit still makes a reasoner, for an audit in this process."""
-    _refuse(vllm_flags)
+    refuse(vllm_flags)
     settings = question.settings | remote_model(url, question.model)
     read_settings(settings)
     async with connect(url, settings.get("reasoner_api_key"), timeout=None) as client:
@@ -62,30 +61,6 @@ async def from_this_process(question: Question, vllm_flags: Sequence[str]) -> Ev
         run = await service.prepare(Job(problem, settings, seed=question.seed), roles)
         async for _, event in await stack.enter_async_context(run.events()):
             yield event
-
-
-@asynccontextmanager
-async def local_roles(
-    settings: Settings, model: str | None, vllm_flags: Sequence[str]
-) -> AsyncIterator[Roles]:
-    """vLLM starts in this process, unless the reasoner is remote and no model is named."""
-    async with AsyncExitStack() as stack:
-        local = None
-        if model or not settings.reasoner_url:
-            os.environ.setdefault("VLLM_LOGGING_LEVEL", "ERROR")
-            from logictrack_vllm.engines.launch import embedded  # Only here is vLLM needed.
-
-            flags = [model, *vllm_flags] if model else vllm_flags
-            local = await stack.enter_async_context(embedded(flags, settings.temperature))
-        else:
-            _refuse(vllm_flags)
-        cast = await stack.enter_async_context(aclosing(Cast(settings)))
-        yield cast.roles(local, {"temperature": settings.temperature})
-
-
-def _refuse(vllm_flags: Sequence[str]) -> None:
-    if vllm_flags:
-        raise ValueError(f"unknown arguments: {' '.join(vllm_flags)}")
 
 
 async def _audits(client: AsyncOpenAI) -> bool:

@@ -40,7 +40,8 @@ class Cast:
             return RemoteEngine(endpoint, sampling, cache_salt)
 
         reasoner = local if local and not self._reasoner else remote(self._reasoner, sampling)
-        return Roles(reasoner, helper(self._translator), helper(self._judge))
+        trained = local.as_trained() if local else None
+        return Roles(reasoner, helper(self._translator), helper(self._judge), trained)
 
     async def aclose(self) -> None:
         for endpoint in filter(None, (self._reasoner, self._translator, self._judge)):

@@ -16,13 +16,15 @@ from vllm.entrypoints.serve.utils.api_utils import cli_env_setup
 from vllm.platforms import current_platform
 from vllm.utils.argparse_utils import FlexibleArgumentParser
 
+from logictrack_vllm.engines import lora
+from logictrack_vllm.engines.adapter import Adapter
 from logictrack_vllm.engines.local import LocalEngine, chat_handler
 
 GPU_MODEL = "Qwen/Qwen2.5-7B-Instruct"
 CPU_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
-def parse_flags(flags: Sequence[str]) -> argparse.Namespace:
+def parse_flags(flags: Sequence[str], adapter: Adapter | None = None) -> argparse.Namespace:
     """Reads `vllm serve` flags. Any flag, config file or variable overrides our defaults."""
     os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
     cli_env_setup()
@@ -32,10 +34,14 @@ def parse_flags(flags: Sequence[str]) -> argparse.Namespace:
     serve.set_defaults(host="127.0.0.1", model=GPU_MODEL)
     if current_platform.is_cpu():
         serve.set_defaults(**_cpu_defaults())
+    if adapter:
+        serve.set_defaults(model=adapter.base_model)
     args: argparse.Namespace = parser.parse_args(["serve", *flags])
     args.model = args.model_tag or args.model
     if args.model.startswith(("/", "./", "../")) and not Path(args.model).exists():
         raise ValueError(f"there is no model at {args.model}")
+    if adapter:
+        lora.make_room(args, adapter)
     command.validate(args)
     return args
 
@@ -65,8 +71,10 @@ def starting() -> Iterator[None]:
 
 
 @asynccontextmanager
-async def embedded(flags: Sequence[str], temperature: float) -> AsyncIterator[LocalEngine]:
-    args = parse_flags(flags)
+async def embedded(
+    flags: Sequence[str], temperature: float, adapter: Adapter | None = None
+) -> AsyncIterator[LocalEngine]:
+    args = parse_flags(flags, adapter)
     # With none, vLLM kills its worker, and Python warns of what that leaves behind.
     args.shutdown_timeout = args.shutdown_timeout or 10
     async with AsyncExitStack() as stack:
@@ -78,4 +86,5 @@ async def embedded(flags: Sequence[str], temperature: float) -> AsyncIterator[Lo
         state = State()
         await init_app_state(client, state, args, await client.get_supported_tasks())
         request = ChatCompletionRequest(messages=[], temperature=temperature)
-        yield LocalEngine(chat_handler(state), request)
+        chat = chat_handler(state)
+        yield LocalEngine(chat, request, translator=adapter and await lora.load(chat, adapter))

@@ -13,6 +13,7 @@ from vllm.entrypoints.serve.engine.protocol import ErrorResponse
 from vllm.entrypoints.serve.exception_handling.error_response import create_error_response
 from vllm.exceptions import VLLMError
 from vllm.inputs import tokens_input
+from vllm.lora.request import LoRARequest
 from vllm.outputs import RequestOutput
 from vllm.sampling_params import StructuredOutputsParams
 from vllm.tokenizers import TokenizerLike
@@ -41,19 +42,28 @@ def chat_handler(state: State) -> OpenAIServingChat:
 
 
 class LocalEngine:
-    """`request` supplies all but the messages: adapter, sampling, template options, cache salt."""
+    """`request` supplies all but the messages: adapter, sampling, template options, cache salt.
+
+    `translator` is the loaded adapter that `as_trained` decodes with.
+    """
 
     def __init__(
-        self, chat: OpenAIServingChat, request: ChatCompletionRequest, http: Request | None = None
+        self,
+        chat: OpenAIServingChat,
+        request: ChatCompletionRequest,
+        http: Request | None = None,
+        translator: LoRARequest | None = None,
     ) -> None:
         self.chat = chat
+        self.adapter = chat._maybe_get_adapters(request)
+        self._translator = translator
         self.request = request.model_copy(update=_LEFT_TO_THE_SEARCH | {"stream": True})
         self.priority = chat._get_priority(request, http)
         self.rank = chat._get_data_parallel_rank(http)
 
     @property
     def version(self) -> str:
-        return self.request.model or self.chat.models.model_name()
+        return self.chat.models.model_name(self.adapter)
 
     def as_helper(self) -> "LocalEngine":
         """The base model as translator and judge: deaf to the client's sampling."""
@@ -69,6 +79,13 @@ class LocalEngine:
             priority=self.priority,
         )
         return LocalEngine(self.chat, request)
+
+    def as_trained(self) -> "LocalEngine | None":
+        if self._translator is None:
+            return None
+        helper = self.as_helper()
+        helper.adapter = self._translator
+        return helper
 
     async def open(
         self, messages: Sequence[Message], *, temperature: float | None = None
@@ -95,7 +112,6 @@ class LocalConversation:
         self._request = request
         self._prompt = prompt
         self._tokenizer = engine.chat.renderer.get_tokenizer()
-        self._adapter = engine.chat._maybe_get_adapters(engine.request)
 
     @cached_property
     def thinking(self) -> Thinking:
@@ -135,7 +151,7 @@ class LocalConversation:
             tokens_input(ids, cache_salt=engine.request.cache_salt),
             params,
             f"logictrack-{random_uuid()}",
-            lora_request=self._adapter,
+            lora_request=engine.adapter,
             priority=engine.priority,
             data_parallel_rank=engine.rank,
             # Otherwise a reasoning parser would hold the grammar back until `</think>`.

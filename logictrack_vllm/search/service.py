@@ -52,6 +52,8 @@ class Roles:
     reasoner: Engine
     translator: Engine
     judge: Engine
+    trained: Engine | None = None
+    """The translator's adapter, if there is one."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,7 @@ class _Audit:
         self._service = service
         self._translator = Replies(roles.translator)
         self._judge = Replies(roles.judge)
+        self._trained = roles.trained and Replies(roles.trained)
         self.auditor = auditor_for(
             Tools(
                 service.pool,
@@ -103,6 +106,7 @@ class _Audit:
                 job.settings,
                 service.cache,
                 job.cache_salt,
+                self._trained,
             )
         )
 
@@ -123,7 +127,8 @@ class _Audit:
             return Ledger.untranslated(self.job.problem, "time ran out during translation")
 
     def usage(self, prompt: int, kept: int, discarded: int) -> Usage:
-        return Usage(prompt, kept, discarded, self._translator.tokens, self._judge.tokens)
+        translation = self._translator.tokens + (self._trained.tokens if self._trained else 0)
+        return Usage(prompt, kept, discarded, translation, self._judge.tokens)
 
 
 class Run:

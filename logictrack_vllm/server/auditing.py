@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from vllm.entrypoints.openai.chat_completion.serving import OpenAIServingChat
+from vllm.lora.request import LoRARequest
 
 from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.engines.cast import Cast
@@ -18,3 +19,4 @@ class Auditing:
     service: Service
     cast: Cast
     policies: Mapping[str, Problem]
+    translator: LoRARequest | None

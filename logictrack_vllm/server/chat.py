@@ -92,7 +92,7 @@ async def _prepare(
         request.temperature = auditing.service.settings.temperature
     # vLLM's own checks of the sampling fields, now, while a 400 can still be sent.
     request.to_sampling_params(1 if job.max_tokens is None else job.max_tokens, {})
-    local = LocalEngine(auditing.chat, request, http)
+    local = LocalEngine(auditing.chat, request, http, auditing.translator)
     sampling = request.model_dump(include=_REMOTE_SAMPLING, exclude_none=True)
     return await auditing.service.prepare(job, auditing.cast.roles(local, sampling, job.cache_salt))
 

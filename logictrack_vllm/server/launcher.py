@@ -8,6 +8,7 @@ from vllm import envs
 from vllm.entrypoints.cli.serve import ServeSubcommand
 from vllm.plugins import load_endpoint_plugins
 
+from logictrack_vllm.engines.adapter import Adapter
 from logictrack_vllm.engines.launch import parse_flags, starting
 from logictrack_vllm.settings import Settings
 
@@ -18,7 +19,7 @@ def serve(settings: Settings, vllm_flags: Sequence[str]) -> None:
     # Each API process builds its own settings, from the environment that it inherits.
     os.environ.update(settings.as_environment())
     os.environ["VLLM_PLUGINS"] = ",".join(_allowed_plugins())
-    args = parse_flags(vllm_flags)
+    args = parse_flags(vllm_flags, Adapter.translator(settings))
     # vLLM only logs a plugin that fails to load, and would then answer unaudited.
     if _PLUGIN not in (plugin.name for plugin in load_endpoint_plugins()):
         raise ValueError(

@@ -7,6 +7,8 @@ from starlette.datastructures import State
 from vllm.engine.protocol import EngineClient
 
 from logictrack_vllm.audit.rules.rule_set import load_policies
+from logictrack_vllm.engines import lora
+from logictrack_vllm.engines.adapter import Adapter
 from logictrack_vllm.engines.cast import Cast
 from logictrack_vllm.engines.local import chat_handler
 from logictrack_vllm.search.service import Service
@@ -29,6 +31,11 @@ class Plugin:
     ) -> None:
         settings = Settings()
         policies = load_policies(settings.rules)
+        handler = chat_handler(state)
+        translator = None
+        if adapter := Adapter.translator(settings):
+            adapter.check_base(args.model)
+            translator = await lora.load(handler, adapter)
         state.logictrack = Auditing(
-            chat_handler(state), Service(settings), Cast(settings), policies
+            handler, Service(settings), Cast(settings), policies, translator
         )

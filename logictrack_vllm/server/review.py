@@ -45,7 +45,8 @@ async def audit(body: dict[str, Any], raw_request: Request) -> Response:
     except ValueError as error:
         message = explain(error) if isinstance(error, ValidationError) else str(error)
         raise VLLMValidationError(message) from None
-    roles = auditing.cast.roles(LocalEngine(auditing.chat, request), {}, job.cache_salt)
+    local = LocalEngine(auditing.chat, request, translator=auditing.translator)
+    roles = auditing.cast.roles(local, {}, job.cache_salt)
     trace, usage = await auditing.service.review(job, roles, chain)
     return JSONResponse(trace.model_dump(mode="json") | {"usage": usage_body(usage)})
 

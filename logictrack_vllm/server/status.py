@@ -27,6 +27,7 @@ async def about(http: Request) -> dict[str, object]:
     auditing: Auditing = http.app.state.logictrack
     settings = auditing.service.settings
     remote = settings.reasoner_url and (settings.reasoner_model or "a remote model")
+    adapter = auditing.translator and auditing.translator.lora_name
     ours = {name: version(name) for name in ("logictrack-vllm", "z3-solver", "torch")}
     return {
         "model": remote or auditing.chat.models.model_name(),
@@ -34,5 +35,5 @@ async def about(http: Request) -> dict[str, object]:
         "device": current_platform.get_device_name(),
         "versions": ours | {"vllm": vllm_version},
         "rules": [policy.rules for policy in auditing.policies.values()],
-        "settings": settings.model_dump(exclude=_PRIVATE),
+        "settings": settings.model_dump(exclude=_PRIVATE) | {"translator_adapter": adapter},
     }
