@@ -80,8 +80,11 @@ def figure(scene: Scene, plural: bool) -> Phrase:
 
 
 def reading(scene: Scene, plural: bool) -> Phrase:
-    """As in "balance is $500", to follow a possessive."""
-    return _attribute(scene, {Relation.EQUAL: ["is {}"]})
+    """As in "balance is $500", to follow a possessive. It is read as "has a balance of $500"."""
+    entry = scene.fresh(list(scene.topic.attributes))
+    having = "has " + _QUANTITY.sub(r"of \g<0>", entry)
+    said = _filled(scene, having, scene.topic.attributes[entry], {Relation.EQUAL: ["is {}"]})
+    return Phrase(said.text.removeprefix("has ").replace(" of is ", " is "), said.formula)
 
 
 def limit(scene: Scene) -> Phrase:

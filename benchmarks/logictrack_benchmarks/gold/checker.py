@@ -23,9 +23,7 @@ class GoldCheck:
 
 async def check(pool: SolverPool, row: Row, trace: Trace) -> GoldCheck | None:
     """None where the row has no gold logic. The trace's own formulas are never looked at."""
-    logic, read = row.logic, matching.match
-    if logic is None and row.benchmark in templates.BENCHMARKS and row.premises:
-        logic, read = templates.read_problem(row.premises, row.claim), templates.read
+    logic, read = templates.logic_of(row), matching.match if row.logic else templates.read
     if logic is None:
         return None
     verified = [step for step in trace.steps if step.status is StepStatus.VERIFIED]

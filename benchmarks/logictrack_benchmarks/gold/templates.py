@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial, reduce
 
 from logictrack_benchmarks.gold.wording import plain
-from logictrack_benchmarks.row import GoldLogic
+from logictrack_benchmarks.row import GoldLogic, Row
 from logictrack_vllm.logic.formula import (
     Atom,
     Compound,
@@ -43,6 +43,13 @@ _CLASSES = (
     re.compile(rf"(?:all )?(?P<kinds>{_WORD}(?<=uses)) are {_PROPERTY}"),
     re.compile(rf"(?:every|each) (?P<kinds>{_WORD}) is {_PROPERTY}"),
 )
+
+
+def logic_of(row: Row) -> GoldLogic | None:
+    """The publisher's logic, or else that of the row's templates."""
+    if row.logic is None and row.benchmark in BENCHMARKS and row.premises:
+        return read_problem(row.premises, row.claim)
+    return row.logic
 
 
 def read_problem(premises: Sequence[str], claim: str | None) -> GoldLogic | None:

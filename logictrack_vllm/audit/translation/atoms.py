@@ -64,7 +64,7 @@ def literal(formula: Formula, scope: Scope) -> Pattern:
     """An atom or a comparison, or its negation, without its subject."""
     negated = isinstance(formula, Not)
     match formula.body if isinstance(formula, Not) else formula:
-        case Atom(name, (subject, *objects)) if subject not in objects:
+        case Atom(name, (subject, *objects)) if _may_recur(subject) or subject not in objects:
             return _predicate(name, [scope.mention(term) for term in objects], negated)
         case Comparison(relation, Function(name, (_,)), Number() as number):
             if parts(name)[0] in ("can", "could", "may", "might"):
@@ -80,8 +80,15 @@ def literal(formula: Formula, scope: Scope) -> Pattern:
     return NEVER
 
 
+def _may_recur(subject: Term) -> bool:
+    """ "The cat likes the cat" is plain, where "it likes it" is about two things."""
+    return isinstance(subject, Function)
+
+
 def spelled(name: str) -> list[Pattern]:
-    return [ARTICLE + where(_is_common) + _content(wanted) for wanted in stems(name)]
+    first, *rest = stems(name)
+    words = [_content(first), *(_content(wanted) | _object(wanted) for wanted in rest)]
+    return [ARTICLE + where(_is_common) + one for one in words]
 
 
 def completed(words: list[Pattern], objects: list[Pattern]) -> Pattern:
@@ -117,6 +124,10 @@ def _content(wanted: str) -> Pattern:
     return word(lambda w: w.content and w.stem == wanted)
 
 
+def _object(wanted: str) -> Pattern:
+    return word(lambda w: w.text in lexicon.OBJECTS and w.stem == wanted)
+
+
 def _is_common(words: Words, at: int) -> bool:
     """A predicate spells no name, though an opening capital may be none: "Adults vote"."""
     return at == 0 or not any(w.name for w in words[at : at + 1])
@@ -133,7 +144,9 @@ def _can_mean(topic: Term, words: Words, at: int) -> bool:
     earlier = words[:at]
     empty = any(w.stem in lexicon.WEATHER for w in words[at + 1 : at + 3])
     rival = any(a.content and b.text in lexicon.INDEFINITE for a, b in pairwise(earlier))
-    if words[at].text == "it" and (empty or rival):
+    bound = any(w.text in ("something", "anything") for w in earlier)
+    is_subject = at > 0 and words[at - 1].text in ("then", ",")
+    if words[at].text == "it" and (empty or (rival and not (bound and is_subject))):
         return False
     if not isinstance(topic, Function):
         return bool(earlier)

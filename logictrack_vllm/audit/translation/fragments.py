@@ -8,7 +8,7 @@ from logictrack_vllm.audit.translation import lexicon
 from logictrack_vllm.audit.translation.phrases import continues, shared_verb
 from logictrack_vllm.audit.translation.words import Word, Words, stem
 
-_SYMBOL = re.compile(r"(?!(?:forall|exists|not|and|or|xor|true|false)$)[^\W\d]\w*")
+SYMBOL = re.compile(r"(?!(?:forall|exists|not|and|or|xor|true|false)$)[^\W\d]\w*")
 _LONGEST_PART = 6
 """The most words that an atom can take from a phrase without running to the phrase's end."""
 
@@ -42,7 +42,7 @@ def _subjects(earlier: Words, variable: bool) -> list[str]:
     names = [
         at
         for at, word in enumerate(earlier)
-        if word.name and _SYMBOL.fullmatch(word.text) and not (at and earlier[at - 1].content)
+        if word.name and SYMBOL.fullmatch(word.text) and not (at and earlier[at - 1].content)
     ]
     if not names or (variable and names == [0]):
         return ["x"] * variable
@@ -95,7 +95,7 @@ def _can_part(last: Word, following: Word) -> bool:
 
 def _readings(words: Words, span: Span, subjects: list[str]) -> Iterator[str]:
     objects = [words[at].text for at in span[1:] if words[at].name]
-    if not subjects or not all(map(_SYMBOL.fullmatch, objects)):
+    if not subjects or not all(map(SYMBOL.fullmatch, objects)):
         return
     arguments = rf"\({', '.join([any_of(subjects), *objects])}\)"
     amounts = [at for at in span if words[at].number is not None and words[at - 1].counts]
@@ -128,14 +128,14 @@ def _denial(words: Words, span: Span) -> str:
 
 
 def _name(words: list[Word]) -> str | None:
-    forms = [_forms(word) for word in words]
-    if not forms or not all(re.fullmatch(r"\w+", word.text) for word in words):
+    spellings = [forms(word) for word in words]
+    if not spellings or not all(re.fullmatch(r"\w+", word.text) for word in words):
         return None
-    heads = [form for form in forms[0] if _SYMBOL.fullmatch(form)]
-    return "_".join(map(any_of, [heads, *forms[1:]])) if heads else None
+    heads = [form for form in spellings[0] if SYMBOL.fullmatch(form)]
+    return "_".join(map(any_of, [heads, *spellings[1:]])) if heads else None
 
 
-def _forms(word: Word) -> list[str]:
+def forms(word: Word) -> list[str]:
     """The word, and its likely singular."""
     text = word.text
     guesses = [text[:-1], text[:-2], text[:-3] + "y", word.stem] if word.plural else []

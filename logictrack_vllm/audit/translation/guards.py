@@ -9,6 +9,7 @@ from logictrack_vllm.audit.translation.words import Words, parts, stem, stems
 from logictrack_vllm.logic.formula import (
     Comparison,
     Compound,
+    Connective,
     Formula,
     Node,
     Not,
@@ -20,8 +21,17 @@ from logictrack_vllm.logic.formula import (
 
 MAX_WORDS = 60
 MAX_NODES = 48
-_UNSPELLED = ("every", "each", "all", "with", "for", "aged", "true", "false", "case")
+_UNSPELLED = ("every", "each", "all", "with", "when", "for", "aged", "true", "false", "case")
 """Content words that some phrasing accounts for with no symbol."""
+_PHRASED = (lexicon.LITTLE | lexicon.SIGNS | {","}) - {"because", "this", "these"}
+
+
+def obstacle(words: Words) -> str | None:
+    """Why no formula at all could pass, so that no model need be asked."""
+    if len(words) > MAX_WORDS:
+        return "the sentence is too long"
+    strange = [word.text for word in words if not word.content and word.text not in _PHRASED]
+    return f"no known phrasing has {_quoted(strange)}" if strange else None
 
 
 def is_checkable(words: Words, formula: Formula) -> bool:
@@ -61,7 +71,7 @@ def _lost(words: Words, formula: Formula) -> str | None:
 
 def _phrasing(words: Words, formula: Formula) -> str | None:
     """The one guard that decides. The others come first because they can say more."""
-    if says(words, dict.fromkeys([_in_order(words, formula), formula])):
+    if says(words, dict.fromkeys([in_order(words, formula), formula])):
         return None
     negations = [word.text for word in words if not word.content and word.text in lexicon.NEGATIONS]
     if negations and not is_negated(formula):
@@ -71,16 +81,18 @@ def _phrasing(words: Words, formula: Formula) -> str | None:
     return "its logic is not the sentence's"
 
 
-def _in_order(words: Words, formula: Formula) -> Formula:
+def in_order(words: Words, formula: Formula) -> Formula:
     """The same formula, with each list in the order of the sentence."""
     said = [word.stem for word in words]
 
     def position(item: Formula) -> int:
-        spelled = (part for s in symbols(item) if not is_constant(s) for part in stems(s.name))
-        return min((said.index(part) for part in spelled if part in said), default=0)
+        """Where its first symbol is complete. Two may well start with the same word."""
+        spelled = (stems(symbol.name) for symbol in symbols(item) if not is_constant(symbol))
+        ends = (max((said.index(p) for p in name if p in said), default=0) for name in spelled)
+        return min(ends, default=0)
 
     def sort(node: Node) -> Node:
-        if isinstance(node, Compound) and node.connective in (AND, OR):
+        if isinstance(node, Compound) and node.connective in (AND, OR, Connective.XOR):
             return join(sorted(members(node, node.connective), key=position), node.connective)
         return node
 

@@ -21,6 +21,8 @@ GENERIC = _set("thing things person people")
 SIGNS = _set("< <= = >= >")
 WITHIN_PHRASE = INDEFINITE | SIGNS | _set("not never no")
 """The little words that can stand between two words of one symbol: "may not keep a pet"."""
+OBJECTS = GENERIC | _set("someone something everyone everything both")
+"""The little words that a predicate may spell after its first: "tries new things"."""
 LITTLE = _set(
     "the do does some there if then only and but or either both this these because"
 ).union(INDEFINITE, COPULAS, NEGATIONS, RELATIVES, PRONOUNS, UNIVERSAL, EVERYONE, SOMEONE, GENERIC)
@@ -39,11 +41,13 @@ VAGUE = _set(
 )
 PARTIAL = VAGUE | _set("certain other such")
 """A noun phrase that opens with one of these is not about a whole class."""
-LEANING = VAGUE | _set(
+POSSESSIVES = _set("his her its their")
+HEDGES = VAGUE | _set(
     "alleged apparent artificial aspiring ex fake former future hardly likely maybe often perhaps "
     "possible possibly potential probably prospective rarely seldom sometimes supposed usually "
-    "vice his her its their"
+    "vice"
 )
+LEANING = HEDGES | POSSESSIVES
 MUTUAL = _set(
     "adjacent agree alike allies apart brothers classmates colleagues compatible connected couple "
     "cousins coworkers dating differ different disagree divorced enemies engaged equal friends "
@@ -53,12 +57,15 @@ MUTUAL = _set(
 )
 """What two things are to each other, and neither is alone."""
 MEASURES = _set(
-    "age amount average balance bmi cost count credit deposit experience fever gpa grade height "
+    "age amount attendance average balance bmi capacity cost count credit deposit experience "
+    "fever gpa grade height "
     "income length level limit pressure price rate rating revenue salary score size speed "
     "temperature tenure total value wage weight"
 )
-NO_CONDITION = _set("even as ask asked check checked decide know knew see sure tell wonder")
-"""After these, "if" means "whether" or "although"."""
+NO_CONDITION = _set(
+    "even as ask asked check checked decide know knew see sure tell wonder day time year moment"
+)
+"""After these, "if" means "whether" or "although", and "when" names a time."""
 WEATHER = _set("rain raining snow snowing sunny cloudy windy")
 
 NOT_PLURAL = _set("news goods means arms series species lens was does yes plus thus")
@@ -66,11 +73,19 @@ IRREGULAR_PLURALS = _table(
     "people:person children:child men:man women:woman mice:mouse geese:goose feet:foot "
     "teeth:tooth wolves:wolf knives:knife thieves:thief shelves:shelf gases:gas"
 )
-IRREGULAR = IRREGULAR_PLURALS | _table("has:have were:was his:their her:their its:their")
+PLURALS = _set("staff personnel police cattle").union(IRREGULAR_PLURALS)
+IRREGULAR = IRREGULAR_PLURALS | _table(
+    "has:have were:was his:their her:their its:their "
+    "himself:themselves herself:themselves itself:themselves"
+)
 PAST = _table(
     "pay:paid have:had go:went take:took make:made get:got give:gave see:saw buy:bought "
     "sell:sold win:won lose:lost leave:left meet:met send:sent write:wrote eat:ate come:came "
-    "drive:drove fly:flew hold:held keep:kept run:ran steal:stole submit:submitted stop:stopped"
+    "drive:drove fly:flew hold:held keep:kept run:ran steal:stole submit:submitted stop:stopped "
+    "begin:began bite:bit break:broke bring:brought build:built catch:caught choose:chose dig:dug "
+    "draw:drew drink:drank fall:fell feed:fed feel:felt fight:fought find:found forget:forgot "
+    "grow:grew hear:heard hide:hid know:knew lead:led ride:rode say:said sing:sang sit:sat "
+    "sleep:slept speak:spoke spend:spent swim:swam teach:taught tell:told think:thought wear:wore"
 )
 PAST_FORMS = _set("was were did").union(PAST.values())
 NUMERALS = _table(

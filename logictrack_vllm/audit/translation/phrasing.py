@@ -6,7 +6,7 @@ must follow, word by word, so a construction that is not listed here is refused.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from logictrack_vllm.audit.translation import lexicon
 from logictrack_vllm.audit.translation.atoms import COPULA, Scope, spelled
@@ -29,6 +29,8 @@ from logictrack_vllm.audit.translation.patterns import (
 from logictrack_vllm.audit.translation.predicates import (
     COMMA,
     JOINERS,
+    NOT_BOTH,
+    OR_BOTH,
     TRANSITIVE,
     modifiers,
     nouns,
@@ -50,6 +52,7 @@ from logictrack_vllm.logic.formula import (
     Atom,
     Comparison,
     Compound,
+    Connective,
     Formula,
     Not,
     Quantified,
@@ -64,13 +67,17 @@ _VERB = word(lambda w: w.verb or not (w.content or w.text in lexicon.INDEFINITE)
 _NOUN_END = after(lambda w: w.plural or w.name or w.number is not None or not w.content)
 _AFTER_NOUN = before(word(lambda w: w.text not in lexicon.SIGNS | {"with", "without"})) + (
     before(_VERB | TRANSITIVE)
-    | _NOUN_END + before(word(lambda w: w.text not in lexicon.PREPOSITIONS))
+    | (_NOUN_END | where(lambda words, at: _ends_plural_clause(words, at)))
+    + before(word(lambda w: w.text not in lexicon.PREPOSITIONS))
 )
 """Where a subject can end and its verb begin."""
-_IF = after(lambda w: w.stem not in lexicon.NO_CONDITION) + COMMA + say("if")
+_WHEN = where(lambda words, at: _is_present(words)) + say("when")
+_IF = after(lambda w: w.stem not in lexicon.NO_CONDITION) + COMMA + (say("if") | _WHEN)
 _MUTUAL = frozenset(map(stem, lexicon.MUTUAL))
+_ONLY_ONE = after(lambda w: w.text != "both") + NOT_BOTH
+_THERE_IS = say("there") + COPULA
 _THEN = say(",", "then", ", then")
-_DENIAL = say("it is not true that", "it is not the case that", "it is false that")
+_DENIAL = say("it is not true that", "it is not a case that", "it is false that")
 
 
 def says(words: Words, variants: Iterable[Formula]) -> bool:
@@ -86,8 +93,15 @@ def _statement(formula: Formula) -> Pattern:
             return _universal(Variable(variable), body) | _clause(formula, Scope())
         case Quantified(Quantifier.EXISTS, variable, body):
             return _existential(Variable(variable), body) | _clause(formula, Scope())
+        case Compound(Connective.IMPLIES, left, Quantified() as right) if _is_general(right):
+            return say("if") + _clause(left, Scope()) + _THEN + _statement(right)
     scope = Scope(topic=_topic(formula))
     return _clause(formula, scope) | _conditional(formula, scope, _Subjects())
+
+
+def _is_general(formula: Quantified) -> bool:
+    """Whether the variable is the subject, unlike the licence of "Mara holds a licence"."""
+    return subject_of(formula) == Variable(formula.variable)
 
 
 def _topic(formula: Formula) -> Term | None:
@@ -104,7 +118,7 @@ def _existential(topic: Variable, body: Formula) -> Pattern:
     def subject(determiner: Pattern, kind: Sequence[Formula]) -> Pattern:
         return determiner + nouns(kind, scope) | one_of(lexicon.SOMEONE) + modifiers(kind, scope)
 
-    return say("there") + COPULA + subject(maybe(say("a", "an", "some")), facts) | either(
+    return _THERE_IS + subject(maybe(say("a", "an", "some")), facts) | either(
         subject(say("some"), facts[:cut]) + _AFTER_NOUN + verb(join(facts[cut:]), scope)
         for cut in range(len(facts))
     )
@@ -112,14 +126,22 @@ def _existential(topic: Variable, body: Formula) -> Pattern:
 
 def _universal(topic: Variable, body: Formula) -> Pattern:
     if not (isinstance(body, Compound) and body.connective is IMPLIES):
-        return _about_kind(topic, [], body)
+        return _about_kind(topic, [], body) | _absent(topic, [negate(body)])
     conditions, result = members(body.left, AND), body.right
     *kept, last = conditions
-    return either(
+    return _absent(topic, [*conditions, *members(negate(result), AND)]) | either(
         _about_kind(topic, rule[:cut], _implied(rule[cut:], then))
         for rule, then in ((conditions, result), ([*kept, negate(result)], negate(last)))
         for cut in range(len(rule) + 1)
     )
+
+
+def _absent(topic: Variable, kind: Sequence[Formula]) -> Pattern:
+    """As in "there are no pilots who drink"."""
+    if any(subject_of(condition) != topic for condition in kind):
+        return NEVER
+    nobody = say("nobody", "nothing") + modifiers(kind, Scope())
+    return _THERE_IS + (say("no") + nouns(kind, Scope()) | nobody)
 
 
 def _implied(conditions: list[Formula], result: Formula) -> Formula:
@@ -148,8 +170,21 @@ def _about_kind(topic: Variable, kind: Sequence[Formula], said: Formula) -> Patt
     generic = (plural | where(_states_rule) + singular) + where(_is_timeless)
     every = one_of(lexicon.UNIVERSAL) + noun | one_of(lexicon.EVERYONE) + described | generic
     pattern = _conditional(said, scope, _Subjects(some, every, none))
+    class_ = one_of(lexicon.UNIVERSAL) + nouns(kind, scope) | one_of(lexicon.EVERYONE) + modifiers(
+        kind, scope
+    )
+    again = (
+        one_of(lexicon.SOMEONE)
+        | say("a person")
+        | say("a", "an") + chain(spelled(scope.noun or "person"))
+    )
+    about = _clause(said, scope) | either(
+        _conditional(said, scope, _Subjects(s)) for s in (None, again)
+    )
+    pattern |= class_ + say(",") + about
     if subject_of(said) == topic:
-        only = say("only") + nouns(members(said, AND), scope) + _AFTER_NOUN
+        those = say("those") + modifiers(members(said, AND), scope)
+        only = say("only") + (nouns(members(said, AND), scope) | those) + _AFTER_NOUN
         pattern |= every + verb(said, scope) | none + verb(negate(said), scope)
         pattern |= only + verb(join(kind), scope) if kind else NEVER
     return pattern
@@ -158,6 +193,15 @@ def _about_kind(topic: Variable, kind: Sequence[Formula], said: Formula) -> Patt
 def _ends_plural(words: Words, at: int) -> bool:
     """Whether the subject that ends here is plural. The -s of "Mara sleeps" comes too late."""
     return any(w.plural or w.text in lexicon.GENERIC for w in words[:at]) or words[at].text == "are"
+
+
+def _ends_plural_clause(words: Words, at: int) -> bool:
+    """In "pilots who fly solo earn more", no -s shows where the second verb starts."""
+    return not words[at].plural and any(
+        (noun.plural or noun.text == "those")
+        and link.text in lexicon.RELATIVES | {"with", "without"}
+        for noun, link in pairwise(words[: at - 1])
+    )
 
 
 def _is_timeless(words: Words, at: int) -> bool:
@@ -172,9 +216,17 @@ def _is_timeless(words: Words, at: int) -> bool:
     return not first.past
 
 
+def _is_present(words: Words) -> bool:
+    """ "Tom falls when he runs" is a rule, and "Tom fell when he ran" is not."""
+    auxiliaries = lexicon.COPULAS | {"be", "has", "have", "not"}
+    return not any(w.past and earlier.text not in auxiliaries for earlier, w in pairwise(words))
+
+
 def _states_rule(words: Words, at: int) -> bool:
     """Whether "a pilot" means any pilot. In "a pilot is late" it may well mean one."""
-    cues = one_of(lexicon.MODALS | lexicon.RELATIVES) | say("if", "unless", "with", "is a", "is an")
+    cues = one_of(lexicon.MODALS | lexicon.RELATIVES) | say(
+        "if", "when", "unless", "with", "without", "either", "is a", "is an"
+    )
     return bool(cues(words, set(range(at, len(words)))))
 
 
@@ -188,7 +240,8 @@ def _conditional(formula: Formula, scope: Scope, subjects: _Subjects) -> Pattern
         return _clause(part, scope, opening)
 
     if formula.connective is IFF:
-        return clause(left, every) + COMMA + say("if and only if") + clause(right)
+        anyone = every and every | one_of(lexicon.SOMEONE)
+        return clause(left, anyone) + COMMA + say("if and only if") + clause(right)
     default = clause(right, every) | clause(negate(right), subjects.none)
     # In "Tom stays and Ann goes if it rains", Tom may stay whatever the weather.
     trailing = NEVER if isinstance(right, Compound) and subject_of(right) is None else _IF
@@ -205,6 +258,8 @@ def _conditional(formula: Formula, scope: Scope, subjects: _Subjects) -> Pattern
 @deferred
 def _clause(formula: Formula, scope: Scope, opening: Pattern | None = None) -> Pattern:
     """Subjects with their verbs. `opening` brings in the topic, which must then come first."""
+    if isinstance(formula, Compound) and formula.connective is Connective.XOR:
+        return _clause(Compound(OR, formula.left, formula.right), scope, opening) + _ONLY_ONE
     if not isinstance(formula, Compound) or formula.connective not in JOINERS:
         return _simple_clause(formula, scope, opening)
     items, joiner = members(formula, formula.connective), JOINERS[formula.connective]
@@ -216,7 +271,12 @@ def _clause(formula: Formula, scope: Scope, opening: Pattern | None = None) -> P
 
     grouped = [join(list(group), formula.connective) for _, group in groupby(items, subject_of)]
     shared = _shared_verb(items, joiner, scope) if opening is None else NEVER
-    return marker + (listed(*items) | listed(*grouped) | shared)
+    ending = maybe(OR_BOTH) if formula.connective is OR else EMPTY
+    pattern = marker + (listed(*items) | listed(*grouped) | shared) + ending
+    if formula.connective is AND and opening is None and all(isinstance(i, Not) for i in items):
+        denied = [negate(item) for item in items]
+        pattern |= say("neither") + _shared_verb(denied, COMMA + say("nor"), scope)
+    return pattern
 
 
 def _listed(patterns: Sequence[Pattern], joiner: Pattern) -> Pattern:

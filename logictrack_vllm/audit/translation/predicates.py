@@ -31,7 +31,7 @@ from logictrack_vllm.audit.translation.patterns import (
     word,
 )
 from logictrack_vllm.audit.translation.shape import AND, OR, members, negate, subject_of, symbols
-from logictrack_vllm.audit.translation.words import Words, parts
+from logictrack_vllm.audit.translation.words import Word, Words, parts
 from logictrack_vllm.logic.formula import (
     Atom,
     Compound,
@@ -45,6 +45,8 @@ from logictrack_vllm.logic.formula import (
 
 COMMA = maybe(say(","))
 JOINERS = {AND: COMMA + say("and", "but"), OR: COMMA + say("or")}
+OR_BOTH = say("or both")
+NOT_BOTH = JOINERS[AND] + say("not both")
 TRANSITIVE = word(lambda w: w.content and w.text not in lexicon.PREPOSITIONS) + word(
     lambda w: w.name or w.number is not None or w.text in lexicon.INDEFINITE | lexicon.SIGNS
 )
@@ -52,13 +54,15 @@ TRANSITIVE = word(lambda w: w.content and w.text not in lexicon.PREPOSITIONS) + 
 
 _LONGEST_HEAD = 4
 _GENERIC = word(lambda w: not w.content and w.text in lexicon.GENERIC)
+_ONE_WHO = (say("someone", "something") | ARTICLE + _GENERIC) + one_of(lexicon.RELATIVES)
 _MODIFIER = one_of(lexicon.PREPOSITIONS | lexicon.SIGNS | {"without"}) | word(
     lambda w: w.text.endswith(("ed", "ing"))
 )
 """What can follow a noun with no "who"."""
-_SCOPING = (lexicon.FINITE | lexicon.LEANING | {"to"}) - {"has", "have"}
-"""Words that may reach over a whole list: "usually sings and dances"."""
-_CHOOSING = (lexicon.MODALS | lexicon.LEANING) - {"will", "would", "his", "her", "its", "their"}
+_GOVERNING = (lexicon.FINITE | {"to"}) - {"has", "have"}
+"""Words that reach over a list of bare verbs: "wants to sing and dance"."""
+_OUTSCOPING = lexicon.OUTSCOPES_NOT | lexicon.HEDGES
+_CHOOSING = (lexicon.MODALS | lexicon.HEDGES) - {"will", "would"}
 
 
 @deferred
@@ -70,13 +74,15 @@ def verb(formula: Formula, scope: Scope) -> Pattern:
         case Compound(Connective.OR):
             items = members(formula, OR)
             not_both = maybe(AUXILIARY) + say("not both") + _list(_denied(items), AND, scope)
-            return _list(items, OR, scope) | not_both
+            return _list(items, OR, scope) + maybe(OR_BOTH) | not_both
         case Compound(Connective.XOR, left, right):
-            return _list([left, right], OR, scope) + JOINERS[AND] + say("not both")
+            return _list([left, right], OR, scope) + NOT_BOTH
         case Quantified():
             return _quantified(formula, scope)
     said = literal(formula, scope)
-    return maybe(AUXILIARY) + said | COPULA + said + say("thing", "things")
+    plain = maybe(AUXILIARY) + said
+    being = COPULA | before(one_of(lexicon.INDEFINITE))
+    return plain | being + said + _GENERIC | maybe(COPULA) + _ONE_WHO + plain
 
 
 @deferred
@@ -96,7 +102,9 @@ def modifiers(conditions: Sequence[Formula], scope: Scope) -> Pattern:
     first, *rest = conditions
     listed = _list(conditions, AND, scope)
     relative = COMMA + one_of(lexicon.RELATIVES) + listed + COMMA
-    exception = COMMA + say("except", "except for") + _head([negate(first)], scope) + COMMA
+    those = say("those", "anyone") + modifiers([negate(first)], scope)
+    excepted = _head([negate(first)], scope) | those
+    exception = COMMA + say("except", "except for") + excepted + COMMA
     single = before(_MODIFIER) + verb(first, scope)
     added = relative | before(_MODIFIER) + listed | single + modifiers(rest, scope)
     return where(_has_one_noun) + added | exception + modifiers(rest, scope)
@@ -169,7 +177,21 @@ def _none_of(items: Sequence[Formula], scope: Scope) -> Pattern:
     neither = say("neither") + first + chain(COMMA + say("nor") + other for other in rest)
     others = _alternatives(items, scope)
     modal = before(one_of(lexicon.FINITE) + NOT) + verb(negate(items[0]), scope) + others
-    return neither | NOT + _list(items, OR, scope) | modal
+    inner = _marked_within(items, say("neither"), say("nor"), scope)
+    return neither | inner | NOT + _list(items, OR, scope) | modal
+
+
+@deferred
+def _marked_within(
+    items: Sequence[Formula], marker: Pattern, joiner: Pattern, scope: Scope
+) -> Pattern:
+    """A list that opens after its verb: "has neither a car nor a bike", "calls both Al and Bo"."""
+    first = items[0]
+    if not isinstance(first, Atom) or not _OUTSCOPING.isdisjoint(parts(first.name)):
+        return NEVER
+    objects = [marker, *map(scope.mention, first.args[1:])]
+    rest = (COMMA + joiner + _elided(a, b, scope) for a, b in pairwise(items))
+    return maybe(AUXILIARY) + completed(spelled(first.name), objects) + chain(rest)
 
 
 def _denied(items: Sequence[Formula]) -> list[Formula]:
@@ -186,7 +208,8 @@ def _list(items: Sequence[Formula], connective: Connective, scope: Scope) -> Pat
         links.append(JOINERS[connective] | (say(",") if count < len(items) else NEVER))
         elided = _distributes(previous, connective) + _elided(previous, item, scope)
         links.append(_afresh(previous) + _item(item, scope) | elided)
-    return chain(links)
+    joiner = _distributes(items[0], connective) + JOINERS[connective]
+    return chain(links) | _marked_within(items, marker, joiner, scope)
 
 
 def _distributes(first: Formula, connective: Connective) -> Pattern:
@@ -195,7 +218,16 @@ def _distributes(first: Formula, connective: Connective) -> Pattern:
         return NEVER
     if connective is AND or not isinstance(first, Atom) or _CHOOSING.isdisjoint(parts(first.name)):
         return EMPTY
-    return where(_in_condition) if parts(first.name)[0] in ("can", "may") else NEVER
+    return (
+        where(_in_condition) | where(_is_either_ability)
+        if parts(first.name)[0] in ("can", "may")
+        else NEVER
+    )
+
+
+def _is_either_ability(words: Words, at: int) -> bool:
+    """ "Can either swim or dive" may allow both too, which the audit tries as another reading."""
+    return any((a.text, b.text) == ("either", "can") for a, b in pairwise(words[:at]))
 
 
 def _in_condition(words: Words, at: int) -> bool:
@@ -220,14 +252,32 @@ def _afresh(previous: Formula) -> Pattern:
     """Where an item owes nothing to the one before, as "dive" does in "can swim and dive"."""
     restated = before(AUXILIARY | one_of(lexicon.FINITE))
     said = [part for symbol in symbols(previous) for part in parts(symbol.name)]
-    if _SCOPING.intersection(said):
+    if lexicon.HEDGES.intersection(said):
+        # "Usually sings and dances".
         return restated
+    if _GOVERNING.intersection(said):
+        return restated | before(word(lambda w: w.verb and w.plural) + word(_completes))
     if isinstance(previous, Not | Compound):
         return restated | before(NOT) | after(lambda w: w.text == "but")
     if isinstance(previous, Atom) and len(parts(previous.name)) == len(previous.args) == 1:
         return EMPTY
-    prepositional = word(lambda w: w.content) + one_of(lexicon.PREPOSITIONS)
-    return restated | before(NOT | TRANSITIVE | prepositional) | where(_follows_complement)
+    complete = before(NOT | TRANSITIVE | _ONE_WHO | word(_is_plain) + word(_completes))
+    return restated | complete | where(_follows_complement) | where(_is_either_complement)
+
+
+def _is_plain(word: Word) -> bool:
+    return word.content and not (word.name or word.leans or word.text in lexicon.PREPOSITIONS)
+
+
+def _completes(word: Word) -> bool:
+    """Whether the word can go on from a verb, so that the two need not be an object."""
+    return word.content or word.text in lexicon.OBJECTS
+
+
+def _is_either_complement(words: Words, at: int) -> bool:
+    """In "is either fond of dogs or a vet", the place of "either" shows what the "or" joins."""
+    marks = [place for place in range(1, at) if words[place].text == "either"]
+    return bool(marks) and words[marks[-1] - 1].text in lexicon.COPULAS
 
 
 def _follows_complement(words: Words, at: int) -> bool:

@@ -18,14 +18,32 @@ _SIGNS = {
 _NAME = r"((?-i:[A-Z])[\w.]*(?: (?-i:[A-Z])[\w.]*)*)"
 _AUXILIARY = "|".join(sorted(lexicon.MODALS | {"is", "does", "was", "has"}))
 _CLOSED = lexicon.LITTLE | lexicon.LEANING | lexicon.PREPOSITIONS | set(lexicon.NUMERALS)
-_NO_VERB = "|".join(sorted(_CLOSED)) + r"|my|y?our|so|well|\w+(?:[^s]s|..ing|..[^p]ly|work|time)"
+_NO_NOUN = "|".join(sorted(_CLOSED))
+_NO_VERB = _NO_NOUN + r"|my|y?our|so|well|\w+(?:[^s]s|..ing|..[^p]ly|work|time)"
 """What follows the "did" of "did the training", unlike that of "did pay"."""
+_SO = "true|known|certain|the case|a (?:known )?fact"
+_ONCE = "born|built|founded|hired|manufactured"
+"""What happens to a thing only once, so that its year is a measure."""
+_THE_TWO = r"(?:they|(?:these|the)(?: two)?(?: \w+)?)"
+_MEASURE_IS = rf"((?:(?!(?:{_NO_NOUN})\b)[a-z]+ ){{1,2}})is (?=[<=> ]*-?\d++(?! age))"
 _NUMBER = r"(?<![\w.])([0-9]+(?:\.[0-9]+)?)"
 
 
 def _past(verb: str) -> str:
     regular = re.sub(r"(?<=[^aeiou])y$", "i", verb).removesuffix("e") + "ed"
     return lexicon.PAST.get(verb, regular)
+
+
+def _impersonal(rule: re.Match[str]) -> str:
+    """The "you" of a rule is anyone."""
+    text = re.sub(r"(?i)^(if )?you\b", lambda m: "if someone" if m[1] else "anyone", rule[0])
+    return re.sub(r"\byou(r?)\b", lambda m: "their" if m[1] else "they", text)
+
+
+def _dated(match: re.Match[str]) -> str:
+    was, denial, verb, preposition, year = match.groups("")
+    sign = {"in": "=", "before": "<", "after": ">"}[preposition.lower()]
+    return f"{'is' if was else 'who is'} {denial}{verb} {sign} {year} year"
 
 
 def _scaled(match: re.Match[str]) -> str:
@@ -40,8 +58,9 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"^(?:is|are|does|do) (?=.*\?$)", ""),
     (r"[\"“”*]|[.?! ]+$", ""),
     (r"^(?:(?:therefore|thus|hence|so|consequently|it follows that)[, ]+)+", ""),
-    (r"(?<=\b[a-z])\.|(?<=\b(?:dr|mr|ms|st|jr))\.|(?<=\b(?:mrs|inc|ltd))\.|(?<=\bprof)\.", ""),
+    (r"(?<=\b[a-z])\.|(?<=\b(?:dr|mr|ms|st|jr|ph))\.|(?<=\b(?:mrs|inc|ltd))\.|(?<=\bprof)\.", ""),
     (r"\bcan(?:not|'t)\b", "can not"),
+    (r"(?<=\w)'re\b", " are"),
     (r"\bwon't\b", "will not"),
     (r"n't\b", " not"),
     (r"\bdid not (\w+)", lambda m: f"not {_past(m[1])}"),
@@ -49,6 +68,32 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\b((?:not|never) \w+|without) any\b", r"\1 a"),
     (r"\bno[ -]one\b", "nobody"),
     (r"\bwhoever\b", "anyone who"),
+    (r"\bwhatever\b", "anything that"),
+    (r"\bhis or her\b", "their"),
+    (r"\b(?:he(?: or |/)she|s/he)\b", "they"),
+    (r"^(?=if you\b|you\b.* (?:if|unless) you\b).*", _impersonal),
+    (r"\bthere(?:'s| exists)\b", "there is"),
+    (r"\bthere exist\b", "there are"),
+    (r"\b(?:each and every|every single)\b", "every"),
+    (r"(?:^|(?<=there is ))not (?:a single|one)\b", "no"),
+    (r"^none of the\b", "no"),
+    (r"^(all|some|each) of the\b", r"\1"),
+    (r"(?:^|(?<=there are ))a (?:certain )?(?:number|portion|subset) of\b", "some"),
+    (r"\b(is|are|not) (?:a )?(?:type|kind)s? of (?!an?\b)", r"\1 a "),
+    (rf"^it is (?:also )?(?:{_SO}) that\b,? ", ""),
+    (
+        rf"\bbut {_THE_TWO} are not mutually exclusive\b|\b(?:and|or) (?:possibly|perhaps) both\b",
+        "or both",
+    ),
+    (
+        rf"\bbut (?:{_THE_TWO} are mutually exclusive|\w+ can not (?:do|be|have) both|never both)\b",
+        "but not both",
+    ),
+    (r",? \(?(but not both|or both)(?: at the same time| at once| simultaneously)?\b\)?", r" \1"),
+    (r",? \(?but (?:it(?:'s| is) )?not necessarily both\b\)?", ""),
+    (r"\b(can|will|must) either\b", r"either \1"),
+    (rf"^for {_NAME}, (?=.*\b\1\b)", ""),
+    (r"^for (?=(?:all|each|every|any)(?:one|body|thing)?\b[^,]*,)", ""),
     (r"\balso |(?:(?<=\bis )|(?<=\bare ))(?:therefore|thus|indeed) ", ""),
     (r"\b(?:whenever|provided that|as long as)\b|(?:^|(?<=only ))when\b", "if"),
     (r"^(there (?:is|are) )?at least one\b", r"\1some"),
@@ -66,7 +111,10 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     # "Covers up to 500" gives a limit, and does not follow from "covers up to 100".
     (r"(^\w+|\b(?:is|are|of)) (?:up to|a maximum of) (?=-?\d)", r"\1 <= "),
     *((rf"(?<!\w)(?:{words}) (?=-?\d)", f"{sign} ") for sign, words in _SIGNS.items()),
+    (rf"\b(?:(was|were) (not )?)?({_ONCE}) (in|before|after) (1[5-9]\d\d|20\d\d)\b", _dated),
     (r"\bexceeds (?=-?\d)", "is > "),
+    (rf"(?<=\w)'s {_MEASURE_IS}", r" has a \1of "),
+    (rf"\btheir {_MEASURE_IS}", r"they have a \1of "),
     (r"\bnot exceed (?=-?\d)", "not > "),
 ]
 # ASCII, or "ſix" would match "six" without being in the table.

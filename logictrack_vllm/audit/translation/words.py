@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, lru_cache
+from itertools import takewhile
 
 from logictrack_vllm.audit.translation import lexicon
 from logictrack_vllm.audit.translation.rewrites import rewritten
@@ -40,7 +41,7 @@ class Word:
     def plural(self) -> bool:
         """By its looks alone, which a verb such as "flies" shares."""
         regular = self.text not in lexicon.FINITE and re.search("[^sui]s$", self.text)
-        return bool(regular) or self.text in lexicon.IRREGULAR_PLURALS
+        return bool(regular) or self.text in lexicon.PLURALS
 
     @property
     def past(self) -> bool:
@@ -116,7 +117,8 @@ def _word(before: str, token: str, after: str) -> Word:
         hyphenated or label or _is_content(before.lower(), text, after.lower())
     )
     leans = text != token.lower() or text in lexicon.LEANING
-    return Word(text, content, token[0].isupper(), leans, hyphen=token.endswith("-"))
+    capital = token[0].isupper() and bool(before or text not in lexicon.PREPOSITIONS)
+    return Word(text, content, capital, leans, hyphen=token.endswith("-"))
 
 
 def _is_content(before: str, text: str, after: str) -> bool:
@@ -187,7 +189,8 @@ def _is_proper(words: list[Word], at: int) -> bool:
 def _opens_with_class(words: list[Word]) -> bool:
     """Whether the first capital is surely no name. In "Adults can vote" it is left to the model."""
     first, *ahead = words[:4]
-    if not ahead or ahead[0].capital or any(word.text in ("and", "or") for word in ahead):
+    subject = takewhile(lambda word: word.text != "are", ahead)
+    if not ahead or ahead[0].capital or any(word.text in ("and", "or") for word in subject):
         return False
     singular = ahead[0].verb or ahead[0].text in ("is", "does", "not", "never", "either", ",")
     cues = lexicon.GENERIC | {"are", "were", "do", "have", "who", "that"}
@@ -201,13 +204,18 @@ def _is_title(previous: Word, word: Word) -> bool:
     return previous.leans or (labelled and previous.capital)
 
 
+def _is_verb(words: list[Word], at: int) -> bool:
+    """By its looks, or by the auxiliary before it."""
+    return words[at].verb or (at > 0 and words[at - 1].text in lexicon.MODALS | {"not", "to"})
+
+
 def _describes(words: list[Word], start: int, at: int) -> bool:
     """Whether the word goes on with the noun phrase that began at `start`."""
     word = words[at]
     if not word.content or word.capital or word.text in lexicon.PREPOSITIONS | lexicon.FINITE:
         return False
     # In "sees the red boxes" the verb has come already, unless a relative clause took it.
-    is_object = start > 1 and words[start - 2].verb
+    is_object = start > 1 and _is_verb(words, start - 2)
     nested = any(earlier.text in lexicon.RELATIVES for earlier in words[:start])
     before_verb = at + 1 < len(words) and words[at + 1].text in lexicon.COPULAS | {"do", "does"}
     return not word.verb or (word.plural and (before_verb or (is_object and not nested)))

@@ -4,9 +4,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from logictrack_vllm.audit.translation.admission import checked
+from logictrack_vllm.audit.translation.asking import read
+from logictrack_vllm.audit.translation.glossary import Glossary
 from logictrack_vllm.audit.translation.grammar import grammar
 from logictrack_vllm.audit.translation.prompt import prompt
-from logictrack_vllm.audit.translation.translator import Glossary, checked
 from logictrack_vllm.audit.translation.words import split
 from logictrack_vllm.logic.formula import FormulaError
 from logictrack_vllm.logic.parser import parse
@@ -33,7 +35,7 @@ def test_whatever_the_grammar_allows_parses_and_gets_a_verdict(sentence, data):
     reply = data.draw(st.from_regex(pattern, fullmatch=True))
     parse(reply)
     try:
-        checked(reply, sentence, Glossary())
+        checked(read(reply), sentence, Glossary())
     except FormulaError as refusal:
         assert str(refusal)
 
@@ -52,7 +54,7 @@ def test_each_example_in_the_prompt_passes_its_own_grammar_and_guards(sentence):
     _, *turns, _ = (message["content"] for message in prompt(sentence, Glossary(), []))
     for text, formula in zip(turns[::2], turns[1::2], strict=True):
         assert allows(text, formula)
-        assert checked(formula, text, Glossary()) == parse(formula)
+        assert checked(read(formula), text, Glossary()) == parse(formula)
 
 
 @pytest.mark.parametrize(

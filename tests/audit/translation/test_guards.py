@@ -2,7 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from logictrack_vllm.audit.translation.translator import Glossary, checked
+from logictrack_vllm.audit.translation.admission import checked
+from logictrack_vllm.audit.translation.asking import read
+from logictrack_vllm.audit.translation.glossary import Glossary
 from logictrack_vllm.logic.formula import FormulaError
 from logictrack_vllm.logic.parser import parse
 
@@ -19,27 +21,29 @@ def cases(mark):
 
 @pytest.mark.parametrize(("sentence", "reply"), cases("+"))
 def test_a_right_formula_passes_unchanged(sentence, reply):
-    assert checked(reply, sentence, Glossary()) == parse(reply)
+    assert checked(read(reply), sentence, Glossary()) == parse(reply)
 
 
 @pytest.mark.parametrize(("sentence", "change"), cases("~"))
 def test_a_loosely_spelled_formula_gets_the_sentences_words(sentence, change):
     reply, respelled = change.split(" => ")
-    assert checked(reply, sentence, Glossary()) == parse(respelled)
+    assert checked(read(reply), sentence, Glossary()) == parse(respelled)
 
 
 @pytest.mark.parametrize(("sentence", "reply"), cases("-"))
 def test_a_damaged_formula_is_refused(sentence, reply):
     with pytest.raises(FormulaError):
-        checked(reply, sentence, Glossary())
+        checked(read(reply), sentence, Glossary())
 
 
 def test_a_rule_that_is_slow_to_check_is_refused():
     def rule(count):
         kinds = [f"{letter}aked" for letter in "bcdfghjklmnprs"[:count]]
         conditions = " and ".join(f"{kind}(x)" for kind in kinds)
-        return f"forall x. {conditions} -> safe(x)", f"All things {' '.join(kinds)} are safe."
+        return parse(
+            f"forall x. {conditions} -> safe(x)"
+        ), f"All things {' '.join(kinds)} are safe."
 
-    assert checked(*rule(3), Glossary()) == parse(rule(3)[0])
+    assert checked(*rule(3), Glossary()) == rule(3)[0]
     with pytest.raises(FormulaError):
         checked(*rule(14), Glossary())

@@ -20,7 +20,7 @@ class Scripted:
         self.version = version
         self.prompts = []
 
-    async def reply(self, messages, *, grammar, max_tokens):
+    async def reply(self, messages, *, grammar, max_tokens, seed):
         self.prompts.append(list(messages))
         reply = self.replies.pop(0)
         if isinstance(reply, BaseException):

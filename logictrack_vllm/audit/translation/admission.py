@@ -1,0 +1,40 @@
+"""From the formula that a model wrote to one that the problem may use, or to an objection."""
+
+from collections.abc import Collection
+
+from logictrack_vllm.audit.translation.glossary import Glossary
+from logictrack_vllm.audit.translation.guards import GUARDS, Guard, is_checkable, objection
+from logictrack_vllm.audit.translation.shape import symbols
+from logictrack_vllm.audit.translation.spelling import respell
+from logictrack_vllm.audit.translation.words import split
+from logictrack_vllm.logic.formula import Formula, FormulaError
+from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.logic.sorts import infer_sorts
+from logictrack_vllm.logic.text import to_text
+
+
+def checked(
+    formula: Formula, text: str, glossary: Glossary, guards: Collection[Guard] = GUARDS.values()
+) -> Formula:
+    """The formula in the glossary's symbols, or a `FormulaError` with the objection."""
+    words = split(text)
+    if not is_checkable(words, formula):
+        raise FormulaError("it is too long, or a name in it is blank")
+    formula = glossary.spelled_out(formula, text)
+    if objection(words, formula, guards) or any(not s.name.islower() for s in symbols(formula)):
+        formula = respell(words, formula)
+        if refusal := objection(words, formula, guards):
+            raise FormulaError(refusal)
+    return admitted(formula, text, glossary)
+
+
+def admitted(formula: Formula, text: str, glossary: Glossary) -> Formula:
+    """The part of `checked` that depends on the other sentences."""
+    formula = glossary.adopt(formula)
+    if homonym := glossary.homonym(formula, text):
+        raise FormulaError(f'"{homonym}" would mean both what someone is and what they do')
+    # What is shown must read back as what is proved, even if a constant is called `x`.
+    if parse(to_text(formula)) != formula:
+        raise FormulaError("a name in it is also a variable")
+    infer_sorts([*glossary.formulas, formula])
+    return formula

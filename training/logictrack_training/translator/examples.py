@@ -1,0 +1,83 @@
+"""What the translator learns from: published train splits, and generated English."""
+
+import random
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import TypedDict
+
+from logictrack_benchmarks.data import load
+from logictrack_benchmarks.generated import pairs
+from logictrack_benchmarks.gold import templates
+from logictrack_benchmarks.row import Row
+from logictrack_training.translator.alignment import aligned
+from logictrack_vllm.audit.model import Message
+from logictrack_vllm.audit.problem import Statement
+from logictrack_vllm.audit.reading.reader import read_problem
+from logictrack_vllm.audit.translation import shorthand
+from logictrack_vllm.audit.translation.guards import is_checkable, objection
+from logictrack_vllm.audit.translation.words import Words, split
+from logictrack_vllm.logic.formula import Formula
+
+SHARES = {"proverqa": 0.30, "proofwriter": 0.08, "prontoqa": 0.03, "folio": 0.05}
+"""The most that each set gives. Generated sentences fill the rest."""
+
+_Lesson = tuple[Words, Formula]
+
+
+class Example(TypedDict):
+    prompt: list[Message]
+    completion: list[Message]
+
+
+def examples(data: Path | None, count: int, seed: int) -> list[Example]:
+    """Distinct sentences, shuffled. The guards accept every formula."""
+    shuffler = random.Random(seed)
+    published = [
+        lesson
+        for name, share in SHARES.items()
+        for lesson in islice(_published(name, data, shuffler), round(share * count))
+    ]
+    lessons = list(islice(chain(published, _generated(count, seed)), count))
+    shuffler.shuffle(lessons)
+    return [
+        Example(
+            prompt=shorthand.prompt(words),
+            completion=[Message(role="assistant", content=shorthand.write(formula))],
+        )
+        for words, formula in lessons
+    ]
+
+
+def _published(name: str, data: Path | None, shuffler: random.Random) -> Iterator[_Lesson]:
+    # Of the copies of FOLIO, only the publisher's has a formula for most sentences.
+    source = f"folio={data / 'folio'}" if name == "folio" and data else name
+    # The seed that divides the sets is not ours to vary, or test rows would be trained on.
+    rows = load(source, data=data, split="train")
+    sentences = list(dict(pair for row in rows for pair in _sentences(row)).items())
+    shuffler.shuffle(sentences)
+    for text, published in sentences:
+        words = split(text)
+        if formula := aligned(words, published):
+            yield words, formula
+
+
+def _sentences(row: Row) -> Iterator[tuple[str, Formula]]:
+    """As the translator will meet them: with their pronouns resolved."""
+    logic = templates.logic_of(row)
+    if logic is None or not logic.premises:
+        return
+    gold = dict(filter(None, (*logic.premises, logic.claim)))
+    *premises, last = map(Statement, gold)
+    problem = read_problem(row.messages, premises=premises, claim=last)
+    for statement in (*problem.premises, *problem.goals):
+        if formula := gold.get(statement.typed or statement.text):
+            yield statement.text, formula
+
+
+def _generated(count: int, seed: int) -> Iterator[_Lesson]:
+    """Twice as many are drawn, since the guards know fewer constructions than the generator."""
+    for pair in pairs("train", 2 * count, seed):
+        words = split(pair.text)
+        if is_checkable(words, pair.formula) and not objection(words, pair.formula):
+            yield words, pair.formula
