@@ -42,6 +42,8 @@ def parse_flags(flags: Sequence[str], adapter: Adapter | None = None) -> argpars
         raise ValueError(f"there is no model at {args.model}")
     if adapter:
         lora.make_room(args, adapter)
+    if args.enable_lora and current_platform.is_cpu() and args.worker_cls == "auto":
+        args.worker_cls = lora.CPU_WORKER
     command.validate(args)
     return args
 

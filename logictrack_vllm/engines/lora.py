@@ -6,8 +6,11 @@ from typing import get_args
 from vllm.config.lora import MaxLoRARanks
 from vllm.entrypoints.openai.chat_completion.serving import OpenAIServingChat
 from vllm.lora.request import LoRARequest
+from vllm.platforms import current_platform
 
 from logictrack_vllm.engines.adapter import Adapter
+
+CPU_WORKER = "logictrack_vllm.engines.cpu_lora.Worker"
 
 
 def make_room(args: argparse.Namespace, adapter: Adapter) -> None:
@@ -28,6 +31,8 @@ async def load(chat: OpenAIServingChat, adapter: Adapter) -> LoRARequest:
     config = engine.vllm_config.lora_config
     if config is None or config.max_lora_rank < adapter.rank:
         raise ValueError(f"the translator needs --enable-lora --max-lora-rank {adapter.rank}")
+    if current_platform.is_cpu() and engine.vllm_config.parallel_config.worker_cls != CPU_WORKER:
+        raise ValueError(f"on a CPU, the translator needs --worker-cls {CPU_WORKER}")
     request = LoRARequest(adapter.name, chat.models.lora_id_counter.inc(1), str(adapter.path))
     try:
         await engine.add_lora(request)
