@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from logictrack_vllm.audit.doubts import doubts_about, doubts_about_claim
+from logictrack_vllm.audit.doubts import doubts_about, doubts_about_claim, summary
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.trace import Given, Label, Scenario, Status, StepStatus
 from logictrack_vllm.logic.decision import Decision, Result, decide
@@ -70,7 +70,7 @@ async def _check_claim(pool: SolverPool, ledger: Ledger, claim: Given, answer: s
     if proof and proof.status is StepStatus.CONDITIONAL and not proof.open:
         return Ruling(Status.CONDITIONAL, f"{proof.id} rests on an assumption")
 
-    doubts = await doubts_about_claim(pool, ledger, claim, decision)
+    doubts = summary(await doubts_about_claim(pool, ledger, claim, decision))
     scenarios = {"example": decision.holds, "counterexample": decision.fails}
     if answer != decided and doubts:
         # A mistranslation usually looks like "unknown", so a doubtful one refutes nothing.
@@ -90,7 +90,7 @@ async def _check_option(pool: SolverPool, ledger: Ledger, answer: str) -> Ruling
     }
     entailed = [str(each.id) for each in decisions if decisions[each].result is Result.TRUE]
     if entailed == [answer]:
-        doubts = await doubts_about(pool, ledger, decisions)
+        doubts = summary(await doubts_about(pool, ledger, decisions))
         return Ruling(Status.CONDITIONAL if doubts else Status.VERIFIED, doubts)
     if answer in entailed:
         return Ruling(Status.UNVERIFIED, f"several options follow: {', '.join(entailed)}")

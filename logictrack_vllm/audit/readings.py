@@ -1,13 +1,16 @@
 """Other ways in which a person might fairly read the same sentences."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
+from itertools import pairwise
 
 from logictrack_vllm.audit.ledger import Ledger, Lines
 from logictrack_vllm.audit.trace import Given
-from logictrack_vllm.logic.decision import Result, decide
+from logictrack_vllm.audit.translation.words import split
+from logictrack_vllm.logic.decision import Decision, Result, decide
 from logictrack_vllm.logic.formula import (
     Comparison,
     Compound,
@@ -21,13 +24,14 @@ from logictrack_vllm.logic.formula import (
     Relation,
     Term,
     Variable,
+    predicates,
     rewrite,
     walk,
 )
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.logic.sorts import Sort, Symbol, infer_sorts
 
-_EITHER = re.compile(r"\beither\b(?!.*\bboth\b)", re.IGNORECASE)
+_CAN_EITHER = re.compile(r"\bcan either\b|\beither can\b", re.IGNORECASE)
 _HYPOTHETICAL = re.compile(r"\b(if|when|whenever|unless)\b", re.IGNORECASE)
 
 
@@ -35,18 +39,19 @@ _HYPOTHETICAL = re.compile(r"\b(if|when|whenever|unless)\b", re.IGNORECASE)
 class Reading:
     """`changes` are lines that join the premises, or replace those with the same id."""
 
+    guard: str
     condition: str
     changes: Lines
     goal: Formula
 
-    async def result(self, pool: SolverPool, given: Lines) -> Result:
+    async def decision(self, pool: SolverPool, given: Lines) -> Decision:
         """Changes that clash with the premises cannot be meant. The others may still be."""
         changes = dict(self.changes)
         while True:
             decision = await decide(pool, given | changes, self.goal, scenarios=False)
             clashing = [name for name in decision.uses if name in changes]
             if decision.result is not Result.INCONSISTENT or not clashing:
-                return decision.result
+                return decision
             del changes[clashing[-1]]
 
 
@@ -54,18 +59,21 @@ def other_readings(ledger: Ledger, goal: Given) -> Iterator[Reading]:
     """The readings that differ from the formulas as they stand."""
     assert goal.formula is not None
     if distinct := _distinct_names([*ledger.given.values(), goal.formula]):
-        yield Reading("different names are different things", distinct, goal.formula)
+        yield Reading(
+            "distinct names", "different names are different things", distinct, goal.formula
+        )
     if members := _members(ledger):
-        yield Reading("every class that is named has a member", members, goal.formula)
-    for connective, kind in ((Connective.OR, "inclusive"), (Connective.XOR, "exclusive")):
+        yield Reading(
+            "empty classes", "every class that is named has a member", members, goal.formula
+        )
+    for condition, reread in _EITHERS.items():
         changes = {
             str(premise.id): formula
             for premise in ledger.premises
-            if premise.formula and (formula := _read_either(premise, connective)) != premise.formula
+            if premise.formula and (formula := _reread(premise, reread)) != premise.formula
         }
-        reread = _read_either(goal, connective)
-        if changes or reread != goal.formula:
-            yield Reading(f'"either" is {kind}', changes, reread)
+        if changes or _reread(goal, reread) != goal.formula:
+            yield Reading("either", condition, changes, _reread(goal, reread))
 
 
 def _distinct_names(formulas: list[Formula]) -> Lines:
@@ -103,15 +111,34 @@ def _members(ledger: Ledger) -> Lines:
     return members
 
 
-def _read_either(sentence: Given, connective: Connective) -> Formula:
+def _reread(sentence: Given, reading: Callable[[str, Compound], Connective]) -> Formula:
     """Whoever reviewed a formula has chosen its reading."""
     assert sentence.formula is not None
-    if sentence.reviewed or not _EITHER.search(sentence.text):
+    if sentence.reviewed:
         return sentence.formula
 
     def swap(node: Node) -> Node:
         if isinstance(node, Compound) and node.connective in (Connective.OR, Connective.XOR):
-            return Compound(connective, node.left, node.right)
+            return replace(node, connective=reading(sentence.text, node))
         return node
 
     return rewrite(sentence.formula, swap)
+
+
+def _unmarked(connective: Connective, text: str, choice: Compound) -> Connective:
+    """Each "but not both" or "or both" settles one "either"."""
+    said = [word.text for word in split(text)]
+    marks = sum(pair in (("not", "both"), ("or", "both")) for pair in pairwise(said))
+    return connective if said.count("either") > marks else choice.connective
+
+
+def _free_choice(text: str, choice: Compound) -> Connective:
+    is_ability = all(name.startswith("can_") for name in predicates(choice))
+    return Connective.AND if is_ability and _CAN_EITHER.search(text) else choice.connective
+
+
+_EITHERS: dict[str, Callable[[str, Compound], Connective]] = {
+    '"either" is inclusive': partial(_unmarked, Connective.OR),
+    '"either" is exclusive': partial(_unmarked, Connective.XOR),
+    '"can either" allows both': _free_choice,
+}

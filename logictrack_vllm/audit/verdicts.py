@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from logictrack_vllm.audit.citations import cite, is_leap
-from logictrack_vllm.audit.doubts import doubts_about_claim
+from logictrack_vllm.audit.doubts import doubts_about_claim, summary
 from logictrack_vllm.audit.ledger import Ledger, Lines
 from logictrack_vllm.audit.trace import Given, Label, Scenario, Step, StepStatus
 from logictrack_vllm.logic.decision import Decision, Result, decide
@@ -70,7 +70,7 @@ async def check_open(pool: SolverPool, ledger: Ledger, formula: Formula, text: s
         return Verdict(StepStatus.REDUNDANT, "it was said before")
     settles = await _settles(pool, ledger, formula)
     goal = ledger.claim if settles and ledger.claim else Given(text=text, formula=formula)
-    doubts = await doubts_about_claim(pool, ledger, goal, decision)
+    doubts = summary(await doubts_about_claim(pool, ledger, goal, decision))
     return Verdict(
         StepStatus.CONDITIONAL if doubts else StepStatus.VERIFIED,
         doubts,

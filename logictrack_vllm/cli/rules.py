@@ -93,11 +93,13 @@ async def _translate(policy: Problem, earlier: RuleSet | None, args: argparse.Na
     settings = read_settings(given_settings(args) | remote)
     print("Translating the policy", file=sys.stderr)
     async with translator_model(settings, args.model, args.vllm_flags) as (model, trained):
-        translator = Translator(
-            model,
-            repairs=settings.repairs,
-            cache=PremiseCache(1),
-            trained=trained,
-            agreement=settings.strict,
-        )
-        return await compile_rules(policy, translator, earlier)
+        with SolverPool(1, settings.solver_timeout) as pool:
+            translator = Translator(
+                model,
+                pool,
+                repairs=settings.repairs,
+                cache=PremiseCache(1),
+                trained=trained,
+                agreement=settings.strict,
+            )
+            return await compile_rules(policy, translator, earlier)

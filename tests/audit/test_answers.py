@@ -171,3 +171,41 @@ async def test_a_refuted_option_is_rewound():
     posed = problem(claim=None, options=options)
     trace = (await audit(Scripted(PROOF + "Answer: A", "Answer: B"), posed)).trace
     assert (trace.first_answer, trace.answer, trace.status) == ("A", "B", "verified")
+
+
+HORSES = [
+    ("Any horse that trots is fit.", "forall x. horse(x) and trots(x) -> fit(x)"),
+    "trots(laurel)",
+]
+
+
+@pytest.mark.parametrize(
+    ("premises", "claim", "condition"),
+    [
+        (HORSES, "fit(laurel)", "true if horse(laurel) goes without saying"),
+        (
+            ["forall x. fit(x) -> can_win_their_race(x)", "fit(bo)"],
+            "not wins_races(bo)",
+            "false if can_win_their_race means wins_races",
+        ),
+    ],
+)
+async def test_an_unknown_is_doubted_if_the_text_may_take_the_rest_for_granted(
+    premises, claim, condition
+):
+    agreed = await ruling(ledger(premises, claim), "Unknown")
+    assert agreed.status == "conditional"
+    assert f"the decision is {condition}" in agreed.reason
+    assert (await ruling(ledger(premises, claim, proves="True"), "True")).status == "unverified"
+
+
+async def test_a_class_that_the_text_says_of_someone_is_not_taken_for_granted():
+    assert (await ruling(ledger([*HORSES, "horse(bo)"], "fit(laurel)"), "Unknown")).reason is None
+
+
+async def test_can_either_may_allow_both():
+    choice = ("Ann can either swim or dive, but not both.", "can_swim(ann) xor can_dive(ann)")
+    proved = ledger([choice, "can_swim(ann)"], "can_dive(ann)", proves="False")
+    doubted = await ruling(proved, "False")
+    assert doubted.status == "conditional"
+    assert doubted.reason == 'the decision is true if "can either" allows both'

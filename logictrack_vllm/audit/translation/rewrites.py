@@ -66,6 +66,7 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\bdid not (\w+)", lambda m: f"not {_past(m[1])}"),
     (rf"\bdid (?!(?:{_NO_VERB})\b)((?-i:[a-z]+))\b", lambda m: _past(m[1])),
     (r"\b((?:not|never) \w+|without) any\b", r"\1 a"),
+    (rf"^it is (?:also )?(?:{_SO}) that\b,? ", ""),
     (r"\bno[ -]one\b", "nobody"),
     (r"\bwhoever\b", "anyone who"),
     (r"\bwhatever\b", "anything that"),
@@ -80,7 +81,6 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"^(all|some|each) of the\b", r"\1"),
     (r"(?:^|(?<=there are ))a (?:certain )?(?:number|portion|subset) of\b", "some"),
     (r"\b(is|are|not) (?:a )?(?:type|kind)s? of (?!an?\b)", r"\1 a "),
-    (rf"^it is (?:also )?(?:{_SO}) that\b,? ", ""),
     (
         rf"\bbut {_THE_TWO} are not mutually exclusive\b|\b(?:and|or) (?:possibly|perhaps) both\b",
         "or both",

@@ -46,10 +46,10 @@ class Translator:
     def __init__(
         self,
         model: Model,
+        pool: SolverPool,
         *,
         repairs: int,
         cache: PremiseCache,
-        pool: SolverPool | None = None,
         salt: str | None = None,
         trained: bool = False,
         agreement: int = 1,
@@ -113,7 +113,6 @@ class Translator:
         first = await self._asker.translate(text, glossary)
         if first.formula is None or self._agreement == 1:
             return first
-        assert self._pool
         draws = (self._asker.translate(text, glossary, draw) for draw in range(1, self._agreement))
         return await agreed(self._pool, first, await asyncio.gather(*draws))
 

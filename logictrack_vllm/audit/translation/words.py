@@ -195,6 +195,13 @@ def _opens_with_class(words: list[Word]) -> bool:
     singular = ahead[0].verb or ahead[0].text in ("is", "does", "not", "never", "either", ",")
     cues = lexicon.GENERIC | {"are", "were", "do", "have", "who", "that"}
     cued = any(word.text in cues for word in (first, *ahead)) and opens_class(words)
+    # The "things" of "Ann tries new things" are no subject.
+    cued &= not (
+        ahead[0].plural
+        and ahead[-1].text in lexicon.GENERIC
+        and len(ahead) > 1
+        and not first.plural
+    )
     compound = first.hyphen and any(word.plural for word in ahead[:2])
     return cued or compound or (first.plural and not first.leans and not singular)
 

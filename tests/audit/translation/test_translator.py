@@ -29,7 +29,8 @@ class Scripted:
 
 
 def translator(model, repairs=3, cache=None, salt=None):
-    return Translator(model, repairs=repairs, cache=cache or PremiseCache(8), salt=salt)
+    # Only strict mode needs a solver.
+    return Translator(model, None, repairs=repairs, cache=cache or PremiseCache(8), salt=salt)
 
 
 async def translate(model, text, reviewed=(), repairs=3):

@@ -1,8 +1,8 @@
 """A publisher's formula, respelled as our translator should write it.
 
-Publishers abbreviate: `has_unique_perspective` for "has a unique perspective on baking", and nothing
-at all for the horse of "any horse that trots". Their logic is kept, each atom takes the words that
-it stands for, and the guards choose among the guesses.
+Publishers abbreviate: `has_unique_perspective` for "has a unique perspective on baking", and
+nothing at all for the horse of "any horse that trots". Their logic is kept, each atom takes the
+words that it stands for, and the guards choose among the guesses.
 """
 
 import re

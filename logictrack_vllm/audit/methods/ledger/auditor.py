@@ -28,6 +28,7 @@ class LedgerAuditor:
         self._tools = tools
         self._translator = Translator(
             tools.trained or tools.translator,
+            tools.pool,
             repairs=tools.settings.repairs,
             cache=tools.cache,
             salt=tools.cache_salt,
