@@ -89,4 +89,5 @@ async def embedded(
         await init_app_state(client, state, args, await client.get_supported_tasks())
         request = ChatCompletionRequest(messages=[], temperature=temperature)
         chat = chat_handler(state)
-        yield LocalEngine(chat, request, translator=adapter and await lora.load(chat, adapter))
+        translator = await lora.load(chat, adapter) if adapter else None
+        yield LocalEngine(chat, request, translator=translator)

@@ -1,10 +1,11 @@
 """Getting the translator's adapter into vLLM."""
 
 import argparse
-from typing import get_args
+from typing import cast, get_args
 
 from vllm.config.lora import MaxLoRARanks
 from vllm.entrypoints.openai.chat_completion.serving import OpenAIServingChat
+from vllm.entrypoints.openai.models.serving import OpenAIServingModels
 from vllm.lora.request import LoRARequest
 from vllm.platforms import current_platform
 
@@ -33,7 +34,8 @@ async def load(chat: OpenAIServingChat, adapter: Adapter) -> LoRARequest:
         raise ValueError(f"the translator needs --enable-lora --max-lora-rank {adapter.rank}")
     if current_platform.is_cpu() and engine.vllm_config.parallel_config.worker_cls != CPU_WORKER:
         raise ValueError(f"on a CPU, the translator needs --worker-cls {CPU_WORKER}")
-    request = LoRARequest(adapter.name, chat.models.lora_id_counter.inc(1), str(adapter.path))
+    models = cast(OpenAIServingModels, chat.models)
+    request = LoRARequest(adapter.name, models.lora_id_counter.inc(1), str(adapter.path))
     try:
         await engine.add_lora(request)
         # Once evicted, it would be read again from files that may have changed.

@@ -97,7 +97,7 @@ class _Audit:
         self._service = service
         self._translator = Replies(roles.translator)
         self._judge = Replies(roles.judge)
-        self._trained = roles.trained and Replies(roles.trained)
+        self._trained = Replies(roles.trained) if roles.trained else None
         self.auditor = auditor_for(
             Tools(
                 service.pool,

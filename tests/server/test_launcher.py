@@ -6,6 +6,8 @@ from vllm.entrypoints.cli.serve import ServeSubcommand
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.server.plugin import Plugin
 from logictrack_vllm.settings import Settings
+from tests.adapters import adapter_at
+from tests.servers import MODEL
 
 
 @pytest.fixture
@@ -59,5 +61,34 @@ def test_it_refuses_to_start_if_the_plugin_does_not_load(started, monkeypatch, c
 )
 def test_a_bad_flag_is_named(started, capsys, flags, cause):
     assert main(["serve", "some/model", *flags]) == 2
+    assert cause in capsys.readouterr().err
+    assert started == []
+
+
+def test_an_adapter_turns_lora_on_and_names_the_model(started, tmp_path):
+    main(["serve", "--translator-adapter", str(adapter_at(tmp_path, rank=24))])
+    (args,) = started
+    assert (args.model, args.enable_lora) == (MODEL, True)
+    assert (args.max_lora_rank, args.max_loras) == (32, 1)
+
+
+def test_an_adapter_takes_none_of_the_operators_slots(started, tmp_path):
+    theirs = ["--enable-lora", "--max-loras=2", "--max-cpu-loras=2", "--max-lora-rank=64"]
+    main(["serve", MODEL, "--translator-adapter", str(adapter_at(tmp_path)), *theirs])
+    (args,) = started
+    assert (args.max_lora_rank, args.max_loras, args.max_cpu_loras) == (64, 3, 3)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["some/model"], f"trained on {MODEL}, so it cannot run on some/model"),
+        (["--translator-url", "http://127.0.0.1:1"], "leave out translator_url"),
+        (["--translator-adapter", "nowhere"], "there is no adapter at nowhere"),
+        (["--lora-target-modules", "q_proj"], "leave out part"),
+    ],
+)
+def test_an_adapter_is_refused_before_the_model_loads(started, tmp_path, capsys, flags, cause):
+    assert main(["serve", "--translator-adapter", str(adapter_at(tmp_path)), *flags]) == 2
     assert cause in capsys.readouterr().err
     assert started == []

@@ -1,10 +1,14 @@
 """What makes training fast on the machine at hand."""
 
 import ctypes
+import os
 import platform
+import shutil
+import sys
 
 import torch
 from transformers import AutoModelForCausalLM, PreTrainedModel
+from transformers.modeling_layers import GradientCheckpointingLayer
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -26,6 +30,16 @@ def load_model(name: str) -> PreTrainedModel:
     # On a CPU, the fused kernel's backward pass alone takes a fifth of a step.
     attention = "eager" if on_cpu() else None
     return AutoModelForCausalLM.from_pretrained(name, dtype=dtype(), attn_implementation=attention)
+
+
+def compile_layers(model: PreTrainedModel) -> None:
+    """The layers are alike, so they share one compiled graph."""
+    if not shutil.which(os.environ.get("CXX", "g++")):
+        print("There is no C++ compiler, so training will be slower", file=sys.stderr)
+        return
+    for layer in model.modules():
+        if isinstance(layer, GradientCheckpointingLayer):
+            layer.compile(dynamic=True)
 
 
 def keep_freed_memory() -> None:

@@ -28,6 +28,8 @@ class Recipe(BaseModel):
     device_batch: PositiveInt
     """Most examples that one device takes at once."""
     gradient_checkpointing: bool = False
+    compile: bool = False
+    """Whether `torch.compile` fuses each layer, which takes about a minute first."""
     checkpoint_steps: PositiveInt = 250
 
     @classmethod

@@ -6,9 +6,10 @@ import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from accelerate import PartialState
+from peft import PeftModel
 from transformers import (
     AutoTokenizer,
     PrinterCallback,
@@ -58,12 +59,12 @@ def train(
         trainer = _trainer(recipe, examples, folder, seed)
         checkpoint = folder.last_checkpoint()
         try:
-            trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
+            trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
         except KeyboardInterrupt:
             print("Stopped. The same command goes on from the last checkpoint", file=sys.stderr)
             raise
         if saves:
-            trainer.model.save_pretrained(out, save_embedding_layers=False)
+            cast(PeftModel, trainer.model).save_pretrained(str(out), save_embedding_layers=False)
             manifest.write(out)
     return saves
 

@@ -10,7 +10,8 @@ from peft import LoraConfig
 from peft.tuners.lora import LoraLayer
 from torch.nn.functional import cross_entropy
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
-from trl import SFTConfig, SFTTrainer
+from trl.trainer.sft_config import SFTConfig
+from trl.trainer.sft_trainer import SFTTrainer
 
 from logictrack_training.lora import hardware
 from logictrack_training.lora.batches import SimilarLengths
@@ -42,12 +43,15 @@ class LoraTrainer(SFTTrainer):
                 target_modules="all-linear",
             ),
         )
+        self._lengths = [len(ids) for ids in dataset.to_dict()["input_ids"]]
         self._head = model.get_output_embeddings()
         # The adapter's weights stay in float32, since bfloat16 would round small updates away.
         # PEFT would copy each layer's input to match, only for autocast to copy it back.
         for layer in model.modules():
             if isinstance(layer, LoraLayer):
                 layer.cast_input_dtype_enabled = False
+        if recipe.compile:
+            hardware.compile_layers(model)
 
     def compute_loss(
         self,
@@ -64,12 +68,12 @@ class LoraTrainer(SFTTrainer):
             logits = model(input_ids=inputs["input_ids"][:, :-1], use_cache=False).logits
         total = cross_entropy(logits.float(), targets[scored], reduction="sum")
         # The count is of all devices' tokens, and their gradients are then averaged.
-        return total * self.accelerator.num_processes / num_items_in_batch
+        loss: torch.Tensor = total * self.accelerator.num_processes / num_items_in_batch
+        return loss
 
     def _get_train_sampler(self, train_dataset: Dataset | None = None) -> SimilarLengths:
-        lengths = [len(ids) for ids in self.train_dataset.to_dict()["input_ids"]]
         at_once = self.args.per_device_train_batch_size * self.accelerator.num_processes
-        return SimilarLengths(lengths, at_once, self.args.seed)
+        return SimilarLengths(self._lengths, at_once, self.args.seed)
 
 
 def _arguments(recipe: Recipe, folder: Path, seed: int) -> SFTConfig:

@@ -1,0 +1,28 @@
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from logictrack_vllm.search.service import Job, Service
+from logictrack_vllm.settings import Settings
+from tests.scripted import Phrasebook, Scripted, problem, roles
+
+REASONING = {
+    "ledger": "Answer: True\n",
+    "paper": "Step 1:\nPremises:\n- Mara is a pilot.\nExplanation: So.\nDerived Fact: Mara works.\n",
+}
+
+
+@pytest.mark.parametrize("method", ["ledger", "paper"])
+async def test_only_the_ledger_asks_the_trained_translator(method):
+    base, trained = Phrasebook({}), Phrasebook({})
+    cast = replace(roles(Scripted(REASONING[method]), base), trained=trained)
+    with closing(Service(Settings(method=method))) as service:
+        run = await service.prepare(Job(problem(), service.settings), cast)
+        async with run.events() as events:
+            async for _ in events:
+                pass
+    asked, idle = (trained, base) if method == "ledger" else (base, trained)
+    assert asked.submissions
+    assert not idle.submissions
+    assert run.usage.translation
