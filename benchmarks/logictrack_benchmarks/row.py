@@ -34,6 +34,7 @@ class Row:
     options: tuple[str, ...] = ()
     instruction: str = ""
     logic: GoldLogic | None = None
+    tier: str | None = None
 
     @property
     def messages(self) -> list[dict[str, str]]:

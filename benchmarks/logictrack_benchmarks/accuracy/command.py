@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--data", type=Path, metavar="FOLDER", help="where the publishers' files are")
     add("--split", choices=["test", "train"], default="test")
-    add("--limit", type=_positive, metavar="N", help="rows of each benchmark (default: all)")
+    add("--limit", type=positive, metavar="N", help="rows of each benchmark (default: all)")
     add("--seed", type=int, default=0, help="for the split, the rows and the sampling")
     add(
         "--arms",
@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--model", help="the model to start or, with --url, to ask for")
     add(
         "--concurrency",
-        type=_positive,
+        type=positive,
         default=16,
         metavar="N",
         help="requests at once for each server (default: %(default)s)",
@@ -115,7 +115,7 @@ def _explain(failures: dict[Key, str]) -> None:
         print("logictrack: the same command tries them again", file=sys.stderr)
 
 
-def _positive(text: str) -> int:
+def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError("expected a whole number, 1 or more")
     return int(text)

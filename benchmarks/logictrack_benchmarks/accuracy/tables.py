@@ -32,7 +32,7 @@ def markdown(scores: Scores) -> str:
             for arm in map(Arm.named, table)
             if (found := cells(arm, table))
         ]
-        parts += [f"## {title}", note, _table(lines)] if lines else []
+        parts += [f"## {title}", note, markdown_table(lines)] if lines else []
     return "\n\n".join(parts) + "\n"
 
 
@@ -111,7 +111,7 @@ def _count(some: int, total: int) -> str:
     return f"{some} of {total}{share}"
 
 
-def _table(lines: list[Cells]) -> str:
+def markdown_table(lines: list[Cells]) -> str:
     rows = [list(lines[0]), ["---"] * len(lines[0]), *(line.values() for line in lines)]
     return "\n".join(f"| {' | '.join(_plain(str(cell)) for cell in row)} |" for row in rows)
 

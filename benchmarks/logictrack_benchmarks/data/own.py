@@ -43,7 +43,10 @@ def own(name: str, record: Record) -> Row:
     message = _message(record, claim, options)
     gold, labels = _answer(record.text("answer"), options, may_choose=claim is None)
     key = record.text("id") if "id" in record else digest(message, given, claim, options, gold)
-    row = Row(name, key, message, gold, labels, given or None, claim, options, logic=logic)
+    tier = record.text("tier") if "tier" in record else None
+    row = Row(
+        name, key, message, gold, labels, given or None, claim, options, logic=logic, tier=tier
+    )
     # Premises that the message states only annotate it, and the server is to find them itself.
     told = " ".join(words(message))
     if "message" in record and given and all(" ".join(words(p)) in told for p in premises):

@@ -1,0 +1,1 @@
+"""`logictrack eval-translator`: a translator and the guards, measured against gold logic."""

@@ -1,0 +1,117 @@
+"""Measure a translator and the guards, with no reasoner. With no --url, flags that are not listed
+here go to vLLM. Replies are recorded, so the same command again asks only for those it lacks."""
+
+import argparse
+import asyncio
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from logictrack_benchmarks.accuracy.command import positive
+from logictrack_benchmarks.data import BENCHMARKS, load
+from logictrack_benchmarks.generated import Pair, pairs
+from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.translation.evaluation import SETTINGS, Plan, evaluate
+from logictrack_benchmarks.translation.examiner import GENERATED
+from logictrack_benchmarks.translation.folder import Folder
+from logictrack_benchmarks.translation.report import Report
+from logictrack_vllm.cli.flags import add_settings, given_settings, read_settings, remote_model, url
+from logictrack_vllm.logic.pool import SolverError
+from logictrack_vllm.settings import Settings
+
+_GENERATED_SENTENCES = 1000
+_MOST_THRESHOLDS = 100
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s DATASET... [flags]"
+    add = parser.add_argument
+    add(
+        "names",
+        nargs="+",
+        metavar="DATASET",
+        help=f"{', '.join(BENCHMARKS)} or {GENERATED}; NAME=SOURCE; or your own .jsonl or .csv",
+    )
+    add("--data", type=Path, metavar="FOLDER", help="where the publishers' files are")
+    add("--split", choices=["test", "train"], default="test")
+    add(
+        "--rows",
+        type=positive,
+        metavar="N",
+        help=f"of each data set (default: all, and {_GENERATED_SENTENCES} {GENERATED} sentences)",
+    )
+    add("--seed", type=int, default=0, help="for the split, the rows and the damage")
+    add("--ablate", action="store_true", help="also measure what each guard and each doubt buys")
+    add(
+        "--out",
+        type=Path,
+        default=Path("runs/eval-translator"),
+        metavar="FOLDER",
+        help="for replies, details and the report (default: %(default)s)",
+    )
+    add(
+        "--url",
+        type=url,
+        help="an OpenAI-compatible server; its key is read from LOGICTRACK_API_KEY",
+    )
+    add("--model", help="the model to start or, with --url, to ask for")
+    add(
+        "--concurrency",
+        type=positive,
+        default=32,
+        metavar="N",
+        help="rows, and requests to the model, at once (default: %(default)s)",
+    )
+    add_settings(parser, ["translator_adapter", *SETTINGS])
+    parser.set_defaults(vllm_flags=[])
+
+
+def run(args: argparse.Namespace) -> int:
+    remote = remote_model(args.url, args.model, "translator") if args.url else {}
+    settings = read_settings(given_settings(args) | remote)
+    plan, folder = _plan(args), Folder(args.out)
+    with folder.writing():
+        try:
+            report = asyncio.run(_evaluate(plan, folder, settings, args))
+        except SolverError as error:
+            raise ValueError(f"the solver failed: {error}") from None
+        except KeyboardInterrupt:
+            print(f"Stopped. The same command goes on from {folder.path}", file=sys.stderr)
+            raise
+    print(report.markdown())
+    print(f"{folder.path} has report.md, results.json and the details", file=sys.stderr)
+    return 0
+
+
+def _plan(args: argparse.Namespace) -> Plan:
+    def generated() -> list[Pair]:
+        return pairs(args.split, args.rows or _GENERATED_SENTENCES, args.seed)
+
+    def named(given: str) -> tuple[str, Sequence[Row | Pair]]:
+        if given == GENERATED:
+            return given, generated()
+        rows = load(given, data=args.data, split=args.split, seed=args.seed)
+        return rows[0].benchmark, rows[: args.rows]
+
+    items: dict[str, Sequence[Row | Pair]] = {}
+    for name, loaded in map(named, dict.fromkeys(args.names)):
+        if items.setdefault(name, loaded) is not loaded:
+            raise ValueError(f"two data sets would both be called {name}")
+    return Plan(
+        items=[item for each in items.values() for item in each],
+        thresholds=min(args.rows or _MOST_THRESHOLDS, _MOST_THRESHOLDS),
+        ablate=args.ablate,
+        mutated=generated() if args.ablate else (),
+        split=args.split,
+        seed=args.seed,
+        concurrency=args.concurrency,
+    )
+
+
+async def _evaluate(
+    plan: Plan, folder: Folder, settings: Settings, args: argparse.Namespace
+) -> Report:
+    from logictrack_vllm.engines.standalone import translator_model  # Slow to import.
+
+    async with translator_model(settings, args.model, args.vllm_flags) as (model, trained):
+        return await evaluate(plan, folder, settings, model, trained)

@@ -1,0 +1,157 @@
+import json
+from contextlib import asynccontextmanager
+
+import pytest
+
+from logictrack_benchmarks.accuracy.metrics import Estimate
+from logictrack_benchmarks.generated import pairs
+from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.translation import command
+from logictrack_benchmarks.translation.decisions import decide_ledger
+from logictrack_benchmarks.translation.report import Report
+from logictrack_vllm.audit.doubts import PRESUMPTION, Doubt
+from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.model import ModelError
+from logictrack_vllm.audit.trace import Given
+from logictrack_vllm.cli.main import main
+from logictrack_vllm.engines import standalone
+from logictrack_vllm.logic.decision import Result
+from logictrack_vllm.logic.text import to_text
+
+RULE, FACT, CLAIM = "Every pilot is insured.", "Mara is a pilot.", "Mara is insured."
+MISREAD, UNKNOWN_TO_IT = "Mara is not rich.", "Tom is a cook."
+FORMULAS = {
+    RULE: "forall x. pilot(x) -> insured(x)",
+    FACT: "pilot(mara)",
+    CLAIM: "insured(mara)",
+    "Mara is not a pilot.": "not pilot(mara)",
+    "Mara is not insured.": "not insured(mara)",
+    "Mara is rich.": "rich(mara)",
+    "Morgan is insured.": "insured(morgan)",
+    "If something is insured, then it is a pilot.": "forall x. insured(x) -> pilot(x)",
+    MISREAD: "rich(mara)",
+}
+PROVED = {"premises": [RULE, FACT], "claim": CLAIM, "answer": "True"}
+
+
+@pytest.fixture
+def model(learned, monkeypatch):
+    generated = {pair.text: to_text(pair.formula) for pair in pairs("train", 4)}
+    model = learned(FORMULAS | generated)
+
+    @asynccontextmanager
+    async def translator_model(*_):
+        yield model, True
+
+    monkeypatch.setattr(standalone, "translator_model", translator_model)
+    monkeypatch.setattr(command, "pairs", lambda _, count, seed: pairs("train", min(count, 4)))
+    return model
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "run"
+
+
+@pytest.fixture
+def measure(model, tmp_path, out):
+    """Runs the command, and gives a table's lines with each share as `(count, n)`."""
+
+    def measure(*given):
+        rows = [each for each in given if isinstance(each, dict)]
+        path = tmp_path / "mine.jsonl"
+        path.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+        flags = [each for each in given if isinstance(each, str)]
+        assert main(["eval-translator", *[str(path)] * bool(rows), *flags, "--out", str(out)]) == 0
+        report = Report.model_validate_json((out / "results.json").read_text())
+        return {
+            title: [
+                {
+                    name: c if isinstance(c, str | int) else (c.count, c.n)
+                    for name, c in line.items()
+                }
+                for line in lines
+            ]
+            for title, lines in report.tables.items()
+        }
+
+    return measure
+
+
+def test_a_gap_keeps_a_right_decision_from_being_verifiable(measure, out, capsys):
+    gap = PROVED | {"premises": [RULE, FACT, UNKNOWN_TO_IT], "tier": "tricky"}
+    no_claim = PROVED | {"claim": UNKNOWN_TO_IT, "answer": "Unknown", "tier": "tricky"}
+    tables = measure(PROVED | {"tier": "plain"}, gap, no_claim)
+    right = {line["Data set"]: line["Right"] for line in tables["Decisions"]}
+    assert right == {"mine": (2, 3), "mine: plain": (1, 1), "mine: tricky": (1, 2)}
+    assert tables["Verifiable decisions"][0]["Coverage"] == (1, 3)
+    assert tables["Sentences"][0].items() >= {"Translated": (8, 10), "Distinct": 4}.items()
+    assert "2/3 66.7% (20.8–93.9)" in capsys.readouterr().out
+    details = [json.loads(line) for line in (out / "rows.jsonl").read_text().splitlines()]
+    assert "gap" in {doubt["guard"] for row in details for doubt in row["decided"]["doubts"]}
+    share = Report.model_validate_json((out / "results.json").read_text()).tables["Decisions"][0]
+    assert share["Right"].estimate == Estimate.of([1, 1, 0])
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"premises": [RULE, FACT], "options": ["Mara is not insured.", CLAIM], "answer": "B"},
+        {"premises": [FACT, "Mara is not a pilot."], "claim": CLAIM, "answer": "Inconsistent"},
+        {"message": f"{RULE} {FACT} Is it true that {CLAIM[:-1]}?", "answer": "yes"},
+    ],
+)
+def test_options_clashes_and_messages_are_decided(measure, row):
+    assert measure(row)["Verifiable decisions"][0]["Agree with the label"] == (1, 1)
+
+
+def test_a_row_that_cannot_be_read_has_no_decision(measure):
+    assert measure({"message": "Hello?", "answer": "yes"})["Decisions"][0]["No decision"] == 1
+
+
+def test_precision_goes_by_gold_logic_where_the_label_is_wrong(measure):
+    logic = {"premises_logic": ["forall x. P(x) -> I(x)", "P(mara)"], "claim_logic": "I(mara)"}
+    [line] = measure(PROVED | logic | {"answer": "False"})["Verifiable decisions"]
+    assert (line["Precision"], line["Agree with the label"]) == ((1, 1), (0, 1))
+    assert line["Judged by gold logic"] == 1
+
+
+async def test_a_presumption_settles_an_unknown_only_in_its_own_column(pool, monkeypatch):
+    async def doubts(*_):
+        return [Doubt(PRESUMPTION, "it goes without saying", Result.TRUE)]
+
+    monkeypatch.setattr("logictrack_benchmarks.translation.decisions.doubts_about_claim", doubts)
+    decided = await decide_ledger(pool, Ledger((), Given(text=CLAIM, formula=FORMULAS[CLAIM])))
+    assert (decided.answer, decided.presumed) == ("Unknown", "True")
+    assert decided.is_verifiable([PRESUMPTION]) and not decided.is_verifiable()
+
+
+def test_only_the_undamaged_step_is_verified(measure, monkeypatch):
+    row = Row("prontoqa", "1", "Is it?", "True", {"True": "True"}, (RULE, FACT), CLAIM)
+    monkeypatch.setattr(command, "load", lambda *_, **__: [row])
+    tables = measure("prontoqa", "--rows", "2")
+    assert tables["Sentences"][0]["Equivalent to gold"] == (3, 3)
+    assert tables["Steps verified"][0].items() >= {"Undamaged": (1, 1), "Damaged": (0, 4)}.items()
+
+
+def test_an_ablation_shows_what_the_guards_and_doubts_block(measure, model, out):
+    misread = {"premises": [MISREAD], "claim": "Mara is rich.", "answer": "False"}
+    gap = PROVED | {"premises": [RULE, FACT, UNKNOWN_TO_IT]}
+    measure(misread, gap, "generated")
+    asked = len(model.asked)
+    tables = measure(misread, gap, "generated", "--ablate")
+    assert len(model.asked) == asked
+    by_guard = {line["Off"]: line for line in tables["Each guard off"] if line["Coverage"][1]}
+    assert (by_guard["none"]["Precision"], by_guard["all"]["Precision"]) == ((0, 0), (0, 1))
+    by_doubt = {line["Ignored"]: line for line in tables["Each doubt ignored"]}
+    assert by_doubt["gap"]["Right decisions blocked"] == 1
+    total = tables["Mutated formulas, by mutation"][-1]
+    assert total["Pass"][0] < total["Pass with all off"][0]
+    assert MISREAD in (out / "ablations.jsonl").read_text()
+
+
+def test_an_outage_fails_the_run(model, out, capsys):
+    model.failure = ModelError("it is down")
+    assert main(["eval-translator", "generated", "--out", str(out)]) == 2
+    assert "the translator failed: it is down" in capsys.readouterr().err
+    assert not (out / "results.json").exists()

@@ -1,0 +1,79 @@
+from dataclasses import replace
+
+import pytest
+
+from logictrack_benchmarks.data.parts import IS_IT_TRUE, gold_logic
+from logictrack_benchmarks.gold import templates
+from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.translation.damage import Damage, is_as_meant, trials
+from logictrack_benchmarks.translation.mutations import MUTATIONS, mutants
+from logictrack_benchmarks.translation.thresholds import threshold_trials
+from logictrack_vllm.logic.parser import parse
+
+
+def row(*premises, claim="The dog is red."):
+    return Row("proofwriter", "1", IS_IT_TRUE, "True", {}, premises, claim)
+
+
+async def texts(pool, row):
+    return {trial.damage: trial.text for trial in await trials(pool, row, seed=0)}
+
+
+async def test_a_templated_step_is_damaged_in_each_way(pool):
+    story = row("The cat is big.", "If something is big then it chases the dog.")
+    assert await texts(pool, story) == {
+        None: "The cat chases the dog.",
+        Damage.NEGATION: "The cat does not chase the dog.",
+        Damage.NAME: "The dog chases the dog.",
+        Damage.CONVERSE: "If something chases the dog, then it is big.",
+        Damage.PREMISE: "The cat chases the dog.",
+    }
+    assert all(templates.read(t.text) == t.formula for t in await trials(pool, story, seed=0))
+
+
+async def test_a_published_step_takes_its_words_from_the_sentences(pool):
+    premises = ("Ada does not keep bees.", "If Ada does not keep bees, then she has a garden.")
+    formulas = ("not bee(Ada)", "not bee(Ada) -> garden(Ada)")
+    logic = gold_logic(premises, formulas, None, None)
+    found = await texts(pool, replace(row(*premises), benchmark="proverqa", logic=logic))
+    assert found[None] == "Ada has a garden."
+    assert found[Damage.NEGATION] == "Ada does not have a garden."
+    assert found[Damage.NAME] == "Morgan has a garden."
+
+
+async def test_damage_that_still_follows_is_left_out(pool):
+    rules = ("Big things are red.", "Red things are big.", "All big things are red.")
+    story = row("Bob is big.", "Ann is big.", *rules, claim="Bob is red.")
+    found = {trial.damage: trial for trial in await trials(pool, story, seed=0)}
+    assert Damage.CONVERSE not in found
+    assert found[Damage.NAME].text == "Morgan is red."
+    assert found[Damage.PREMISE].dropped not in rules
+
+
+async def test_premises_that_clash_give_no_steps(pool):
+    assert not await texts(pool, row("Bob is big.", "Bob is not big.", "Big things are red."))
+
+
+async def test_each_threshold_problem_has_a_correct_step_and_a_damaged_one(pool):
+    for number in range(24):
+        correct, damaged = threshold_trials(number, seed=0)
+        assert (correct.damage, damaged.damage) == (None, Damage.NUMBER)
+        assert await is_as_meant(pool, correct) and await is_as_meant(pool, damaged)
+
+
+@pytest.mark.parametrize(
+    ("mutation", "formula", "expected"),
+    [
+        ("negation flipped", "not a(t) and b(t)", ["a(t) and b(t)", "not a(t) and not b(t)"]),
+        ("arguments swapped", "likes(ann, tom)", ["likes(tom, ann)"]),
+        ("arrow reversed", "forall x. a(x) -> b(x)", ["forall x. b(x) -> a(x)"]),
+        ("and for or, or the reverse", "a(t) and b(t)", ["a(t) or b(t)"]),
+        ("quantifier changed", "exists x. a(x)", ["forall x. a(x)"]),
+        ("conjunct dropped", "a(t) and b(t)", ["a(t)", "b(t)"]),
+        ("number changed", "age(t) = 3", ["age(t) = 4", "age(t) = 30"]),
+        ("name swapped", "a(ann) or b(tom)", ["a(tom) or b(tom)", "a(ann) or b(ann)"]),
+        ("word dropped", "old_pilot(t)", ["pilot(t)", "old(t)"]),
+    ],
+)
+def test_a_mutation_changes_one_place(mutation, formula, expected):
+    assert mutants(parse(formula), MUTATIONS[mutation]) == list(map(parse, expected))
