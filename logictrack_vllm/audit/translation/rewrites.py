@@ -85,10 +85,8 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
         rf"\bbut {_THE_TWO} are not mutually exclusive\b|\b(?:and|or) (?:possibly|perhaps) both\b",
         "or both",
     ),
-    (
-        rf"\bbut (?:{_THE_TWO} are mutually exclusive|\w+ can not (?:do|be|have) both|never both)\b",
-        "but not both",
-    ),
+    (rf"\bbut {_THE_TWO} are mutually exclusive\b", "but not both"),
+    (r"\bbut (?:\w+ can not (?:do|be|have)|never) both\b", "but not both"),
     (r",? \(?(but not both|or both)(?: at the same time| at once| simultaneously)?\b\)?", r" \1"),
     (r",? \(?but (?:it(?:'s| is) )?not necessarily both\b\)?", ""),
     (r"\b(can|will|must) either\b", r"either \1"),
