@@ -9,7 +9,7 @@ from tests.scripted import Phrasebook, Scripted, problem, roles
 
 REASONING = {
     "ledger": "Answer: True\n",
-    "paper": "Step 1:\nPremises:\n- Mara is a pilot.\nExplanation: So.\nDerived Fact: Mara works.\n",
+    "paper": "Step 1:\nPremises:\n- Mara is a pilot.\nExplanation: So\nDerived Fact: Mara flies\n",
 }
 
 

@@ -1,6 +1,7 @@
 """Fine-tune a LoRA adapter. Run the same command again to resume."""
 
 import argparse
+import os
 
 from logictrack_training.translator import command as translator
 
@@ -17,4 +18,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    # Left to spin for milliseconds, OpenMP's threads starve each other on a busy machine.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     return int(_ACTIONS[args.action].run(args))
