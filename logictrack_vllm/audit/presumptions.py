@@ -52,8 +52,8 @@ def _kind(premise: Given) -> str | None:
         case Quantified(Quantifier.FORALL, _, Compound(connective, left, result)):
             noun, *conditions = members(left, AND)
             has_choice = isinstance(result, Compound) and result.connective is not AND
-            is_noun = isinstance(noun, Atom) and len(noun.args) == 1
-            if connective is IMPLIES and is_noun and (conditions or has_choice):
+            goes_on = connective is IMPLIES and (conditions or has_choice)
+            if goes_on and isinstance(noun, Atom) and len(noun.args) == 1:
                 return noun.name
     return None
 

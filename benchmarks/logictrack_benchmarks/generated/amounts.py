@@ -80,11 +80,8 @@ def figure(scene: Scene, plural: bool) -> Phrase:
 
 
 def reading(scene: Scene, plural: bool) -> Phrase:
-    """As in "balance is $500", to follow a possessive. It is read as "has a balance of $500"."""
-    entry = scene.fresh(list(scene.topic.attributes))
-    having = "has " + _QUANTITY.sub(r"of \g<0>", entry)
-    said = _filled(scene, having, scene.topic.attributes[entry], {Relation.EQUAL: ["is {}"]})
-    return Phrase(said.text.removeprefix("has ").replace(" of is ", " is "), said.formula)
+    """As in "balance is $500", to follow a possessive."""
+    return _attribute(scene, {Relation.EQUAL: ["is {}"]})
 
 
 def limit(scene: Scene) -> Phrase:
@@ -109,8 +106,11 @@ def _measure(scene: Scene, wordings: Wordings, plural: bool) -> Phrase:
 
 
 def _attribute(scene: Scene, wordings: Wordings) -> Phrase:
+    """ "Balance is $500" has the formula of "has a balance of $500"."""
     entry = scene.fresh(list(scene.topic.attributes))
-    return _filled(scene, entry, scene.topic.attributes[entry], wordings)
+    having = "has " + _QUANTITY.sub(r"of \g<0>", entry)
+    said = _filled(scene, having, scene.topic.attributes[entry], wordings)
+    return Phrase(said.text.removeprefix("has ").replace(" of ", " ", 1), said.formula)
 
 
 def _filled(scene: Scene, entry: str, values: range, wordings: Wordings) -> Phrase:

@@ -10,10 +10,10 @@ from pathlib import Path
 from logictrack_benchmarks.accuracy.command import positive
 from logictrack_benchmarks.data import BENCHMARKS, load
 from logictrack_benchmarks.generated import Pair, pairs
+from logictrack_benchmarks.gold import templates
 from logictrack_benchmarks.row import Row
-from logictrack_benchmarks.translation.evaluation import SETTINGS, Plan, evaluate
-from logictrack_benchmarks.translation.examiner import GENERATED
 from logictrack_benchmarks.translation.folder import Folder
+from logictrack_benchmarks.translation.plan import GENERATED, SETTINGS, Plan
 from logictrack_benchmarks.translation.report import Report
 from logictrack_vllm.cli.flags import add_settings, given_settings, read_settings, remote_model, url
 from logictrack_vllm.logic.pool import SolverError
@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"of each data set (default: all, and {_GENERATED_SENTENCES} {GENERATED} sentences)",
     )
-    add("--seed", type=int, default=0, help="for the split, the rows and the damage")
+    add("--seed", type=int, default=0, help="for generated sentences and the damage")
     add("--ablate", action="store_true", help="also measure what each guard and each doubt buys")
     add(
         "--out",
@@ -90,7 +90,8 @@ def _plan(args: argparse.Namespace) -> Plan:
     def named(given: str) -> tuple[str, Sequence[Row | Pair]]:
         if given == GENERATED:
             return given, generated()
-        rows = load(given, data=args.data, split=args.split, seed=args.seed)
+        # Training divides the sets with the default seed, and another would test on its rows.
+        rows = load(given, data=args.data, split=args.split)
         return rows[0].benchmark, rows[: args.rows]
 
     items: dict[str, Sequence[Row | Pair]] = {}
@@ -100,6 +101,7 @@ def _plan(args: argparse.Namespace) -> Plan:
     return Plan(
         items=[item for each in items.values() for item in each],
         thresholds=min(args.rows or _MOST_THRESHOLDS, _MOST_THRESHOLDS),
+        familiar=_familiar(args),
         ablate=args.ablate,
         mutated=generated() if args.ablate else (),
         split=args.split,
@@ -108,10 +110,19 @@ def _plan(args: argparse.Namespace) -> Plan:
     )
 
 
+def _familiar(args: argparse.Namespace) -> frozenset[str]:
+    """Templates repeat whole sentences from one story to the next."""
+    templated = (name for name in args.names if name.partition("=")[0] in templates.BENCHMARKS)
+    rows = (row for name in templated for row in load(name, data=args.data, split="train"))
+    return frozenset(text for row in rows for text in (*(row.premises or ()), row.claim) if text)
+
+
 async def _evaluate(
     plan: Plan, folder: Folder, settings: Settings, args: argparse.Namespace
 ) -> Report:
-    from logictrack_vllm.engines.standalone import translator_model  # Slow to import.
+    # Slow to import.
+    from logictrack_benchmarks.translation.evaluation import evaluate
+    from logictrack_vllm.engines.standalone import translator_model
 
     async with translator_model(settings, args.model, args.vllm_flags) as (model, trained):
         return await evaluate(plan, folder, settings, model, trained)

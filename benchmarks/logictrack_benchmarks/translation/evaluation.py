@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from typing import TypeVar
@@ -11,12 +10,12 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TextColumn
 
-from logictrack_benchmarks.generated import Pair
 from logictrack_benchmarks.row import Row
 from logictrack_benchmarks.translation import damage, measures
 from logictrack_benchmarks.translation.equivalence import Comparer
 from logictrack_benchmarks.translation.examiner import Examiner
 from logictrack_benchmarks.translation.folder import Folder
+from logictrack_benchmarks.translation.plan import SETTINGS, Plan
 from logictrack_benchmarks.translation.product import Product
 from logictrack_benchmarks.translation.recording import Recording
 from logictrack_benchmarks.translation.records import Checked, Sentences
@@ -31,22 +30,6 @@ from logictrack_vllm.settings import Settings
 
 Item = TypeVar("Item")
 Found = TypeVar("Found")
-
-SETTINGS = ("strict", "repairs", "solver_timeout")
-"""Those that the results depend on, beside the model."""
-
-
-@dataclass(frozen=True)
-class Plan:
-    """`thresholds` counts the threshold problems. `mutated` has the formulas for `ablate`."""
-
-    items: Sequence[Row | Pair]
-    thresholds: int
-    ablate: bool
-    mutated: Sequence[Pair]
-    split: str
-    seed: int
-    concurrency: int
 
 
 async def evaluate(
@@ -73,7 +56,7 @@ class _Evaluation:
         rows = await self._examine("rows", self._product)
         self._folder.drop_details()
         self._folder.write_details("rows", rows)
-        self._add("Sentences", measures.sentences(rows))
+        self._add("Sentences", measures.sentences(rows, self._plan.familiar))
         self._add("Decisions", measures.decisions(rows))
         self._add("Verifiable decisions", measures.verifiable(rows))
         await self._damage_steps()

@@ -5,6 +5,7 @@ from logictrack_benchmarks.gold import templates
 from logictrack_benchmarks.row import Row
 from logictrack_benchmarks.translation.decisions import Decided, decide_gold, decide_ledger
 from logictrack_benchmarks.translation.equivalence import Comparer
+from logictrack_benchmarks.translation.plan import GENERATED
 from logictrack_benchmarks.translation.product import Product, read
 from logictrack_benchmarks.translation.records import Outcome, Sentences, Translated
 from logictrack_vllm.audit.ledger import Ledger
@@ -13,8 +14,6 @@ from logictrack_vllm.audit.trace import Given
 from logictrack_vllm.audit.translation.guards import GUARDS
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.pool import SolverPool
-
-GENERATED = "generated"
 
 
 class Examiner:

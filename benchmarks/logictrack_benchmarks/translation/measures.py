@@ -20,15 +20,17 @@ Item = TypeVar("Item")
 Marked = TypeVar("Marked", bound=Sentences)
 
 
-def sentences(rows: Sequence[Sentences]) -> Iterator[Line]:
+def sentences(rows: Sequence[Sentences], familiar: Collection[str] = ()) -> Iterator[Line]:
     for name, group in _by_tier(rows):
         stated = _stated(group)
         accepted = [each.match for each in stated if each.match]
+        new = {each.text: each.match for each in stated if each.gold and each.text not in familiar}
         yield {
             "Data set": name,
             "Distinct": len({each.text for each in stated}),
             "Translated": Share.of(each.formula is not None for each in stated),
             "Equivalent to gold": Share.of(e.match is Match.EQUIVALENT for e in stated if e.gold),
+            "Equivalent, of new": Share.of(match is Match.EQUIVALENT for match in new.values()),
             "Wrong, of accepted": Share.of(match is not Match.EQUIVALENT for match in accepted),
             "Wrong beyond naming, of accepted": Share.of(
                 match not in (Match.EQUIVALENT, Match.RENAMED) for match in accepted

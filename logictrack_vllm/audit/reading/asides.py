@@ -51,7 +51,8 @@ _SCOPING = pattern(
     rf"""\b(?:{CONDITION}|not|no|none|one|some|either|false|old|former|for|without|before|after)\b
     | n't | ^only\b | \bonly$"""
 )
-_EXERCISE = pattern(r"\b(?:puzzle|riddle|quiz|exercise|homework|syllogism)\b")
+_EXERCISE = pattern(r"\b(?:puzzle|riddle|quiz|exercise|homework|syllogism)s?\W*\d*\W*$")
+_ABOUT_ANYONE = pattern(r"\b(?:(?:every|any|some|no)\s?(?:one|body)|people|you)\b")
 _DOCUMENT = pattern(r"\b(?:polic(?:y|ies)|rules|facts|handbook|guidelines|terms)\b")
 
 
@@ -112,6 +113,7 @@ def title_doubt(title: str, body: Sequence[str]) -> str | None:
     """A title limits nothing if the text opens on its topic, as "Pilots" and "Every pilot" do."""
     topic = stems(title) - _ABOUT_THE_PROBLEM
     opens_on_it = not sets_a_scope(title) and topic <= stems(" ".join(body[:1]))
+    opens_on_it &= not any(map(_ABOUT_ANYONE.search, body))
     if opens_on_it or is_mere_title(title, " ".join(body)):
         return None
     return f'The title "{title}" may limit what the rules cover.'

@@ -64,6 +64,7 @@ _PLAIN_CLAUSE = re.compile(
     rf"(?i:(?:{CONDITION})\s)?(?:(?i:the) \w+|\w+ and [A-Z]\w+) (?!is |are )\w+ "
 )
 _INTRODUCED = pattern(r"(?<!\bis\s)(?<!\bnot\s)\b(?:an?|the|my|our)\s")
+_IT_IS = pattern(r"it(?:'s|\s(?:is|was|will\sbe))\b")
 _SOMEONE = pattern(r"\b(?:some|any)(?:one|body)\b")
 _LOWER_CASE_WORD = re.compile(r"(?<= )[a-z]+")
 _MOST_PRONOUNS = 12
@@ -147,7 +148,13 @@ class Antecedents:
             return False
         if pronoun["word"].lower() == "it":
             return self._is_the_thing(subject, pronoun, before)
-        return pronoun["word"].lower() in ("he", "she")
+        if pronoun["word"].lower() not in ("he", "she"):
+            return False
+        # In "Tom is ill. If Mara cooks, he eats", only the names' genders tell who eats.
+        return not self._follows_another(subject) or self._usage.ties(subject, pronoun)
+
+    def _follows_another(self, subject: str) -> bool:
+        return bool(self._people(self._previous.text) - {subject})
 
     def _stands_alone(self, subject: str, pronoun: re.Match[str], before: str) -> bool:
         has_company = self._people(before) - {subject} or _SOMEONE.search(before)
@@ -166,7 +173,7 @@ class Antecedents:
                 return False
             rival = _ANOTHER_THING if word == "its" else PLURAL
             has_rival |= rival.search(self._previous.text.partition(subject)[0]) is not None
-        return not has_rival or self._usage.is_own(subject, pronoun)
+        return not has_rival or self._usage.is_own(subject, pronoun, self._follows_another(subject))
 
     def _has_one_owner(self, before: str) -> bool:
         """Whether a clause such as "The teacher shares" has nobody but its subject to speak of."""
@@ -181,6 +188,10 @@ class Antecedents:
         if subject in self._genders or genders_in(sentence) or _INTRODUCED.search(before):
             return False
         has_rival = self._has_things or not all(map(PLURAL.fullmatch, objects(subject, before)))
+        # "If Ann drives, it is dangerous" is about the driving.
+        has_rival |= _IT_IS.match(sentence, start) is not None and not IT_IS_A.match(
+            sentence, start
+        )
         return not has_rival or self._usage.is_said_of(subject, sentence[pronoun.end() :])
 
     def _is_bound(self, word: str, before: str, sentence: str) -> bool:

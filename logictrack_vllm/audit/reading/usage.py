@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from logictrack_vllm.audit.reading.subjects import named_subject
-from logictrack_vllm.audit.reading.words import pattern, plain, stems
+from logictrack_vllm.audit.reading.words import pattern, plain, stems, words
 
 _POSSESSED = pattern(r"\b(?:his|her|its|their)\s(?:own\s)?(\w+)")
 _HELD = pattern(r"(?<!\bis\s)\b(?:an?|the)\s(\w+(?:\s\w+)?)")
@@ -37,10 +37,11 @@ class Usage:
         for clause in _PREDICATE_END.split(premise):
             self._predicates[subject].add(frozenset(stems(clause.partition(subject)[2])))
 
-    def is_own(self, subject: str, possessive: re.Match[str]) -> bool:
+    def is_own(self, subject: str, possessive: re.Match[str], follows_another: bool) -> bool:
         """Whether the subject goes by this pronoun, or others have such a thing of their own.
 
-        After "Tom has a car", the car is not one of those.
+        After "Tom has a car", the car is not one of those. Straight after a sentence about someone
+        else, a general rule about "their car" is no sign either.
         """
         possessed = _POSSESSED.match(possessive.string, possessive.start())
         noun = frozenset(stems(possessed[1] if possessed else ""))
@@ -48,7 +49,15 @@ class Usage:
             return False
         called = _CALLED.get(possessive[0].lower())
         goes_by = called is not None and any(map(called.search, self._about[subject]))
-        return goes_by or bool(self._owners[noun] - {subject})
+        return goes_by or any(
+            owner or not follows_another for owner in self._owners[noun] - {subject}
+        )
+
+    def ties(self, subject: str, pronoun: re.Match[str]) -> bool:
+        """Whether another sentence calls the subject so, or says of it what follows the pronoun."""
+        others = " ".join(text for text in self._about[subject] if text != pronoun.string)
+        said = map(stems, _PREDICATE_END.split(pronoun.string[pronoun.end() :]))
+        return pronoun[0].lower() in words(others) or any(s and s <= stems(others) for s in said)
 
     def is_said_of(self, subject: str, rest: str) -> bool:
         """Whether a premise says, or denies, of the name itself what `rest` starts by saying."""

@@ -34,6 +34,7 @@ COPULA = one_of(lexicon.COPULAS)
 AUXILIARY = COPULA | say("do", "does")
 ARTICLE = maybe(one_of(lexicon.INDEFINITE))
 NOT = word(lambda w: w.text in ("not", "never", "no") and not w.content)
+_QUANTIFYING = lexicon.OBJECTS - lexicon.GENERIC - {"both"}
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,12 @@ def literal(formula: Formula, scope: Scope) -> Pattern:
     negated = isinstance(formula, Not)
     match formula.body if isinstance(formula, Not) else formula:
         case Atom(name, (subject, *objects)) if _may_recur(subject) or subject not in objects:
-            return _predicate(name, [scope.mention(term) for term in objects], negated)
+            if negated and not _QUANTIFYING.isdisjoint(parts(name)):
+                # "Does not trust someone" may mean that there is one whom they distrust.
+                return NEVER
+            # In "anyone who Tom manages", Tom is the subject.
+            mentions = [_after_verb(name) + scope.mention(term) for term in objects]
+            return _predicate(name, mentions, negated)
         case Comparison(relation, Function(name, (_,)), Number() as number):
             if parts(name)[0] in ("can", "could", "may", "might"):
                 # What is allowed or possible is a range, and no one value.
@@ -78,6 +84,12 @@ def literal(formula: Formula, scope: Scope) -> Pattern:
             unnamed = maybe(say("aged")) + maybe(AUXILIARY) + stated + maybe(say("age"))
             return pattern | unnamed if name == "age" else pattern
     return NEVER
+
+
+def _after_verb(name: str) -> Pattern:
+    """Where an object can stand: after a word of the predicate, or after another object."""
+    said = {*stems(name), "with", "without"}
+    return after(lambda w: w.stem in said or w.name)
 
 
 def _may_recur(subject: Term) -> bool:
@@ -144,15 +156,25 @@ def _can_mean(topic: Term, words: Words, at: int) -> bool:
     earlier = words[:at]
     empty = any(w.stem in lexicon.WEATHER for w in words[at + 1 : at + 3])
     rival = any(a.content and b.text in lexicon.INDEFINITE for a, b in pairwise(earlier))
-    bound = any(w.text in ("something", "anything") for w in earlier)
-    is_subject = at > 0 and words[at - 1].text in ("then", ",")
-    if words[at].text == "it" and (empty or (rival and not (bound and is_subject))):
+    if words[at].text == "it" and (empty or rival):
         return False
     if not isinstance(topic, Function):
-        return bool(earlier)
+        return bool(earlier) and not _has_animate_object(earlier)
     # "They" after "Members" shows that it was a class, and no name.
     is_class = words[at].text == "they" and words[0].plural
     return {w.text for w in earlier if w.name} == {topic.name} and not is_class
+
+
+def _has_animate_object(words: Words) -> bool:
+    """As in "if someone has children", and not in "if a new student" or "if someone is a child"."""
+    said = [word for word in words if word.text not in lexicon.INDEFINITE]
+    return any(
+        noun.stem in lexicon.ANIMATE
+        and at > 0
+        and (before.text in lexicon.PREPOSITIONS | lexicon.FINITE or before.plural or noun.plural)
+        and before.content
+        for at, (before, noun) in enumerate(pairwise(said))
+    )
 
 
 def _can_end(words: Words, at: int) -> bool:

@@ -42,16 +42,8 @@ class Meaning(NamedTuple):
 
     @classmethod
     def of(cls, symbol: Symbol, spelling: str | None = None) -> Meaning:
-        words = (parts if is_constant(symbol) else stems)(spelling or symbol.name)
-        if (
-            isinstance(symbol, Function)
-            and symbol.args
-            and words[:1] == ("have",)
-            and "of" in words
-        ):
-            # "Has a score of 80" and "whose score is 80" give one measure.
-            words = tuple(word for word in words[1:] if word != "of")
-        return cls(type(symbol), len(symbol.args), words)
+        words = parts if is_constant(symbol) else stems
+        return cls(type(symbol), len(symbol.args), words(spelling or symbol.name))
 
 
 @dataclass(frozen=True)

@@ -62,8 +62,17 @@ MEASURES = _set(
     "income length level limit pressure price rate rating revenue salary score size speed "
     "temperature tenure total value wage weight"
 )
+ANIMATE = _set(
+    "animal baby cat child client customer daughter dependant dependent dog employee friend guest "
+    "kid minor parent partner passenger patient pet relative son spouse student tenant visitor"
+)
+"""As objects, these rival the subject for a later "they"."""
+REFUSING = _set("avoid ban banned barred fail failed forbidden prohibited refuse refused unable")
+GRANTING = _set("able allowed entitled need obliged permitted required want")
+"""Like a modal, one of these reaches over a whole "or"."""
 NO_CONDITION = _set(
-    "even as ask asked check checked decide know knew see sure tell wonder day time year moment"
+    "even as ask asked check checked decide know knew see sure tell wonder day time year moment "
+    "choose state remember"
 )
 """After these, "if" means "whether" or "although", and "when" names a time."""
 WEATHER = _set("rain raining snow snowing sunny cloudy windy")

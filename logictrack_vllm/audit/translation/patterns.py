@@ -60,9 +60,17 @@ def deferred(build: Callable[P, Pattern]) -> Callable[P, Pattern]:
 
     @wraps(build)
     def defer(*args: P.args, **kwargs: P.kwargs) -> Pattern:
-        built = cache(lambda: build(*args, **kwargs))
-        matched = cache(lambda words, starts: built()(words, set(starts)))
-        return Pattern(lambda words, starts: matched(words, frozenset(starts)))
+        built: Pattern | None = None
+        ends: dict[tuple[Words, frozenset[int]], set[int]] = {}
+
+        def advance(words: Words, starts: set[int]) -> set[int]:
+            nonlocal built
+            if (key := (words, frozenset(starts))) not in ends:
+                built = built or build(*args, **kwargs)
+                ends[key] = built(words, starts)
+            return ends[key]
+
+        return Pattern(advance)
 
     return defer
 

@@ -82,7 +82,11 @@ _DENIAL = say("it is not true that", "it is not a case that", "it is false that"
 
 def says(words: Words, variants: Iterable[Formula]) -> bool:
     """Whether the words say one of the formulas."""
-    denial = _DENIAL | say("not") + before(one_of(lexicon.UNIVERSAL | lexicon.EVERYONE))
+    # In "it is not true that Tom is rich, but Ann is", the denial ends at the comma.
+    one_clause = not any(a.text == "," and b.text in ("but", "and") for a, b in pairwise(words))
+    denial = (_DENIAL if one_clause else NEVER) | say("not") + before(
+        one_of(lexicon.UNIVERSAL | lexicon.EVERYONE)
+    )
     ways = (_statement(one) | denial + _statement(negate(one)) for one in map(normal, variants))
     return matches(words, ways)
 
@@ -225,7 +229,7 @@ def _is_present(words: Words) -> bool:
 def _states_rule(words: Words, at: int) -> bool:
     """Whether "a pilot" means any pilot. In "a pilot is late" it may well mean one."""
     cues = one_of(lexicon.MODALS | lexicon.RELATIVES) | say(
-        "if", "when", "unless", "with", "without", "either", "is a", "is an"
+        "if", "when", "unless", "with", "either", "is a", "is an"
     )
     return bool(cues(words, set(range(at, len(words)))))
 
@@ -240,7 +244,9 @@ def _conditional(formula: Formula, scope: Scope, subjects: _Subjects) -> Pattern
         return _clause(part, scope, opening)
 
     if formula.connective is IFF:
-        anyone = every and every | one_of(lexicon.SOMEONE)
+        anyone = (
+            every | one_of(lexicon.SOMEONE) if every and subject_of(right) == scope.topic else every
+        )
         return clause(left, anyone) + COMMA + say("if and only if") + clause(right)
     default = clause(right, every) | clause(negate(right), subjects.none)
     # In "Tom stays and Ann goes if it rains", Tom may stay whatever the weather.

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 from logictrack_vllm.audit.translation import lexicon
@@ -31,7 +32,7 @@ from logictrack_vllm.audit.translation.patterns import (
     word,
 )
 from logictrack_vllm.audit.translation.shape import AND, OR, members, negate, subject_of, symbols
-from logictrack_vllm.audit.translation.words import Word, Words, parts
+from logictrack_vllm.audit.translation.words import Word, Words, parts, stems
 from logictrack_vllm.logic.formula import (
     Atom,
     Compound,
@@ -54,6 +55,8 @@ TRANSITIVE = word(lambda w: w.content and w.text not in lexicon.PREPOSITIONS) + 
 
 _LONGEST_HEAD = 4
 _GENERIC = word(lambda w: not w.content and w.text in lexicon.GENERIC)
+_AS_A_PERSON = after(lambda w: w.stem not in lexicon.ANIMATE) + _GENERIC
+"""A calm person is calm, but a dog person is no dog."""
 _ONE_WHO = (say("someone", "something") | ARTICLE + _GENERIC) + one_of(lexicon.RELATIVES)
 _MODIFIER = one_of(lexicon.PREPOSITIONS | lexicon.SIGNS | {"without"}) | word(
     lambda w: w.text.endswith(("ed", "ing"))
@@ -61,8 +64,10 @@ _MODIFIER = one_of(lexicon.PREPOSITIONS | lexicon.SIGNS | {"without"}) | word(
 """What can follow a noun with no "who"."""
 _GOVERNING = (lexicon.FINITE | {"to"}) - {"has", "have"}
 """Words that reach over a list of bare verbs: "wants to sing and dance"."""
-_OUTSCOPING = lexicon.OUTSCOPES_NOT | lexicon.HEDGES
-_CHOOSING = (lexicon.MODALS | lexicon.HEDGES) - {"will", "would"}
+_OUTSCOPING = (
+    lexicon.OUTSCOPES_NOT | lexicon.HEDGES | lexicon.REFUSING | lexicon.GRANTING | {"than"}
+)
+_CHOOSING = (lexicon.MODALS | _OUTSCOPING) - {"will", "would"}
 
 
 @deferred
@@ -82,7 +87,7 @@ def verb(formula: Formula, scope: Scope) -> Pattern:
     said = literal(formula, scope)
     plain = maybe(AUXILIARY) + said
     being = COPULA | before(one_of(lexicon.INDEFINITE))
-    return plain | being + said + _GENERIC | maybe(COPULA) + _ONE_WHO + plain
+    return plain | being + said + _AS_A_PERSON | maybe(COPULA) + _ONE_WHO + plain
 
 
 @deferred
@@ -164,7 +169,8 @@ def _conjunction(items: Sequence[Formula], scope: Scope) -> Pattern:
 
 def _forbids(formula: Formula) -> bool:
     """As `must_not_drink` does. "Must not A or B" forbids both."""
-    return isinstance(formula, Atom) and not lexicon.NEGATIONS.isdisjoint(parts(formula.name))
+    denying = lexicon.NEGATIONS | lexicon.REFUSING
+    return isinstance(formula, Atom) and not denying.isdisjoint(stems(formula.name))
 
 
 def _alternatives(items: Sequence[Formula], scope: Scope) -> Pattern:
@@ -187,7 +193,7 @@ def _marked_within(
 ) -> Pattern:
     """A list that opens after its verb: "has neither a car nor a bike", "calls both Al and Bo"."""
     first = items[0]
-    if not isinstance(first, Atom) or not _OUTSCOPING.isdisjoint(parts(first.name)):
+    if not isinstance(first, Atom) or not _OUTSCOPING.isdisjoint(stems(first.name)):
         return NEVER
     objects = [marker, *map(scope.mention, first.args[1:])]
     rest = (COMMA + joiner + _elided(a, b, scope) for a, b in pairwise(items))
@@ -216,7 +222,7 @@ def _distributes(first: Formula, connective: Connective) -> Pattern:
     """Where a shared verb holds of each item. "May swim or dive" allows both, save in an "if"."""
     if _forbids(first):
         return NEVER
-    if connective is AND or not isinstance(first, Atom) or _CHOOSING.isdisjoint(parts(first.name)):
+    if connective is AND or not isinstance(first, Atom) or _CHOOSING.isdisjoint(stems(first.name)):
         return EMPTY
     return (
         where(_in_condition) | where(_is_either_ability)
@@ -261,8 +267,16 @@ def _afresh(previous: Formula) -> Pattern:
         return restated | before(NOT) | after(lambda w: w.text == "but")
     if isinstance(previous, Atom) and len(parts(previous.name)) == len(previous.args) == 1:
         return EMPTY
-    complete = before(NOT | TRANSITIVE | _ONE_WHO | word(_is_plain) + word(_completes))
+    prepositional = word(lambda w: w.content) + one_of(lexicon.PREPOSITIONS)
+    phrase = where(partial(_may_start_verb, stems(said[0])[0])) + word(_is_plain) + word(_completes)
+    complete = before(NOT | TRANSITIVE | prepositional | phrase)
     return restated | complete | where(_follows_complement) | where(_is_either_complement)
+
+
+def _may_start_verb(previous: str, words: Words, at: int) -> bool:
+    """After "hires", the next verb of a list has an -s too. After "hire", nothing marks it."""
+    bare = any(w.stem == previous and not w.verb for w in words[:at])
+    return at < len(words) and (words[at].verb or (bare and not words[at].text.endswith("ing")))
 
 
 def _is_plain(word: Word) -> bool:

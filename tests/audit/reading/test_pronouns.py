@@ -7,10 +7,11 @@ import pytest
         ("Mara is a pilot. All pilots fly. She’s tall.", "Mara is tall."),
         ("Mara lives in Paris. Her licence is valid.", "Mara's licence is valid."),
         ("Mr. Okafor is ill. He lost his pass.", "Mr. Okafor lost his pass."),
-        ("Tom is tall. If Jo sings, then he dances.", "If Jo sings, then Jo dances."),
+        ("Tom is tall. Jo is shy. If Jo sings, then he hums.", "If Jo sings, then Jo hums."),
+        ("Jo hums. Tom is tall. If Jo sings, then he hums.", "If Jo sings, then Jo hums."),
         ("Jo is tall. She hums. If Jo sings, he dances.", "If Jo sings, Jo dances."),
-        ("Tom is tall. If Dr. Wu sings, she dances.", "If Dr. Wu sings, Dr. Wu dances."),
-        ("Jo is tall. If Thomas also sings, he hums.", "If Thomas also sings, Thomas hums."),
+        ("It rains. If Dr. Wu sings, she dances.", "If Dr. Wu sings, Dr. Wu dances."),
+        ("It rains. If Thomas also sings, he hums.", "If Thomas also sings, Thomas hums."),
         (
             "If Jo is either a nurse or a doctor, she helps.",
             "If Jo is either a nurse or a doctor, Jo helps.",
@@ -86,6 +87,10 @@ def test_bound_and_dummy_pronouns_are_left_alone(read, sentence):
         "The twins are here. Mara takes their coats.",
         "Jo finds coins and studies their age.",
         "Sue is poor. Mara gives her money.",
+        "Tom loves Ann. If Ann leaves, he is sad.",
+        "Tom is ill. If Mara cooks, he eats.",
+        "If Ann drives, it is dangerous.",
+        "Anyone who crashed their car is liable. Tom is a driver. Ann crashed his car.",
     ],
 )
 def test_an_unclear_pronoun_is_left_and_doubted(read, text):
@@ -98,7 +103,7 @@ def test_an_unclear_pronoun_is_left_and_doubted(read, text):
     "text",
     [
         "Angie shares her expertise.",
-        "Anyone who shares their expertise is kind. Bob is tall. Angie shares her expertise.",
+        "Bob is tall. Anyone who shares their expertise is kind. Angie shares her expertise.",
         "If Angie sings, she hums. Bob is tall. Angie works hard and shares her expertise.",
         "Bob is tall. Angie does her own repairs.",
         "Bob is tall. Angie admires herself.",

@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+import sys
 from pathlib import Path
 
 from logictrack_training.lora.recipe import Recipe
@@ -34,6 +35,7 @@ def run(args: argparse.Namespace) -> int:
     from logictrack_training.lora.run import train
     from logictrack_training.translator.examples import examples
 
+    print(f"Preparing {recipe.examples:,} examples", file=sys.stderr)
     chosen = examples(args.data, recipe.examples, args.seed)
     if train(recipe, chosen, args.out, args.seed, role="translator", shorthand=shorthand.VERSION):
         print(f"To use it: logictrack serve --translator-adapter {shlex.quote(str(args.out))}")

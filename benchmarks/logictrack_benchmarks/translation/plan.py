@@ -1,0 +1,28 @@
+"""What a run is to measure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from logictrack_benchmarks.generated import Pair
+from logictrack_benchmarks.row import Row
+
+GENERATED = "generated"
+SETTINGS = ("strict", "repairs", "solver_timeout")
+"""Those that the results depend on, beside the model."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`thresholds` counts the threshold problems. `mutated` has the formulas for `ablate`.
+
+    `familiar` has the sentences that a train split holds word for word.
+    """
+
+    items: Sequence[Row | Pair]
+    thresholds: int
+    familiar: frozenset[str]
+    ablate: bool
+    mutated: Sequence[Pair]
+    split: str
+    seed: int
+    concurrency: int
