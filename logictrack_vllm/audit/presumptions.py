@@ -23,7 +23,7 @@ from logictrack_vllm.logic.formula import (
     walk,
 )
 
-_UNSTRESSED = POSSESSIVES | {"can", "will", "be", "become", "becomes"}
+_UNSTRESSED = POSSESSIVES | {"can", "will", "be", "been", "has", "have", "become", "becomes"}
 _NO_NOUN = re.compile(r"\b(?:some|any|every)(?:one|body|thing)\b|\b(?:things|people)\b", re.I)
 
 

@@ -26,7 +26,8 @@ _ABOUT_THE_ANSWER = _ABOUT_THE_PROBLEM | stems(
 )
 _COURTESY = pattern(
     r"""(?: (?: hi|hello|hey|good\s(?:morning|afternoon|evening)|thanks|thank\syou|thx|cheers
-        |please|ok(?:ay)?(?:,?\sso)?|great|sorry|got\sit|how\sare\syou|quick\s(?:question|one) )
+        |please|ok(?:ay)?(?:,?\sso)?|great|sorry|got\sit|how\sare\syou
+        |quick\s(?:\w+\s)?(?:question|one) )
     (?: \s(?:there|all|everyone|team|again|a\slot|(?:so|very)\smuch|in\sadvance|for\syour\shelp) )?
     \b[\s,.!?]* )+"""
 )
@@ -51,7 +52,7 @@ _SCOPING = pattern(
     rf"""\b(?:{CONDITION}|not|no|none|one|some|either|false|old|former|for|without|before|after)\b
     | n't | ^only\b | \bonly$"""
 )
-_EXERCISE = pattern(r"\b(?:puzzle|riddle|quiz|exercise|homework|syllogism)s?\W*\d*\W*$")
+_EXERCISE = pattern(r"\b(?:puzzle|riddle|quiz|exercise|homework|syllogism|question)s?\W*\d*\W*$")
 _ABOUT_ANYONE = pattern(r"\b(?:(?:every|any|some|no)\s?(?:one|body)|people|you)\b")
 _DOCUMENT = pattern(r"\b(?:polic(?:y|ies)|rules|facts|handbook|guidelines|terms)\b")
 

@@ -26,7 +26,13 @@ from logictrack_vllm.audit.reading.forms import (
     inflect,
     is_determiner,
 )
-from logictrack_vllm.audit.reading.people import EITHER_NUMBER, SINGULAR_VERB, UNNAMED, people
+from logictrack_vllm.audit.reading.people import (
+    EITHER_NUMBER,
+    PLURAL_SUBJECT,
+    SINGULAR_VERB,
+    UNNAMED,
+    people,
+)
 from logictrack_vllm.audit.reading.subjects import (
     goes_on_about_subject,
     is_clause_subject,
@@ -37,6 +43,7 @@ from logictrack_vllm.audit.reading.usage import Usage
 from logictrack_vllm.audit.reading.words import (
     CONDITION,
     FUNCTION_WORD,
+    PREPOSITION,
     QUANTIFIER,
     pattern,
     plain,
@@ -44,7 +51,7 @@ from logictrack_vllm.audit.reading.words import (
 )
 
 _BINDER = pattern(
-    rf"""\b(?:{QUANTIFIER}|people|staff|children|those|who)\b
+    rf"""\b(?:{QUANTIFIER}|most|people|staff|children|those|who)\b
     # A subject that is indefinite or plural.
     | (?:^|\b(?:{CONDITION})\s)
       (?: (?:an?|one)\s | (?!(?:t?his|its|does|unless|is|was|has)\b)\w+s\s(?!{SINGULAR_VERB}) )"""
@@ -52,7 +59,9 @@ _BINDER = pattern(
 _SECOND_CLAUSE = pattern(rf",|\b(?:{CONDITION}|then)\b|\s(?:an?|some\w*)\s")
 _EITHER_GENDER = pattern(r"\b(?:he|him|his)(?:\sor\s|/)(?:she|her)\b")
 _THING = re.compile(
-    rf"""(?i:(?:{CONDITION})\s)? (?P<subject> (?i:the|my|our)\s[\w-]+ | \w+\s[A-Z]?\d[\w-]* )
+    rf"""(?i:(?:{CONDITION})\s)? (?P<subject> (?i:the|my|our)\s[\w-]+ | \w+\s[A-Z]?\d[\w-]*
+      | (?: (?i:the|my|our)\s[\w-]+ | [A-Z]\w+'s )
+        \s(?!(?:{PREPOSITION})\b)[\w-]+ (?=\s(?:is|was|has|does|doesn't)\b) )
     \s(?:{SINGULAR_VERB}|(?!and|or){EITHER_NUMBER})""",
     re.VERBOSE,
 )
@@ -65,6 +74,7 @@ _PLAIN_CLAUSE = re.compile(
 )
 _INTRODUCED = pattern(r"(?<!\bis\s)(?<!\bnot\s)\b(?:an?|the|my|our)\s")
 _IT_IS = pattern(r"it(?:'s|\s(?:is|was|will\sbe))\b")
+_FORMAL = pattern(r"\bthen\s$|^either\b")
 _SOMEONE = pattern(r"\b(?:some|any)(?:one|body)\b")
 _LOWER_CASE_WORD = re.compile(r"(?<= )[a-z]+")
 _MOST_PRONOUNS = 12
@@ -81,6 +91,7 @@ class Antecedents:
         self._common = stems(" ".join(_LOWER_CASE_WORD.findall(" ".join(premises))))
         self._everyone = {person for text in dropped for person in self._people(text)}
         self._previous = Statement("")
+        self._latest: set[str] = set()
         self._genders: dict[str, str] = {}
         self._usage = Usage(premises)
         self._has_things = False
@@ -92,8 +103,9 @@ class Antecedents:
         typed = plain(statement.text)
         text = typed if statement.formula is not None else self._reword(typed)
         # The "manager" of a rule is nobody in particular.
-        is_rule = _BINDER.match(text) is not None
-        self._everyone |= people(text, self._common, is_rule=is_rule)
+        is_rule = bool(_BINDER.match(text) or PLURAL_SUBJECT.match(text))
+        self._latest = people(text, self._common, is_rule=is_rule)
+        self._everyone |= self._latest
         self._has_things |= not is_rule and _INTRODUCED.search(text) is not None
         self._previous = replace(statement, text=text)
         if text == typed:
@@ -121,7 +133,7 @@ class Antecedents:
         if DUMMY_IT.match(sentence, start):
             return pronoun[0]
         subject = named_subject(before)
-        binder = _BINDER.search(before)
+        binder = PLURAL_SUBJECT.match(before) or _BINDER.search(before)
         if binder and not subject and not self._people(before[: binder.start()]):
             return pronoun[0] if self._is_bound(word, before, sentence) else None
         if is_determiner(pronoun) and self._has_one_owner(before):
@@ -151,10 +163,11 @@ class Antecedents:
         if pronoun["word"].lower() not in ("he", "she"):
             return False
         # In "Tom is ill. If Mara cooks, he eats", only the names' genders tell who eats.
-        return not self._follows_another(subject) or self._usage.ties(subject, pronoun)
+        is_formal = _FORMAL.search(before) is not None and subject not in self._latest
+        return is_formal or not self._follows_another(subject) or self._usage.ties(subject, pronoun)
 
     def _follows_another(self, subject: str) -> bool:
-        return bool(self._people(self._previous.text) - {subject})
+        return bool(self._latest - {subject})
 
     def _stands_alone(self, subject: str, pronoun: re.Match[str], before: str) -> bool:
         has_company = self._people(before) - {subject} or _SOMEONE.search(before)
@@ -205,7 +218,7 @@ class Antecedents:
 
     def _person(self, word: str, before: str) -> str | None:
         here = self._people(before)
-        candidates = here | self._people(self._previous.text) if here else self._everyone
+        candidates = here | self._latest if here else self._everyone
         if len(candidates) != 1 or UNNAMED in candidates or _SOMEONE.search(before):
             return None
         (name,) = candidates

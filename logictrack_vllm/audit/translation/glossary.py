@@ -42,8 +42,10 @@ class Meaning(NamedTuple):
 
     @classmethod
     def of(cls, symbol: Symbol, spelling: str | None = None) -> Meaning:
-        words = parts if is_constant(symbol) else stems
-        return cls(type(symbol), len(symbol.args), words(spelling or symbol.name))
+        words = (parts if is_constant(symbol) else stems)(spelling or symbol.name)
+        if words[1:2] == ("to",) and words[0] in lexicon.LONG_MODALS and len(words) > 2:
+            words = (lexicon.LONG_MODALS[words[0]], *words[2:])
+        return cls(type(symbol), len(symbol.args), words)
 
 
 @dataclass(frozen=True)

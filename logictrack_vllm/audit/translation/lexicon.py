@@ -28,6 +28,8 @@ LITTLE = _set(
 ).union(INDEFINITE, COPULAS, NEGATIONS, RELATIVES, PRONOUNS, UNIVERSAL, EVERYONE, SOMEONE, GENERIC)
 
 MODALS = _set("can could may might must shall should will would")
+LONG_MODALS = _table("have:must required:must able:can allowed:may permitted:may")
+"""What each means before "to"."""
 OUTSCOPES_NOT = _set("must should shall might")
 FINITE = MODALS | _set("has have had was were did")
 PREPOSITIONS = _set(

@@ -7,6 +7,7 @@ from decimal import Decimal
 from logictrack_vllm.audit.translation import lexicon
 
 _CURRENCIES = {"$": "dollars", "€": "euros", "£": "pounds"}
+_SPELT_OUT = {"re": "are", "m": "am", "ve": "have", "ll": "will"}
 _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _SIGNS = {
     ">=": "at least|not? (?:less|fewer) than|(?:greater|more) than or equal to|a minimum of|≥",
@@ -60,7 +61,12 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"^(?:(?:therefore|thus|hence|so|consequently|it follows that)[, ]+)+", ""),
     (r"(?<=\b[a-z])\.|(?<=\b(?:dr|mr|ms|st|jr|ph))\.|(?<=\b(?:mrs|inc|ltd))\.|(?<=\bprof)\.", ""),
     (r"\bcan(?:not|'t)\b", "can not"),
-    (r"(?<=\w)'re\b", " are"),
+    (r"(?<=\w)'(re|m|ve|ll)\b", lambda m: " " + _SPELT_OUT[m[1].lower()]),
+    (r"(?<=\w)'s (?=been |had |got )", " has "),
+    # Before a participle, 's may be "is" or "has".
+    (r"\b(it|that|who|he|she)'s (?!\w+e[dn]\b)", r"\1 is "),
+    (r"\b(is|are) non-(?=\w+(?:[,.]|$| (?:and|or|if|unless)\b))", r"\1 not "),
+    (r"\b(an?) (\d+)-year-old (\w+)\b", r"\1 \3 who is \2"),
     (r"\bwon't\b", "will not"),
     (r"n't\b", " not"),
     (r"\bdid not (\w+)", lambda m: f"not {_past(m[1])}"),
@@ -100,10 +106,13 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
         lambda m: lexicon.NUMERALS[m[0].lower()],
     ),
     (r"(?<=\d),(?=\d{3}\b)", ""),
+    (r"(?<=[$€£])(\d+)k\b", r"\1 thousand"),
+    (r"(?<=\d) ?° ?([CF])\b", lambda m: f" degrees {m[1].lower()}"),
     (rf"{_NUMBER} ({'|'.join(_SCALES)})\b", _scaled),
     (rf"([$€£]) ?{_NUMBER}\b", lambda m: f"{m[2]} {_CURRENCIES[m[1]]}"),
     (r"(?<=\d) ?%", " percent"),
     (r"(?<=\d) years? (?:old|of age)\b", " age"),
+    (r"(?<=\d) and (over|older|above|under|younger)\b(?! than| \d)", r" or \1"),
     (rf"({_NUMBER}(?: \w+)?) or (?:more|older|over|above|higher)\b(?! than)", r">= \1"),
     (rf"({_NUMBER}(?: \w+)?) or (?:less|fewer|younger|under|below|lower)\b(?! than)", r"<= \1"),
     # "Covers up to 500" gives a limit, and does not follow from "covers up to 100".

@@ -25,6 +25,8 @@ def glossary(*formulas, reviewed=False):
         "man men",
         "has_badge have_badges",
         "CrewMember crew_members",
+        "must_sign has_to_sign",
+        "allowed_to_park may_park",
     ],
 )
 def test_inflections_share_the_first_symbol(pair):
@@ -38,6 +40,7 @@ def test_inflections_share_the_first_symbol(pair):
         "manager manage",
         "managed manages",
         "can_fly must_fly",
+        "can_fly allowed_to_fly",
         "was_pilot pilot",
         "news new",
         "dense den",
