@@ -22,6 +22,7 @@ from logictrack_vllm.logic.formula import (
     predicates,
     walk,
 )
+from logictrack_vllm.logic.text import to_text
 
 _UNSTRESSED = POSSESSIVES | {"can", "will", "be", "been", "has", "have", "become", "becomes"}
 _NO_NOUN = re.compile(r"\b(?:some|any|every)(?:one|body|thing)\b|\b(?:things|people)\b", re.I)
@@ -36,12 +37,14 @@ def _kinds(premises: Sequence[Given], goal: Given) -> Iterator[tuple[str, Formul
     """After "any horse that trots is fit", a Laurel who trots may well be a horse."""
     assert goal.formula is not None
     formulas = [each.formula for each in (*premises, goal) if each.formula]
+    names = sorted(constants(goal.formula))
     mentions = Counter(name for formula in formulas for name in predicates(formula))
     for kind, count in Counter(filter(None, map(_kind, premises))).items():
         if count == mentions[kind]:
-            for name in sorted(constants(goal.formula)):
-                fact = Atom(kind, (Function(name),))
-                yield f"{kind}({name}) goes without saying", fact
+            facts: list[Formula] = [Atom(kind, (Function(name),)) for name in names]
+            everything = Quantified(Quantifier.FORALL, "x", Atom(kind, (Variable("x"),)))
+            for fact in facts or [everything]:
+                yield f"{to_text(fact)} goes without saying", fact
 
 
 def _kind(premise: Given) -> str | None:

@@ -183,6 +183,7 @@ HORSES = [
     ("premises", "claim", "condition"),
     [
         (HORSES, "fit(laurel)", "true if horse(laurel) goes without saying"),
+        (HORSES, "forall x. trots(x) -> fit(x)", "true if forall x. horse(x) goes without saying"),
         (
             ["forall x. fit(x) -> can_win_their_race(x)", "fit(bo)"],
             "not wins_races(bo)",

@@ -106,6 +106,11 @@ def is_mere_title(heading: str, section: str) -> bool:
     return not topic and bool(content_words(heading))
 
 
+def names_a_document(heading: str) -> bool:
+    """As "Store policy" and "Clinic rules" do."""
+    return not sets_a_scope(heading) and bool(_DOCUMENT.fullmatch(heading.rpartition(" ")[2]))
+
+
 def sets_a_scope(heading: str) -> bool:
     return _SCOPING.search(heading) is not None
 

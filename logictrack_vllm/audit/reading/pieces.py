@@ -5,7 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from logictrack_vllm.audit.reading.asides import is_mere_title, sets_a_scope, title_doubt
+from logictrack_vllm.audit.reading.asides import (
+    is_mere_title,
+    names_a_document,
+    sets_a_scope,
+    title_doubt,
+)
 from logictrack_vllm.audit.reading.lines import Line, read_lines
 from logictrack_vllm.audit.reading.questions import asks, may_ask
 from logictrack_vllm.audit.reading.sentences import split_sentences
@@ -119,6 +124,9 @@ def _attach(lead_in: Piece, section: Sequence[Piece], cut_short: bool) -> list[P
     if is_mere_title(lead, " ".join(piece.text for piece in section)):
         return [replace(lead_in, kind=Kind.HEADING), *section]
     doubt = f'"{lead_in.text}" may change the meaning of what follows it.'
+    if section and names_a_document(lead):
+        doubted = (replace(piece, doubt=piece.doubt or doubt) for piece in section)
+        return [replace(lead_in, kind=Kind.HEADING), *doubted]
     if not section or len(lead) > _LONGEST_PREFIX:
         return [replace(lead_in, doubt=doubt), *section]
     is_flat_list = not cut_short and all(

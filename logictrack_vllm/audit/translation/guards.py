@@ -23,7 +23,7 @@ MAX_WORDS = 60
 MAX_NODES = 48
 _UNSPELLED = ("every", "each", "all", "with", "when", "for", "aged", "true", "false", "case")
 """Content words that some phrasing accounts for with no symbol."""
-_PHRASED = (lexicon.LITTLE | lexicon.SIGNS | {","}) - {"because", "this", "these"}
+_PHRASED = (lexicon.LITTLE | lexicon.SIGNS | {","}) - {"because", "this", "these", "whose"}
 
 
 def obstacle(words: Words) -> str | None:
@@ -74,7 +74,10 @@ def _phrasing(words: Words, formula: Formula) -> str | None:
     if says(words, dict.fromkeys([in_order(words, formula), formula])):
         return None
     negations = [word.text for word in words if not word.content and word.text in lexicon.NEGATIONS]
-    if negations and not is_negated(formula):
+    is_choice = any(
+        isinstance(n, Compound) and n.connective is Connective.XOR for n in walk(formula)
+    )
+    if negations and not (is_choice or is_negated(formula)):
         return f"it leaves out {_quoted(negations)}"
     if is_negated(formula) and not negations:
         return 'the sentence has no "not"'

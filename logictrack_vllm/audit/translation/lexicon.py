@@ -12,7 +12,7 @@ def _table(pairs: str) -> dict[str, str]:
 INDEFINITE = _set("a an any")
 COPULAS = _set("is are am")
 NEGATIONS = _set("not never no nobody nothing neither nor without unless except")
-RELATIVES = _set("who that which whose")
+RELATIVES = _set("who that which")
 PRONOUNS = _set("they he she it them him")
 UNIVERSAL = _set("every each all any")
 EVERYONE = _set("everyone everybody everything anyone anybody anything those")
@@ -24,7 +24,7 @@ WITHIN_PHRASE = INDEFINITE | SIGNS | _set("not never no")
 OBJECTS = GENERIC | _set("someone something everyone everything both")
 """The little words that a predicate may spell after its first: "tries new things"."""
 LITTLE = _set(
-    "the do does some there if then only and but or either both this these because"
+    "the do does some there if then only and but or either both this these because whose"
 ).union(INDEFINITE, COPULAS, NEGATIONS, RELATIVES, PRONOUNS, UNIVERSAL, EVERYONE, SOMEONE, GENERIC)
 
 MODALS = _set("can could may might must shall should will would")
@@ -77,6 +77,7 @@ NO_CONDITION = _set(
     "choose state remember"
 )
 """After these, "if" means "whether" or "although", and "when" names a time."""
+PERIODS = _set("week month term quarter year")
 WEATHER = _set("rain raining snow snowing sunny cloudy windy")
 
 NOT_PLURAL = _set("news goods means arms series species lens was does yes plus thus")

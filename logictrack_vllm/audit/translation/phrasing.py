@@ -76,7 +76,7 @@ _IF = after(lambda w: w.stem not in lexicon.NO_CONDITION) + COMMA + (say("if") |
 _MUTUAL = frozenset(map(stem, lexicon.MUTUAL))
 _ONLY_ONE = after(lambda w: w.text != "both") + NOT_BOTH
 _THERE_IS = say("there") + COPULA
-_THEN = say(",", "then", ", then")
+_THEN = say(",", "then", ", then") | before(say("they", "he", "she"))
 _DENIAL = say("it is not true that", "it is not a case that", "it is false that")
 
 
@@ -203,7 +203,7 @@ def _ends_plural_clause(words: Words, at: int) -> bool:
     """In "pilots who fly solo earn more", no -s shows where the second verb starts."""
     return not words[at].plural and any(
         (noun.plural or noun.text == "those")
-        and link.text in lexicon.RELATIVES | {"with", "without"}
+        and link.text in lexicon.RELATIVES | lexicon.PREPOSITIONS | {"without"}
         for noun, link in pairwise(words[: at - 1])
     )
 
@@ -272,8 +272,11 @@ def _clause(formula: Formula, scope: Scope, opening: Pattern | None = None) -> P
     marker = maybe(say("either" if formula.connective is OR else "both"))
 
     def listed(first: Formula, *rest: Formula) -> Pattern:
-        clauses = [_simple_clause(first, scope, opening), *(_simple_clause(c, scope) for c in rest)]
-        return _listed(clauses, joiner)
+        head = _simple_clause(first, scope, opening)
+        if rest and opening is None and subject_of(first):
+            # "Ann either sings or she dances".
+            head |= scope.mention(subject_of(first)) + marker + verb(first, scope)
+        return _listed([head, *(_simple_clause(item, scope) for item in rest)], joiner)
 
     grouped = [join(list(group), formula.connective) for _, group in groupby(items, subject_of)]
     shared = _shared_verb(items, joiner, scope) if opening is None else NEVER

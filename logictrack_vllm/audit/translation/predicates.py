@@ -275,7 +275,7 @@ def _afresh(previous: Formula) -> Pattern:
 
 def _may_start_verb(previous: str, words: Words, at: int) -> bool:
     """After "hires", the next verb of a list has an -s too. After "hire", nothing marks it."""
-    bare = any(w.stem == previous and not w.verb for w in words[:at])
+    bare = any(w.stem == previous and (w.text == "have" or not w.verb) for w in words[:at])
     return at < len(words) and (words[at].verb or (bare and not words[at].text.endswith("ing")))
 
 

@@ -26,7 +26,7 @@ _SO = "true|known|certain|the case|a (?:known )?fact"
 _ONCE = "born|built|founded|hired|manufactured"
 """What happens to a thing only once, so that its year is a measure."""
 _THE_TWO = r"(?:they|(?:these|the)(?: two)?(?: \w+)?)"
-_MEASURE_IS = rf"((?:(?!(?:{_NO_NOUN})\b)[a-z]+ ){{1,2}})is (?=[<=> ]*-?\d++(?! age))"
+_MEASURE_IS = rf"((?:(?!(?:{_NO_NOUN})\b)[a-z]+ ){{1,3}})is (?=[<=> ]*-?\d++(?! age))"
 _NUMBER = r"(?<![\w.])([0-9]+(?:\.[0-9]+)?)"
 
 
@@ -39,6 +39,12 @@ def _impersonal(rule: re.Match[str]) -> str:
     """The "you" of a rule is anyone."""
     text = re.sub(r"(?i)^(if )?you\b", lambda m: "if someone" if m[1] else "anyone", rule[0])
     return re.sub(r"\byou(r?)\b", lambda m: "their" if m[1] else "they", text)
+
+
+def _all_are(match: re.Match[str]) -> str:
+    """ "There are no cats that are not pets" denies twice."""
+    number, kind, verb = match.groups()
+    return f"{'every' if number.lower() == 'is' else 'all'} {kind} {verb} "
 
 
 def _dated(match: re.Match[str]) -> str:
@@ -82,9 +88,17 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\bthere exist\b", "there are"),
     (r"\b(?:each and every|every single)\b", "every"),
     (r"(?:^|(?<=there is ))not (?:a single|one)\b", "no"),
-    (r"^none of the\b", "no"),
-    (r"^(all|some|each) of the\b", r"\1"),
-    (r"(?:^|(?<=there are ))a (?:certain )?(?:number|portion|subset) of\b", "some"),
+    (r"^none of (?:the|our)\b", "no"),
+    (r"^(all|some|each) of (?:the|our)\b|^(all) (?:the|our)\b", r"\1\2"),
+    (r"^([^,]+ and \w+(?: \w+)?) both (?=\w)(?!.*\b(?:and|or)\b)", r"\1 "),
+    (r"(?:^|(?<=there are ))a (?:certain )?(?:number|portion|subset) of(?: the)?\b", "some"),
+    (r"^at least (?=some\b)|^absolutely (?=no)", ""),
+    (r", in fact,", ""),
+    (
+        r"^there (is|are) no ([\w -]+?) (?:that|who|which) (is|are|do|does) not "
+        r"(?!.*\b(?:and|or)\b)",
+        _all_are,
+    ),
     (r"\b(is|are|not) (?:a )?(?:type|kind)s? of (?!an?\b)", r"\1 a "),
     (
         rf"\bbut {_THE_TWO} are not mutually exclusive\b|\b(?:and|or) (?:possibly|perhaps) both\b",
@@ -107,7 +121,7 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     ),
     (r"(?<=\d),(?=\d{3}\b)", ""),
     (r"(?<=[$€£])(\d+)k\b", r"\1 thousand"),
-    (r"(?<=\d) ?° ?([CF])\b", lambda m: f" degrees {m[1].lower()}"),
+    (r"(?<=\d) ?° ?([CF])\b", lambda m: " celsius" if m[1] in "Cc" else " fahrenheit"),
     (rf"{_NUMBER} ({'|'.join(_SCALES)})\b", _scaled),
     (rf"([$€£]) ?{_NUMBER}\b", lambda m: f"{m[2]} {_CURRENCIES[m[1]]}"),
     (r"(?<=\d) ?%", " percent"),
@@ -123,7 +137,8 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     # The ways to give a measure all become "is 34" or "has a score of 80".
     (r"(?<=\w)'s age (?=is [<=> ]*\d)", " "),
     (r"\btheir age is (?=[<=> ]*\d)", "they are "),
-    (rf"\bwhose (?!age ){_MEASURE_IS}", r"who has a \1of "),
+    (r"\bwhose age (?=is [<=> ]*\d)", "who "),
+    (rf"\bwhose {_MEASURE_IS}", r"who has a \1of "),
     (rf"(?<=\w)'s {_MEASURE_IS}", r" has a \1of "),
     (rf"\btheir {_MEASURE_IS}", r"they have a \1of "),
     (r"\bnot exceed (?=-?\d)", "not > "),

@@ -4,6 +4,7 @@ Models abbreviate: `certificate(x)` for "holds a current certificate". Nothing h
 right, since the guards check the result as they would check the model's own words.
 """
 
+import re
 from collections.abc import Mapping
 from itertools import pairwise
 
@@ -79,8 +80,13 @@ def full_name(words: Words, constant: str) -> str:
 
 
 def _fold_kinds(words: Words, node: Node) -> Node:
-    """In `holds(x, licence)` for "holds a licence", the licence is a kind and not a thing."""
+    """In `holds(x, licence)` for "holds a licence", the licence is a kind and not a thing.
+
+    The people of "people on leave" are no kind at all.
+    """
     match node:
+        case Atom(name, args) if re.match("people_(?:in|on)(?:_|$)", name):
+            return Atom(name.removeprefix("people_"), args)
         case Atom(name, (subject, *objects, Function(kind, ()))):
             plain = {word.stem for word in words if word.content and not word.name}
             if plain.issuperset(stems(kind)):

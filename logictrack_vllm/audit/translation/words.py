@@ -128,10 +128,15 @@ def _is_content(before: str, text: str, after: str) -> bool:
     if text in lexicon.UNIVERSAL:
         # "Passed every test" can be one predicate.
         return before.isalpha() and before not in lexicon.LITTLE
+    if text == "this":
+        return after in lexicon.PERIODS
     if text in ("person", "people"):
         # "Kind people" are whoever is kind, but "every person" and "is a person" name a class.
         described = before.isalpha() and before not in lexicon.LITTLE
-        narrowed = after in lexicon.RELATIVES | {"with", "without"} or before in ("the", "that")
+        narrowed = after in lexicon.RELATIVES | {"with", "without", "in", "on"} or before in (
+            "the",
+            "that",
+        )
         return not (described or narrowed)
     return text not in lexicon.LITTLE
 
@@ -172,6 +177,7 @@ def _name_end(words: list[Word], start: int, described: bool) -> int:
         rest += 1
     # "Flood damage is covered" is about one thing, and "Mara sang" is not.
     singular = start == 0 and rest < len(words) and words[rest].text in ("is", "has", "does")
+    singular |= words[start].text in ("my", "our")
     return rest if described or singular or (end - start > 1 and words[end - 2].leans) else end
 
 
