@@ -170,6 +170,7 @@ def _has_animate_object(words: Words) -> bool:
     said = [word for word in words if word.text not in lexicon.INDEFINITE]
     return any(
         noun.stem in lexicon.ANIMATE
+        and not noun.name
         and at > 0
         and (before.text in lexicon.PREPOSITIONS | lexicon.FINITE or before.plural or noun.plural)
         and before.content
