@@ -62,7 +62,7 @@ class _Evaluation:
         await self._damage_steps()
         if self._plan.ablate:
             self._add("Each doubt ignored", measures.doubts(rows))
-            await self._turn_guards_off(rows)
+            await self._turn_guard_off(rows)
             await self._mutate_formulas()
         return self._report
 
@@ -87,22 +87,18 @@ class _Evaluation:
         self._folder.write_details("steps", checked := list(chain(*found)))
         self._add("Steps verified", measures.steps(checked))
 
-    async def _turn_guards_off(self, rows: list[Sentences]) -> None:
-        names = list(self._product.guards)
-        runs = {"none": rows}
-        for choice, off in ({name: [name] for name in names} | {"all": names}).items():
-            runs[choice] = await self._examine(f"{choice} off", self._product.without(off))
-        pairs = (pair for run in runs.values() for pair in zip(run, rows, strict=True))
+    async def _turn_guard_off(self, rows: list[Sentences]) -> None:
+        unguarded = await self._examine("guard off", self._product.unguarded())
+        pairs = zip(unguarded, rows, strict=True)
         changed = (new for new, old in pairs if _formulas(new) != _formulas(old))
         self._folder.write_details("ablations", changed)
-        self._add("Each guard off", measures.guards(runs))
+        self._add("The phrasing guard", measures.guard({"on": rows, "off": unguarded}))
 
     async def _mutate_formulas(self) -> None:
-        sieve = Sieve(self._product.guards, self._comparer, self._plan.seed)
+        sieve = Sieve(self._comparer, self._plan.seed)
         mutants = list(chain(*await self._each("mutants", sieve.sift, self._plan.mutated)))
         self._folder.write_details("mutants", mutants)
-        self._add("Mutated formulas, by guard", measures.mutants_by_guard(mutants))
-        self._add("Mutated formulas, by mutation", measures.mutants_by_kind(mutants))
+        self._add("Mutated formulas", measures.mutations(mutants))
 
     async def _each(
         self, stage: str, work: Callable[[Item], Awaitable[Found]], items: Sequence[Item]

@@ -11,13 +11,12 @@ from logictrack_benchmarks.translation.records import Outcome, Sentences, Transl
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.problem import Problem, Statement
 from logictrack_vllm.audit.trace import Given
-from logictrack_vllm.audit.translation.guards import GUARDS
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.pool import SolverPool
 
 
 class Examiner:
-    """It keeps each ledger's decision, since a guard that is off changes few ledgers."""
+    """It keeps each ledger's decision, since most are the same with the guard off."""
 
     def __init__(self, pool: SolverPool, comparer: Comparer) -> None:
         self._pool = pool
@@ -36,7 +35,6 @@ class Examiner:
             benchmark=GENERATED,
             tier="held out" if pair.construction.startswith("held_out.") else "seen",
             row=pair.construction,
-            off=_off(product),
             sentences=(await self._marked(ledger.premises[0], pair.formula),),
         )
 
@@ -52,7 +50,6 @@ class Examiner:
             benchmark=row.benchmark,
             tier=row.tier,
             row=row.id,
-            off=_off(product),
             sentences=tuple([await self._marked(each, _gold(row, each)) for each in stated]),
             decided=decided,
             by_gold=self._by_gold[key],
@@ -85,7 +82,3 @@ def _gold(row: Row, given: Given) -> Formula | None:
     """Publishers abbreviate, so only the templates give formulas in a sentence's own words."""
     is_templated = row.benchmark in templates.BENCHMARKS
     return templates.read(given.typed or given.text) if is_templated else None
-
-
-def _off(product: Product) -> tuple[str, ...]:
-    return tuple(name for name in GUARDS if name not in product.guards)

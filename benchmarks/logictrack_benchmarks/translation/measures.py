@@ -79,16 +79,16 @@ def steps(checked: Sequence[Checked]) -> Iterator[Line]:
         }
 
 
-def guards(runs: Mapping[str, Sequence[Sentences]]) -> Iterator[Line]:
-    """`runs` has the same rows for each choice of guards, by what was off."""
+def guard(runs: Mapping[str, Sequence[Sentences]]) -> Iterator[Line]:
+    """`runs` has the same rows with the guard on, and off."""
     for name in dict.fromkeys(row.benchmark for rows in runs.values() for row in rows):
-        for off, rows in runs.items():
+        for state, rows in runs.items():
             group = [row for row in rows if row.benchmark == name]
             stated = _stated(group)
             accepted = [each.match for each in stated if each.match]
             yield {
                 "Data set": name,
-                "Off": off,
+                "Guard": state,
                 "Sentences accepted": Share.of(each.formula is not None for each in stated),
                 "Wrong, of accepted": Share.of(m is not Match.EQUIVALENT for m in accepted),
                 **_coverage_and_precision(_outcomes(group)),
@@ -112,26 +112,15 @@ def doubts(rows: Sequence[Sentences]) -> Iterator[Line]:
             }
 
 
-def mutants_by_guard(mutants: Sequence[Mutant]) -> Iterator[Line]:
-    for name in mutants[0].alone if mutants else ():
-        yield {
-            "Guard": name,
-            "Refused by it alone": Share.of(each.alone[name] == "refused" for each in mutants),
-            "Pass with it alone": Share.of(each.alone[name] == "passed" for each in mutants),
-            "Pass with it off": Share.of(each.without[name] == "passed" for each in mutants),
-            "Pass with all on": Share.of(each.all_on == "passed" for each in mutants),
-        }
-
-
-def mutants_by_kind(mutants: Sequence[Mutant]) -> Iterator[Line]:
+def mutations(mutants: Sequence[Mutant]) -> Iterator[Line]:
     groups = sorted(_grouped((each.mutation, each) for each in mutants))
     for name, group in [*groups, ("all", mutants)] if mutants else []:
         yield {
             "Mutation": name,
-            "Refused": Share.of(each.all_on == "refused" for each in group),
-            "Repaired": Share.of(each.all_on == "repaired" for each in group),
-            "Pass": Share.of(each.all_on == "passed" for each in group),
-            "Pass with all off": Share.of(each.all_off == "passed" for each in group),
+            "Refused": Share.of(each.guarded == "refused" for each in group),
+            "Repaired": Share.of(each.guarded == "repaired" for each in group),
+            "Pass": Share.of(each.guarded == "passed" for each in group),
+            "Pass with the guard off": Share.of(each.unguarded == "passed" for each in group),
         }
 
 

@@ -25,12 +25,11 @@ class Translated(Record):
 
 
 class Sentences(Detail):
-    """A row's sentences. `off` names the guards that were off."""
+    """A row's sentences."""
 
     benchmark: str
     tier: str | None
     row: str
-    off: tuple[str, ...]
     sentences: tuple[Translated, ...]
 
 
@@ -67,13 +66,11 @@ Fate = Literal["refused", "repaired", "passed"]
 
 
 class Mutant(Detail):
-    """A wrong formula, and its fate under each guard `alone` and `without` each."""
+    """A wrong formula, and its fate with the phrasing guard on and off."""
 
     text: str
     gold: FormulaField
     mutation: str
     formula: FormulaField
-    alone: dict[str, Fate]
-    without: dict[str, Fate]
-    all_on: Fate
-    all_off: Fate
+    guarded: Fate
+    unguarded: Fate

@@ -1,6 +1,5 @@
-"""Wrong formulas put to the guards directly, so that no guard hides behind an earlier one."""
+"""Wrong formulas put to the guards directly, with no model."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from random import Random
 
@@ -10,19 +9,17 @@ from logictrack_benchmarks.translation.mutations import MUTATIONS, mutants
 from logictrack_benchmarks.translation.records import Fate, Mutant
 from logictrack_vllm.audit.translation.admission import checked
 from logictrack_vllm.audit.translation.glossary import Glossary
-from logictrack_vllm.audit.translation.guards import Guard
 from logictrack_vllm.logic.formula import Formula, FormulaError
 
 
 @dataclass(frozen=True)
 class Sieve:
-    guards: dict[str, Guard]
     comparer: Comparer
     seed: int
 
     async def sift(self, pair: Pair) -> list[Mutant]:
         """One mutant of each kind. There are none if the guards refuse the right formula too."""
-        if await self._fate(pair, pair.formula, self.guards) == "refused":
+        if await self._fate(pair, pair.formula, guarded=True) == "refused":
             return []
         random, found = Random(f"{self.seed} {pair.text}"), []
         for name, mutation in MUTATIONS.items():
@@ -34,22 +31,18 @@ class Sieve:
         return found
 
     async def _mutant(self, pair: Pair, mutation: str, formula: Formula) -> Mutant:
-        names = self.guards.keys()
         return Mutant(
             text=pair.text,
             gold=pair.formula,
             mutation=mutation,
             formula=formula,
-            alone={name: await self._fate(pair, formula, {name}) for name in names},
-            without={name: await self._fate(pair, formula, names - {name}) for name in names},
-            all_on=await self._fate(pair, formula, names),
-            all_off=await self._fate(pair, formula, ()),
+            guarded=await self._fate(pair, formula, guarded=True),
+            unguarded=await self._fate(pair, formula, guarded=False),
         )
 
-    async def _fate(self, pair: Pair, formula: Formula, on: Collection[str]) -> Fate:
-        guards = [guard for name, guard in self.guards.items() if name in on]
+    async def _fate(self, pair: Pair, formula: Formula, *, guarded: bool) -> Fate:
         try:
-            admitted = checked(formula, pair.text, Glossary(), guards)
+            admitted = checked(formula, pair.text, Glossary(), guarded=guarded)
         except FormulaError:
             return "refused"
         match = await self.comparer.match(admitted, pair.formula)

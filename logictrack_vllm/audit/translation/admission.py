@@ -1,9 +1,7 @@
 """From the formula that a model wrote to one that the problem may use, or to an objection."""
 
-from collections.abc import Collection
-
 from logictrack_vllm.audit.translation.glossary import Glossary
-from logictrack_vllm.audit.translation.guards import GUARDS, Guard, is_checkable, objection
+from logictrack_vllm.audit.translation.guards import is_checkable, objection
 from logictrack_vllm.audit.translation.shape import symbols
 from logictrack_vllm.audit.translation.spelling import respell
 from logictrack_vllm.audit.translation.words import split
@@ -13,17 +11,18 @@ from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.logic.text import to_text
 
 
-def checked(
-    formula: Formula, text: str, glossary: Glossary, guards: Collection[Guard] = GUARDS.values()
-) -> Formula:
-    """The formula in the glossary's symbols, or a `FormulaError` with the objection."""
+def checked(formula: Formula, text: str, glossary: Glossary, *, guarded: bool = True) -> Formula:
+    """The formula in the glossary's symbols, or a `FormulaError` with the objection.
+
+    `guarded` is off only to measure what the phrasing guard buys.
+    """
     words = split(text)
     if not is_checkable(words, formula):
         raise FormulaError("it is too long, or a name in it is blank")
     formula = glossary.spelled_out(formula, text)
-    if objection(words, formula, guards) or any(not s.name.islower() for s in symbols(formula)):
+    if objection(words, formula) or any(not s.name.islower() for s in symbols(formula)):
         formula = respell(words, formula)
-        if refusal := objection(words, formula, guards):
+        if guarded and (refusal := objection(words, formula)):
             raise FormulaError(refusal)
     return admitted(formula, text, glossary)
 

@@ -1,7 +1,6 @@
 """One translation of one sentence: ask the model, check its reply, and ask again if refused."""
 
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
 
 from logictrack_vllm.audit.model import CutOff, Model, ModelError
@@ -9,7 +8,7 @@ from logictrack_vllm.audit.translation import shorthand
 from logictrack_vllm.audit.translation.admission import checked
 from logictrack_vllm.audit.translation.glossary import Glossary, Translation
 from logictrack_vllm.audit.translation.grammar import grammar
-from logictrack_vllm.audit.translation.guards import Guard, obstacle
+from logictrack_vllm.audit.translation.guards import obstacle
 from logictrack_vllm.audit.translation.prompt import prompt
 from logictrack_vllm.audit.translation.words import split
 from logictrack_vllm.logic.formula import Formula, FormulaError
@@ -26,7 +25,7 @@ class Asker:
     model: Model
     trained: bool
     repairs: int
-    guards: Collection[Guard]
+    guarded: bool
 
     async def translate(self, text: str, glossary: Glossary, draw: int = 0) -> Translation:
         """Draw 0 is the model's likeliest translation, and each later one is a sample."""
@@ -48,7 +47,7 @@ class Asker:
                     messages, grammar=pattern, max_tokens=_max_tokens(text), seed=seed or None
                 )
                 formula = shorthand.read(reply) if self.trained else read(reply)
-                return Translation(text, checked(formula, text, glossary, self.guards))
+                return Translation(text, checked(formula, text, glossary, guarded=self.guarded))
             except CutOff:
                 refusal = "it was too long"
             except ModelError as error:

@@ -1,6 +1,6 @@
 """Checks, with no model, that a formula says what its sentence says. In doubt they refuse."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from logictrack_vllm.audit.translation import lexicon
 from logictrack_vllm.audit.translation.phrasing import says
@@ -41,6 +41,14 @@ def is_checkable(words: Words, formula: Formula) -> bool:
     return all(lengths) and small and len(words) <= MAX_WORDS
 
 
+def objection(words: Words, formula: Formula) -> str | None:
+    """Why the formula is refused, in words that tell a model what to mend; None if it passes."""
+    if says(words, dict.fromkeys([in_order(words, formula), formula])):
+        return None
+    causes = (explain(words, formula) for explain in (_invented, _numbers, _lost, _negation))
+    return next(filter(None, causes), "its logic is not the sentence's")
+
+
 def _invented(words: Words, formula: Formula) -> str | None:
     known = {part for word in words for part in stems(word.text)} | {"age", "have"}
     for symbol in symbols(formula):
@@ -69,19 +77,14 @@ def _lost(words: Words, formula: Formula) -> str | None:
     return f"it leaves out {_quoted(lost)}" if lost else None
 
 
-def _phrasing(words: Words, formula: Formula) -> str | None:
-    """The one guard that decides. The others come first because they can say more."""
-    if says(words, dict.fromkeys([in_order(words, formula), formula])):
-        return None
+def _negation(words: Words, formula: Formula) -> str | None:
     negations = [word.text for word in words if not word.content and word.text in lexicon.NEGATIONS]
     is_choice = any(
         isinstance(n, Compound) and n.connective is Connective.XOR for n in walk(formula)
     )
     if negations and not (is_choice or is_negated(formula)):
         return f"it leaves out {_quoted(negations)}"
-    if is_negated(formula) and not negations:
-        return 'the sentence has no "not"'
-    return "its logic is not the sentence's"
+    return 'the sentence has no "not"' if is_negated(formula) and not negations else None
 
 
 def in_order(words: Words, formula: Formula) -> Formula:
@@ -112,19 +115,3 @@ def is_negated(formula: Formula) -> bool:
 
 def _quoted(texts: Iterable[str]) -> str:
     return ", ".join(f'"{text}"' for text in dict.fromkeys(texts))
-
-
-Guard = Callable[[Words, Formula], str | None]
-GUARDS: dict[str, Guard] = {
-    "invented symbol": _invented,
-    "invented number": _numbers,
-    "lost word": _lost,
-    "phrasing": _phrasing,
-}
-
-
-def objection(
-    words: Words, formula: Formula, guards: Iterable[Guard] = GUARDS.values()
-) -> str | None:
-    """Why the formula is refused, in words that tell a model what to mend; None if it passes."""
-    return next(filter(None, (guard(words, formula) for guard in guards)), None)

@@ -1,7 +1,7 @@
 """Sentences in, formulas out, in one vocabulary a problem."""
 
 import asyncio
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from cachetools import LRUCache
@@ -12,7 +12,6 @@ from logictrack_vllm.audit.translation.admission import admitted
 from logictrack_vllm.audit.translation.agreement import agreed
 from logictrack_vllm.audit.translation.asking import Asker
 from logictrack_vllm.audit.translation.glossary import Glossary, Translation
-from logictrack_vllm.audit.translation.guards import GUARDS, Guard
 from logictrack_vllm.logic.formula import Formula, FormulaError
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.logic.sorts import infer_sorts
@@ -53,9 +52,9 @@ class Translator:
         salt: str | None = None,
         trained: bool = False,
         agreement: int = 1,
-        guards: Collection[Guard] = GUARDS.values(),
+        guarded: bool = True,
     ) -> None:
-        self._asker = Asker(model, trained, repairs, guards)
+        self._asker = Asker(model, trained, repairs, guarded)
         self._agreement = agreement
         self._pool = pool
         self._cache = cache

@@ -141,12 +141,12 @@ def test_an_ablation_shows_what_the_guards_and_doubts_block(measure, model, out)
     asked = len(model.asked)
     tables = measure(misread, gap, "generated", "--ablate")
     assert len(model.asked) == asked
-    by_guard = {line["Off"]: line for line in tables["Each guard off"] if line["Coverage"][1]}
-    assert (by_guard["none"]["Precision"], by_guard["all"]["Precision"]) == ((0, 0), (0, 1))
+    by_guard = {line["Guard"]: line for line in tables["The phrasing guard"] if line["Coverage"][1]}
+    assert (by_guard["on"]["Precision"], by_guard["off"]["Precision"]) == ((0, 0), (0, 1))
     by_doubt = {line["Ignored"]: line for line in tables["Each doubt ignored"]}
     assert by_doubt["gap"]["Right decisions blocked"] == 1
-    total = tables["Mutated formulas, by mutation"][-1]
-    assert total["Pass"][0] < total["Pass with all off"][0]
+    total = tables["Mutated formulas"][-1]
+    assert total["Pass"][0] < total["Pass with the guard off"][0]
     assert MISREAD in (out / "ablations.jsonl").read_text()
 
 

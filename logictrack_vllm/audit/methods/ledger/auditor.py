@@ -1,6 +1,5 @@
 """The ledger's checks of a step and of the answer."""
 
-from collections.abc import Collection
 from copy import copy
 from dataclasses import replace
 from typing import Self
@@ -14,7 +13,6 @@ from logictrack_vllm.audit.reward import reward
 from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.steps import Answer, Draft, numbered
 from logictrack_vllm.audit.trace import Given, Status, Step, StepStatus
-from logictrack_vllm.audit.translation.guards import GUARDS, Guard
 from logictrack_vllm.audit.translation.translator import Glossary, Translation, Translator
 from logictrack_vllm.audit.verdicts import Verdict, check_assuming, check_conclusion, check_open
 from logictrack_vllm.logic.formula import Formula
@@ -26,7 +24,7 @@ class LedgerAuditor:
 
     runs_ahead = True
 
-    def __init__(self, tools: Tools, guards: Collection[Guard] = GUARDS.values()) -> None:
+    def __init__(self, tools: Tools, *, guarded: bool = True) -> None:
         self._tools = tools
         self._translator = Translator(
             tools.trained or tools.translator,
@@ -36,7 +34,7 @@ class LedgerAuditor:
             salt=tools.cache_salt,
             trained=tools.trained is not None,
             agreement=tools.settings.strict,
-            guards=guards,
+            guarded=guarded,
         )
         self._glossary = Glossary()
         self._rulings: dict[tuple[Ledger, str | None], Ruling] = {}
