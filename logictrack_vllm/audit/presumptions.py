@@ -25,7 +25,12 @@ from logictrack_vllm.logic.formula import (
 from logictrack_vllm.logic.text import to_text
 
 _UNSTRESSED = POSSESSIVES | {"can", "will", "be", "been", "has", "have", "become", "becomes"}
-_NO_NOUN = re.compile(r"\b(?:some|any|every)(?:one|body|thing)\b|\b(?:things|people)\b", re.I)
+_NO_NOUN = re.compile(
+    r"^(?:(?:if|when|for) )?(?:(?:some|any|every)(?:one|body|thing)|whoever|those)\b"
+    r"|^[\w, ]*\b(?:things|people) (?:are|who|that)\b",
+    re.IGNORECASE,
+)
+"""The rule's subject is anyone at all, so its first condition is no noun."""
 
 
 def presumptions(premises: Sequence[Given], goal: Given) -> Lines:

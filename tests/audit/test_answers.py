@@ -183,6 +183,11 @@ HORSES = [
     ("premises", "claim", "condition"),
     [
         (HORSES, "fit(laurel)", "true if horse(laurel) goes without saying"),
+        (
+            [("For all horses, if someone trots, they are fit.", HORSES[0][1]), "trots(bo)"],
+            "fit(bo)",
+            "true if horse(bo) goes without saying",
+        ),
         (HORSES, "forall x. trots(x) -> fit(x)", "true if forall x. horse(x) goes without saying"),
         (
             ["forall x. fit(x) -> can_win_their_race(x)", "fit(bo)"],
