@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
 from logictrack_benchmarks.accuracy.records import Key, Manifest, Result
+from logictrack_benchmarks.locks import locked
 from logictrack_vllm.settings import explain
 
 Stored = TypeVar("Stored", bound=BaseModel)
@@ -25,12 +25,7 @@ class Folder:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Keeps a second run out, and drops the half of a line that a kill may have left."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / "lock").acquire(blocking=False)
-        except Timeout:
-            raise ValueError(f"another run is writing to {self.path}") from None
-        with lock:
+        with locked(self.path):
             self._traces.touch()
             os.truncate(self._traces, sum(map(len, self._whole_lines())))
             with self._traces.open("ab+") as file:

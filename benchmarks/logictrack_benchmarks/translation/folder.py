@@ -5,8 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, get_args
 
-from filelock import FileLock, Timeout
-
+from logictrack_benchmarks.locks import locked
 from logictrack_benchmarks.translation.records import Detail
 from logictrack_benchmarks.translation.report import Report
 
@@ -23,12 +22,7 @@ class Folder:
         """Keeps a second run out."""
         if (self.path / "run.json").exists():
             raise ValueError(f"{self.path} holds a run of `logictrack eval`: give a new --out")
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / "lock").acquire(blocking=False)
-        except Timeout:
-            raise ValueError(f"another run is writing to {self.path}") from None
-        with lock:
+        with locked(self.path):
             yield
 
     def drop_details(self) -> None:

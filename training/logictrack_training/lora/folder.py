@@ -1,11 +1,9 @@
 """Where a run keeps its checkpoints, and in the end its adapter."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
+from logictrack_benchmarks.locks import locked
 from logictrack_vllm.engines.manifest import MANIFEST, Manifest
 
 
@@ -35,15 +33,8 @@ class Folder:
         elif self.path.exists() and any(self.path.iterdir()) and not self.checkpoints.is_dir():
             raise ValueError(f"{self.path} is not empty, and holds no run. Give a new --out")
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        self.checkpoints.mkdir(parents=True, exist_ok=True)
-        try:
-            held = FileLock(self.checkpoints / ".lock").acquire(blocking=False)
-        except Timeout:
-            raise ValueError(f"another run is writing to {self.path}") from None
-        with held:
-            yield
+    def writing(self) -> AbstractContextManager[object]:
+        return locked(self.checkpoints)
 
 
 def _changes(earlier: Manifest, later: Manifest) -> str:
