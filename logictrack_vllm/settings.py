@@ -124,7 +124,7 @@ class Settings(BaseSettings):
     @model_validator(mode="after")
     def _there_is_one_translator(self) -> Self:
         if self.translator_adapter and self.translator_url:
-            raise ValueError("translator_adapter runs on the local model: leave out translator_url")
+            raise ValueError("translator_adapter runs on the local model: leave out the URL")
         return self
 
     @model_validator(mode="after")

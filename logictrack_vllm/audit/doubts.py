@@ -42,7 +42,8 @@ async def doubts_about_claim(
     pool: SolverPool, ledger: Ledger, claim: Given, decision: Decision
 ) -> list[Doubt]:
     doubts = await doubts_about(pool, ledger, {claim: decision})
-    if decision.result is Result.UNKNOWN:
+    # A premise that was not translated may well mention the symbols.
+    if decision.result is Result.UNKNOWN and not ledger.gap:
         for guard, check in (("unmentioned symbol", unmentioned), ("lone symbols", lone_pair)):
             if reason := check(ledger.premises, claim):
                 doubts.append(Doubt(guard, reason))

@@ -79,6 +79,7 @@ async def _from_server(question: Question, client: AsyncOpenAI) -> Events:
     given = settings.model_dump(include=set(question.settings))
     if settings.rules and "rules" in given:
         given["rules"] = settings.rules.name.removesuffix(".toml")
+    trace = None
     with failures("server"):
         chunks = await client.chat.completions.create(
             model=question.model or "",
@@ -93,6 +94,8 @@ async def _from_server(question: Question, client: AsyncOpenAI) -> Events:
             if "logictrack_event" in extra:
                 yield _PROGRESS.validate_python(extra["logictrack_event"])
             if "logictrack" in extra:
-                yield Finished(Trace.model_validate(extra["logictrack"]))
-                return
-    raise ValueError("the server ended its reply without a trace")
+                trace = Trace.model_validate(extra["logictrack"])
+    # The stream is read to its end first, or it would be closed twice as the loop shuts down.
+    if trace is None:
+        raise ValueError("the server ended its reply without a trace")
+    yield Finished(trace)

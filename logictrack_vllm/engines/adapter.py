@@ -63,7 +63,9 @@ class Adapter:
 
 def _manifest(path: Path) -> Manifest:
     if not path.is_dir():
-        raise ValueError(f"there is no adapter at {path}. `logictrack train translator` makes one")
+        raise ValueError(
+            f"there is no adapter at {path}. Name the folder that `train translator` wrote"
+        )
     if not (path / MANIFEST).exists():
         raise ValueError(f"{path} has no {MANIFEST}: its training is unfinished, or was not ours")
     return Manifest.read(path)

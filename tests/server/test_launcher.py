@@ -83,7 +83,7 @@ def test_an_adapter_takes_none_of_the_operators_slots(started, tmp_path):
     ("flags", "cause"),
     [
         (["some/model"], f"trained on {MODEL}, so it cannot run on some/model"),
-        (["--translator-url", "http://127.0.0.1:1"], "leave out translator_url"),
+        (["--translator-url", "http://127.0.0.1:1"], "leave out the URL"),
         (["--translator-adapter", "nowhere"], "there is no adapter at nowhere"),
         (["--lora-target-modules", "q_proj"], "leave out part"),
     ],

@@ -13,6 +13,7 @@ from logictrack_vllm.audit.translation.prompt import prompt
 from logictrack_vllm.audit.translation.words import split
 from logictrack_vllm.logic.formula import Formula, FormulaError
 from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.logic.text import to_text
 
 _WRAPPING = re.compile(r"```(?:\w+\n)?|`|^\s*formula:|\.\s*$", re.IGNORECASE)
 """What a model that ignores the grammar puts around a formula."""
@@ -47,6 +48,7 @@ class Asker:
                     messages, grammar=pattern, max_tokens=_max_tokens(text), seed=seed or None
                 )
                 formula = shorthand.read(reply) if self.trained else read(reply)
+                reply = to_text(formula) if self.trained else reply
                 return Translation(text, checked(formula, text, glossary, guarded=self.guarded))
             except CutOff:
                 refusal = "it was too long"

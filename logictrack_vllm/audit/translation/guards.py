@@ -46,7 +46,7 @@ def objection(words: Words, formula: Formula) -> str | None:
     if says(words, dict.fromkeys([in_order(words, formula), formula])):
         return None
     causes = (explain(words, formula) for explain in (_invented, _numbers, _lost, _negation))
-    return next(filter(None, causes), "its logic is not the sentence's")
+    return next(filter(None, causes), "its logic is not the sentence's, or the wording is unclear")
 
 
 def _invented(words: Words, formula: Formula) -> str | None:

@@ -82,9 +82,11 @@ def full_name(words: Words, constant: str) -> str:
 def _fold_kinds(words: Words, node: Node) -> Node:
     """In `holds(x, licence)` for "holds a licence", the licence is a kind and not a thing.
 
-    The people of "people on leave" are no kind at all.
+    The people of "people on leave" are no kind at all, and the "it" of "it rains" is no thing.
     """
     match node:
+        case Atom(name, _) if stem(name) in lexicon.WEATHER and any(w.text == "it" for w in words):
+            return Atom(name, ())
         case Atom(name, args) if re.match("people_(?:in|on)(?:_|$)", name):
             return Atom(name.removeprefix("people_"), args)
         case Atom(name, (subject, *objects, Function(kind, ()))):

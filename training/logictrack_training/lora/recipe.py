@@ -36,7 +36,7 @@ class Recipe(BaseModel):
     def read(cls, name: str, shipped: Path, **overrides: object) -> Self:
         """`name` is a TOML file, or the stem of one in `shipped`. An override of None is none."""
         known = {path.stem: path for path in sorted(shipped.glob("*.toml"))}
-        if name not in known and not name.endswith(".toml"):
+        if name not in known and not name.lower().endswith(".toml"):
             raise ValueError(f"there is no recipe {name}: give {', '.join(known)} or a .toml file")
         given = {key: value for key, value in overrides.items() if value is not None}
         try:

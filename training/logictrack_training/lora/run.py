@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -65,6 +66,8 @@ def train(
             raise
         if saves:
             cast(PeftModel, trainer.model).save_pretrained(str(out), save_embedding_layers=False)
+            # safetensors writes for the owner alone, and a server may run as another user.
+            shutil.copymode(out / "adapter_config.json", out / "adapter_model.safetensors")
             manifest.write(out)
     return saves
 

@@ -31,6 +31,8 @@ def run(args: argparse.Namespace) -> int:
     recipe = Recipe.read(
         args.recipe or _default_recipe(), RECIPES, model=args.model, examples=args.examples
     )
+    if args.data and not args.data.is_dir():
+        raise ValueError(f"the data folder {args.data} is not a folder")
     # Slow to import, and behind an extra.
     from logictrack_training.lora.run import train
     from logictrack_training.translator.examples import examples
