@@ -1,11 +1,12 @@
 """One run at a time in a folder."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from filelock import AcquireReturnProxy, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 
-def locked(folder: Path) -> AcquireReturnProxy:
+def locked(folder: Path) -> AbstractContextManager[object]:
     """Makes the folder, and holds it for a `with` block."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
