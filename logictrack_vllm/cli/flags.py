@@ -50,3 +50,19 @@ def read_settings(flags: dict[str, str]) -> Settings:
         return Settings(**flags)  # type: ignore[arg-type]
     except ValidationError as error:
         raise ValueError(explain(error)) from None
+
+
+def add_translator(parser: argparse.ArgumentParser) -> None:
+    """For a command whose only model is the translator."""
+    add = parser.add_argument
+    add(
+        "--url",
+        type=url,
+        help="an OpenAI-compatible server; its key is read from LOGICTRACK_API_KEY",
+    )
+    add("--model", help="the model to start or, with --url, to ask for")
+
+
+def translator_settings(args: argparse.Namespace) -> Settings:
+    remote = remote_model(args.url, args.model, "translator") if args.url else {}
+    return read_settings(given_settings(args) | remote)

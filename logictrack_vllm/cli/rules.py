@@ -11,7 +11,7 @@ from logictrack_vllm.audit.rules.check import check_rules
 from logictrack_vllm.audit.rules.compile import compile_rules
 from logictrack_vllm.audit.rules.rule_set import RuleSet
 from logictrack_vllm.audit.translation.translator import PremiseCache, Translator
-from logictrack_vllm.cli.flags import add_settings, given_settings, read_settings, remote_model, url
+from logictrack_vllm.cli.flags import add_settings, add_translator, translator_settings
 from logictrack_vllm.cli.view import printable
 from logictrack_vllm.files import read_text
 from logictrack_vllm.logic.pool import SolverError, SolverPool
@@ -28,12 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("file", type=Path, metavar="POLICY", help="plain text or Markdown")
     add("--out", type=Path, help="a file that does not exist yet (default: POLICY, as .toml)")
     add("--from", type=Path, dest="earlier", metavar="RULES", help="keep this set's work")
-    add(
-        "--url",
-        type=url,
-        help="an OpenAI-compatible server; its key is read from LOGICTRACK_API_KEY",
-    )
-    add("--model", help="the model to start or, with --url, to ask for")
+    add_translator(compile_)
     add_settings(compile_, ["translator_adapter", "strict", "repairs"])
     summary = "look for faults and run the cases, with no model"
     check = actions.add_parser("check", help=summary, description=summary)
@@ -89,8 +84,7 @@ def _compile(args: argparse.Namespace) -> int:
 async def _translate(policy: Problem, earlier: RuleSet | None, args: argparse.Namespace) -> RuleSet:
     from logictrack_vllm.engines.standalone import translator_model  # Slow to import.
 
-    remote = remote_model(args.url, args.model, "translator") if args.url else {}
-    settings = read_settings(given_settings(args) | remote)
+    settings = translator_settings(args)
     print("Translating the policy", file=sys.stderr)
     async with translator_model(settings, args.model, args.vllm_flags) as (model, trained):
         with SolverPool(1, settings.solver_timeout) as pool:

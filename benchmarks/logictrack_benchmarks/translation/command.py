@@ -15,7 +15,7 @@ from logictrack_benchmarks.row import Row
 from logictrack_benchmarks.translation.folder import Folder
 from logictrack_benchmarks.translation.plan import GENERATED, SETTINGS, Plan
 from logictrack_benchmarks.translation.report import Report
-from logictrack_vllm.cli.flags import add_settings, given_settings, read_settings, remote_model, url
+from logictrack_vllm.cli.flags import add_settings, add_translator, translator_settings
 from logictrack_vllm.logic.pool import SolverError
 from logictrack_vllm.settings import Settings
 
@@ -49,12 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FOLDER",
         help="for replies, details and the report (default: %(default)s)",
     )
-    add(
-        "--url",
-        type=url,
-        help="an OpenAI-compatible server; its key is read from LOGICTRACK_API_KEY",
-    )
-    add("--model", help="the model to start or, with --url, to ask for")
+    add_translator(parser)
     add(
         "--concurrency",
         type=positive,
@@ -67,8 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    remote = remote_model(args.url, args.model, "translator") if args.url else {}
-    settings = read_settings(given_settings(args) | remote)
+    settings = translator_settings(args)
     plan, folder = _plan(args), Folder(args.out)
     with folder.writing():
         try:

@@ -68,7 +68,7 @@ def read_problem(
 def read_policy(text: str) -> Problem:
     """The premises of a document that asks nothing. It is read as a system prompt is.
 
-    Only its title is not put in front of what follows, since a person will rule on that doubt.
+    Its title is doubted even where the text opens on that topic, since a person will rule on it.
     """
     _check_size([_Message("system", text)], [])
     title = _TITLE.match(text)

@@ -20,10 +20,12 @@ def checked(formula: Formula, text: str, glossary: Glossary, *, guarded: bool = 
     if not is_checkable(words, formula):
         raise FormulaError("it is too long, or a name in it is blank")
     formula = glossary.spelled_out(formula, text)
-    if objection(words, formula) or any(not s.name.islower() for s in symbols(formula)):
-        formula = respell(words, formula)
-        if guarded and (refusal := objection(words, formula)):
-            raise FormulaError(refusal)
+    refusal = objection(words, formula)
+    needs_respelling = refusal or any(not symbol.name.islower() for symbol in symbols(formula))
+    if needs_respelling and (respelled := respell(words, formula)) != formula:
+        formula, refusal = respelled, objection(words, respelled)
+    if guarded and refusal:
+        raise FormulaError(refusal)
     return admitted(formula, text, glossary)
 
 
