@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from logictrack_vllm.audit.model import CutOff
 from logictrack_vllm.audit.problem import Problem, Statement
+from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.search.engine import Piece, Prefill, Thinking
 from logictrack_vllm.search.events import Finished, Text
@@ -51,7 +52,8 @@ class Scripted:
     prompt_tokens = 100
     room = None
 
-    def __init__(self, *scripts, thinking=Thinking.NO):
+    def __init__(self, *scripts, thinking=Thinking.NO, training=Training.NONE):
+        self.training = training
         self.thinking = thinking
         self.submissions = []
         self.running = 0
@@ -66,7 +68,7 @@ class Scripted:
         script = self._script()
         submission = Submission(reply, grammar, seed)
         self.submissions.append(submission)
-        tokens = re.findall(r" ?\w+|\W", script) if isinstance(script, str) else script
+        tokens = re.findall(r"<backtrack>| ?\w+|\W", script) if isinstance(script, str) else script
         self.running += 1
         try:
             yield Prefill(self.prompt_tokens, len(reply))

@@ -9,9 +9,9 @@ from logictrack_vllm.settings import Settings
 
 
 def reward(verdict: Verdict, settings: Settings) -> float | None:
-    """Fidelity and the solver's score, weighted. None where the failure is ours."""
+    """Fidelity and the solver's score, weighted. None where there is no verdict."""
     match verdict.status:
-        case StepStatus.ERROR | StepStatus.NOT_AUDITED:
+        case StepStatus.ERROR | StepStatus.RETRACTED | StepStatus.NOT_AUDITED:
             return None
         case StepStatus.VERIFIED | StepStatus.CONDITIONAL:
             score = 1.0

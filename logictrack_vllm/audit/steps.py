@@ -13,6 +13,9 @@ from logictrack_vllm.audit.trace import Label, Sentence, Step, StepStatus
 # Free text has no "<", which is how xgrammar would let a special token in.
 SENTENCE = Regex(r"[^\n< ][^\n<]*")
 
+BACKTRACK = "<backtrack>"
+"""With this one token, a trained reasoner takes back the step before it."""
+
 _SYNONYMS = {"yes": Label.TRUE, "no": Label.FALSE, "uncertain": Label.UNKNOWN}
 
 
@@ -58,6 +61,14 @@ class Expect(Enum):
     STEP = auto()
     STEP_OR_ANSWER = auto()
     ANSWER = auto()
+
+
+class Training(Enum):
+    """What a reasoner was fine-tuned to write: nothing, steps, or steps and `<backtrack>`."""
+
+    NONE = auto()
+    STEPS = auto()
+    BACKTRACKS = auto()
 
 
 class Hint(IntEnum):

@@ -24,6 +24,7 @@ class StepStatus(StrEnum):
     REDUNDANT = "redundant"
     UNTRANSLATABLE = "untranslatable"
     UNDECIDED = "undecided"
+    RETRACTED = "retracted"
     ERROR = "error"
     NOT_AUDITED = "not_audited"
 
@@ -135,6 +136,8 @@ class Rejected(Record):
     kind: Literal["step", "answer"] = "step"
     text: str
     open: bool = False
+    cited: tuple[str, ...] = ()
+    assumptions: tuple[Sentence, ...] = ()
     formula: FormulaField | None = None
     status: StepStatus
     reason: str | None = None

@@ -21,6 +21,7 @@ from vllm.tokenizers.detokenizer_utils import detokenize_incrementally
 from vllm.utils import random_uuid
 
 from logictrack_vllm.audit.model import CutOff, Message
+from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.search.engine import THINK_END, THINK_START, Piece, Prefill, Reply, Thinking
 
@@ -60,6 +61,10 @@ class LocalEngine:
         self.request = request.model_copy(update=_LEFT_TO_THE_SEARCH | {"stream": True})
         self.priority = chat._get_priority(request, http)
         self.rank = chat._get_data_parallel_rank(http)
+
+    @property
+    def training(self) -> Training:
+        return Training.NONE
 
     @property
     def version(self) -> str:

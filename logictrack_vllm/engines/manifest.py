@@ -19,6 +19,14 @@ class Manifest(BaseModel):
     base_model: str
     shorthand: int | None = None
     """The version of the shorthand that a translator reads and writes."""
+    steps: int | None = None
+    """The version of the prompt and the steps that a reasoner reads and writes."""
+    backtrack_token: int | None = None
+    """The id of a reasoner's `<backtrack>`, if it was trained with one."""
+    token_added: bool = False
+    """Whether that id is new to the base model, in which case only an export can be served."""
+    started_from: str | None = None
+    """The SHA-256 of the weights that training went on from."""
     recipe: dict[str, JsonValue]
     examples: int
     examples_sha256: str

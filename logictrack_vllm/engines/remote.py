@@ -11,6 +11,7 @@ from openai import AsyncOpenAI, AsyncStream
 from openai.types.chat import ChatCompletionChunk
 
 from logictrack_vllm.audit.model import CutOff, Message
+from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.search.engine import THINK_END, THINK_START, Piece, Prefill, Reply, Thinking
 
@@ -83,6 +84,10 @@ class RemoteEngine:
     endpoint: Endpoint
     sampling: Mapping[str, float] = field(default_factory=dict)
     cache_salt: str | None = None
+
+    @property
+    def training(self) -> Training:
+        return Training.NONE
 
     @property
     def version(self) -> str:

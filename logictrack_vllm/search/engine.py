@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import Protocol
 
 from logictrack_vllm.audit.model import Message
+from logictrack_vllm.audit.steps import Training
 
 THINK_START = "<think>"
 THINK_END = "</think>"
@@ -65,6 +66,10 @@ class Engine(Protocol):
     @property
     def version(self) -> str:
         """Names the model, its adapter and its address."""
+
+    @property
+    def training(self) -> Training:
+        """With `BACKTRACKS`, that token is spelt `BACKTRACK` in pieces and in grammars."""
 
     async def open(
         self, messages: Sequence[Message], *, temperature: float | None = None

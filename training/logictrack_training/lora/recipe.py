@@ -14,7 +14,8 @@ class Recipe(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     model: str = Field(min_length=1)
-    examples: PositiveInt
+    examples: PositiveInt | None = None
+    """How many to train on, where there are more."""
     epochs: PositiveInt = 1
     rank: int = Field(ge=1, le=512)
     alpha: PositiveInt

@@ -6,11 +6,13 @@ import shutil
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
 from accelerate import PartialState
-from peft import PeftModel
+from peft import PeftModel, load_peft_weights, set_peft_model_state_dict
+from peft.utils import CONFIG_NAME, SAFETENSORS_WEIGHTS_NAME
 from transformers import (
     AutoTokenizer,
     PrinterCallback,
@@ -21,6 +23,7 @@ from transformers import (
 )
 
 from logictrack_training.lora import hardware
+from logictrack_training.lora.backtrack import Backtrack, add_token
 from logictrack_training.lora.folder import Folder
 from logictrack_training.lora.progress import Progress
 from logictrack_training.lora.recipe import Recipe
@@ -29,27 +32,24 @@ from logictrack_training.lora.trainer import LoraTrainer
 from logictrack_vllm.engines.manifest import Manifest, model_id
 
 
+@dataclass(frozen=True)
+class Course:
+    """What an adapter is to learn. `start` is an adapter whose weights it begins with."""
+
+    role: str
+    shorthand: int | None = None
+    steps: int | None = None
+    backtrack: Backtrack | None = None
+    mask_wrong_steps: bool = False
+    start: Path | None = None
+
+
 def train(
-    recipe: Recipe,
-    examples: Sequence[Exchange],
-    out: Path,
-    seed: int,
-    *,
-    role: str,
-    shorthand: int | None = None,
+    recipe: Recipe, examples: Sequence[Exchange], out: Path, seed: int, course: Course
 ) -> bool:
     """Goes on from what `out` holds. Of several processes, only the one that saves gets True."""
     recipe = recipe.model_copy(update={"model": model_id(recipe.model)})
-    manifest = Manifest(
-        version=1,
-        role=role,
-        base_model=recipe.model,
-        shorthand=shorthand,
-        recipe=recipe.model_dump(),
-        examples=len(examples),
-        examples_sha256=hashlib.sha256(json.dumps(examples).encode()).hexdigest(),
-        seed=seed,
-    )
+    manifest = _manifest(recipe, examples, seed, course)
     folder = Folder(out, manifest)
     folder.refuse_other_work()
     saves: bool = PartialState(cpu=hardware.on_cpu()).is_main_process
@@ -57,7 +57,7 @@ def train(
         print(f"{out} is already trained", file=sys.stderr)
         return saves
     with folder.writing() if saves else nullcontext():
-        trainer = _trainer(recipe, examples, folder, seed)
+        trainer = _trainer(recipe, examples, folder, course)
         checkpoint = folder.last_checkpoint()
         try:
             trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
@@ -67,19 +67,51 @@ def train(
         if saves:
             cast(PeftModel, trainer.model).save_pretrained(str(out), save_embedding_layers=False)
             # safetensors writes for the owner alone, and a server may run as another user.
-            shutil.copymode(out / "adapter_config.json", out / "adapter_model.safetensors")
+            shutil.copymode(out / CONFIG_NAME, out / SAFETENSORS_WEIGHTS_NAME)
             manifest.write(out)
     return saves
 
 
+def _manifest(recipe: Recipe, examples: Sequence[Exchange], seed: int, course: Course) -> Manifest:
+    backtrack = course.backtrack
+    return Manifest(
+        version=1,
+        role=course.role,
+        base_model=recipe.model,
+        shorthand=course.shorthand,
+        steps=course.steps,
+        backtrack_token=backtrack.token if backtrack else None,
+        token_added=bool(backtrack and backtrack.added),
+        started_from=_start_digest(course.start, recipe) if course.start else None,
+        recipe=recipe.model_dump(),
+        examples=len(examples),
+        examples_sha256=hashlib.sha256(json.dumps(examples).encode()).hexdigest(),
+        seed=seed,
+    )
+
+
+def _start_digest(start: Path, recipe: Recipe) -> str:
+    earlier = Manifest.read(start).recipe
+    for key in ("model", "rank", "alpha"):
+        if earlier.get(key) != (wanted := getattr(recipe, key)):
+            raise ValueError(f"{start} has {key} {earlier.get(key)}, and the recipe has {wanted}")
+    return hashlib.sha256((start / SAFETENSORS_WEIGHTS_NAME).read_bytes()).hexdigest()
+
+
 def _trainer(
-    recipe: Recipe, examples: Sequence[Exchange], folder: Folder, seed: int
+    recipe: Recipe, examples: Sequence[Exchange], folder: Folder, course: Course
 ) -> LoraTrainer:
     tokenizer = AutoTokenizer.from_pretrained(recipe.model)
-    dataset = tokenized(examples, tokenizer)
     hardware.keep_freed_memory()
     model = hardware.load_model(recipe.model)
+    if folder.manifest.token_added:
+        add_token(model, tokenizer)
+    token = folder.manifest.backtrack_token
+    dataset = tokenized(examples, tokenizer, token, mask_wrong_steps=course.mask_wrong_steps)
+    seed = folder.manifest.seed
     trainer = LoraTrainer(recipe, model, tokenizer, dataset, folder.checkpoints, seed)
+    if course.start:
+        set_peft_model_state_dict(trainer.model, load_peft_weights(str(course.start), "cpu"))
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(Progress())
     trainer.add_callback(_Seal(folder))

@@ -1,5 +1,6 @@
 """Examples as the token ids that a server would read and write."""
 
+import re
 from collections.abc import Sequence
 from typing import TypedDict, cast
 
@@ -8,6 +9,7 @@ from transformers import PreTrainedTokenizerBase
 from trl.chat_template_utils import get_chat_template_end_of_turn_token_id
 
 from logictrack_vllm.audit.model import Message
+from logictrack_vllm.audit.steps import BACKTRACK
 
 UNSCORED = -100
 
@@ -19,7 +21,13 @@ class Exchange(TypedDict):
     completion: list[Message]
 
 
-def tokenized(examples: Sequence[Exchange], tokenizer: PreTrainedTokenizerBase) -> Dataset:
+def tokenized(
+    examples: Sequence[Exchange],
+    tokenizer: PreTrainedTokenizerBase,
+    backtrack: int | None = None,
+    *,
+    mask_wrong_steps: bool = False,
+) -> Dataset:
     """The prompt and the reply are encoded apart, as they are when the model is served.
 
     Rendering both as one chat, as TRL does, may trim the reply, merge its first token with the
@@ -34,12 +42,25 @@ def tokenized(examples: Sequence[Exchange], tokenizer: PreTrainedTokenizerBase) 
         enable_thinking=False,
         return_dict=False,
     )
-    texts = [each["completion"][0]["content"] for each in examples]
-    replies = [[*ids, end] for ids in tokenizer(texts, add_special_tokens=False)["input_ids"]]
-    pairs = list(zip(cast("list[list[int]]", prompts), replies, strict=True))
-    return Dataset.from_dict(
-        {
-            "input_ids": [prompt + reply for prompt, reply in pairs],
-            "labels": [[UNSCORED] * len(prompt) + reply for prompt, reply in pairs],
-        }
-    )
+    spelling = BACKTRACK if backtrack is None else str(tokenizer.convert_ids_to_tokens(backtrack))
+    rows = []
+    for prompt, each in zip(cast("list[list[int]]", prompts), examples, strict=True):
+        text = each["completion"][0]["content"].replace(BACKTRACK, spelling)
+        reply = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
+        masked = _lines_before(spelling, text) if mask_wrong_steps else set()
+        tokens = zip(reply["input_ids"], reply["offset_mapping"], strict=True)
+        labels = [UNSCORED if start in masked else token for token, (start, _) in tokens]
+        rows.append(
+            {
+                "input_ids": [*prompt, *reply["input_ids"], end],
+                "labels": [*[UNSCORED] * len(prompt), *labels, end],
+            }
+        )
+    return Dataset.from_list(rows)
+
+
+def _lines_before(marker: str, text: str) -> set[int]:
+    """The positions of their characters. A line may itself start with the marker, which stays."""
+    escaped = re.escape(marker)
+    lines = re.finditer(rf"^(?:{escaped})?(.*\n)(?={escaped})", text, re.MULTILINE)
+    return {position for line in lines for position in range(*line.span(1))}

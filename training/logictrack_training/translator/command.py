@@ -31,15 +31,17 @@ def run(args: argparse.Namespace) -> int:
     recipe = Recipe.read(
         args.recipe or _default_recipe(), RECIPES, model=args.model, examples=args.examples
     )
+    if recipe.examples is None:
+        raise ValueError(f"recipe {args.recipe} does not say how many examples. Give --examples")
     if args.data and not args.data.is_dir():
         raise ValueError(f"the data folder {args.data} is not a folder")
     # Slow to import, and behind an extra.
-    from logictrack_training.lora.run import train
+    from logictrack_training.lora.run import Course, train
     from logictrack_training.translator.examples import examples
 
     print(f"Preparing {recipe.examples:,} examples", file=sys.stderr)
     chosen = examples(args.data, recipe.examples, args.seed)
-    if train(recipe, chosen, args.out, args.seed, role="translator", shorthand=shorthand.VERSION):
+    if train(recipe, chosen, args.out, args.seed, Course("translator", shorthand.VERSION)):
         print(f"To use it: logictrack serve --translator-adapter {shlex.quote(str(args.out))}")
     return 0
 

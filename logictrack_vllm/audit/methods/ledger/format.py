@@ -50,13 +50,17 @@ _ADVICE = {
 }
 
 
+def task(problem: Problem) -> str:
+    lines = [f"{premise_id(i)}. {each.text}" for i, each in enumerate(problem.premises)]
+    return "\n".join([*lines, problem.asking])
+
+
 @dataclass(frozen=True)
 class LedgerFormat:
     hints: bool = True
 
     def briefing(self, problem: Problem, system: str) -> list[Message]:
-        lines = [f"{premise_id(i)}. {each.text}" for i, each in enumerate(problem.premises)]
-        return _PROMPT.messages("\n".join([*lines, problem.asking]), system=system)
+        return _PROMPT.messages(task(problem), system=system)
 
     def grammar(self, ledger: Ledger, expect: Expect) -> str:
         return reply_grammar(_STEP, String("Answer: ") + answer_term(ledger), expect)

@@ -1,0 +1,1 @@
+"""Teaching a model to write steps, and to take back the wrong ones."""

@@ -1,0 +1,33 @@
+"""Supervised training of a reasoner."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from logictrack_training.lora.backtrack import Backtrack
+from logictrack_training.lora.run import Course, train
+from logictrack_training.lora.tokens import Exchange
+from logictrack_training.reasoner.recipe import ReasonerRecipe
+from logictrack_vllm.audit.methods.ledger import trained
+from logictrack_vllm.audit.steps import BACKTRACK
+
+
+def fine_tune(
+    recipe: ReasonerRecipe,
+    examples: Sequence[Exchange],
+    out: Path,
+    seed: int,
+    *,
+    start: Path | None = None,
+    add_token: bool = False,
+) -> bool:
+    """The adapter has a `<backtrack>` token only if some example uses it."""
+    examples = examples[: recipe.examples]
+    backtracks = any(BACKTRACK in each["completion"][0]["content"] for each in examples)
+    course = Course(
+        role="reasoner",
+        steps=trained.VERSION,
+        backtrack=Backtrack.of(recipe.model, add=add_token) if backtracks else None,
+        mask_wrong_steps=recipe.mask_wrong_steps,
+        start=start,
+    )
+    return train(recipe, examples, out, seed, course)

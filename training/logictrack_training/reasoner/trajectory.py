@@ -1,0 +1,65 @@
+"""A verified path with the wrong turns beside it, and the example that it makes."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal, TypedDict
+
+from logictrack_vllm.audit.methods.ledger.trained import TrainedFormat
+from logictrack_vllm.audit.model import Message
+from logictrack_vllm.audit.problem import Problem
+from logictrack_vllm.audit.steps import BACKTRACK, Answer
+from logictrack_vllm.audit.trace import Step
+
+
+class Source(StrEnum):
+    """Who wrote the steps."""
+
+    MODEL = "model"
+    SOLVER = "solver"
+
+
+class Kind(StrEnum):
+    CLEAN = "clean"
+    SINGLE = "single"
+    MULTIPLE = "multiple"
+
+
+class Example(TypedDict):
+    """A row in TRL's conversational prompt-completion format."""
+
+    version: Literal[1]
+    kind: Kind
+    source: Source
+    prompt: list[Message]
+    completion: list[Message]
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    """Each `wrong` step has the id of the step that took its place, or the next after the last.
+
+    Its status is `not_audited`, so that it reads as the model wrote it.
+    """
+
+    problem: Problem
+    steps: tuple[Step, ...]
+    answer: Answer
+    source: Source
+    wrong: tuple[Step, ...] = ()
+
+    @property
+    def kind(self) -> Kind:
+        return {0: Kind.CLEAN, 1: Kind.SINGLE}.get(len(self.wrong), Kind.MULTIPLE)
+
+    def example(self) -> Example:
+        format = TrainedFormat()
+        lines = [*map(format.show_step, self.steps), format.show_answer(self.answer)]
+        taken_back = {step.id: format.show_step(step) + BACKTRACK for step in self.wrong}
+        reply = "".join(taken_back.get(f"S{n}", "") + line for n, line in enumerate(lines, 1))
+        return Example(
+            version=1,
+            kind=self.kind,
+            source=self.source,
+            prompt=format.briefing(self.problem, ""),
+            completion=[Message(role="assistant", content=reply)],
+        )

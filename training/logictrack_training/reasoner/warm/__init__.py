@@ -1,0 +1,1 @@
+"""The warm start: generated problems, with proofs that no model wrote."""
