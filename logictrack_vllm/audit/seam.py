@@ -7,7 +7,7 @@ from logictrack_vllm.audit.answers import Ruling
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.model import Message, Model
 from logictrack_vllm.audit.problem import Problem
-from logictrack_vllm.audit.steps import Answer, Draft, Expect, Feedback
+from logictrack_vllm.audit.steps import Answer, Draft, Expect, Feedback, Steer, Training
 from logictrack_vllm.audit.trace import Status, Step
 from logictrack_vllm.audit.translation.translator import PremiseCache
 from logictrack_vllm.logic.pool import SolverPool
@@ -29,10 +29,14 @@ class Tools:
 
 
 class Format(Protocol):
+    @property
+    def training(self) -> Training:
+        """What it takes the reasoner to have learnt."""
+
     def briefing(self, problem: Problem, system: str) -> list[Message]:
         """The reasoner's prompt. `system` is the user's own, which follows our instructions."""
 
-    def grammar(self, ledger: Ledger, expect: Expect) -> str:
+    def grammar(self, ledger: Ledger, expect: Expect, steer: Steer) -> str:
         """A regular expression for the rest of the reply. `read` takes whatever it allows."""
 
     def read(self, text: str, ledger: Ledger) -> Draft | Answer | None:

@@ -1,7 +1,7 @@
 """What a reasoner writes, in any format: steps, then an answer."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 
@@ -24,6 +24,7 @@ class Draft:
     """A step as it was written, before any check. `label` is the id that its writer gave it.
 
     It rests on lines that it has `cited` by id, or on sentences that it has `quoted`.
+    Its writer has `retracted` it if `<backtrack>` follows.
     """
 
     label: str
@@ -33,6 +34,7 @@ class Draft:
     open: bool = False
     quoted: tuple[str, ...] = ()
     hinted: bool = False
+    retracted: bool = False
 
     def as_step(self, ledger: Ledger, status: StepStatus) -> Step:
         return Step(
@@ -85,19 +87,30 @@ class Feedback:
     hint: Hint = Hint.NONE
 
 
+@dataclass(frozen=True)
+class Steer:
+    """Feedback in the form of a grammar: what the next step `cites`, and answers to leave out."""
+
+    cites: tuple[str, ...] = ()
+    barred: frozenset[str] = frozenset()
+
+
 def numbered(step_id: str | None, assumptions: Iterable[Sentence]) -> tuple[Sentence, ...]:
     counted = enumerate(assumptions, 1)
     return tuple(each.model_copy(update={"id": f"{step_id}.{n}"}) for n, each in counted)
 
 
-def answer_term(ledger: Ledger, free: Term = SENTENCE) -> Term:
-    values = _answer_values(ledger)
+def answer_term(ledger: Ledger, free: Term = SENTENCE, barred: Collection[str] = ()) -> Term:
+    values = [value for value in _answer_values(ledger) if value not in barred]
     return either(*values) if values else free
 
 
-def reply_grammar(step: Term, answer: Term, expect: Expect) -> str:
+def reply_term(step: Term, answer: Term, expect: Expect) -> Term:
     steps = {Expect.STEP: step.one_or_more(), Expect.STEP_OR_ANSWER: zero_or_more(step)}
-    reply = steps[expect] + answer if expect in steps else answer
+    return steps[expect] + answer if expect in steps else answer
+
+
+def as_regex(reply: Term) -> str:
     # Outlines escapes spaces, and xgrammar logs a warning for each.
     return to_regex(reply).replace("\\ ", " ")
 

@@ -33,6 +33,11 @@ class StepStatus(StrEnum):
         return self in (StepStatus.VERIFIED, StepStatus.CONDITIONAL)
 
     @property
+    def dropped(self) -> bool:
+        """Whether such a step never joins an answer, not even as the best of its attempts."""
+        return self in (StepStatus.REDUNDANT, StepStatus.RETRACTED)
+
+    @property
     def is_ours(self) -> bool:
         """Whether it tells of our limit or our fault, and not of the step."""
         return self in (StepStatus.UNDECIDED, StepStatus.ERROR)

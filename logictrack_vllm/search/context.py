@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from logictrack_vllm.audit.steps import Draft, Feedback, Hint
+from logictrack_vllm.audit.steps import Draft, Feedback, Hint, Steer
 from logictrack_vllm.audit.trace import Step, StepStatus
 from logictrack_vllm.search.engine import Piece, Reply
 
@@ -12,13 +12,14 @@ from logictrack_vllm.search.engine import Piece, Reply
 class Context:
     """`reply` also holds feedback and restated lines, so its steps have labels of their own.
 
-    `hint` is what the next step will have been told.
+    `hint` is what the next step will have been told, and `steer` what its grammar holds it to.
     """
 
     reply: Reply = ()
     said: frozenset[str] = frozenset()
     labels: Mapping[str, str] = field(default_factory=dict)
     hint: Hint = Hint.NONE
+    steer: Steer = field(default_factory=Steer)
 
     def after(self, reply: Reply, draft: Draft, step: Step) -> "Context":
         """With this step in it. Citing a restated line's label will mean the line it restates."""
@@ -27,7 +28,8 @@ class Context:
         labels = {**self.labels, draft.label: stands_for or draft.label}
         # Lines help with one step. A dictated conclusion helps until it has been written.
         lasts = restates or (self.hint is Hint.CONCLUSION and not step.settles)
-        return Context(reply, self.said | {draft.text}, labels, self.hint if lasts else Hint.NONE)
+        hint, steer = self.hint if lasts else Hint.NONE, Steer(barred=self.steer.barred)
+        return Context(reply, self.said | {draft.text}, labels, hint, steer)
 
     def told(self, feedback: Feedback) -> "Context":
         reply = (*self.reply, Piece(feedback.text))

@@ -1,32 +1,18 @@
-"""Cuts the reasoner's tokens into lines, a bounded lead ahead of their verdicts."""
+"""Decodes the reasoner's lines, a bounded lead ahead of their verdicts."""
 
 import random
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
-from dataclasses import dataclass
 
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.model import CutOff
 from logictrack_vllm.audit.seam import Format
-from logictrack_vllm.audit.steps import Answer, Draft, Expect
+from logictrack_vllm.audit.steps import Expect
+from logictrack_vllm.search.context import Context
+from logictrack_vllm.search.cutter import Cutter, Line
 from logictrack_vllm.search.engine import Conversation, Piece, Prefill, Reply
 from logictrack_vllm.search.relay import relay
 from logictrack_vllm.settings import Settings
-
-MAX_LINE_CHARACTERS = 600
-
-
-@dataclass(frozen=True)
-class Line:
-    """A step or an answer, whatever its format, which took `tokens` to write.
-
-    `reply` is the model's context up to its end.
-    `content` is None where the reasoner ended or rambled instead of writing a step or an answer.
-    """
-
-    content: Draft | Answer | None
-    reply: Reply
-    tokens: int
 
 
 class Decoder:
@@ -89,17 +75,17 @@ class Decoder:
                     yield item
 
     async def line(
-        self, reply: Reply, ledger: Ledger, expect: Expect, branch: tuple[int, ...]
+        self, context: Context, ledger: Ledger, expect: Expect, branch: tuple[int, ...]
     ) -> Line:
         """The next line alone. Its seed comes from `branch`, as branches start in any order."""
         seeds = self._seeds and random.Random(f"{self._seed}{branch}")
-        async with aclosing(self._cut(reply, ledger, expect, seeds)) as lines:
+        async with aclosing(self._cut(context, ledger, expect, seeds)) as lines:
             return await anext(lines)
 
     async def lines(
-        self, reply: Reply, ledger: Ledger, expect: Expect, lead: int
+        self, context: Context, ledger: Ledger, expect: Expect, lead: int
     ) -> AsyncGenerator[Line]:
-        """The lines that continue `reply`. Decoding goes on while the caller checks one.
+        """The lines that continue `context`. Decoding goes on while the caller checks one.
 
         At the full lead the submission ends, and the caller resubmits when it has caught up. A
         failure, `CutOff` too, is raised only after the lines that came before it.
@@ -108,7 +94,7 @@ class Decoder:
 
         async def write(emit: Callable[[Line], None]) -> None:
             written = 0
-            async with aclosing(self._cut(reply, ledger, expect)) as lines:
+            async with aclosing(self._cut(context, ledger, expect)) as lines:
                 async for line in lines:
                     emit(line)
                     written += 1
@@ -123,32 +109,15 @@ class Decoder:
                 checked += 1
 
     async def _cut(
-        self, reply: Reply, ledger: Ledger, expect: Expect, seeds: random.Random | None = None
+        self, context: Context, ledger: Ledger, expect: Expect, seeds: random.Random | None = None
     ) -> AsyncGenerator[Line]:
-        context, text, tokens = list(reply), "", 0
-        grammar = self._format.grammar(ledger, expect)
-        async with aclosing(self.pieces(reply, grammar, self._budget, seeds)) as pieces:
+        cutter = Cutter(self._format, ledger, context.reply)
+        grammar = self._format.grammar(ledger, expect, context.steer)
+        async with aclosing(self.pieces(context.reply, grammar, self._budget, seeds)) as pieces:
             async for piece in pieces:
-                tokens += 1
-                for part in _split_lines(piece):
-                    context.append(part)
-                    text += part.text
-                    if len(text) - text.rfind("\n", 0, -1) - 1 > MAX_LINE_CHARACTERS:
-                        yield Line(None, reply, 0)
+                for line in cutter.feed(piece):
+                    yield line
+                    if line.content is None:
                         return
-                    if not part.text.endswith("\n"):
-                        continue
-                    if content := self._format.read(text, ledger):
-                        yield Line(content, reply := tuple(context), tokens)
-                        tokens = 0
-                    if content or not self._format.begins_step(text):
-                        text = ""
-        if content := self._format.read(text, ledger):
-            yield Line(content, reply := (*context, Piece("\n")), tokens)
-        yield Line(None, reply, 0)
-
-
-def _split_lines(piece: Piece) -> list[Piece]:
-    """A token that straddles the end of a line is the one thing that has to be tokenised anew."""
-    head, newline, tail = piece.text.partition("\n")
-    return [Piece(head + newline), *_split_lines(Piece(tail))] if tail else [piece]
+        for line in cutter.end():
+            yield line

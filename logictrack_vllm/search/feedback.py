@@ -1,27 +1,82 @@
-"""What the reasoner is told about an answer, and on a last retry."""
+"""How a reasoner learns that a line was rewound, and on a last retry where to go next."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 
 from logictrack_vllm.audit.answers import Ruling
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.seam import Auditor
-from logictrack_vllm.audit.steps import Answer, Feedback, Hint
-from logictrack_vllm.audit.trace import Given, Label
+from logictrack_vllm.audit.seam import Auditor, Format
+from logictrack_vllm.audit.steps import BACKTRACK, Answer, Feedback, Hint, Training
+from logictrack_vllm.audit.trace import Label, Status, Step
 from logictrack_vllm.search.context import Context
+from logictrack_vllm.search.cutter import Line
+from logictrack_vllm.search.engine import Piece
 
 
-def answer_feedback(
-    answer: Answer, ruling: Ruling, claim: Given | None, *, hints: bool
-) -> Feedback:
-    if not (claim and ruling.lacks_proof):
-        return Feedback(f"Checker: the answer is not {answer.text}.\n")
-    if not hints:
-        return Feedback("Checker: no step proves that answer.\n")
-    missing = "" if answer.value == Label.TRUE else "the opposite of "
-    return Feedback(f'Checker: the next step must say {missing}"{claim.text}"\n', Hint.CONCLUSION)
+@dataclass(frozen=True)
+class Coach(ABC):
+    """Each method gives the context from which the reasoner tries again."""
+
+    format: Format
+    hints: bool
+
+    @staticmethod
+    def of(format: Format, *, hints: bool) -> "Coach":
+        return (_Telling if format.training is Training.NONE else _Steering)(format, hints)
+
+    @abstractmethod
+    def after_step(self, context: Context, line: Line, step: Step, ledger: Ledger) -> Context: ...
+
+    @abstractmethod
+    def after_answer(
+        self, context: Context, answer: Answer, ruling: Ruling, ledger: Ledger
+    ) -> Context: ...
+
+    @abstractmethod
+    def _point(self, context: Context, labels: tuple[str, ...]) -> Context: ...
+
+    async def onward(self, context: Context, auditor: Auditor, ledger: Ledger) -> Context:
+        """With the lines that give the next step, if the auditor knows of any."""
+        labels = tuple(filter(None, map(context.label, await auditor.next_lines(ledger))))
+        return self._point(context, labels) if labels else context
 
 
-async def pointed_onward(context: Context, auditor: Auditor, ledger: Ledger) -> Context:
-    """The context, told which lines give the next step if the auditor knows of any."""
-    labels = [label for line in await auditor.next_lines(ledger) if (label := context.label(line))]
-    if not labels:
-        return context
-    return context.told(Feedback(f"Checker: use {', '.join(labels)} next.\n", Hint.LINES))
+class _Telling(Coach):
+    """A prompted reasoner reads feedback, which takes the place of the line."""
+
+    def after_step(self, context: Context, line: Line, step: Step, ledger: Ledger) -> Context:
+        return context.told(self.format.step_feedback(step, ledger))
+
+    def after_answer(
+        self, context: Context, answer: Answer, ruling: Ruling, ledger: Ledger
+    ) -> Context:
+        if not (ledger.claim and ruling.lacks_proof):
+            return context.told(Feedback(f"Checker: the answer is not {answer.text}.\n"))
+        if not self.hints:
+            return context.told(Feedback("Checker: no step proves that answer.\n"))
+        missing = "" if answer.value == Label.TRUE else "the opposite of "
+        text = f'Checker: the next step must say {missing}"{ledger.claim.text}"\n'
+        return context.told(Feedback(text, Hint.CONCLUSION))
+
+    def _point(self, context: Context, labels: tuple[str, ...]) -> Context:
+        return context.told(Feedback(f"Checker: use {', '.join(labels)} next.\n", Hint.LINES))
+
+
+class _Steering(Coach):
+    """A trained reasoner has never seen feedback, so the grammar does that work."""
+
+    def after_step(self, context: Context, line: Line, step: Step, ledger: Ledger) -> Context:
+        if self.format.training is not Training.BACKTRACKS:
+            return context
+        return replace(context, reply=(*line.reply, Piece(BACKTRACK)))
+
+    def after_answer(
+        self, context: Context, answer: Answer, ruling: Ruling, ledger: Ledger
+    ) -> Context:
+        if ruling.status is not Status.REFUTED:
+            return context
+        barred = context.steer.barred | {answer.text}
+        return replace(context, steer=replace(context.steer, barred=barred))
+
+    def _point(self, context: Context, labels: tuple[str, ...]) -> Context:
+        return replace(context, hint=Hint.LINES, steer=replace(context.steer, cites=labels))

@@ -2,16 +2,17 @@
 
 import asyncio
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from logictrack_vllm.audit.model import CutOff
 from logictrack_vllm.audit.reward import passes
 from logictrack_vllm.audit.seam import Auditor
-from logictrack_vllm.audit.steps import Answer, Draft, Expect, Feedback
+from logictrack_vllm.audit.steps import Answer, Draft, Expect, Hint, Training
 from logictrack_vllm.audit.trace import Budget, Step, StepStatus
 from logictrack_vllm.search.context import Context
-from logictrack_vllm.search.decoder import Decoder, Line
-from logictrack_vllm.search.feedback import answer_feedback, pointed_onward
+from logictrack_vllm.search.cutter import Line
+from logictrack_vllm.search.decoder import Decoder
+from logictrack_vllm.search.feedback import Coach
 from logictrack_vllm.search.offers import Offers
 from logictrack_vllm.search.thinking import think
 from logictrack_vllm.search.transcript import Transcript
@@ -30,7 +31,7 @@ class _Failure:
 
 
 class GreedySearch:
-    """A rewind is nothing but a new submission: `_context` holds no rejected step."""
+    """A rewind is nothing but a new submission, from the context that the coach gives."""
 
     def __init__(
         self, decoder: Decoder, auditor: Auditor, transcript: Transcript, settings: Settings
@@ -44,6 +45,7 @@ class GreedySearch:
         self._steps_left = settings.step_budget
         self._loops = 0
         self._failures: list[_Failure] = []
+        self._coach = Coach.of(transcript.format, hints=settings.hints)
         self._offers = Offers(auditor, transcript, settings)
 
     async def run(self, deadline: float) -> None:
@@ -65,7 +67,7 @@ class GreedySearch:
     async def _submit(self, expect: Expect) -> None:
         """Takes lines until one is not accepted. Leaving the block aborts the decoding."""
         lead = self._settings.lead if self._auditor.runs_ahead else 0
-        lines = self._decoder.lines(self._context.reply, self._transcript.ledger, expect, lead)
+        lines = self._decoder.lines(self._context, self._transcript.ledger, expect, lead)
         async with aclosing(lines):
             async for line in lines:
                 match line.content:
@@ -85,6 +87,9 @@ class GreedySearch:
         """Whether what was decoded after the step still stands."""
         ledger = self._transcript.ledger
         self._steps_left -= 1
+        if draft.retracted:
+            self._retract(line, draft)
+            return True
         step = await self._auditor.step(ledger, self._context.resolve(draft))
         if step.status is StepStatus.REDUNDANT:
             return await self._drop(line, draft, step)
@@ -94,21 +99,27 @@ class GreedySearch:
 
         self._failures.append(_Failure(line, draft, step, self._transcript.reject_step(step)))
         if len(self._failures) <= self._settings.retries:
-            last = len(self._failures) == self._settings.retries
-            await self._rewind(self._transcript.format.step_feedback(step, ledger), last=last)
+            await self._rewind_step(line, step)
         else:
             best = max(self._failures, key=lambda failure: failure.step.reward or 0)
             self._transcript.reinstate(best.ticket)
             self._accept(best.line, best.draft, best.step.model_copy(update={"forced": True}))
         return False
 
+    def _retract(self, line: Line, draft: Draft) -> None:
+        """The reasoner has taken the step back itself, so it needs no check and no retry."""
+        step = self._context.resolve(draft).as_step(self._transcript.ledger, StepStatus.RETRACTED)
+        self._transcript.reject_step(step, rewound=False)
+        self._context = replace(self._context, reply=line.reply)
+
     async def _drop(self, line: Line, draft: Draft, step: Step) -> bool:
-        """Restating a line helps a model to think, so it stays in the context. Looping does not."""
-        looping = draft.text in self._context.said
+        """Restating a line helps a prompted model to think, so it stays. A trained one is lost."""
+        prompted = self._transcript.format.training is Training.NONE
+        looping = draft.text in self._context.said or not prompted
         self._transcript.reject_step(step, rewound=looping)
         if looping:
             self._loops += 1
-            await self._rewind(self._transcript.format.step_feedback(step, self._transcript.ledger))
+            await self._rewind_step(line, step)
         else:
             self._context = self._context.after(line.reply, draft, step)
             self._expect = Expect.STEP_OR_ANSWER
@@ -119,9 +130,9 @@ class GreedySearch:
         if ruling is None:
             self._expect = None
             return
-        claim = self._transcript.ledger.claim
-        feedback = answer_feedback(answer, ruling, claim, hints=self._settings.hints)
-        await self._rewind(feedback, last=self._offers.on_last_retry and not ruling.lacks_proof)
+        context = self._coach.after_answer(self._context, answer, ruling, self._transcript.ledger)
+        stuck = self._offers.on_last_retry or ruling.lacks_proof
+        await self._rewind(context, hint=stuck and context.hint is not Hint.CONCLUSION)
         if ruling.lacks_proof:
             self._expect = Expect.STEP
 
@@ -133,10 +144,15 @@ class GreedySearch:
         self._decoder.keep(line.tokens)
         self._transcript.keep(step)
 
-    async def _rewind(self, feedback: Feedback, *, last: bool = False) -> None:
+    async def _rewind_step(self, line: Line, step: Step) -> None:
+        context = self._coach.after_step(self._context, line, step, self._transcript.ledger)
+        attempts = len(self._failures) + self._loops
+        await self._rewind(context, hint=attempts >= self._settings.retries)
+
+    async def _rewind(self, context: Context, *, hint: bool) -> None:
         ledger = self._transcript.ledger
-        self._context = self._context.told(feedback)
         done = ledger.settled or self._loops >= MAX_LOOPS
-        if last and self._steps_left and not done:
-            self._context = await pointed_onward(self._context, self._auditor, ledger)
+        if hint and self._steps_left and not done:
+            context = await self._coach.onward(context, self._auditor, ledger)
+        self._context = context
         self._expect = Expect.ANSWER if done else Expect.STEP_OR_ANSWER

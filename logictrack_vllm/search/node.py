@@ -10,16 +10,16 @@ from logictrack_vllm.audit.seam import Auditor
 from logictrack_vllm.audit.steps import Answer, Draft, Expect
 from logictrack_vllm.audit.trace import Status, Step
 from logictrack_vllm.search.context import Context
-from logictrack_vllm.search.decoder import Line
+from logictrack_vllm.search.cutter import Line
 
 
 @dataclass(eq=False)
 class Node:
     """`expect` is None where the path has ended, and `tokens` counts the path's kept tokens.
 
-    `reward` is None for a line that has no say in the path's score: a restated line, an answer
-    with no fault, or a step that we failed to check. `tries` counts the continuations decoded,
-    and `branches` says which try each line of the path was.
+    `reward` is None for a line that has no say in the path's score: a restated or retracted line,
+    an answer with no fault, or a step that we failed to check. `tries` counts the continuations
+    decoded, and `branches` says which try each line of the path was.
     """
 
     auditor: Auditor

@@ -11,7 +11,7 @@ from logictrack_vllm.audit.chain import Chain
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.choice import auditor_for, format_for
 from logictrack_vllm.audit.problem import Problem
-from logictrack_vllm.audit.seam import Tools
+from logictrack_vllm.audit.seam import Format, Tools
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.audit.translation.translator import PremiseCache
 from logictrack_vllm.logic.pool import SolverPool
@@ -74,15 +74,15 @@ class Service:
 
     async def prepare(self, job: Job, roles: Roles) -> "Run":
         """Raises `ModelError` if the reasoner refuses the prompt. Nothing is decoded yet."""
-        briefing = format_for(job.settings).briefing(job.problem, job.system)
-        return Run(_Audit(self, job, roles), await roles.reasoner.open(briefing))
+        format = format_for(job.settings, roles.reasoner.training)
+        conversation = await roles.reasoner.open(format.briefing(job.problem, job.system))
+        return Run(_Audit(self, job, roles), format, conversation)
 
     async def review(self, job: Job, roles: Roles, chain: Chain) -> tuple[Trace, Usage]:
         audit = _Audit(self, job, roles)
         with audit.running() as deadline:
-            transcript = Transcript(
-                job.problem, await audit.open(), job.settings, (), lambda _: None
-            )
+            ledger, format = await audit.open(), format_for(job.settings)
+            transcript = Transcript(job.problem, ledger, job.settings, format, (), lambda _: None)
             return await review(chain, audit.auditor, transcript, deadline), audit.usage(0, 0, 0)
 
     def close(self) -> None:
@@ -134,7 +134,8 @@ class _Audit:
 class Run:
     """One request: its premises are translated once, then its `n` answers are searched for."""
 
-    def __init__(self, audit: _Audit, conversation: Conversation) -> None:
+    def __init__(self, audit: _Audit, format: Format, conversation: Conversation) -> None:
+        self._format = format
         self._audit = audit
         self._job = audit.job
         self._conversation = conversation
@@ -170,10 +171,10 @@ class Run:
         self, ledger: Ledger, emit: Callable[[Event], None], seed: int | None, deadline: float
     ) -> None:
         job, settings = self._job, self._job.settings
-        transcript = Transcript(job.problem, ledger, settings, job.stop, emit)
+        transcript = Transcript(job.problem, ledger, settings, self._format, job.stop, emit)
         decoder = Decoder(
             self._conversation,
-            transcript.format,
+            self._format,
             settings,
             max_tokens=job.max_tokens,
             seed=seed,

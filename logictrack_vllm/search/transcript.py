@@ -6,9 +6,8 @@ from typing import Any
 
 from logictrack_vllm.audit.answers import Ruling
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.methods.choice import format_for
 from logictrack_vllm.audit.problem import Problem
-from logictrack_vllm.audit.seam import Auditor
+from logictrack_vllm.audit.seam import Auditor, Format
 from logictrack_vllm.audit.steps import Answer
 from logictrack_vllm.audit.trace import Budget, Rejected, Status, Step, Trace
 from logictrack_vllm.search.engine import Prefill
@@ -25,12 +24,13 @@ class Transcript:
         problem: Problem,
         ledger: Ledger,
         settings: Settings,
+        format: Format,
         stop: Sequence[str],
         emit: Callable[[Event], None],
     ) -> None:
         self.ledger = ledger
         self.budget: Budget | None = None
-        self.format = format_for(settings)
+        self.format = format
         self._first_answer: Answer | None = None
         self._settings = settings
         self._problem = problem

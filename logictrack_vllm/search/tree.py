@@ -12,8 +12,9 @@ from logictrack_vllm.audit.steps import Answer, Draft, Expect
 from logictrack_vllm.audit.trace import Budget, StepStatus
 from logictrack_vllm.audit.verdicts import Verdict
 from logictrack_vllm.search.context import Context
-from logictrack_vllm.search.decoder import Decoder, Line
-from logictrack_vllm.search.feedback import answer_feedback
+from logictrack_vllm.search.cutter import Line
+from logictrack_vllm.search.decoder import Decoder
+from logictrack_vllm.search.feedback import Coach
 from logictrack_vllm.search.node import Node
 from logictrack_vllm.search.relay import together
 from logictrack_vllm.search.thinking import think
@@ -33,6 +34,7 @@ class Tree:
         self.root = Node(auditor, transcript.ledger, Context(), Expect.STEP)
         self._decoder = decoder
         self._transcript = transcript
+        self._coach = Coach.of(transcript.format, hints=False)
         self._cut_off = False
 
     async def run(self, strategy: Strategy, deadline: float) -> None:
@@ -75,8 +77,9 @@ class Tree:
             leaf = self.best_leaf()
         for _ in range(self.settings.retries):
             if leaf.refuted and leaf.parent and leaf.answer and leaf.ruling:
-                feedback = answer_feedback(leaf.answer, leaf.ruling, None, hints=False)
-                leaf.parent.context = leaf.parent.context.told(feedback)
+                leaf.parent.context = self._coach.after_answer(
+                    leaf.parent.context, leaf.answer, leaf.ruling, leaf.ledger
+                )
                 again = await self._ask(leaf.parent)
                 leaf = again if again and again.answer else leaf
         offered = (child for node in leaf.path() for child in node.children if child.answer)
@@ -90,7 +93,7 @@ class Tree:
         assert node.expect, "a finished path cannot be expanded"
         try:
             line = await self._decoder.line(
-                node.context.reply, node.ledger, node.expect, (*node.branches, branch)
+                node.context, node.ledger, node.expect, (*node.branches, branch)
             )
             self._decoder.require_room(node.tokens + line.tokens)
         except CutOff:
@@ -114,9 +117,13 @@ class Tree:
 
     async def _check_step(self, child: Node, line: Line, draft: Draft) -> Node:
         ledger, context = child.ledger, child.context
-        step = await child.auditor.step(ledger, context.resolve(draft))
         if len(child.branches) >= self.settings.step_budget:
             child.expect = Expect.ANSWER
+        if draft.retracted:
+            child.tokens -= line.tokens
+            step = context.resolve(draft).as_step(ledger, StepStatus.RETRACTED)
+            return replace(child, step=step, context=replace(context, reply=line.reply))
+        step = await child.auditor.step(ledger, context.resolve(draft))
         if step.status is not StepStatus.REDUNDANT:
             child.excused = child.auditor.excuses(ledger, step)
             forced = not (child.excused or passes(step, ledger, self.settings))
@@ -135,7 +142,7 @@ class Tree:
         for parent in path:
             if transcript.stopped:
                 break
-            if parent.step and parent.step.status is not StepStatus.REDUNDANT:
+            if parent.step and not parent.step.status.dropped:
                 transcript.keep(parent.ledger.steps[-1])
             for child in parent.children:
                 self._tell_of(child, taken=child in path)
@@ -152,7 +159,7 @@ class Tree:
             transcript.offered(node.answer)
             if node.reward is not None and not taken:
                 transcript.reject_answer(node.answer, node.ruling)
-        elif node.step and node.step.status is StepStatus.REDUNDANT:
+        elif node.step and node.step.status.dropped:
             transcript.reject_step(node.step, rewound=node.reward is not None)
         elif node.step and node.ledger.steps[-1].forced and not taken:
             transcript.reject_step(node.step)

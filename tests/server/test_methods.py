@@ -7,7 +7,7 @@ import pytest
 
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.paper.format import PaperFormat
-from logictrack_vllm.audit.steps import Expect
+from logictrack_vllm.audit.steps import Expect, Steer
 from logictrack_vllm.audit.trace import Given
 from tests.server.chat import REVIEWED, chat, content_of, trace_of
 
@@ -20,7 +20,7 @@ def audit(client, **body):
 
 def test_base_in_the_papers_format_obeys_its_grammar_and_costs_no_translation(client):
     reply = chat(client, logictrack=REVIEWED | {"method": "none", "format": "paper"}, seed=0)
-    grammar = PaperFormat().grammar(Ledger((), Given(text="")), Expect.STEP)
+    grammar = PaperFormat().grammar(Ledger((), Given(text="")), Expect.STEP, Steer())
     assert re.fullmatch(grammar, reply.choices[0].message.content)
     assert trace_of(reply).status == "not_audited"
     assert reply.usage.completion_tokens_details.translation_tokens == 0

@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
-from logictrack_vllm.audit.steps import Answer, Draft, Expect
+from logictrack_vllm.audit.steps import Answer, Draft, Expect, Steer
 from logictrack_vllm.audit.trace import Given
 from tests.scripted import problem
 
 CLAIM = Ledger((), Given(text="Mara is a worker."))
 FORMAT = LedgerFormat()
-GRAMMAR = FORMAT.grammar(CLAIM, Expect.STEP)
+GRAMMAR = FORMAT.grammar(CLAIM, Expect.STEP, Steer())
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)

@@ -8,7 +8,7 @@ from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.paper.format import PaperFormat
 from logictrack_vllm.audit.model import ModelError
 from logictrack_vllm.audit.replay import replay
-from logictrack_vllm.audit.steps import Answer, Draft, Expect
+from logictrack_vllm.audit.steps import Answer, Draft, Expect, Steer
 from logictrack_vllm.audit.trace import StepStatus
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.pool import SolverPool
@@ -140,7 +140,9 @@ def test_the_prompts_examples_obey_the_grammar():
     messages = FORMAT.briefing(problem(), "")
     replies = [each["content"] for each in messages if each["role"] == "assistant"]
     assert replies
-    assert all(re.fullmatch(FORMAT.grammar(LEDGER, Expect.STEP), reply) for reply in replies)
+    assert all(
+        re.fullmatch(FORMAT.grammar(LEDGER, Expect.STEP, Steer()), reply) for reply in replies
+    )
 
 
 @pytest.mark.parametrize(

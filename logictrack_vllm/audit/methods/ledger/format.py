@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from outlines.types.dsl import Regex, String, either, optional
+from outlines.types.dsl import Regex, String, Term, either, optional
 
 from logictrack_vllm.audit.citations import MAX_CITED
 from logictrack_vllm.audit.counterexamples import explain
@@ -18,10 +18,13 @@ from logictrack_vllm.audit.steps import (
     Expect,
     Feedback,
     Hint,
+    Steer,
+    Training,
     answer_term,
+    as_regex,
     mark,
     read_answer,
-    reply_grammar,
+    reply_term,
 )
 from logictrack_vllm.audit.trace import Step, StepStatus
 
@@ -31,7 +34,6 @@ _ASSUMPTIONS = Regex(r"[^\n<: ][^\n<:]*")
 _LINE_ID = Regex("[PS][1-9][0-9]*")
 _CITATIONS = String("From ") + _LINE_ID + (String(", ") + _LINE_ID).at_most(MAX_CITED - 1)
 _GROUNDS = either(_CITATIONS + optional(String(", assuming ") + _ASSUMPTIONS), "Open")
-_STEP = Regex(r"S[1-9][0-9]*\. ") + _GROUNDS + String(": ") + SENTENCE + Regex(r"\n")
 
 # A remote reasoner is bound by no grammar, so reading allows for Markdown and loose spacing.
 _WRITTEN_STEP = re.compile(
@@ -50,6 +52,10 @@ _ADVICE = {
 }
 
 
+def step_term(grounds: Term = _GROUNDS) -> Term:
+    return Regex(r"S[1-9][0-9]*\. ") + grounds + String(": ") + SENTENCE + Regex(r"\n")
+
+
 def task(problem: Problem) -> str:
     lines = [f"{premise_id(i)}. {each.text}" for i, each in enumerate(problem.premises)]
     return "\n".join([*lines, problem.asking])
@@ -58,12 +64,13 @@ def task(problem: Problem) -> str:
 @dataclass(frozen=True)
 class LedgerFormat:
     hints: bool = True
+    training: Training = Training.NONE
 
     def briefing(self, problem: Problem, system: str) -> list[Message]:
         return _PROMPT.messages(task(problem), system=system)
 
-    def grammar(self, ledger: Ledger, expect: Expect) -> str:
-        return reply_grammar(_STEP, String("Answer: ") + answer_term(ledger), expect)
+    def grammar(self, ledger: Ledger, expect: Expect, steer: Steer) -> str:
+        return as_regex(reply_term(step_term(), String("Answer: ") + answer_term(ledger), expect))
 
     def read(self, text: str, ledger: Ledger) -> Draft | Answer | None:
         line = text.replace("**", "").strip()

@@ -16,10 +16,13 @@ from logictrack_vllm.audit.steps import (
     Draft,
     Expect,
     Feedback,
+    Steer,
+    Training,
     answer_term,
+    as_regex,
     mark,
     read_answer,
-    reply_grammar,
+    reply_term,
 )
 from logictrack_vllm.audit.trace import Step
 
@@ -47,13 +50,15 @@ _NOTHING = re.compile(r"(?:none|n/a)(?: needed| required)?\W*", re.IGNORECASE)
 
 
 class PaperFormat:
+    training = Training.NONE
+
     def briefing(self, problem: Problem, system: str) -> list[Message]:
         lines = ["Given:", *(f"- {each.text}" for each in problem.premises), problem.asking]
         return _PROMPT.messages("\n".join(lines), system=system)
 
-    def grammar(self, ledger: Ledger, expect: Expect) -> str:
+    def grammar(self, ledger: Ledger, expect: Expect, steer: Steer) -> str:
         answer = String("\\boxed{") + answer_term(ledger, _BOXED_TEXT) + String("}")
-        return reply_grammar(_STEP, answer, expect)
+        return as_regex(reply_term(_STEP, answer, expect))
 
     def read(self, text: str, ledger: Ledger) -> Draft | Answer | None:
         last = text.rstrip().rpartition("\n")[2]
