@@ -1,4 +1,4 @@
-"""Audited answers for any number of requests, over one solver pool and one premise cache."""
+"""Audited answers for any number of requests, over one solver pool and shared translations."""
 
 import asyncio
 import random
@@ -6,6 +6,8 @@ from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from contextlib import aclosing, contextmanager
 from dataclasses import dataclass
 from functools import partial
+
+from cachetools import LRUCache
 
 from logictrack_vllm.audit.chain import Chain
 from logictrack_vllm.audit.ledger import Ledger
@@ -22,6 +24,7 @@ from logictrack_vllm.search.events import Event
 from logictrack_vllm.search.greedy import GreedySearch
 from logictrack_vllm.search.mcts import mcts
 from logictrack_vllm.search.relay import relay, together
+from logictrack_vllm.search.remembered import MAX_REPLIES, Remembered
 from logictrack_vllm.search.replies import Replies
 from logictrack_vllm.search.review import review
 from logictrack_vllm.search.transcript import Transcript
@@ -70,6 +73,7 @@ class Service:
         self.settings = settings
         self.pool = SolverPool(settings.solver_threads, settings.solver_timeout)
         self.cache = PremiseCache(settings.premise_cache)
+        self.translations = LRUCache[bytes, str](MAX_REPLIES)
         self.running = 0
 
     async def prepare(self, job: Job, roles: Roles) -> "Run":
@@ -106,7 +110,7 @@ class _Audit:
                 job.settings,
                 service.cache,
                 job.cache_salt,
-                self._trained,
+                self._trained and Remembered(self._trained, service.translations, job.cache_salt),
             )
         )
 

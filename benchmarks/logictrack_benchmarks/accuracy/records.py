@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
-from logictrack_benchmarks.gold import GoldCheck
+from logictrack_benchmarks.gold import Backtracks, GoldCheck
 from logictrack_vllm.audit.trace import Record, Trace
 
 Phase = Literal["answer", "audit"]
@@ -63,6 +63,7 @@ class Result(Record):
     seconds: float
     setup: Setup
     gold_check: GoldCheck | None
+    backtracks: Backtracks | None = None
     trace: Trace = Field(validation_alias="logictrack", serialization_alias="logictrack")
 
     @property

@@ -8,7 +8,7 @@ from logictrack_benchmarks.accuracy.arms import Arm
 from logictrack_benchmarks.accuracy.folder import Folder
 from logictrack_benchmarks.accuracy.metrics import Chain
 from logictrack_benchmarks.accuracy.records import Key, Manifest, Result
-from logictrack_benchmarks.gold import GoldCheck
+from logictrack_benchmarks.gold import Backtracks, GoldCheck
 from logictrack_vllm.audit.trace import Status, StepStatus
 
 
@@ -23,6 +23,7 @@ class Score:
     tokens: int
     seconds: float
     ran_out: bool
+    backtracks: Backtracks | None
 
     @classmethod
     def of(cls, result: Result) -> "Score":
@@ -37,13 +38,16 @@ class Score:
         )
         vouched = trace.answer if Status.VERIFIED in (trace.status, trace.answer_status) else None
         cost = result.tokens, result.seconds, trace.budget is not None
-        return cls(chain, trace.status, vouched, result.gold_check, *cost)
+        return cls(chain, trace.status, vouched, result.gold_check, *cost, result.backtracks)
 
     def audited(self, audit: "Score") -> "Score":
-        """An arm keeps its own answer and its own cost, and takes the verdicts on its steps."""
-        chain = replace(audit.chain, right=self.chain.right)
+        """An arm keeps its own answer, cost and backtracks, and takes the verdicts on its steps."""
         return replace(
-            audit, chain=chain, tokens=self.tokens, seconds=self.seconds, ran_out=self.ran_out
+            self,
+            chain=replace(audit.chain, right=self.chain.right),
+            status=audit.status,
+            vouched=audit.vouched,
+            gold_check=audit.gold_check,
         )
 
 

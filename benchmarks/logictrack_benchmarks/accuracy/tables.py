@@ -67,6 +67,19 @@ def _gold(arm: Arm, table: Table) -> Cells:
     }
 
 
+def _backtracks(arm: Arm, table: Table) -> Cells:
+    counts = [score.backtracks for score in table[arm.name] if score.backtracks]
+    if not (retracted := sum(each.retracted for each in counts)):
+        return {}
+    caught = sum(each.caught for each in counts)
+    return {
+        "Rows": len(counts),
+        "Retracted": retracted,
+        "Bad, of those checked": _count(caught, caught + sum(each.needless for each in counts)),
+        "Caught, of bad steps": _count(caught, caught + sum(each.missed for each in counts)),
+    }
+
+
 def _statuses(arm: Arm, table: Table) -> Cells:
     if not arm.reasons:
         return {}
@@ -96,6 +109,10 @@ _SECTIONS: dict[str, tuple[str, Callable[[Arm, Table], Cells]]] = {
         "A step is checked if its English can be put into the gold formulas' vocabulary. "
         "In the paper's format, an answer counts as verified if all its steps are.",
         _gold,
+    ),
+    "The model's own backtracks": (
+        "By the gold logic, a step is bad if it does not follow or only says a line again.",
+        _backtracks,
     ),
     "Statuses": ("Traces, and in brackets those with the right answer.", _statuses),
     "Cost": ("Means for a row: tokens that any model decoded, and the wait under load.", _cost),

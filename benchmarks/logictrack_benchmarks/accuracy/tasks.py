@@ -51,6 +51,7 @@ class Task:
             seconds=round(reply.seconds, 3),
             setup=server.setup.model_copy(update={"settings": settings}),
             gold_check=await gold.check(pool, row, reply.trace),
+            backtracks=await gold.count_backtracks(pool, row, reply.trace),
             logictrack=reply.trace,
         )
 

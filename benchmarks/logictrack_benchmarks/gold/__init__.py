@@ -1,5 +1,6 @@
 """A second opinion on verified steps and answers, from logic that our translator did not write."""
 
+from logictrack_benchmarks.gold.backtracks import Backtracks, count_backtracks
 from logictrack_benchmarks.gold.checker import GoldCheck, check
 
-__all__ = ["GoldCheck", "check"]
+__all__ = ["Backtracks", "GoldCheck", "check", "count_backtracks"]

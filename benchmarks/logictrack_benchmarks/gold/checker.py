@@ -1,13 +1,54 @@
 """What a row's gold logic says about its claim and about the verified steps of a trace."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 from logictrack_benchmarks.gold import matching, templates
-from logictrack_benchmarks.row import GoldLogic, Row
-from logictrack_vllm.audit.trace import StepStatus, Trace
+from logictrack_benchmarks.row import Row
+from logictrack_vllm.audit.trace import Rejected, Step, StepStatus, Trace
 from logictrack_vllm.logic.decision import Result, decide
-from logictrack_vllm.logic.formula import Formula, FormulaError
+from logictrack_vllm.logic.formula import Formula, FormulaError, Not
 from logictrack_vllm.logic.pool import SolverError, SolverPool
+
+
+@dataclass(frozen=True)
+class Gold:
+    """It reads a step's English. The trace's own formulas are never looked at."""
+
+    pool: SolverPool
+    premises: dict[str, Formula]
+    claim: Formula | None
+    read: Callable[[str], Formula | None]
+
+    @classmethod
+    def of(cls, pool: SolverPool, row: Row) -> Self | None:
+        if (logic := templates.logic_of(row)) is None:
+            return None
+        reader = matching.match if row.logic else templates.read
+        premises = {str(number): premise for number, (_, premise) in enumerate(logic.premises)}
+        claim = logic.claim[1] if logic.claim else None
+        return cls(pool, premises, claim, lambda text: reader(text, logic))
+
+    async def decide(self, formula: Formula | None) -> Result:
+        if formula is None:
+            return Result.UNDECIDED
+        try:
+            return (await decide(self.pool, self.premises, formula, scenarios=False)).result
+        except (FormulaError, SolverError):
+            # Published formulas do not always fit together, and one such row must not end a run.
+            return Result.UNDECIDED
+
+    async def holds(self, step: Step | Rejected) -> bool | None:
+        result = await self.decide(self.read(step.text))
+        # Premises that clash entail every step, which says nothing about any of them.
+        if result in (Result.UNDECIDED, Result.INCONSISTENT):
+            return None
+        return result is (Result.UNKNOWN if step.open else Result.TRUE)
+
+    def settles(self, formula: Formula) -> bool:
+        claim = self.claim
+        return claim is not None and (claim in (formula, Not(formula)) or formula == Not(claim))
 
 
 @dataclass(frozen=True)
@@ -22,33 +63,15 @@ class GoldCheck:
 
 
 async def check(pool: SolverPool, row: Row, trace: Trace) -> GoldCheck | None:
-    """None where the row has no gold logic. The trace's own formulas are never looked at."""
-    logic, read = templates.logic_of(row), matching.match if row.logic else templates.read
-    if logic is None:
+    """None where the row has no gold logic."""
+    if (gold := Gold.of(pool, row)) is None:
         return None
     verified = [step for step in trace.steps if step.status is StepStatus.VERIFIED]
-    results = [(step, await _decide(pool, logic, read(step.text, logic))) for step in verified]
-    # Premises that clash entail every step, which says nothing about any of them.
-    checked = [pair for pair in results if pair[1] not in (Result.UNDECIDED, Result.INCONSISTENT)]
-    decision = await _decide(pool, logic, logic.claim[1] if logic.claim else None)
+    holds = {str(step.id): await gold.holds(step) for step in verified}
+    decision = await gold.decide(gold.claim)
     return GoldCheck(
         decision=None if decision is Result.UNDECIDED else decision.capitalize(),
         verified_steps=len(verified),
-        checked_steps=len(checked),
-        wrong_steps=tuple(
-            str(step.id)
-            for step, result in checked
-            if result is not (Result.UNKNOWN if step.open else Result.TRUE)
-        ),
+        checked_steps=sum(each is not None for each in holds.values()),
+        wrong_steps=tuple(name for name, each in holds.items() if each is False),
     )
-
-
-async def _decide(pool: SolverPool, logic: GoldLogic, formula: Formula | None) -> Result:
-    if formula is None:
-        return Result.UNDECIDED
-    premises = {str(number): premise for number, (_, premise) in enumerate(logic.premises)}
-    try:
-        return (await decide(pool, premises, formula, scenarios=False)).result
-    except (FormulaError, SolverError):
-        # Published formulas do not always fit together, and one such row must not end a run.
-        return Result.UNDECIDED

@@ -1,8 +1,8 @@
 import pytest
 
-from logictrack_benchmarks.gold import GoldCheck, check
+from logictrack_benchmarks.gold import Backtracks, GoldCheck, check, count_backtracks
 from logictrack_benchmarks.row import GoldLogic, Row
-from logictrack_vllm.audit.trace import Step, Trace
+from logictrack_vllm.audit.trace import Rejected, Step, Trace
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.pool import SolverPool
 
@@ -98,3 +98,29 @@ async def test_gold_formulas_that_do_not_fit_together_decide_nothing(pool):
 )
 async def test_a_row_without_gold_logic_is_not_checked(pool, plain):
     assert await check(pool, plain, trace(step("Ida is calm."))) is None
+
+
+async def test_backtracks_are_counted_against_the_gold_logic(pool):
+    def rejected(position, text, status="retracted", **fields):
+        return Rejected(position=position, text=text, status=status, **fields)
+
+    caught = [
+        rejected(1, "Jo is calm."),
+        rejected(1, "Ida is tall."),
+        rejected(2, "Jo is not calm."),
+        rejected(2, "Ida is calm.", open=True),
+    ]
+    needless = [rejected(1, "Jo is not calm.")]
+    unreadable = [rejected(1, "Ida is serene.")]
+    missed = [rejected(1, "Ida is wise.", "contradicted")]
+    answers = [rejected(3, "False", "contradicted", kind="answer")]
+    kept = trace(step("Jo is not calm."), step("Jo is tall.", "not_audited"))
+    all_rejected = (*caught, *needless, *unreadable, *missed, *answers)
+    counts = await count_backtracks(pool, row(), kept.model_copy(update={"rejected": all_rejected}))
+    assert counts == Backtracks(retracted=6, caught=4, needless=1, missed=2)
+
+
+@pytest.mark.parametrize("claim", ["Ida is tall.", "Ida is not tall."])
+async def test_a_premise_that_settles_the_claim_is_no_bad_step(pool, claim):
+    counts = await count_backtracks(pool, row(claim=claim), trace(step("Ida is tall.")))
+    assert counts.missed == 0

@@ -1,0 +1,39 @@
+import pytest
+
+from logictrack_vllm.audit.model import ModelError
+from logictrack_vllm.search.remembered import Remembered
+from logictrack_vllm.search.replies import Replies
+from tests.scripted import Scripted
+
+
+async def ask(engine, replies, *, salt=None, text="a", seed=None):
+    model = Remembered(Replies(engine), replies, salt)
+    return await model.reply(
+        [{"role": "user", "content": text}], grammar="", max_tokens=9, seed=seed
+    )
+
+
+async def test_a_sentence_is_translated_once():
+    engine, replies = Scripted("one", "two"), {}
+    assert [await ask(engine, replies), await ask(engine, replies)] == ["one", "one"]
+
+
+@pytest.mark.parametrize("change", [{"salt": "other"}, {"text": "b"}, {"seed": 1}])
+async def test_no_reply_is_shared_across_salts_sentences_or_draws(change):
+    engine, replies = Scripted("one", "two"), {}
+    await ask(engine, replies)
+    assert await ask(engine, replies, **change) == "two"
+
+
+async def test_no_reply_outlives_its_translator():
+    engine, replies = Scripted("one", "two"), {}
+    await ask(engine, replies)
+    engine.version = "swapped"
+    assert await ask(engine, replies) == "two"
+
+
+async def test_a_failure_is_not_remembered():
+    engine, replies = Scripted([ModelError("down")], "two"), {}
+    with pytest.raises(ModelError):
+        await ask(engine, replies)
+    assert await ask(engine, replies) == "two"
