@@ -17,6 +17,8 @@ REQUEST_SETTINGS = frozenset(
     {"method", "format", "search", "reward", "citation_repair", "hints", "answer_check", "retries"}
 )
 """Those that a request may choose. None of them raises a budget."""
+SERVER_SETTINGS = frozenset({"adapters", "trace_log"})
+"""Those that mean nothing without a server."""
 
 Method = Literal["ledger", "paper", "none"]
 FormatName = Literal["ledger", "paper"]
@@ -37,6 +39,12 @@ class Settings(BaseSettings):
     """A reviewed rule set, or a folder of them, that requests may name."""
     translator_adapter: Path | None = None
     """A folder from `logictrack train translator`, which then translates the ledger's sentences."""
+    reasoner_adapter: Path | None = None
+    """A LoRA adapter that reasons. In a server it is the alias reasoner, and the default model."""
+    adapters: Path | None = None
+    """The folder from under which a running server may load adapters; without it, none."""
+    trace_log: Path | None = None
+    """A file that gets a JSON line for each audited answer, with its users' text."""
     strict: int = Field(1, ge=1, le=MAX_STRICT)
     """How many translations of a sentence must be equivalent; 1 is off."""
 
@@ -122,9 +130,10 @@ class Settings(BaseSettings):
         return self
 
     @model_validator(mode="after")
-    def _there_is_one_translator(self) -> Self:
-        if self.translator_adapter and self.translator_url:
-            raise ValueError("translator_adapter runs on the local model: leave out the URL")
+    def _each_role_has_one_model(self) -> Self:
+        for role in ("reasoner", "translator"):
+            if getattr(self, f"{role}_adapter") and getattr(self, f"{role}_url"):
+                raise ValueError(f"{role}_adapter runs on the local model: leave out the URL")
         return self
 
     @model_validator(mode="after")

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Annotated, Final, Literal
 
-from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, computed_field
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, computed_field
 
 from logictrack_vllm.audit.problem import RuleSetId, SetAside
 from logictrack_vllm.logic.english import to_english
@@ -183,6 +183,7 @@ class Trace(Record):
     example: Scenario = ()
     counterexample: Scenario = ()
     budget: Budget | None = None
+    adapters: dict[str, str] = Field(default_factory=dict)
 
     @classmethod
     def not_audited(cls, reason: str) -> "Trace":

@@ -8,7 +8,7 @@ import sys
 from collections.abc import AsyncIterable
 from typing import TextIO
 
-from logictrack_vllm.cli.flags import add_settings, given_settings, url
+from logictrack_vllm.cli.flags import ASK_SETTINGS, add_settings, given_settings, url
 from logictrack_vllm.cli.view import View
 from logictrack_vllm.search.events import Event, Finished
 
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, help="makes the answer repeatable")
     parser.add_argument("--json", action="store_true", help="print only the trace, on one line")
     parser.set_defaults(vllm_flags=[])
-    add_settings(parser)
+    add_settings(parser, ASK_SETTINGS)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -6,9 +6,12 @@ from collections.abc import Iterable
 
 from pydantic import HttpUrl, ValidationError
 
-from logictrack_vllm.settings import ENV_PREFIX, Settings, explain
+from logictrack_vllm.settings import ENV_PREFIX, SERVER_SETTINGS, Settings, explain
 
 _FIELDS = {name: field for name, field in Settings.model_fields.items() if "api_key" not in name}
+_METAVARS = {"adapters": "DIR", "trace_log": "FILE"}
+
+ASK_SETTINGS = [name for name in _FIELDS if name not in SERVER_SETTINGS]
 
 
 def add_settings(parser: argparse.ArgumentParser, names: Iterable[str] = _FIELDS) -> None:
@@ -22,7 +25,7 @@ def add_settings(parser: argparse.ArgumentParser, names: Iterable[str] = _FIELDS
         default = "" if field.default is None else f" Default: {field.default}."
         metavar = "N" if isinstance(field.default, int | float) else name.rpartition("_")[2].upper()
         metavar = "BOOL" if isinstance(field.default, bool) else metavar
-        metavar = "FOLDER" if name.endswith("_adapter") else metavar
+        metavar = "FOLDER" if name.endswith("_adapter") else _METAVARS.get(name, metavar)
         flag = f"--{name.replace('_', '-')}"
         group.add_argument(flag, metavar=metavar, help=f"{field.description}{default}")
 

@@ -14,6 +14,7 @@ COMMANDS = {
     "prove": "decide claims from formulas, with no model",
     "replay": "check saved traces again, with no model",
     "rules": "turn a policy into a rule set, or check one",
+    "adapter": "load, list, roll back or unload adapters in a running server",
     "eval": "compare methods and searches on benchmarks",
     "eval-translator": "measure a translator and the guards against gold logic",
     "train": "fine-tune a LoRA adapter",

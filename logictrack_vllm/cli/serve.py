@@ -6,6 +6,7 @@ import argparse
 from logictrack_vllm.audit.rules.rule_set import load_policies
 from logictrack_vllm.cli.flags import add_settings, given_settings, read_settings
 from logictrack_vllm.engines.adapter import Adapter
+from logictrack_vllm.server.trace_log import TraceLog
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +20,11 @@ def run(args: argparse.Namespace) -> int:
     settings = read_settings(given_settings(args))
     # To refuse a bad file now, and not after the model has loaded.
     load_policies(settings.rules)
-    Adapter.translator(settings)
+    Adapter.named_in(settings)
+    if settings.adapters and not settings.adapters.is_dir():
+        raise ValueError(f"--adapters: there is no folder {settings.adapters}")
+    if settings.trace_log:
+        TraceLog(settings.trace_log)
     from logictrack_vllm.server.launcher import serve  # Importing vLLM takes seconds.
 
     serve(settings, ["--help=all"] if args.vllm_help else args.vllm_flags)

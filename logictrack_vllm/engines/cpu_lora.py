@@ -22,7 +22,12 @@ class Worker(CPUWorker):
 
 
 class MaskedLora(PunicaWrapperCPU):
-    """Each slot's matrices multiply the whole batch, and count only for that slot's tokens."""
+    """A used slot's matrices multiply the whole batch, and count only for that slot's tokens."""
+
+    def update_metadata(self, *args: Any, **kwargs: Any) -> None:
+        super().update_metadata(*args, **kwargs)
+        self._tokens = _masks(self.token_lora_indices)
+        self._samples = _masks(self.sampler_indices)
 
     def add_lora_linear(
         self,
@@ -34,11 +39,9 @@ class MaskedLora(PunicaWrapperCPU):
         output_slices: tuple[int, ...],
         **_: Any,
     ) -> None:
-        if self.no_lora:
-            return
         start = 0
         for a, b, width in zip(lora_a_stacked, lora_b_stacked, output_slices, strict=True):
-            _add(y[:, start : start + width], x, a, b, self.token_lora_indices, scale)
+            _add(y[:, start : start + width], x, a, b, self._tokens, scale)
             start += width
 
     def add_lora_logits(
@@ -50,8 +53,12 @@ class MaskedLora(PunicaWrapperCPU):
         scale: float,
         **_: Any,
     ) -> None:
-        if not self.no_lora:
-            _add(y, x, lora_a_stacked, lora_b_stacked, self.sampler_indices, scale)
+        _add(y, x, lora_a_stacked, lora_b_stacked, self._samples, scale)
+
+
+def _masks(slots: torch.Tensor) -> dict[int, torch.Tensor]:
+    """For each slot that the batch uses, the rows that are not its own."""
+    return {slot: slots[:, None] != slot for slot in set(slots.tolist()) - {-1}}
 
 
 def _add(
@@ -59,11 +66,11 @@ def _add(
     x: torch.Tensor,
     a: torch.Tensor,
     b: torch.Tensor,
-    slots: torch.Tensor,
+    masks: dict[int, torch.Tensor],
     scale: float,
 ) -> None:
     """`a` is (slot, 1, rank, input) and `b` is (slot, 1, output, rank). Outputs may be padded."""
     width = min(y.shape[1], b.shape[2])
-    for slot in range(len(a)):
-        low = linear(x.to(a.dtype), a[slot, 0]).masked_fill_(slots[:, None] != slot, 0)
+    for slot, others in masks.items():
+        low = linear(x.to(a.dtype), a[slot, 0]).masked_fill_(others, 0)
         y[:, :width].add_(linear(low, b[slot, 0, :width]), alpha=scale)

@@ -18,13 +18,17 @@ from vllm.utils.argparse_utils import FlexibleArgumentParser
 
 from logictrack_vllm.engines import lora
 from logictrack_vllm.engines.adapter import Adapter
+from logictrack_vllm.engines.aliases import Aliases
 from logictrack_vllm.engines.local import LocalEngine, chat_handler
+from logictrack_vllm.engines.tuning import Tuning
 
 GPU_MODEL = "Qwen/Qwen2.5-7B-Instruct"
 CPU_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
-def parse_flags(flags: Sequence[str], adapter: Adapter | None = None) -> argparse.Namespace:
+def parse_flags(
+    flags: Sequence[str], adapters: Sequence[Adapter] = (), *, swapping: bool = False
+) -> argparse.Namespace:
     """Reads `vllm serve` flags. Any flag, config file or variable overrides our defaults."""
     os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
     cli_env_setup()
@@ -34,14 +38,17 @@ def parse_flags(flags: Sequence[str], adapter: Adapter | None = None) -> argpars
     serve.set_defaults(host="127.0.0.1", model=GPU_MODEL)
     if current_platform.is_cpu():
         serve.set_defaults(**_cpu_defaults())
-    if adapter:
-        serve.set_defaults(model=adapter.base_model)
+    if adapters:
+        serve.set_defaults(model=adapters[0].base_model)
+    if swapping:
+        serve.set_defaults(**lora.SWAPPING)
     args: argparse.Namespace = parser.parse_args(["serve", *flags])
     args.model = args.model_tag or args.model
     if args.model.startswith(("/", "./", "../")) and not Path(args.model).exists():
         raise ValueError(f"there is no model at {args.model}")
-    if adapter:
-        lora.make_room(args, adapter)
+    Tuning.of_model(args.model)  # To refuse an outdated export before it has loaded.
+    if adapters or swapping:
+        lora.make_room(args, adapters, swapping=swapping)
     if args.enable_lora and current_platform.is_cpu() and args.worker_cls == "auto":
         args.worker_cls = lora.CPU_WORKER
     command.validate(args)
@@ -74,9 +81,9 @@ def starting() -> Iterator[None]:
 
 @asynccontextmanager
 async def embedded(
-    flags: Sequence[str], temperature: float, adapter: Adapter | None = None
+    flags: Sequence[str], temperature: float, adapters: Sequence[Adapter] = ()
 ) -> AsyncIterator[LocalEngine]:
-    args = parse_flags(flags, adapter)
+    args = parse_flags(flags, adapters)
     # With none, vLLM kills its worker, and Python warns of what that leaves behind.
     args.shutdown_timeout = args.shutdown_timeout or 10
     async with AsyncExitStack() as stack:
@@ -89,5 +96,5 @@ async def embedded(
         await init_app_state(client, state, args, await client.get_supported_tasks())
         request = ChatCompletionRequest(messages=[], temperature=temperature)
         chat = chat_handler(state)
-        translator = await lora.load(chat, adapter) if adapter else None
-        yield LocalEngine(chat, request, translator=translator)
+        aliases = await Aliases.start(chat, args.model, adapters)
+        yield LocalEngine(chat, request, lineup=aliases.lineup(None))

@@ -13,15 +13,15 @@ from vllm.entrypoints.serve.engine.protocol import ErrorResponse
 from vllm.entrypoints.serve.exception_handling.error_response import create_error_response
 from vllm.exceptions import VLLMError
 from vllm.inputs import tokens_input
-from vllm.lora.request import LoRARequest
 from vllm.outputs import RequestOutput
-from vllm.sampling_params import StructuredOutputsParams
 from vllm.tokenizers import TokenizerLike
 from vllm.tokenizers.detokenizer_utils import detokenize_incrementally
 from vllm.utils import random_uuid
 
 from logictrack_vllm.audit.model import CutOff, Message
-from logictrack_vllm.audit.steps import Training
+from logictrack_vllm.audit.steps import BACKTRACK, Training
+from logictrack_vllm.engines.aliases import Lineup
+from logictrack_vllm.engines.backtrack import constraint
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.search.engine import THINK_END, THINK_START, Piece, Prefill, Reply, Thinking
 
@@ -33,6 +33,7 @@ _LEFT_TO_THE_SEARCH = {
     "max_tokens": None,
     "max_completion_tokens": None,
 }
+_BASE_MODEL = Lineup()
 
 
 def chat_handler(state: State) -> OpenAIServingChat:
@@ -43,9 +44,9 @@ def chat_handler(state: State) -> OpenAIServingChat:
 
 
 class LocalEngine:
-    """`request` supplies all but the messages: adapter, sampling, template options, cache salt.
+    """`request` supplies sampling, template options, the cache salt and any adapter of vLLM's own.
 
-    `translator` is the loaded adapter that `as_trained` decodes with.
+    `lineup` has our adapters, which the caller holds for as long as it uses this engine.
     """
 
     def __init__(
@@ -53,18 +54,20 @@ class LocalEngine:
         chat: OpenAIServingChat,
         request: ChatCompletionRequest,
         http: Request | None = None,
-        translator: LoRARequest | None = None,
+        lineup: Lineup = _BASE_MODEL,
     ) -> None:
         self.chat = chat
-        self.adapter = chat._maybe_get_adapters(request)
-        self._translator = translator
+        reasoner = lineup.reasoner
+        self.adapter = reasoner.lora if reasoner else chat._maybe_get_adapters(request)
+        self.tuning = lineup.tuning
+        self._translator = lineup.translator
         self.request = request.model_copy(update=_LEFT_TO_THE_SEARCH | {"stream": True})
         self.priority = chat._get_priority(request, http)
         self.rank = chat._get_data_parallel_rank(http)
 
     @property
     def training(self) -> Training:
-        return Training.NONE
+        return self.tuning.training
 
     @property
     def version(self) -> str:
@@ -89,7 +92,7 @@ class LocalEngine:
         if self._translator is None:
             return None
         helper = self.as_helper()
-        helper.adapter = self._translator
+        helper.adapter = self._translator.lora
         return helper
 
     async def open(
@@ -116,6 +119,7 @@ class LocalConversation:
         self._engine = engine
         self._request = request
         self._prompt = prompt
+        self._backtrack = engine.tuning.backtrack
         self._tokenizer = engine.chat.renderer.get_tokenizer()
 
     @cached_property
@@ -133,7 +137,7 @@ class LocalConversation:
         room = self.room - (len(ids) - self.prompt_tokens)
         if room <= 0:
             raise CutOff("the model's context is full")
-        speller = _Speller(self._tokenizer, ids)
+        speller = _Speller(self._tokenizer, ids, self._backtrack)
         with _failures():
             outputs = self._submit(ids, grammar, min(max_tokens, room), seed)
             async with aclosing(outputs):
@@ -151,7 +155,7 @@ class LocalConversation:
         params = self._request.to_sampling_params(max_tokens, engine.chat.default_sampling_params)
         params.seed = seed
         params.detokenize = False
-        params.structured_outputs = StructuredOutputsParams(regex=grammar) if grammar else None
+        params.structured_outputs = constraint(grammar, self._backtrack) if grammar else None
         return engine.chat.engine_client.generate(
             tokens_input(ids, cache_salt=engine.request.cache_salt),
             params,
@@ -164,7 +168,11 @@ class LocalConversation:
         )
 
     def _ids(self, piece: Piece) -> list[int]:
-        return self._encode(piece.text) if piece.token is None else [piece.token]
+        if piece.token is not None:
+            return [piece.token]
+        if piece.text == BACKTRACK and self._backtrack is not None:
+            return [self._backtrack]
+        return self._encode(piece.text)
 
     def _encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(text, add_special_tokens=False)
@@ -173,7 +181,8 @@ class LocalConversation:
 class _Speller:
     """Gives each token its own text, where vLLM's output may merge several tokens into one."""
 
-    def __init__(self, tokenizer: TokenizerLike, prompt: list[int]) -> None:
+    def __init__(self, tokenizer: TokenizerLike, prompt: list[int], backtrack: int | None) -> None:
+        self._backtrack = backtrack
         self._tokenizer = tokenizer
         self._ids = list(prompt)
         self._tokens: list[str] = []
@@ -189,7 +198,7 @@ class _Speller:
             self._tokenizer, self._ids, self._tokens or None, self._start, self._read
         )
         self._tokens += tokens
-        return Piece(text, token)
+        return Piece(BACKTRACK if token == self._backtrack else text, token)
 
 
 def _pieces(output: RequestOutput, speller: _Speller) -> Iterator[Piece]:

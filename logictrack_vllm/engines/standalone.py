@@ -22,15 +22,15 @@ async def local_roles(
     settings: Settings, model: str | None, vllm_flags: Sequence[str]
 ) -> AsyncIterator[Roles]:
     """vLLM starts in this process, unless the reasoner is remote and nothing else needs it."""
-    adapter = Adapter.translator(settings)
+    adapters = Adapter.named_in(settings)
     async with AsyncExitStack() as stack:
         local = None
-        if model or adapter or not settings.reasoner_url:
+        if model or adapters or not settings.reasoner_url:
             os.environ.setdefault("VLLM_LOGGING_LEVEL", "ERROR")
             from logictrack_vllm.engines.launch import embedded  # Only here is vLLM needed.
 
             flags = [model, *vllm_flags] if model else vllm_flags
-            local = await stack.enter_async_context(embedded(flags, settings.temperature, adapter))
+            local = await stack.enter_async_context(embedded(flags, settings.temperature, adapters))
         else:
             refuse(vllm_flags)
         cast = await stack.enter_async_context(aclosing(Cast(settings)))
@@ -42,6 +42,7 @@ async def translator_model(
     settings: Settings, model: str | None, vllm_flags: Sequence[str]
 ) -> AsyncIterator[TranslatorModel]:
     """The model that translates sentences. vLLM does not start if that is a remote one."""
+    settings = settings.model_copy(update={"reasoner_adapter": None})
     if settings.translator_url:
         refuse(vllm_flags)
         settings = settings.model_copy(update={"reasoner_url": settings.translator_url})

@@ -4,11 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from vllm.entrypoints.openai.chat_completion.serving import OpenAIServingChat
-from vllm.lora.request import LoRARequest
 
 from logictrack_vllm.audit.problem import Problem
+from logictrack_vllm.audit.trace import Trace
+from logictrack_vllm.engines.aliases import Aliases
 from logictrack_vllm.engines.cast import Cast
+from logictrack_vllm.engines.versions import Version
 from logictrack_vllm.search.service import Service
+from logictrack_vllm.server.trace_log import TraceLog
 
 
 @dataclass(frozen=True)
@@ -19,4 +22,11 @@ class Auditing:
     service: Service
     cast: Cast
     policies: Mapping[str, Problem]
-    translator: LoRARequest | None
+    aliases: Aliases
+    log: TraceLog | None
+
+
+def signed(trace: Trace, reasoner: Version | None, translator: Version | None) -> Trace:
+    """Names the versions that took part. Only method `ledger` uses the translator's."""
+    used = reasoner, translator if trace.method == "ledger" else None
+    return trace.model_copy(update={"adapters": {each.role: each.name for each in used if each}})

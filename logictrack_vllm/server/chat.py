@@ -1,7 +1,10 @@
 """The chat route, which takes the place of vLLM's."""
 
 import asyncio
-from typing import Any
+from collections.abc import AsyncIterator
+from contextlib import ExitStack
+from functools import partial
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
@@ -17,10 +20,12 @@ from vllm.exceptions import VLLMValidationError
 
 from logictrack_vllm.audit.problem import NoProblem, Problem
 from logictrack_vllm.audit.reading.reader import system_prompt
+from logictrack_vllm.audit.trace import Trace
+from logictrack_vllm.engines.aliases import Lineup
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.local import LocalEngine
 from logictrack_vllm.search.service import Job, Run
-from logictrack_vllm.server.auditing import Auditing
+from logictrack_vllm.server.auditing import Auditing, signed
 from logictrack_vllm.server.completion import Completion, error_body
 from logictrack_vllm.server.options import Options
 from logictrack_vllm.server.passthrough import conflict, pass_through
@@ -31,15 +36,28 @@ _REMOTE_SAMPLING = {"temperature", "top_p", "frequency_penalty", "presence_penal
 router = APIRouter()
 
 
+async def _until_sent() -> AsyncIterator[ExitStack]:
+    """FastAPI closes it once the reply has been sent, streamed or not, or the client has left."""
+    with ExitStack() as stack:
+        yield stack
+
+
 @router.post("/v1/chat/completions", dependencies=[Depends(validate_json_request)])
-async def chat_completion(request: ChatCompletionRequest, http: Request) -> Any:
+async def chat_completion(
+    request: ChatCompletionRequest,
+    http: Request,
+    until_sent: Annotated[ExitStack, Depends(_until_sent, scope="request")],
+) -> Any:
+    auditing: Auditing = http.app.state.logictrack
+    lineup = until_sent.enter_context(auditing.aliases.holding(request.model))
+    if lineup.reasoner:
+        request.model = lineup.reasoner.name
     # The raw messages, since reading the validated ones would use up their lazy content parts.
     body = await http.json()
     field = body.get("logictrack")
     if field is False:
-        return await pass_through(request, http, "the request turned auditing off")
+        return await pass_through(request, http, lineup, "the request turned auditing off")
     required = field is not None
-    auditing: Auditing = http.app.state.logictrack
     try:
         options = Options.read(field)
         settings = options.settings(auditing.service.settings)
@@ -50,26 +68,28 @@ async def chat_completion(request: ChatCompletionRequest, http: Request) -> Any:
         )
     except ValueError as error:
         if isinstance(error, NoProblem) and not required:
-            return await pass_through(request, http, str(error))
+            return await pass_through(request, http, lineup, str(error))
         raise VLLMValidationError(str(error)) from None
     job = _job(request, problem, settings, system_prompt(body["messages"]))
-    return await _audited(request, http, job, options)
+    return await _audited(request, http, job, options, lineup)
 
 
 @with_cancellation  # type: ignore[untyped-decorator]
 @load_aware_call  # type: ignore[untyped-decorator]
 async def _audited(
-    request: ChatCompletionRequest, http: Request, job: Job, options: Options
+    request: ChatCompletionRequest, http: Request, job: Job, options: Options, lineup: Lineup
 ) -> Response:
     auditing: Auditing = http.app.state.logictrack
     chat = auditing.chat
     if refusal := await chat._check_model(request):
         return JSONResponse(refusal.model_dump(), refusal.error.code)
+    model = chat.models.model_name(chat._maybe_get_adapters(request))
     try:
         completion = Completion(
-            await _prepare(auditing, request, http, job),
+            await _prepare(auditing, request, http, job, lineup),
+            partial(_finish, auditing, lineup, model),
             id=f"chatcmpl-{chat._base_request_id(http, request.request_id)}",
-            model=chat.models.model_name(chat._maybe_get_adapters(request)),
+            model=model,
             n=job.n,
             reasoning=request.include_reasoning,
         )
@@ -86,15 +106,22 @@ async def _audited(
 
 
 async def _prepare(
-    auditing: Auditing, request: ChatCompletionRequest, http: Request, job: Job
+    auditing: Auditing, request: ChatCompletionRequest, http: Request, job: Job, lineup: Lineup
 ) -> Run:
     if request.temperature is None:
         request.temperature = auditing.service.settings.temperature
     # vLLM's own checks of the sampling fields, now, while a 400 can still be sent.
     request.to_sampling_params(1 if job.max_tokens is None else job.max_tokens, {})
-    local = LocalEngine(auditing.chat, request, http, auditing.translator)
+    local = LocalEngine(auditing.chat, request, http, lineup)
     sampling = request.model_dump(include=_REMOTE_SAMPLING, exclude_none=True)
     return await auditing.service.prepare(job, auditing.cast.roles(local, sampling, job.cache_salt))
+
+
+async def _finish(auditing: Auditing, lineup: Lineup, model: str, trace: Trace) -> Trace:
+    trace = signed(trace, lineup.reasoner, lineup.translator)
+    if auditing.log:
+        await auditing.log.record(model, trace)
+    return trace
 
 
 def _job(request: ChatCompletionRequest, problem: Problem, settings: Settings, system: str) -> Job:

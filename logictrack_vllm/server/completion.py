@@ -2,10 +2,11 @@
 
 import json
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from http import HTTPStatus
 from typing import Any
 
+from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.search.events import Finished, Text
 from logictrack_vllm.search.service import Run, Usage
@@ -14,8 +15,20 @@ Json = dict[str, Any]
 
 
 class Completion:
-    def __init__(self, run: Run, *, id: str, model: str, n: int, reasoning: bool) -> None:
+    """`finish` gets each choice's trace, and gives the one that the client sees."""
+
+    def __init__(
+        self,
+        run: Run,
+        finish: Callable[[Trace], Awaitable[Trace]],
+        *,
+        id: str,
+        model: str,
+        n: int,
+        reasoning: bool,
+    ) -> None:
         self._run = run
+        self._finish = finish
         self._head = {"id": id, "created": int(time.time()), "model": model}
         self._n = n
         self._fields = {"content", "reasoning"} if reasoning else {"content"}
@@ -29,7 +42,7 @@ class Completion:
                 if isinstance(event, Text) and event.field in self._fields:
                     messages[index][event.field] = messages[index].get(event.field, "") + event.text
                 elif isinstance(event, Finished):
-                    ends[index] = event
+                    ends[index] = Finished(await self._finish(event.trace))
         choices = [
             _choice(index, end.finish_reason, message=messages[index])
             | (_trace(end) if self._n > 1 else {})
@@ -53,8 +66,9 @@ class Completion:
                         if event.field in self._fields:
                             yield self._chunk(_choice(index, delta={event.field: event.text}))
                     elif isinstance(event, Finished):
-                        choice = _choice(index, event.finish_reason, delta={})
-                        yield self._chunk(choice, **_trace(event))
+                        end = Finished(await self._finish(event.trace))
+                        choice = _choice(index, end.finish_reason, delta={})
+                        yield self._chunk(choice, **_trace(end))
                     elif progress:
                         news = event.model_dump(mode="json")
                         yield self._chunk(_choice(index, delta={}), logictrack_event=news)

@@ -10,6 +10,7 @@ from vllm.plugins import load_endpoint_plugins
 
 from logictrack_vllm.engines.adapter import Adapter
 from logictrack_vllm.engines.launch import parse_flags, starting
+from logictrack_vllm.server.adapters import check_swapping
 from logictrack_vllm.settings import Settings
 
 _PLUGIN = "logictrack"
@@ -19,7 +20,11 @@ def serve(settings: Settings, vllm_flags: Sequence[str]) -> None:
     # Each API process builds its own settings, from the environment that it inherits.
     os.environ.update(settings.as_environment())
     os.environ["VLLM_PLUGINS"] = ",".join(_allowed_plugins())
-    args = parse_flags(vllm_flags, Adapter.translator(settings))
+    swapping = settings.adapters is not None
+    args = parse_flags(vllm_flags, Adapter.named_in(settings), swapping=swapping)
+    if swapping:
+        # vLLM starts an API process for each data-parallel rank unless it is given a count.
+        check_swapping(args, args.api_server_count or args.data_parallel_size)
     # vLLM only logs a plugin that fails to load, and would then answer unaudited.
     if _PLUGIN not in (plugin.name for plugin in load_endpoint_plugins()):
         raise ValueError(

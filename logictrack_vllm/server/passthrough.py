@@ -10,6 +10,8 @@ from vllm.entrypoints.openai.chat_completion.api_router import create_chat_compl
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 
 from logictrack_vllm.audit.trace import Trace
+from logictrack_vllm.engines.aliases import Lineup
+from logictrack_vllm.server.auditing import signed
 from logictrack_vllm.server.completion import Json, sse
 
 # Each needs the model's own tokens or prompt untouched, or would fight the step grammar.
@@ -43,11 +45,12 @@ def conflict(request: ChatCompletionRequest) -> str | None:
 
 
 async def pass_through(
-    request: ChatCompletionRequest, http: Request, reason: str
+    request: ChatCompletionRequest, http: Request, lineup: Lineup, reason: str
 ) -> Response | None:
     """None if the client has left."""
     response: Response | None = await create_chat_completion(request, http)
-    notice = {"logictrack": Trace.not_audited(reason).model_dump(mode="json")}
+    trace = signed(Trace.not_audited(reason), lineup.reasoner, None)
+    notice = {"logictrack": trace.model_dump(mode="json")}
     if isinstance(response, StreamingResponse):
         response.body_iterator = _noticed(response.body_iterator, notice)
     elif response is not None and response.status_code == 200:

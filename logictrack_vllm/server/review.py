@@ -13,9 +13,10 @@ from vllm.exceptions import VLLMValidationError
 
 from logictrack_vllm.audit.chain import Chain, read_chain
 from logictrack_vllm.audit.methods.choice import format_for
+from logictrack_vllm.engines.aliases import Lineup
 from logictrack_vllm.engines.local import LocalEngine
 from logictrack_vllm.search.service import Job
-from logictrack_vllm.server.auditing import Auditing
+from logictrack_vllm.server.auditing import Auditing, signed
 from logictrack_vllm.server.completion import usage_body
 from logictrack_vllm.server.options import Given
 from logictrack_vllm.settings import FormatName, explain
@@ -45,9 +46,11 @@ async def audit(body: dict[str, Any], raw_request: Request) -> Response:
     except ValueError as error:
         message = explain(error) if isinstance(error, ValidationError) else str(error)
         raise VLLMValidationError(message) from None
-    local = LocalEngine(auditing.chat, request, translator=auditing.translator)
-    roles = auditing.cast.roles(local, {}, job.cache_salt)
-    trace, usage = await auditing.service.review(job, roles, chain)
+    with auditing.aliases.holding(None) as lineup:
+        local = LocalEngine(auditing.chat, request, lineup=Lineup(translator=lineup.translator))
+        roles = auditing.cast.roles(local, {}, job.cache_salt)
+        trace, usage = await auditing.service.review(job, roles, chain)
+    trace = signed(trace, None, lineup.translator)
     return JSONResponse(trace.model_dump(mode="json") | {"usage": usage_body(usage)})
 
 

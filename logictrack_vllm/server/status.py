@@ -1,36 +1,59 @@
 """Routes that tell of the server itself."""
 
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import APIRouter, Request
 from vllm import __version__ as vllm_version
+from vllm.entrypoints.serve.engine.protocol import ModelCard, ModelList
 from vllm.platforms import current_platform
 
+from logictrack_vllm.engines.adapter import REASONER
+from logictrack_vllm.engines.aliases import Aliases
 from logictrack_vllm.server.auditing import Auditing
-from logictrack_vllm.settings import Settings
+from logictrack_vllm.settings import SERVER_SETTINGS, Settings
 
 # An operator's URL may hold a secret, as a key does, and a path is no client's business.
-_PRIVATE = {name for name in Settings.model_fields if name.endswith(("_url", "_api_key", "rules"))}
+_PRIVATE = {"rules", *SERVER_SETTINGS} | {
+    name for name in Settings.model_fields if name.endswith(("_url", "_api_key", "_adapter"))
+}
 
-router = APIRouter(prefix="/v1/logictrack")
+router = APIRouter(prefix="/v1")
 
 
-@router.get("/status")
+@router.get("/models")
+async def models(http: Request) -> dict[str, Any]:
+    """vLLM's list, with each reasoner's alias in place of its versions and their folders."""
+    aliases: Aliases = http.app.state.logictrack.aliases
+    served = http.app.state.openai_serving_models
+    listing: ModelList = await served.show_available_models()
+    listing.data = [card for card in listing.data if card.id not in aliases.versions.loaded]
+    listing.data += [
+        ModelCard(id=alias.name, root=alias.current.name, parent=served.model_name())
+        for alias in aliases.table.values()
+        if alias.current.role == REASONER
+    ]
+    return listing.model_dump()
+
+
+@router.get("/logictrack/status")
 async def status(http: Request) -> dict[str, int]:
     auditing: Auditing = http.app.state.logictrack
     return {"requests": auditing.service.running, "solver_checks": auditing.service.pool.busy}
 
 
-@router.get("/about")
+@router.get("/logictrack/about")
 async def about(http: Request) -> dict[str, object]:
     """What a measurement has to record."""
     auditing: Auditing = http.app.state.logictrack
     settings = auditing.service.settings
     remote = settings.reasoner_url and (settings.reasoner_model or "a remote model")
-    adapter = auditing.translator and auditing.translator.lora_name
+    lineup = auditing.aliases.lineup(None)
+    local = lineup.reasoner.name if lineup.reasoner else auditing.chat.models.model_name()
+    adapter = lineup.translator and lineup.translator.name
     ours = {name: version(name) for name in ("logictrack-vllm", "z3-solver", "torch")}
     return {
-        "model": remote or auditing.chat.models.model_name(),
+        "model": remote or local,
         "dtype": str(auditing.chat.model_config.dtype).removeprefix("torch."),
         "device": current_platform.get_device_name(),
         "versions": ours | {"vllm": vllm_version},

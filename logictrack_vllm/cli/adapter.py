@@ -1,0 +1,57 @@
+"""Swap LoRA adapters in a running server that was started with --adapters DIR. Its key is read
+from LOGICTRACK_API_KEY."""
+
+import argparse
+import asyncio
+import os
+from collections.abc import Sequence
+
+from logictrack_vllm.cli.flags import url
+from logictrack_vllm.engines.adapter_client import AdapterClient, AliasState
+from logictrack_vllm.engines.remote import connect
+from logictrack_vllm.settings import ENV_PREFIX
+
+_ACTIONS = {
+    "load": "point ALIAS at a copy of the adapter in PATH",
+    "list": "show each alias and its versions",
+    "rollback": "point ALIAS at the version that it had before",
+    "unload": "remove ALIAS and its versions",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
+    for name, summary in _ACTIONS.items():
+        add = actions.add_parser(name, help=summary, description=summary).add_argument
+        if name != "list":
+            add("alias", metavar="ALIAS", help="a model name for requests, or translator")
+        if name == "load":
+            add("path", metavar="PATH", help="a folder under the server's DIR, or relative to it")
+        add("--url", type=url, default="http://127.0.0.1:8000", help="default: %(default)s")
+        add("--json", action="store_true", help="print a JSON line for each alias")
+
+
+def run(args: argparse.Namespace) -> int:
+    for state in asyncio.run(_act(args)):
+        print(state.model_dump_json() if args.json else _line(state, args.action))
+    return 0
+
+
+async def _act(args: argparse.Namespace) -> Sequence[AliasState]:
+    async with connect(args.url, os.environ.get(f"{ENV_PREFIX}API_KEY"), timeout=600) as server:
+        client = AdapterClient(server)
+        match args.action:
+            case "load":
+                return [await client.load(args.alias, args.path)]
+            case "rollback":
+                return [await client.rollback(args.alias)]
+            case "unload":
+                return [await client.unload(args.alias)]
+        return await client.aliases()
+
+
+def _line(state: AliasState, action: str) -> str:
+    if action == "unload":
+        return f"{state.alias} is unloaded"
+    previous = f", before it {state.previous}" if state.previous else ""
+    return f"{state.alias} is {state.version}{previous}"

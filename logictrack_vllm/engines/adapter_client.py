@@ -1,0 +1,63 @@
+"""A client of a server's adapter routes."""
+
+from collections.abc import Awaitable
+from pathlib import Path
+from urllib.parse import quote
+
+from openai import AsyncOpenAI
+
+from logictrack_vllm.audit.trace import Record
+from logictrack_vllm.engines.remote import failures
+
+_ROUTE = "logictrack/adapters"
+
+
+class AliasState(Record):
+    """`previous` is where a rollback goes. `draining` versions are held only by answers."""
+
+    alias: str
+    version: str
+    role: str
+    training: str
+    previous: str | None = None
+    draining: tuple[str, ...] = ()
+
+
+class Listing(Record):
+    adapters: tuple[AliasState, ...]
+
+
+class AdapterClient:
+    """Every method raises `EngineError`, with the server's reason if it gave one."""
+
+    def __init__(self, client: AsyncOpenAI) -> None:
+        # A rollback that was sent twice would undo itself.
+        self._client = client.with_options(max_retries=0)
+
+    async def aliases(self) -> tuple[AliasState, ...]:
+        with failures("server"):
+            return Listing.model_validate(await self._client.get(_ROUTE, cast_to=object)).adapters
+
+    async def get(self, alias: str) -> AliasState | None:
+        return next((each for each in await self.aliases() if each.alias == alias), None)
+
+    async def load(self, alias: str, path: Path | str) -> AliasState:
+        """`path` is under the server's `--adapters` folder, and absolute or relative to it."""
+        body = {"path": str(path)}
+        return await _state(self._client.put(_route(alias), body=body, cast_to=object))
+
+    async def rollback(self, alias: str) -> AliasState:
+        return await _state(self._client.post(f"{_route(alias)}/rollback", cast_to=object))
+
+    async def unload(self, alias: str) -> AliasState:
+        """Gives the alias as it last was."""
+        return await _state(self._client.delete(_route(alias), cast_to=object))
+
+
+def _route(alias: str) -> str:
+    return f"{_ROUTE}/{quote(alias, safe='')}"
+
+
+async def _state(reply: Awaitable[object]) -> AliasState:
+    with failures("server"):
+        return AliasState.model_validate(await reply)

@@ -1,0 +1,125 @@
+"""The routes that load, roll back and unload adapters."""
+
+import asyncio
+import os
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, Depends, Request
+from pydantic import Field, ValidationError
+from vllm.entrypoints.serve.utils.api_utils import validate_json_request
+
+from logictrack_vllm.audit.trace import Strict
+from logictrack_vllm.engines.adapter import FILES, REASONER, TRANSLATOR, Adapter
+from logictrack_vllm.engines.adapter_client import AliasState, Listing
+from logictrack_vllm.engines.aliases import Alias, Aliases
+from logictrack_vllm.engines.errors import EngineError
+from logictrack_vllm.settings import Settings, explain
+
+router = APIRouter(prefix="/v1/logictrack/adapters")
+
+
+class _Put(Strict):
+    path: str = Field(min_length=1)
+
+
+def check_swapping(args: Namespace, api_processes: int) -> None:
+    """Aliases live in one API process, so it must be the only one in front of the engines."""
+    balanced_outside = (
+        args.data_parallel_external_lb
+        or args.data_parallel_hybrid_lb
+        or args.data_parallel_multi_port_external_lb
+        or args.data_parallel_rank is not None
+        or args.data_parallel_start_rank is not None
+    )
+    if api_processes > 1 or balanced_outside:
+        raise ValueError(
+            "--adapters needs one API process, or aliases would differ from request to request. "
+            "Give --api-server-count 1, and leave data-parallel balancing to vLLM"
+        )
+
+
+@router.get("")
+async def list_aliases(http: Request) -> Listing:
+    aliases = _aliases(http)
+    return Listing(adapters=tuple(_state(each, aliases) for each in aliases.table.values()))
+
+
+@router.get("/{alias}")
+async def get_alias(alias: str, http: Request) -> AliasState:
+    aliases = _aliases(http)
+    return _state(aliases.get(alias), aliases)
+
+
+@router.put("/{alias}", dependencies=[Depends(validate_json_request)])
+async def put_alias(alias: str, body: dict[str, Any], http: Request) -> AliasState:
+    aliases = _aliases(http)
+    with _refusals():
+        adapter = await asyncio.to_thread(
+            _read, _Put.model_validate(body).path, alias, _settings(http)
+        )
+        return _state(await aliases.put(alias, adapter), aliases)
+
+
+@router.post("/{alias}/rollback")
+async def roll_back(alias: str, http: Request) -> AliasState:
+    aliases = _aliases(http)
+    return _state(aliases.roll_back(alias), aliases)
+
+
+@router.delete("/{alias}")
+async def delete_alias(alias: str, http: Request) -> AliasState:
+    aliases = _aliases(http)
+    return _state(aliases.delete(alias), aliases)
+
+
+def _settings(http: Request) -> Settings:
+    settings: Settings = http.app.state.logictrack.service.settings
+    return settings
+
+
+def _aliases(http: Request) -> Aliases:
+    if _settings(http).adapters is None:
+        raise EngineError("the adapter routes are off: start the server with --adapters DIR", 403)
+    aliases: Aliases = http.app.state.logictrack.aliases
+    return aliases
+
+
+def _read(path: str, alias: str, settings: Settings) -> Adapter:
+    role = TRANSLATOR if alias == TRANSLATOR else REASONER
+    if getattr(settings, f"{role}_url"):
+        raise ValueError(f"this server's {role} is a remote model, which takes no adapter")
+    assert settings.adapters
+    root = settings.adapters.resolve()
+    # Unlike `Path.resolve`, this does not raise at a loop of links.
+    folder = Path(os.path.realpath(root / path))
+    for each in folder, *(folder / name for name in FILES):
+        if not Path(os.path.realpath(each)).is_relative_to(root):
+            raise EngineError(f"{path} leads out of the server's --adapters folder", 403)
+    return Adapter.read(folder, role)
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise EngineError(explain(error), 400) from None
+    except (ValueError, OSError) as error:
+        raise EngineError(str(error), 400) from None
+
+
+def _state(alias: Alias, aliases: Aliases) -> AliasState:
+    previous = alias.previous.name if alias.previous else None
+    own = (name for name in aliases.versions.loaded if name.startswith(f"{alias.name}@"))
+    return AliasState(
+        alias=alias.name,
+        version=alias.current.name,
+        role=alias.current.role,
+        training=alias.current.tuning.training.name.lower(),
+        previous=previous,
+        draining=tuple(name for name in own if name not in (alias.current.name, previous)),
+    )

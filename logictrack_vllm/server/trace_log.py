@@ -1,0 +1,69 @@
+"""The opt-in file of traces, a JSON line for each audited choice."""
+
+import asyncio
+import fcntl
+import json
+import logging
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from logictrack_vllm.audit.trace import Status, Trace
+
+_PRIVATE = 0o600
+
+_log = logging.getLogger(__name__)
+
+
+class TraceLog:
+    """The file is opened for each line, so it can be rotated, and shared by API processes."""
+
+    def __init__(self, path: Path) -> None:
+        """Raises `OSError` if the file cannot be written."""
+        self._path = path
+        self._failing = False
+        with self._open() as file:
+            if stat.S_ISREG(os.fstat(file).st_mode):
+                os.fchmod(file, _PRIVATE)
+
+    async def record(self, model: str, trace: Trace) -> None:
+        """A line that cannot be written is lost, and the request goes on."""
+        if trace.status is Status.NOT_AUDITED:
+            return
+        entry = {
+            "version": 1,
+            "time": datetime.now(UTC).isoformat(timespec="milliseconds"),
+            "model": model,
+            "logictrack": trace.model_dump(mode="json"),
+        }
+        try:
+            await asyncio.to_thread(self._append, f"{json.dumps(entry)}\n".encode())
+        except OSError as error:
+            if not self._failing:
+                _log.warning("traces are being lost: %s: %s", self._path, error.strerror)
+            self._failing = True
+        else:
+            self._failing = False
+
+    def _append(self, line: bytes) -> None:
+        with self._open() as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            size, rest = os.fstat(file).st_size, line
+            try:
+                while rest:
+                    rest = rest[os.write(file, rest) :]
+            except OSError:
+                if rest != line:
+                    os.ftruncate(file, size)  # Half a line would spoil the next one too.
+                raise
+
+    @contextmanager
+    def _open(self) -> Iterator[int]:
+        file = os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, _PRIVATE)
+        try:
+            yield file
+        finally:
+            os.close(file)
