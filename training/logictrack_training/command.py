@@ -3,9 +3,10 @@
 import argparse
 import os
 
+from logictrack_training.reasoner.commands import data
 from logictrack_training.translator import command as translator
 
-_ACTIONS = {"translator": translator}
+_ACTIONS = {"translator": translator, "data": data}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -24,10 +24,11 @@ from transformers import (
 
 from logictrack_training.lora import hardware
 from logictrack_training.lora.backtrack import Backtrack, add_token
+from logictrack_training.lora.exchange import Exchange
 from logictrack_training.lora.folder import Folder
 from logictrack_training.lora.progress import Progress
 from logictrack_training.lora.recipe import Recipe
-from logictrack_training.lora.tokens import Exchange, tokenized
+from logictrack_training.lora.tokens import tokenized
 from logictrack_training.lora.trainer import LoraTrainer
 from logictrack_vllm.engines.manifest import Manifest, model_id
 

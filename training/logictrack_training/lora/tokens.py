@@ -2,23 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from typing import TypedDict, cast
+from typing import cast
 
 from datasets import Dataset
 from transformers import PreTrainedTokenizerBase
 from trl.chat_template_utils import get_chat_template_end_of_turn_token_id
 
-from logictrack_vllm.audit.model import Message
+from logictrack_training.lora.exchange import Exchange
 from logictrack_vllm.audit.steps import BACKTRACK
 
 UNSCORED = -100
-
-
-class Exchange(TypedDict):
-    """TRL's conversational prompt-completion format, with one message as the completion."""
-
-    prompt: list[Message]
-    completion: list[Message]
 
 
 def tokenized(

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from logictrack_training.lora.backtrack import Backtrack
+from logictrack_training.lora.exchange import Exchange
 from logictrack_training.lora.run import Course, train
-from logictrack_training.lora.tokens import Exchange
 from logictrack_training.reasoner.recipe import ReasonerRecipe
 from logictrack_vllm.audit.methods.ledger import trained
 from logictrack_vllm.audit.steps import BACKTRACK

@@ -4,12 +4,12 @@ import random
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypedDict
 
 from logictrack_benchmarks.data import load
 from logictrack_benchmarks.generated import pairs
 from logictrack_benchmarks.gold import templates
 from logictrack_benchmarks.row import Row
+from logictrack_training.lora.exchange import Exchange
 from logictrack_training.translator.alignment import aligned
 from logictrack_vllm.audit.model import Message
 from logictrack_vllm.audit.problem import Statement
@@ -25,12 +25,7 @@ SHARES = {"proverqa": 0.30, "proofwriter": 0.08, "prontoqa": 0.03, "folio": 0.05
 _Lesson = tuple[Words, Formula]
 
 
-class Example(TypedDict):
-    prompt: list[Message]
-    completion: list[Message]
-
-
-def examples(data: Path | None, count: int, seed: int) -> list[Example]:
+def examples(data: Path | None, count: int, seed: int) -> list[Exchange]:
     """Distinct sentences, shuffled. The guards accept every formula."""
     shuffler = random.Random(seed)
     published = [
@@ -41,7 +36,7 @@ def examples(data: Path | None, count: int, seed: int) -> list[Example]:
     lessons = list(islice(chain(published, _generated(count, seed)), count))
     shuffler.shuffle(lessons)
     return [
-        Example(
+        Exchange(
             prompt=shorthand.prompt(words),
             completion=[Message(role="assistant", content=shorthand.write(formula))],
         )

@@ -21,7 +21,7 @@ def rule_base(chance: Random) -> Puzzle:
     for _ in range(chance.randint(3, 8)):
         rules.append(world.rule(Prover([*facts, *rules])))
     chance.shuffle(rules)
-    premises = tuple(dict.fromkeys([*facts, *rules]))
+    premises: tuple[Fact | Rule, ...] = tuple(dict.fromkeys([*facts, *rules]))
 
     prover = Prover(premises)
     lengths = {fact: len(prover.path(fact)) for fact in prover.known}

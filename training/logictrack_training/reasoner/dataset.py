@@ -1,0 +1,78 @@
+"""Examples on disk, one JSON object a line."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+from pydantic import BaseModel, Field, ValidationError, field_validator
+
+from logictrack_training.lora.exchange import Exchange
+from logictrack_training.reasoner.trajectory import Trajectory
+from logictrack_vllm.cli.files import json_lines
+from logictrack_vllm.settings import explain
+
+WITH_BACKTRACKS, CONTROL = "backtrack.jsonl", "control.jsonl"
+_SHAPE = (
+    'Each line must be like {"prompt": [{"role": "user", "content": "..."}], '
+    '"completion": [{"role": "assistant", "content": "..."}]}'
+)
+
+
+class _Message(BaseModel):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class _Reply(BaseModel):
+    role: Literal["assistant"]
+    content: str = Field(min_length=1)
+
+
+class _Row(BaseModel):
+    version: Literal[1] = 1
+    prompt: list[_Message] = Field(min_length=1)
+    completion: list[_Reply] = Field(min_length=1, max_length=1)
+
+    @field_validator("prompt")
+    @classmethod
+    def _asks(cls, prompt: list[_Message]) -> list[_Message]:
+        if prompt[-1].role != "user":
+            raise ValueError("it must end with a user's message")
+        return prompt
+
+
+def write(trajectories: Sequence[Trajectory], folder: Path) -> None:
+    """Both sets, line for line. Neither replaces an earlier one until both are whole."""
+    sets = {
+        WITH_BACKTRACKS: iter(trajectories),
+        CONTROL: (replace(each, wrong=()) for each in trajectories),
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder, prefix=".draft-") as drafts:
+        for name, members in sets.items():
+            with Path(drafts, name).open("w", encoding="utf-8") as file:
+                file.writelines(f"{json.dumps(each.example())}\n" for each in members)
+        for name in sets:
+            Path(drafts, name).replace(folder / name)
+
+
+def read_examples(path: Path) -> list[Exchange]:
+    """The rows as they stand, other keys too. A `ValueError` names the file and the line."""
+    return [example for _, example in located_examples(path)]
+
+
+def located_examples(path: Path) -> Iterator[tuple[str, Exchange]]:
+    """Each with its file and line, as a message would give them."""
+    where = None
+    for number, text in json_lines(str(path)):
+        where = f"{path}, line {number}"
+        try:
+            _Row.model_validate_json(text)
+        except ValidationError as error:
+            raise ValueError(f"{where}: {explain(error)}. {_SHAPE}") from None
+        yield where, json.loads(text)
+    if where is None:
+        raise ValueError(f"{path} holds no example")

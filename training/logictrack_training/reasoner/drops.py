@@ -1,0 +1,25 @@
+"""Why a trace or a wrong step is not trained on, in the words that a user reads."""
+
+from enum import StrEnum
+
+
+class Drop(StrEnum):
+    UNREADABLE = "not a trace that can be read"
+    TEST_SPLIT = "from a published benchmark's test split"
+    UNKNOWN_SPLIT = "from a published benchmark, with no run.json to say which split"
+    OTHER_METHOD = "not made by method ledger"
+    NOT_VERIFIED = "not verified"
+    NO_STEPS = "without a step"
+    WRONG_ANSWER = "verified, but the gold label differs"
+    DUPLICATE = "the same problem and path as another"
+
+    HOLDS_TOKEN = "with <backtrack> in a step's text"
+    NO_CITATION = "with a step that cites no line"
+
+    OUR_FAULT = "our own error, time-out or untranslated premise"
+    UNCHECKED = "without a verdict against it"
+    RESTATED = "a restated line, which was not rewound"
+    NO_PATH = "of a problem that has no verified path"
+    OTHER_PREFIX = "after other steps than those of a verified path"
+    VERIFIED_ELSEWHERE = "verified on the path itself"
+    PLACE_TAKEN = "at a position that has a wrong step already"
