@@ -24,12 +24,13 @@ _ABOUT_THE_ANSWER = _ABOUT_THE_PROBLEM | stems(
     sure task tell thank things think through tone true uncertain unknown unsure up use valid
     word work write yes"""
 )
+_GREETING = r"""hi|hello|hey|good\s(?:morning|afternoon|evening)|thanks|thank\syou|thx|cheers
+    |please|ok(?:ay)?(?:,?\sso)?|great|sorry|got\sit|how\sare\syou"""
+_WARMLY = (
+    r"\s(?:there|all|everyone|team|again|a\slot|(?:so|very)\smuch|in\sadvance|for\syour\shelp)"
+)
 _COURTESY = pattern(
-    r"""(?: (?: hi|hello|hey|good\s(?:morning|afternoon|evening)|thanks|thank\syou|thx|cheers
-        |please|ok(?:ay)?(?:,?\sso)?|great|sorry|got\sit|how\sare\syou
-        |quick\s(?:\w+\s)?(?:question|one) )
-    (?: \s(?:there|all|everyone|team|again|a\slot|(?:so|very)\smuch|in\sadvance|for\syour\shelp) )?
-    \b[\s,.!?]* )+"""
+    rf"(?: (?:{_GREETING}|quick\s(?:\w+\s)?(?:question|one)) (?:{_WARMLY})? \b[\s,.!?]* )+"
 )
 _INSTRUCTION = pattern(
     r"""(?: (?:please|just|now|always|never|only|do\snot|don't|let's|(?:can|could|would)\syou
@@ -52,7 +53,13 @@ _SCOPING = pattern(
     rf"""\b(?:{CONDITION}|not|no|none|one|some|either|false|old|former|for|without|before|after)\b
     | n't | ^only\b | \bonly$"""
 )
-_EXERCISE = pattern(r"\b(?:puzzle|riddle|quiz|exercise|homework|syllogism|question)s?\W*\d*\W*$")
+_KIND_OF_EXERCISE = r"(?:puzzle|riddle|quiz|exercise|homework|syllogism|question)s?"
+_EXERCISE = pattern(rf"\b{_KIND_OF_EXERCISE}\W*\d*\W*$")
+_MENTIONS_EXERCISE = pattern(rf"\b(?:{_KIND_OF_EXERCISE}|quick\s\w+\sone)\b")
+_NO_TOPIC = pattern(
+    rf"""\b(?: (?:{_GREETING})(?:{_WARMLY})? | {_KIND_OF_EXERCISE} | \d+
+    |another|next|last|first|second|little|easy|hard|tricky|fun|classic|practice )\b"""
+)
 _ABOUT_ANYONE = pattern(r"\b(?:(?:every|any|some|no)\s?(?:one|body)|people|you)\b")
 _DOCUMENT = pattern(r"\b(?:polic(?:y|ies)|rules|facts|handbook|guidelines|terms)\b")
 
@@ -123,6 +130,13 @@ def title_doubt(title: str, body: Sequence[str]) -> str | None:
     if opens_on_it or is_mere_title(title, " ".join(body)):
         return None
     return f'The title "{title}" may limit what the rules cover.'
+
+
+def topic_doubts(dropped: str) -> list[str]:
+    """Under "Intern question:", unlike "Logic question:", "everyone" may be every intern."""
+    if not _MENTIONS_EXERCISE.search(dropped) or _is_about_the_answer(_NO_TOPIC.sub("", dropped)):
+        return []
+    return [f'"{dropped.strip()}" may limit what the rules cover.']
 
 
 def points_at_premises(phrase: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from logictrack_vllm.audit.problem import Problem, SetAside, Statement
-from logictrack_vllm.audit.reading.asides import without_preamble
+from logictrack_vllm.audit.reading.asides import topic_doubts, without_courtesy, without_preamble
 from logictrack_vllm.audit.reading.doubts import (
     claim_doubts,
     correction_doubts,
@@ -34,13 +34,19 @@ class Draft:
     doubts: list[str] = field(default_factory=list)
     # Statements of the messages that gave way to given premises.
     replaced: list[str] = field(default_factory=list)
+    earlier_questions: list[str] = field(default_factory=list)
 
     def add(self, turn: Turn, *, is_follow_up: bool = False) -> None:
         self.set_aside += turn.set_aside
         for text in (*(part.text for part in turn.statements + turn.set_aside), *turn.questions):
             self.doubts += correction_doubts(text, is_follow_up=is_follow_up)
+        lead_ins = (text.removesuffix(without_courtesy(text)) for text in turn.questions)
+        for text in (*(part.text for part in turn.set_aside), *lead_ins):
+            self.doubts += topic_doubts(text)
         for piece in turn.statements:
-            premise = _reworded(without_preamble(piece.text), piece.text)
+            kept = without_preamble(piece.text)
+            self.doubts += topic_doubts(piece.text.removesuffix(kept))
+            premise = _reworded(kept, piece.text)
             self.premises.append(premise)
             self.doubts += [piece.doubt] if piece.doubt else premise_doubts(premise.text)
             if piece.kind is not Kind.PLAIN:
@@ -49,6 +55,7 @@ class Draft:
     def drop_question(self, turn: Turn) -> None:
         """Sets aside what an earlier message asked."""
         self._set_aside(turn.asked, "an earlier question")
+        self.earlier_questions += turn.asked
         self.doubts += turn.doubts
         self.doubts += [
             f'"{question}" was set aside as an earlier question, and may hold a premise.'
@@ -98,7 +105,8 @@ class Draft:
             self.doubts += claim_doubts(self.claim.text)
 
     def finish(self) -> Problem:
-        antecedents = Antecedents([premise.text for premise in self.premises], self.replaced)
+        texts = [premise.text for premise in self.premises]
+        antecedents = Antecedents(texts, self.replaced, self.earlier_questions)
         premises = tuple(map(antecedents.resolve, self.premises))
         claim = self.claim and antecedents.resolve(self.claim)
         options = tuple(map(antecedents.resolve, self.options))

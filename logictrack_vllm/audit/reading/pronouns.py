@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from logictrack_vllm.audit.problem import Statement
+from logictrack_vllm.audit.reading.cast import Cast
 from logictrack_vllm.audit.reading.dummies import (
     DUMMY_IT,
     IT_IS_A,
@@ -83,13 +84,18 @@ _MOST_PRONOUNS = 12
 class Antecedents:
     """Who and what has been mentioned so far. Give it the statements in order.
 
-    Anyone in `dropped`, the sentences that are no part of the problem, may still be meant.
+    Anyone in `dropped`, the sentences that are no part of the problem, may still be meant. So may
+    a name that is only in `asked`, the earlier questions.
     """
 
-    def __init__(self, premises: Sequence[str], dropped: Sequence[str]) -> None:
+    def __init__(
+        self, premises: Sequence[str], dropped: Sequence[str], asked: Sequence[str]
+    ) -> None:
         self.doubts: list[str] = []
         self._common = stems(" ".join(_LOWER_CASE_WORD.findall(" ".join(premises))))
         self._everyone = {person for text in dropped for person in self._people(text)}
+        strangers = {person for text in asked for person in self._people(text)} - {UNNAMED}
+        self._cast = Cast(self._everyone | strangers.difference(*map(self._people, premises)))
         self._previous = Statement("")
         self._latest: set[str] = set()
         self._genders: dict[str, str] = {}
@@ -106,6 +112,7 @@ class Antecedents:
         is_rule = bool(_BINDER.match(text) or PLURAL_SUBJECT.match(text))
         self._latest = people(text, self._common, is_rule=is_rule)
         self._everyone |= self._latest
+        self._cast.meet(self._latest)
         self._has_things |= not is_rule and _INTRODUCED.search(text) is not None
         self._previous = replace(statement, text=text)
         if text == typed:
@@ -143,9 +150,11 @@ class Antecedents:
         if subject and self._means_subject(subject, pronoun, before):
             if word in GENDER:
                 self._genders[subject] = GENDER[word]
+                self._doubt_unless_settled(subject, pronoun)
             return inflect(subject, pronoun, before)
         if word in GENDER:
-            name = self._person(word, before)
+            if name := self._person(word, before):
+                self._doubt_unless_settled(name, pronoun)
         elif PERHAPS_DUMMY_IT.match(sentence, start) or IT_IS_A.match(sentence, start):
             return None
         else:
@@ -153,6 +162,11 @@ class Antecedents:
         if name and is_determiner(pronoun) and is_clause_subject(name, before):
             return pronoun[0]
         return name and inflect(name, pronoun, before)
+
+    def _doubt_unless_settled(self, name: str, pronoun: re.Match[str]) -> None:
+        """The likeliest name is still written, so that the sentence can be translated."""
+        if not self._cast.settle(name, GENDER[pronoun["word"].lower()]):
+            self.doubts.append(f'"{pronoun[0]}" may not mean {name} in "{pronoun.string}"')
 
     def _means_subject(self, subject: str, pronoun: re.Match[str], before: str) -> bool:
         """Whether the sentence alone ties "he", "she" or "it" to the name that it starts with."""

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from logictrack_vllm.audit.problem import NoProblem, Problem, ProblemError, SetAside, Statement
-from logictrack_vllm.audit.reading.asides import is_mere_title
+from logictrack_vllm.audit.reading.asides import is_mere_title, topic_doubts
 from logictrack_vllm.audit.reading.chat import is_reasoning
 from logictrack_vllm.audit.reading.draft import Draft
 from logictrack_vllm.audit.reading.pieces import Piece, attach_lead_ins, read_sentences
@@ -76,7 +76,7 @@ def read_policy(text: str) -> Problem:
     draft = _read_earlier([_Message("system", body)])
     if title and (name := title[1].strip()):
         draft.set_aside.insert(0, SetAside(name, "a heading"))
-        if not is_mere_title(name, body):
+        if topic_doubts(name) or not is_mere_title(name, body):
             draft.doubts.insert(0, f'The title "{name}" may limit what the rules cover.')
     if not draft.premises:
         raise NoProblem("The policy states no rules.")

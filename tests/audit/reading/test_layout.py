@@ -1,5 +1,6 @@
 import pytest
 
+from logictrack_vllm.audit.reading.reader import read_policy
 from logictrack_vllm.audit.reading.sentences import split_sentences
 
 
@@ -123,6 +124,41 @@ def test_a_title_is_set_aside_and_doubted_only_if_it_may_limit_the_rules(read, t
     assert [premise.text for premise in problem.premises] == ["All cats purr.", "Tom is a cat."]
     assert [part.text for part in problem.set_aside] == [title]
     assert bool(problem.doubts) == is_doubted
+
+
+@pytest.mark.parametrize("layout", ["{}:\n", "{}: ", "{}:\n- ", "# {}\n", "**{}**\n"])
+@pytest.mark.parametrize(
+    ("lead_in", "is_doubted"),
+    [
+        ("Intern question", True),
+        ("Quick intern question", True),
+        ("Contractor quiz 2", True),
+        ("Interns, a question", True),
+        ("Logic question", False),
+        ("Quick question", False),
+        ("Exercise 3", False),
+        ("Hi, here's another logic puzzle", False),
+    ],
+)
+def test_an_exercise_with_a_topic_may_limit_its_rules(read, layout, lead_in, is_doubted):
+    text = f"{layout.format(lead_in)}Everyone signs in."
+    problem = read(f"{text}\n\nDoes Tom sign in?", required=True)
+    assert [premise.text for premise in problem.premises] == ["Everyone signs in."]
+    assert bool(problem.doubts) == is_doubted
+    assert bool(read_policy(text).doubts) == is_doubted
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Quick intern question. Everyone signs in. Does Tom sign in?",
+        "Quick intern question, everyone signs in. Does Tom sign in?",
+        "Quick intern question, does Tom sign in? Everyone signs in.",
+        "Quick intern question: does Tom sign in? Everyone signs in.",
+    ],
+)
+def test_a_courtesy_with_a_topic_may_limit_the_rules(read, text):
+    assert read(text, required=True).doubts
 
 
 def test_a_title_that_sets_a_scope_stays_with_its_rules(premises_of):

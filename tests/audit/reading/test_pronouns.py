@@ -11,9 +11,11 @@ import pytest
         ("The green jacket is a sale item. It is new.", "The green jacket is new."),
         ("Tom's order is late. It is small.", "Tom's order is small."),
         ("Mr. Okafor is ill. He lost his pass.", "Mr. Okafor lost his pass."),
-        ("Tom is tall. If Jo sings, then he hums.", "If Jo sings, then Jo hums."),
-        ("Jo hums. Tom is tall. If Jo sings, he hums.", "If Jo sings, Jo hums."),
-        ("Jo is tall. She hums. If Jo sings, he dances.", "If Jo sings, Jo dances."),
+        ("Tom is ill. He rests. If Jo sings, then she hums.", "If Jo sings, then Jo hums."),
+        (
+            "Jo is ill. She rests. Al is ill. It rains. If Jo eats, she hums.",
+            "If Jo eats, Jo hums.",
+        ),
         ("It rains. If Dr. Wu sings, she dances.", "If Dr. Wu sings, Dr. Wu dances."),
         ("It rains. If Thomas also sings, he hums.", "If Thomas also sings, Thomas hums."),
         (
@@ -37,6 +39,46 @@ def test_a_pronoun_with_one_antecedent_is_replaced(read, text, last):
     assert problem.premises[-1].text == last
     assert text.replace("’", "'").endswith(problem.premises[-1].typed)
     assert not problem.doubts
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Tom is ill. If Mara cooks, then he eats.",
+        "Tom is ill. It rains. If Mara cooks, he eats.",
+        "Tom is ill. Mara is a cook. If Mara cooks, then he eats.",
+        "Tom is ill. Mara is a cook. Mara cooks and he eats.",
+        "Tom is ill. Either Mara rests or he eats.",
+        "The baby is ill. If Mara cooks, then he eats.",
+        "Mara eats. Tom is ill. If Mara cooks, he eats.",
+        "Tom is ill. If Mara sings, then he hums. If Mara cooks, then he eats.",
+        "Tom is ill. He rests. Mara is a cook. If Mara cooks, then he eats.",
+        "Mara is a cook. She hums. If Mara cooks, he eats.",
+        "Mara is a cook. She hums. Ann is ill. If Mara cooks, then she eats.",
+    ],
+)
+def test_a_pronoun_that_could_mean_someone_else_is_replaced_and_doubted(read, text):
+    problem = read(f"{text} Is Zed tall?", required=True)
+    assert problem.premises[-1].text.endswith("Mara eats.")
+    assert "may not mean Mara" in problem.doubts[-1]
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        ["Tom is ill. If Mara cooks, does he eat?"],
+        ["Is Tom ill?", ("assistant", "Yes."), "Mara cooks. Does he eat?"],
+    ],
+)
+def test_a_pronoun_of_the_claim_could_mean_someone_else_too(read, turns):
+    problem = read(*turns, required=True)
+    assert problem.claim.text == "Mara eats."
+    assert "may not mean Mara" in problem.doubts[-1]
+
+
+def test_an_earlier_question_about_someone_named_later_casts_no_doubt(read):
+    first = "Mara is a pilot. She flies. Tom is a cook. Is Tom a pilot?"
+    assert not read(first, ("assistant", "Unknown."), "Does Mara fly?", required=True).doubts
 
 
 @pytest.mark.parametrize(
