@@ -4,8 +4,11 @@ A sentence is set aside only if all its words are talk about the task. One word 
 keeps it: "Answer briefly" goes, and "Answer complaints within a day" stays.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Set
+from functools import reduce
+from operator import and_
 
+from logictrack_vllm.audit.reading.sentences import split_sentences
 from logictrack_vllm.audit.reading.words import CONDITION, content_words, pattern, stems
 
 _ABOUT_THE_PROBLEM = stems(
@@ -107,10 +110,32 @@ def is_mere_title(heading: str, section: str) -> bool:
         return False
     if why_aside(heading) or _EXERCISE.search(heading):
         return True
-    topic = stems(_DOCUMENT.sub("", heading)) - _ABOUT_THE_PROBLEM
+    topic = _topic(heading)
     if _DOCUMENT.search(heading):
-        return topic <= stems(section)
+        sweeping = topics_about_anyone(split_sentences(section))
+        return topic <= stems(section) and not document_doubts(heading, sweeping)
     return not topic and bool(content_words(heading))
+
+
+def topics_about_anyone(sentences: Iterable[str]) -> Set[str] | None:
+    """What all the sentences about everyone have in common, if there are any."""
+    topics = [stems(text) for text in sentences if _ABOUT_ANYONE.search(text)]
+    return reduce(and_, topics) if topics else None
+
+
+def document_doubts(dropped: str, sweeping: Set[str] | None) -> list[str]:
+    """Under "Intern rules", "everyone" may be every intern."""
+    if sweeping is None or not _DOCUMENT.search(dropped):
+        return []
+    return [] if _topic(without_courtesy(dropped)) <= sweeping else [_may_limit(dropped)]
+
+
+def _topic(heading: str) -> Set[str]:
+    return stems(_DOCUMENT.sub("", heading)) - _ABOUT_THE_PROBLEM
+
+
+def _may_limit(dropped: str) -> str:
+    return f'"{dropped.strip()}" may limit what the rules cover.'
 
 
 def names_a_document(heading: str) -> bool:
@@ -136,7 +161,7 @@ def topic_doubts(dropped: str) -> list[str]:
     """Under "Intern question:", unlike "Logic question:", "everyone" may be every intern."""
     if not _MENTIONS_EXERCISE.search(dropped) or _is_about_the_answer(_NO_TOPIC.sub("", dropped)):
         return []
-    return [f'"{dropped.strip()}" may limit what the rules cover.']
+    return [_may_limit(dropped)]
 
 
 def points_at_premises(phrase: str) -> bool:

@@ -4,7 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from logictrack_vllm.audit.problem import Problem, SetAside, Statement
-from logictrack_vllm.audit.reading.asides import topic_doubts, without_courtesy, without_preamble
+from logictrack_vllm.audit.reading.asides import (
+    document_doubts,
+    topic_doubts,
+    topics_about_anyone,
+    without_courtesy,
+    without_preamble,
+)
 from logictrack_vllm.audit.reading.doubts import (
     claim_doubts,
     correction_doubts,
@@ -43,9 +49,11 @@ class Draft:
         lead_ins = (text.removesuffix(without_courtesy(text)) for text in turn.questions)
         for text in (*(part.text for part in turn.set_aside), *lead_ins):
             self.doubts += topic_doubts(text)
+        sweeping = topics_about_anyone(piece.text for piece in turn.statements)
         for piece in turn.statements:
             kept = without_preamble(piece.text)
-            self.doubts += topic_doubts(piece.text.removesuffix(kept))
+            preamble = piece.text.removesuffix(kept)
+            self.doubts += topic_doubts(preamble) or document_doubts(preamble, sweeping)
             premise = _reworded(kept, piece.text)
             self.premises.append(premise)
             self.doubts += [piece.doubt] if piece.doubt else premise_doubts(premise.text)

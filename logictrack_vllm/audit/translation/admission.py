@@ -2,7 +2,6 @@
 
 from logictrack_vllm.audit.translation.glossary import Glossary
 from logictrack_vllm.audit.translation.guards import is_checkable, objection
-from logictrack_vllm.audit.translation.plurals import has_rival
 from logictrack_vllm.audit.translation.shape import symbols
 from logictrack_vllm.audit.translation.spelling import respell
 from logictrack_vllm.audit.translation.words import split
@@ -27,8 +26,6 @@ def checked(formula: Formula, text: str, glossary: Glossary, *, guarded: bool = 
         formula, refusal = respelled, objection(words, respelled)
     if guarded and refusal:
         raise FormulaError(refusal)
-    if guarded and has_rival(text, words, formula):
-        raise FormulaError('it is not clear what "they" means')
     return admitted(formula, text, glossary)
 
 

@@ -5,19 +5,30 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 
+from logictrack_vllm.audit.trace import Given
 from logictrack_vllm.audit.translation import lexicon
-from logictrack_vllm.audit.translation.words import Words, stem, stems
+from logictrack_vllm.audit.translation.words import Words, split, stem, stems
 from logictrack_vllm.logic.formula import Atom, Formula, Function, Quantified, Variable, walk
 
 _OPENERS = frozenset(["if", "unless", "all", "no", "only", "some"])
 _TYPED = re.compile(r"\bthe(?:y|m|ir)\b", re.IGNORECASE)
 
 
-def has_rival(text: str, words: Words, formula: Formula) -> bool:
+def pronoun_doubts(sentences: Iterable[Given]) -> tuple[str, ...]:
+    return tuple(
+        f'"They" in "{each.text}" may not mean its subject.'
+        for each in sentences
+        if each.formula and not each.reviewed and _has_rival(each.text, each.formula)
+    )
+
+
+def _has_rival(text: str, formula: Formula) -> bool:
     """As in "if someone owns boats, they must be insured", or "owns a boat and a car"."""
     if not _TYPED.search(text):
         return False  # Among the words, "you" and "he or she" are spelled "they" too.
+    words = split(text)
     for at, word in enumerate(words):
         if word.text in ("they", "them") and not _is_singular(words[at + 1 :]):
             within = _reach(words, at)

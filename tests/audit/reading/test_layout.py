@@ -163,3 +163,19 @@ def test_a_courtesy_with_a_topic_may_limit_the_rules(read, text):
 
 def test_a_title_that_sets_a_scope_stays_with_its_rules(premises_of):
     assert premises_of("# For guests only\nTea is free.") == ["For guests only: Tea is free."]
+
+
+@pytest.mark.parametrize("heading", ["Intern rules:\n", "# Intern rules\n"])
+@pytest.mark.parametrize(("rule", "is_doubted"), [("Everyone", True), ("Every intern", False)])
+def test_a_document_may_be_about_its_topic_alone_where_it_says_everyone(
+    read, heading, rule, is_doubted
+):
+    problem = read(
+        f"{heading}{rule} signs in. Interns are young. Tom is a cook.\n\nDoes Tom sign in?"
+    )
+    assert bool(problem.doubts) == is_doubted
+
+
+def test_a_document_named_in_front_of_one_sentence_may_limit_the_next(read):
+    problem = read("Intern rules: Interns are young. Everyone signs in.\n\nDoes Tom sign in?")
+    assert problem.doubts == ('"Intern rules:" may limit what the rules cover.',)

@@ -13,6 +13,7 @@ from logictrack_vllm.audit.reward import reward
 from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.steps import Answer, Draft, numbered
 from logictrack_vllm.audit.trace import Given, Status, Step, StepStatus
+from logictrack_vllm.audit.translation.plurals import pronoun_doubts
 from logictrack_vllm.audit.translation.translator import Glossary, Translation, Translator
 from logictrack_vllm.audit.verdicts import Verdict, check_assuming, check_conclusion, check_open
 from logictrack_vllm.logic.formula import Formula
@@ -44,13 +45,15 @@ class LedgerAuditor:
         premises, self._glossary = await self._translator.premises(problem.premises)
         goals = [await self._translate(statement) for statement in problem.goals]
         ledger = Ledger.untranslated(problem)
-        return await replace(
+        ledger = replace(
             ledger,
             premises=tuple(map(_translated, ledger.premises, premises)),
             claim=ledger.claim and _translated(ledger.claim, goals[0]),
             options=tuple(map(_translated, ledger.options, goals)),
             similar_symbols=tuple(self._glossary.near_duplicates()),
-        ).checked(self._tools.pool)
+        )
+        doubts = pronoun_doubts(filter(None, (*ledger.premises, ledger.claim, *ledger.options)))
+        return await replace(ledger, doubts=ledger.doubts + doubts).checked(self._tools.pool)
 
     def fork(self) -> Self:
         return copy(self)
