@@ -73,10 +73,10 @@ def _run(name: str, argv: Sequence[str]) -> int:
         prog=f"logictrack {name}", description=command.__doc__, allow_abbrev=False
     )
     command.add_arguments(parser)
-    if parser.get_default("vllm_flags") is None:
-        args = parser.parse_args(argv)
-    else:
-        args, args.vllm_flags = parser.parse_known_args(argv)
+    args, unknown = parser.parse_known_args(argv)
+    if unknown and "vllm_flags" not in args:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    args.vllm_flags = unknown
     return int(command.run(args))
 
 

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from logictrack_training.translator import examples
@@ -20,3 +22,16 @@ def lessons(monkeypatch):
     ]
     monkeypatch.setattr(examples, "examples", lambda _, count, seed: (both * count)[:count])
     return both
+
+
+@pytest.fixture
+def problems(tmp_path):
+    """Two claims about each of five people."""
+    rows = [
+        {"premises": [f"{name} is a pilot."], "claim": f"{name} is {claim}.", "answer": answer}
+        for name in ("Ann", "Bo", "Cy", "Di", "Ed")
+        for claim, answer in (("a pilot", "True"), ("a cook", "Unknown"))
+    ]
+    path = tmp_path / "mine.jsonl"
+    path.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    return str(path)

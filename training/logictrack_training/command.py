@@ -3,10 +3,11 @@
 import argparse
 import os
 
-from logictrack_training.reasoner.commands import data
+from logictrack_training.loop import command as loop
+from logictrack_training.reasoner.commands import data, export, sft
 from logictrack_training.translator import command as translator
 
-_ACTIONS = {"translator": translator, "data": data}
+_ACTIONS = {"translator": translator, "data": data, "sft": sft, "export": export, "loop": loop}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -46,11 +46,7 @@ class Server:
             raise ValueError(
                 f"{host} is not a LogicTrack server: start one with `logictrack serve`"
             )
-        if model:
-            with failures("server"):
-                served = [each.id async for each in client.models.list()]
-            if model not in served:
-                raise ValueError(f"the server has no model {model}, only {', '.join(served)}")
+        model = model and await _pinned(client, model)
         setup = Setup.model_validate(about)
         return cls(client, setup.model_copy(update={"model": model or setup.model}), model)
 
@@ -70,6 +66,15 @@ class Server:
         body = body | {"messages": row.messages, "cache_salt": salt}
         reply = await self.client.post(path, body=body, cast_to=object)
         return cast(Json, reply), time.perf_counter() - start
+
+
+async def _pinned(client: AsyncOpenAI, model: str) -> str:
+    """For an alias, its version: a swap must not change the model halfway through a run."""
+    with failures("server"):
+        roots = {each.id: str(each.to_dict().get("root")) async for each in client.models.list()}
+    if model not in roots:
+        raise ValueError(f"the server has no model {model}, only {', '.join(roots)}")
+    return roots[model] if roots[model].startswith(f"{model}@") else model
 
 
 def _tokens(reply: Json) -> int:

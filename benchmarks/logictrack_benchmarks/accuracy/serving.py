@@ -22,7 +22,7 @@ def own_server(flags: Sequence[str], log: Path) -> Iterator[str]:
     print(f"Starting a server. Its log is {log}", file=sys.stderr)
     with (
         log.open("w") as out,
-        subprocess.Popen(command, stdout=out, stderr=out, preexec_fn=_end_with_parent) as server,
+        subprocess.Popen(command, stdout=out, stderr=out, preexec_fn=end_with_parent) as server,
     ):
         try:
             while not _listens(host, port):
@@ -35,8 +35,8 @@ def own_server(flags: Sequence[str], log: Path) -> Iterator[str]:
             server.terminate()
 
 
-def _end_with_parent() -> None:
-    """A killed run must not leave a server holding the GPU, where its resumption needs it."""
+def end_with_parent() -> None:
+    """A killed run must not leave a child holding the GPU, where its resumption needs it."""
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 

@@ -1,0 +1,102 @@
+import pytest
+from transformers import Qwen2Config
+
+from logictrack_training.loop import memory
+from logictrack_training.loop.outcome import Standing
+from logictrack_training.loop.rows import Rows
+from logictrack_training.reasoner.recipe import ReasonerRecipe
+from logictrack_vllm.cli.main import main
+from tests.servers import free_port
+
+GIB = memory.GIB
+
+
+def test_no_story_is_both_judged_on_and_collected_on(problems):
+    rows = Rows.load([problems], None, validation=1)
+    (pool,), (apart,) = rows.pools, rows.validation
+    assert len(pool) == 8
+    assert apart.premises not in {row.premises for row in pool}
+
+
+def test_each_round_takes_new_rows_until_they_run_out(problems):
+    rows = Rows.load([problems], None, validation=1)
+    (pool,) = rows.pools
+    assert rows.of_round(1, 5) == pool[:5]
+    assert rows.of_round(2, 5) == pool[5:] + pool[:2]
+    assert rows.of_round(1, 100) == pool
+
+
+def test_too_few_rows_are_refused(problems):
+    with pytest.raises(ValueError, match="Lower --validation"):
+        Rows.load([problems], None, validation=10)
+
+
+def test_a_benchmark_that_is_only_for_testing_is_refused():
+    with pytest.raises(ValueError, match="for testing only"):
+        Rows.load(["everyday"], None, validation=1)
+
+
+@pytest.mark.parametrize(
+    ("proved", "right", "wins"),
+    [(6, 8, True), (5, 9, True), (5, 8, False), (7, 7, False), (4, 10, False)],
+)
+def test_a_candidate_must_gain_on_one_count_and_lose_on_neither(proved, right, wins):
+    incumbent = Standing(model="old", rows=10, proved=5, right=8)
+    assert Standing(model="new", rows=10, proved=proved, right=right).beats(incumbent) == wins
+
+
+@pytest.fixture
+def qwen_7b(tmp_path, monkeypatch):
+    """Its config alone, beside a server that leaves `free` of one GPU."""
+    sizes = {"hidden_size": 3584, "intermediate_size": 18944, "num_hidden_layers": 28}
+    heads = {"num_attention_heads": 28, "num_key_value_heads": 4}
+    Qwen2Config(vocab_size=152064, **sizes, **heads).save_pretrained(tmp_path)
+    cuda = memory.torch.cuda
+    monkeypatch.setattr(memory.hardware, "on_cpu", lambda: False)
+    monkeypatch.setattr(memory.hardware, "dtype", lambda: memory.torch.bfloat16)
+    monkeypatch.setattr(cuda, "device_count", lambda: 1)
+
+    def check(free, total):
+        monkeypatch.setattr(cuda, "mem_get_info", lambda _: (free * GIB, total * GIB))
+        memory.check(ReasonerRecipe(model=str(tmp_path)))
+
+    return check
+
+
+@pytest.mark.parametrize(
+    ("total", "advice"),
+    [(79.1, "utilization 0.75"), (39.4, "utilization 0.50"), (24, "GPUs of their own")],
+)
+def test_a_full_gpu_is_refused_with_the_split_that_fits(qwen_7b, total, advice):
+    with pytest.raises(ValueError, match=rf"about 18\.4 GiB\. GPU 0 has 3\.0 GiB free.*{advice}"):
+        qwen_7b(3, total)
+    qwen_7b(19, total)
+
+
+def loop(problems, out, *flags):
+    url = f"http://127.0.0.1:{free_port()}"
+    return main(["train", "loop", problems, "--url", url, "--out", str(out), *flags])
+
+
+def test_a_folder_keeps_to_its_terms_once_a_round_has_begun(problems, tmp_path, capsys):
+    out = tmp_path / "loop"
+    for validation in ("1", "2"):
+        assert loop(problems, out, "--validation", validation) == 2
+        assert "could not be reached" in capsys.readouterr().err
+    (out / "round-1").mkdir()
+    assert loop(problems, out, "--validation", "1") == 2
+    assert "holds another loop (validation is 2, not 1)" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--traces", "gone.jsonl"], "gone.jsonl: No such file"),
+        (["--retries", "1"], "cannot go with --url"),
+        (["--recipe", "huge"], "there is no recipe huge"),
+    ],
+)
+def test_a_mistake_is_refused_before_any_work(problems, tmp_path, capsys, flags, cause):
+    assert loop(problems, tmp_path / "loop", *flags) == 2
+    assert cause in capsys.readouterr().err
+    assert not (tmp_path / "loop").exists()

@@ -1,0 +1,86 @@
+"""The loop's decisions, with its stages and the server stood in for."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from logictrack_training.loop import rounds
+from logictrack_training.loop.outcome import Standing
+from logictrack_training.loop.rows import Rows
+
+
+class World:
+    """Round N's adapter is named N, and gets `scores[N]` of the validation rows."""
+
+    def __init__(self, out, scores):
+        self.out, self.scores = out, scores
+        self.aliases, self.log = {}, []
+
+    async def run(self, last):
+        plan = SimpleNamespace(
+            out=self.out, alias="live", warm_start=9, rounds=last, start=None, traces=(), rows=1
+        )
+        plan.seed = 0
+        best = await rounds.Loop(plan, Rows([], []), self, self).run()
+        return best and best.parent.name
+
+    async def get(self, alias):
+        return self.aliases.get(alias)
+
+    async def load(self, alias, path):
+        self.aliases[alias] = SimpleNamespace(alias=alias, version=f"{alias}@{number(path)}")
+        return self.aliases[alias]
+
+    async def unload(self, alias):
+        del self.aliases[alias]
+
+    async def collect(self, rows, model, seed, out):
+        self.log.append(f"collect with {self._version(model)}")
+
+    async def judge(self, rows, model, out):
+        version = self._version(model)
+        self.log.append(f"judge {version}")
+        score = self.scores[version.rpartition("@")[2]]
+        return Standing(model=version, rows=10, proved=score, right=score)
+
+    async def build(self, sources, out):
+        out.mkdir(parents=True, exist_ok=True)
+
+    async def train(self, examples, start, out):
+        self.log.append(f"train {number(out)} from {start and number(start)}")
+
+    def _version(self, model):
+        return self.aliases[model].version if model else "base"
+
+
+def number(adapter):
+    return adapter.parent.name.removeprefix("round-")
+
+
+@pytest.fixture
+def world(tmp_path):
+    return World(tmp_path, {"base": 1, "0": 5, "1": 4, "2": 7})
+
+
+async def test_only_a_winner_is_served_collected_with_and_trained_from(world):
+    assert await world.run(2) == "round-2"
+    assert world.log == [
+        *("train 0 from None", "judge live-candidate@0", "judge base"),
+        *("collect with live@0", "train 1 from 0", "judge live-candidate@1"),
+        *("collect with live@0", "train 2 from 0", "judge live-candidate@2"),
+    ]
+    assert [each.version for each in world.aliases.values()] == ["live@2"]
+
+
+async def test_finished_rounds_are_skipped_and_a_restarted_server_gets_the_winner_back(world):
+    await world.run(1)
+    world.aliases, world.log = {}, []
+    assert await world.run(1) == "round-0"
+    assert (world.aliases["live"].version, world.log) == ("live@0", [])
+
+
+async def test_what_an_operator_has_put_there_since_is_what_a_candidate_must_beat(world):
+    await world.run(1)
+    world.aliases["live"].version, world.scores["theirs"] = "live@theirs", 9
+    await world.run(2)
+    assert world.aliases["live"].version == "live@theirs"

@@ -1,0 +1,1 @@
+"""Collect, build, train, evaluate and swap, against a live server."""

@@ -1,0 +1,70 @@
+"""Collect traces, train on them, and swap the adapter in if it does better. With --url that server
+is used; otherwise one is started, and flags not listed here go to `logictrack serve`."""
+
+import argparse
+import asyncio
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+from logictrack_benchmarks.accuracy.command import positive
+from logictrack_benchmarks.accuracy.serving import own_server
+from logictrack_training.reasoner.recipe import RECIPES, ReasonerRecipe
+from logictrack_vllm.cli.flags import url
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("names", nargs="+", metavar="BENCHMARK", help="its train split is used; or your own file")
+    add("--data", type=Path, metavar="FOLDER", help="where the publishers' files are")
+    add("--url", type=url, help="a server that was started with --adapters, on this machine")
+    add("--alias", default="reasoner", help="what the winner is served as (default: %(default)s)")
+    add("--recipe", default="qwen", help="as for `train sft` (default: %(default)s)")
+    add("--model", help="the model to start, in place of the recipe's")
+    origin = parser.add_mutually_exclusive_group().add_argument
+    origin("--warm-start", type=positive, metavar="N", help="first train on N proofs by the solver")
+    origin("--from", dest="start", type=Path, metavar="ADAPTER", help="train on from these weights")
+    add("--traces", type=Path, action="append", metavar="FILE", help="also learn from a trace log")
+    for flag, default, meaning in (
+        ("--rounds", 1, "of collecting and training"),
+        ("--rows", 1000, "of each benchmark to collect on in a round"),
+        ("--validation", 100, "rows of each benchmark that are kept apart to judge adapters"),
+        ("--concurrency", 32, "requests at once"),
+    ):
+        meaning += " (default: %(default)s)"
+        add(flag, type=positive, default=default, metavar="N", help=meaning)
+    add("--seed", type=int, default=0, help="for generated problems, sampling and training")
+    add(
+        "--out",
+        type=Path,
+        default=Path("runs/loop"),
+        metavar="FOLDER",
+        help="it must lie under the server's --adapters folder (default: %(default)s)",
+    )
+    parser.set_defaults(vllm_flags=[])
+
+
+def run(args: argparse.Namespace) -> int:
+    # Slow to import, and behind an extra.
+    from logictrack_benchmarks.locks import locked
+    from logictrack_training.loop.plan import Plan
+    from logictrack_training.loop.rounds import run_loop
+    from logictrack_training.loop.rows import Rows
+
+    if args.url and (args.vllm_flags or args.model):
+        flags = " ".join(args.vllm_flags) or "--model"
+        raise ValueError(f"{flags} cannot go with --url: that server has its model and its flags")
+    recipe = ReasonerRecipe.read(args.recipe, RECIPES, model=args.model)
+    plan = Plan.of(args, recipe)
+    rows = Rows.load(args.names, args.data, args.validation)
+    with locked(plan.out), ExitStack() as stack:
+        plan.claim_folder()
+        serve = [recipe.model, "--adapters", str(plan.out), *args.vllm_flags]
+        address = args.url or stack.enter_context(own_server(serve, plan.out / "server.log"))
+        try:
+            best = asyncio.run(run_loop(plan, rows, address))
+        except KeyboardInterrupt:
+            print(f"Stopped. The same command goes on from {plan.out}", file=sys.stderr)
+            raise
+    print(f"The best adapter is {best}" if best else "No adapter did better than what was served")
+    return 0
