@@ -5,7 +5,6 @@ import argparse
 
 from logictrack_vllm.audit.rules.rule_set import load_policies
 from logictrack_vllm.cli.flags import add_settings, given_settings, read_settings
-from logictrack_vllm.engines.adapter import Adapter
 from logictrack_vllm.server.trace_log import TraceLog
 
 
@@ -17,6 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from logictrack_vllm.engines.adapter import Adapter  # Too slow to import for `--help`.
+
     settings = read_settings(given_settings(args))
     # To refuse a bad file now, and not after the model has loaded.
     load_policies(settings.rules)

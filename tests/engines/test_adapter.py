@@ -1,15 +1,26 @@
+import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
+from logictrack_vllm.audit.methods.ledger import trained
+from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.engines.adapter import Adapter
 from logictrack_vllm.engines.manifest import Manifest
 from logictrack_vllm.engines.standalone import translator_model
+from logictrack_vllm.engines.tuning import Tuning
 from logictrack_vllm.settings import Settings
 from tests.adapters import V1, adapter_at
 from tests.servers import MODEL, mock_openai
 
+REASONS = {"role": "reasoner", "steps": trained.VERSION}
+
 
 def read(path):
     return Adapter.translator(Settings(translator_adapter=path))
+
+
+def reasoner(path, **fields):
+    return Adapter.read(adapter_at(path, **(REASONS | fields)), "reasoner")
 
 
 def test_a_version_1_manifest_is_read():
@@ -19,9 +30,52 @@ def test_a_version_1_manifest_is_read():
 
 
 def test_the_name_follows_the_weights_and_not_the_folder(tmp_path):
-    name = read(adapter_at(tmp_path / "a")).name
-    assert read(adapter_at(tmp_path / "b")).name == name
-    assert read(adapter_at(tmp_path / "a", weight=2)).name != name
+    digest = read(adapter_at(tmp_path / "a")).digest()
+    assert read(adapter_at(tmp_path / "b")).digest() == digest
+    assert read(adapter_at(tmp_path / "a", weight=2)).digest() != digest
+
+
+def test_a_reasoners_manifest_gives_its_training_and_counts_in_its_name(tmp_path):
+    steps, backtracks = reasoner(tmp_path), reasoner(tmp_path, backtrack_token=6)
+    assert steps.tuning == Tuning(Training.STEPS)
+    assert backtracks.tuning == Tuning(Training.BACKTRACKS, 6)
+    assert steps.digest() != backtracks.digest()
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"steps": 0}, "steps of version 0"),
+        ({"backtrack_token": 49152, "token_added": True}, "logictrack train export"),
+    ],
+)
+def test_a_reasoner_that_cannot_be_served_is_refused(tmp_path, fields, cause):
+    with pytest.raises(ValueError, match=cause):
+        reasoner(tmp_path, **fields)
+
+
+def test_an_export_is_a_trained_model_and_no_adapter(tmp_path):
+    assert Tuning.of_model(str(tmp_path)) == Tuning.of_model(MODEL) == Tuning(Training.NONE)
+    adapter_at(tmp_path, **REASONS, backtrack_token=49152, token_added=True)
+    (tmp_path / "adapter_config.json").rename(tmp_path / "config.json")
+    assert Tuning.of_model(str(tmp_path)) == Tuning(Training.BACKTRACKS, 49152)
+    with pytest.raises(ValueError, match="a whole model"):
+        Adapter.read(tmp_path, "reasoner")
+
+
+def test_a_plain_peft_folder_must_name_its_base(tmp_path):
+    (adapter_at(tmp_path) / "logictrack.json").unlink()
+    with pytest.raises(ValueError, match="does not name its base"):
+        Adapter.read(tmp_path, "reasoner")
+
+
+@pytest.mark.parametrize(
+    "name", ["embed_tokens.base_layer.weight", "q_proj.lora_magnitude_vector", "lm_head.weight"]
+)
+def test_weights_that_vllm_would_skip_are_refused(tmp_path, name):
+    save_file({name: np.ones((16, 3))}, adapter_at(tmp_path) / "adapter_model.safetensors")
+    with pytest.raises(ValueError, match=f"holds {name}"):
+        read(tmp_path)
 
 
 @pytest.mark.parametrize(

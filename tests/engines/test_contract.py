@@ -7,8 +7,13 @@ import pytest
 import pytest_asyncio
 
 from logictrack_vllm.audit.model import CutOff
+from logictrack_vllm.audit.steps import BACKTRACK, Training
+from logictrack_vllm.engines import backtrack
+from logictrack_vllm.engines.aliases import Lineup
 from logictrack_vllm.engines.launch import embedded
+from logictrack_vllm.engines.local import LocalEngine
 from logictrack_vllm.engines.remote import Endpoint, RemoteEngine, connect
+from logictrack_vllm.engines.tuning import Tuning
 from logictrack_vllm.search.engine import Piece
 from tests.scripted import Scripted
 from tests.servers import BLOCK_SIZE, MODEL, SMALL
@@ -75,6 +80,29 @@ async def test_vllm_repeats_a_seed(local):
     texts = [text_of(await decode(conversation, grammar=letters, seed=n)) for n in (1, 1, 2)]
     assert texts[0] == texts[1] != texts[2]
     assert re.fullmatch(letters, texts[0])
+
+
+async def test_backtrack_is_one_token_both_ways_and_cannot_be_spelt_out(local):
+    tokenizer = local.chat.renderer.get_tokenizer()
+    token = tokenizer.convert_tokens_to_ids("<filename>")
+    request = local.request.model_copy(
+        update={"logit_bias": {str(tokenizer.convert_tokens_to_ids("<")): 100}}
+    )
+    lineup = Lineup(tuning=Tuning(Training.BACKTRACKS, token))
+    engine = LocalEngine(local.chat, request, lineup=lineup)
+    assert (engine.training, engine.as_helper().training) == (Training.BACKTRACKS, Training.NONE)
+    conversation = await engine.open(MESSAGES)
+    prefill, *pieces = await decode(conversation, (Piece(BACKTRACK),), grammar=f"A{BACKTRACK}B")
+    assert prefill.reused + prefill.recomputed == conversation.prompt_tokens + 1
+    assert (text_of(pieces), pieces[1]) == (f"A{BACKTRACK}B", Piece(BACKTRACK, token))
+
+
+async def test_a_backend_that_cannot_name_a_token_is_refused(local, monkeypatch):
+    config = local.chat.engine_client.vllm_config.structured_outputs_config
+    monkeypatch.setattr(config, "backend", "guidance")
+    backtrack.check(local.chat, Tuning(Training.STEPS))
+    with pytest.raises(ValueError, match="needs the structured-output backend xgrammar"):
+        backtrack.check(local.chat, Tuning(Training.BACKTRACKS, 6))
 
 
 async def test_a_full_context_is_a_cut_off(local):

@@ -32,7 +32,15 @@ def test_each_token_gets_its_own_adapter_or_none():
     torch.testing.assert_close(y, expected)
 
 
-def test_so_do_its_logits_however_they_are_padded():
+def test_a_slot_that_the_batch_does_not_use_is_not_read():
+    x, y = torch.randn(2, 6), torch.zeros(2, 5)
+    a, b = torch.randn(2, 1, 4, 6), torch.randn(2, 1, 5, 4)
+    b[0] = torch.nan
+    wrapper([9, 0]).add_lora_linear(y, x, (a,), (b,), 2, (5,))
+    torch.testing.assert_close(y, change([9, 0], x, a, b))
+
+
+def test_logits_get_their_adapter_however_they_are_padded():
     tokens, x, y = [0, 9], torch.randn(2, 6), torch.randn(2, 10)
     a, b = torch.randn(2, 1, 4, 6), torch.randn(2, 1, 16, 4)
     expected = y + change(tokens, x, a, b)[:, :10]

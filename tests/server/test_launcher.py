@@ -57,6 +57,10 @@ def test_it_refuses_to_start_if_the_plugin_does_not_load(started, monkeypatch, c
         (["--translator-url", "localhost"], "translator_url"),
         (["--translator-model", "large"], "translator_model needs translator_url"),
         (["--grpc"], "cannot audit"),
+        (["--adapters", "nowhere"], "there is no folder nowhere"),
+        (["--adapters", ".", "--api-server-count", "2"], "one API process"),
+        (["--adapters", ".", "--data-parallel-size", "2"], "one API process"),
+        (["--trace-log", "nowhere/traces.jsonl"], "nowhere/traces.jsonl: No such file"),
     ],
 )
 def test_a_bad_flag_is_named(started, capsys, flags, cause):
@@ -70,6 +74,18 @@ def test_an_adapter_turns_lora_on_and_names_the_model(started, tmp_path):
     (args,) = started
     assert (args.model, args.enable_lora) == (MODEL, True)
     assert (args.max_lora_rank, args.max_loras) == (32, 1)
+
+
+def test_swapping_has_modest_defaults_that_flags_override(started, tmp_path):
+    main(["serve", MODEL, "--adapters", str(tmp_path)])
+    main(["serve", MODEL, "--adapters", str(tmp_path), "--max-loras=2", "--max-lora-rank=8"])
+    rooms = [(args.enable_lora, args.max_loras, args.max_lora_rank) for args in started]
+    assert rooms == [(True, 3, 32), (True, 2, 8)]
+
+
+def test_an_outdated_export_is_refused_before_it_loads(started, tmp_path, capsys):
+    assert main(["serve", str(adapter_at(tmp_path, role="reasoner", steps=0))]) == 2
+    assert "steps of version 0" in capsys.readouterr().err
 
 
 def test_an_adapter_takes_none_of_the_operators_slots(started, tmp_path):

@@ -68,3 +68,8 @@ def test_bad_input_gets_a_400_that_names_the_cause(client, logictrack, fields, c
 def test_an_unknown_model_is_not_found(client):
     with pytest.raises(openai.NotFoundError):
         chat(client, model="another")
+
+
+def test_the_adapter_routes_are_off_without_a_folder(client):
+    with pytest.raises(openai.PermissionDeniedError, match="--adapters DIR"):
+        client.put("logictrack/adapters/live", body={"path": "."}, cast_to=object)
