@@ -5,11 +5,13 @@ import argparse
 import asyncio
 import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from logictrack_vllm.cli.flags import url
-from logictrack_vllm.engines.adapter_client import AdapterClient, AliasState
-from logictrack_vllm.engines.remote import connect
 from logictrack_vllm.settings import ENV_PREFIX
+
+if TYPE_CHECKING:
+    from logictrack_vllm.engines.adapter_client import AliasState
 
 _ACTIONS = {
     "load": "point ALIAS at a copy of the adapter in PATH",
@@ -37,7 +39,11 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-async def _act(args: argparse.Namespace) -> Sequence[AliasState]:
+async def _act(args: argparse.Namespace) -> Sequence["AliasState"]:
+    # Slow to import, and `--help` does not need them.
+    from logictrack_vllm.engines.adapter_client import AdapterClient
+    from logictrack_vllm.engines.remote import connect
+
     async with connect(args.url, os.environ.get(f"{ENV_PREFIX}API_KEY"), timeout=600) as server:
         client = AdapterClient(server)
         match args.action:
@@ -50,7 +56,7 @@ async def _act(args: argparse.Namespace) -> Sequence[AliasState]:
         return await client.aliases()
 
 
-def _line(state: AliasState, action: str) -> str:
+def _line(state: "AliasState", action: str) -> str:
     if action == "unload":
         return f"{state.alias} is unloaded"
     previous = f", before it {state.previous}" if state.previous else ""
