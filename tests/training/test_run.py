@@ -3,8 +3,6 @@
 import pytest
 import torch
 from safetensors.torch import load_file
-from tokenizers import Tokenizer, models, pre_tokenizers
-from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
 from logictrack_training.lora.batches import SimilarLengths
 from logictrack_training.lora.folder import Folder
@@ -16,27 +14,17 @@ from logictrack_training.translator.command import RECIPES
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.engines.adapter import Adapter
 from logictrack_vllm.settings import Settings
-
-TRIMMING_TEMPLATE = (
-    "{% for m in messages %}{{ m.role }}:{{ m.content | trim }}<end>;{% endfor %}"
-    "{% if add_generation_prompt %}assistant:{% endif %}"
-)
+from tests.training import tiny
 
 
 @pytest.fixture
 def tokenizer():
-    letters = {letter: id for id, letter in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}
-    bytewise = Tokenizer(models.BPE(letters, []))
-    bytewise.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    return PreTrainedTokenizerFast(
-        tokenizer_object=bytewise, eos_token="<end>", chat_template=TRIMMING_TEMPLATE
-    )
+    return tiny.tokenizer()
 
 
 @pytest.fixture
 def model(tokenizer):
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
-    return LlamaForCausalLM(LlamaConfig(vocab_size=len(tokenizer), num_hidden_layers=1, **sizes))
+    return tiny.model(len(tokenizer))
 
 
 @pytest.fixture

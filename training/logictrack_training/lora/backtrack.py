@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Self, cast
 
 import torch
+from tokenizers import AddedToken
 from transformers import AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
 from logictrack_training.lora import hardware
@@ -26,6 +27,8 @@ class Backtrack:
     @classmethod
     def of(cls, model: str, *, add: bool = False) -> Self:
         tokenizer = AutoTokenizer.from_pretrained(model)
+        if BACKTRACK in (added := tokenizer.get_added_vocab()):  # The model is an export.
+            return cls(added[BACKTRACK], added=False)
         spare = None if add else spare_token(hardware.load_model(model), tokenizer)
         return cls(len(tokenizer), added=True) if spare is None else cls(spare, added=False)
 
@@ -50,8 +53,12 @@ def add_token(
     It takes over the rows of a `spare` token, which gets average ones and so is never sampled.
     Otherwise its rows are random, and the same each time: an adapter learns them as they are.
     """
+    if BACKTRACK in (added := tokenizer.get_added_vocab()):
+        return int(added[BACKTRACK])
     token = len(tokenizer)
-    tokenizer.add_tokens(BACKTRACK)
+    # A normaliser that puts a space in front, as SentencePiece's does, would hide it at a line's
+    # start. It is not special, since decoding would then strip it.
+    tokenizer.add_tokens([AddedToken(BACKTRACK, normalized=False, special=False)])
     if len(_weights(model)[0]) <= token:
         model.resize_token_embeddings(token + 1, mean_resizing=False)
     chance = torch.Generator().manual_seed(0)

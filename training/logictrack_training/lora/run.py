@@ -2,17 +2,16 @@
 
 import hashlib
 import json
-import shutil
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from accelerate import PartialState
-from peft import PeftModel, load_peft_weights, set_peft_model_state_dict
-from peft.utils import CONFIG_NAME, SAFETENSORS_WEIGHTS_NAME
+from peft import load_peft_weights, set_peft_model_state_dict
+from peft.utils import SAFETENSORS_WEIGHTS_NAME
 from transformers import (
     AutoTokenizer,
     PrinterCallback,
@@ -28,8 +27,10 @@ from logictrack_training.lora.exchange import Exchange
 from logictrack_training.lora.folder import Folder
 from logictrack_training.lora.progress import Progress
 from logictrack_training.lora.recipe import Recipe
-from logictrack_training.lora.tokens import tokenized
+from logictrack_training.lora.saved import finished_adapter
+from logictrack_training.lora.tokens import require_fit, tokenized
 from logictrack_training.lora.trainer import LoraTrainer
+from logictrack_vllm.audit.steps import BACKTRACK
 from logictrack_vllm.engines.manifest import Manifest, model_id
 
 
@@ -66,9 +67,7 @@ def train(
             print("Stopped. The same command goes on from the last checkpoint", file=sys.stderr)
             raise
         if saves:
-            cast(PeftModel, trainer.model).save_pretrained(str(out), save_embedding_layers=False)
-            # safetensors writes for the owner alone, and a server may run as another user.
-            shutil.copymode(out / CONFIG_NAME, out / SAFETENSORS_WEIGHTS_NAME)
+            trainer.save_adapter(out)
             manifest.write(out)
     return saves
 
@@ -83,7 +82,7 @@ def _manifest(recipe: Recipe, examples: Sequence[Exchange], seed: int, course: C
         steps=course.steps,
         backtrack_token=backtrack.token if backtrack else None,
         token_added=bool(backtrack and backtrack.added),
-        started_from=_start_digest(course.start, recipe) if course.start else None,
+        started_from=_start_digest(course.start, recipe, course) if course.start else None,
         recipe=recipe.model_dump(),
         examples=len(examples),
         examples_sha256=hashlib.sha256(json.dumps(examples).encode()).hexdigest(),
@@ -91,11 +90,18 @@ def _manifest(recipe: Recipe, examples: Sequence[Exchange], seed: int, course: C
     )
 
 
-def _start_digest(start: Path, recipe: Recipe) -> str:
-    earlier = Manifest.read(start).recipe
+def _start_digest(start: Path, recipe: Recipe, course: Course) -> str:
+    manifest = finished_adapter(start, course.role)
+    earlier, token = manifest.recipe, manifest.backtrack_token
     for key in ("model", "rank", "alpha"):
         if earlier.get(key) != (wanted := getattr(recipe, key)):
             raise ValueError(f"{start} has {key} {earlier.get(key)}, and the recipe has {wanted}")
+    if course.backtrack and token not in (None, course.backtrack.token):
+        advice = "Give" if manifest.token_added else "Leave out"
+        raise ValueError(
+            f"{start} has token {token} for {BACKTRACK}, and this run would have "
+            f"{course.backtrack.token}. {advice} --add-token"
+        )
     return hashlib.sha256((start / SAFETENSORS_WEIGHTS_NAME).read_bytes()).hexdigest()
 
 
@@ -109,6 +115,7 @@ def _trainer(
         add_token(model, tokenizer)
     token = folder.manifest.backtrack_token
     dataset = tokenized(examples, tokenizer, token, mask_wrong_steps=course.mask_wrong_steps)
+    require_fit(dataset, model.config)
     seed = folder.manifest.seed
     trainer = LoraTrainer(recipe, model, tokenizer, dataset, folder.checkpoints, seed)
     if course.start:

@@ -1,14 +1,15 @@
 """Examples as the token ids that a server would read and write."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import cast
 
 from datasets import Dataset
-from transformers import PreTrainedTokenizerBase
+from transformers import PreTrainedConfig, PreTrainedTokenizerBase
 from trl.chat_template_utils import get_chat_template_end_of_turn_token_id
 
-from logictrack_training.lora.exchange import Exchange
+from logictrack_training.lora.exchange import Exchange, TooLong
 from logictrack_vllm.audit.steps import BACKTRACK
 
 UNSCORED = -100
@@ -50,6 +51,19 @@ def tokenized(
             }
         )
     return Dataset.from_list(rows)
+
+
+def require_fit(dataset: Dataset, config: PreTrainedConfig) -> None:
+    """Cutting an example short would teach a proof that never ends, so none is cut."""
+    room = getattr(config.get_text_config(), "max_position_embeddings", math.inf)
+    long = [(index, len(ids)) for index, ids in enumerate(dataset["input_ids"]) if len(ids) > room]
+    if long:
+        index, length = long[0]
+        raise TooLong(
+            index,
+            f"an example has {length:,} tokens, and the model takes {room:,}. Remove those that "
+            f"are too long ({len(long):,} of {len(dataset):,}), or train another model",
+        )
 
 
 def _lines_before(marker: str, text: str) -> set[int]:

@@ -1,13 +1,15 @@
 """TRL's supervised trainer, set up from a recipe."""
 
+import shutil
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from accelerate import PartialState
 from datasets import Dataset
-from peft import LoraConfig
+from peft import LoraConfig, PeftModel
 from peft.tuners.lora import LoraLayer
+from peft.utils import CONFIG_NAME, SAFETENSORS_WEIGHTS_NAME
 from torch.nn.functional import cross_entropy
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from trl.trainer.sft_config import SFTConfig
@@ -70,6 +72,15 @@ class LoraTrainer(SFTTrainer):
         # The count is of all devices' tokens, and their gradients are then averaged.
         loss: torch.Tensor = total * self.accelerator.num_processes / num_items_in_batch
         return loss
+
+    def save_adapter(self, out: Path) -> None:
+        # After a token was added, PEFT would save all the frozen embeddings as well.
+        cast(PeftModel, self.model).save_pretrained(str(out), save_embedding_layers=False)
+        # safetensors writes for the owner alone, and a server may run as another user.
+        shutil.copymode(out / CONFIG_NAME, out / SAFETENSORS_WEIGHTS_NAME)
+
+    def _save(self, output_dir: str | None = None, state_dict: object = None) -> None:
+        self.save_adapter(Path(str(output_dir)))
 
     def _get_train_sampler(self, train_dataset: Dataset | None = None) -> SimilarLengths:
         at_once = self.args.per_device_train_batch_size * self.accelerator.num_processes

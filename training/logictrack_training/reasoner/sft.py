@@ -1,5 +1,6 @@
 """Supervised training of a reasoner."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -23,10 +24,13 @@ def fine_tune(
     """The adapter has a `<backtrack>` token only if some example uses it."""
     examples = examples[: recipe.examples]
     backtracks = any(BACKTRACK in each["completion"][0]["content"] for each in examples)
+    backtrack = Backtrack.of(recipe.model, add=add_token) if backtracks else None
+    if backtrack and backtrack.added and not add_token:
+        print(f"{recipe.model} has no spare token, so {BACKTRACK} is added", file=sys.stderr)
     course = Course(
         role="reasoner",
         steps=trained.VERSION,
-        backtrack=Backtrack.of(recipe.model, add=add_token) if backtracks else None,
+        backtrack=backtrack,
         mask_wrong_steps=recipe.mask_wrong_steps,
         start=start,
     )

@@ -5,6 +5,7 @@ import shlex
 import sys
 from pathlib import Path
 
+from logictrack_training.lora import flags
 from logictrack_training.lora.recipe import Recipe
 from logictrack_vllm.audit.translation import shorthand
 
@@ -14,23 +15,12 @@ RECIPES = Path(__file__).with_name("recipes")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--recipe", metavar="cpu|gpu|FILE.toml", help="default: gpu if there is one, or else cpu")
-    add("--model", help="the base model, in place of the recipe's")
-    add("--examples", type=int, metavar="N", help="how many to train on, in place of the recipe's")
     add("--data", type=Path, metavar="FOLDER", help="where the publishers' files are")
-    add("--seed", type=int, default=0, help="for the examples, their order and the first weights")
-    add(
-        "--out",
-        type=Path,
-        default=Path("runs/translator"),
-        metavar="FOLDER",
-        help="for the adapter and its checkpoints (default: %(default)s)",
-    )
+    flags.add_run_arguments(parser, "runs/translator")
 
 
 def run(args: argparse.Namespace) -> int:
-    recipe = Recipe.read(
-        args.recipe or _default_recipe(), RECIPES, model=args.model, examples=args.examples
-    )
+    recipe = Recipe.read(args.recipe or _default_recipe(), RECIPES, **flags.overrides(args))
     if recipe.examples is None:
         raise ValueError(f"recipe {args.recipe} does not say how many examples. Give --examples")
     if args.data and not args.data.is_dir():

@@ -1,0 +1,41 @@
+"""A random model that trains in a second, and reads one byte a token."""
+
+import torch
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
+
+TRIMMING_TEMPLATE = (
+    "{% for m in messages %}{{ m.role }}:{{ m.content | trim }}<end>;{% endfor %}"
+    "{% if add_generation_prompt %}assistant:{% endif %}"
+)
+END = 256
+
+
+def tokenizer(*specials):
+    """The special tokens get the ids after `END`."""
+    letters = {letter: id for id, letter in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}
+    bytewise = Tokenizer(models.BPE(letters, []))
+    bytewise.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    bytewise.decoder = decoders.ByteLevel()
+    made = PreTrainedTokenizerFast(
+        tokenizer_object=bytewise, eos_token="<end>", chat_template=TRIMMING_TEMPLATE
+    )
+    made.add_tokens(list(specials), special_tokens=True)
+    return made
+
+
+def model(vocabulary, *, tied=False):
+    """Its last norm is large: an adapter cannot scale the logits up to make a token sure."""
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
+    config = LlamaConfig(
+        vocab_size=vocabulary,
+        num_hidden_layers=1,
+        tie_word_embeddings=tied,
+        eos_token_id=END,
+        initializer_range=0.1,
+        **sizes,
+    )
+    made = LlamaForCausalLM(config)
+    torch.nn.init.constant_(made.model.norm.weight, 3)
+    return made

@@ -1,0 +1,23 @@
+"""The flags of every command that trains an adapter."""
+
+import argparse
+from pathlib import Path
+
+
+def add_run_arguments(parser: argparse.ArgumentParser, out: str) -> None:
+    add = parser.add_argument
+    add("--model", help="the base model, in place of the recipe's")
+    add("--examples", type=int, metavar="N", help="how many to train on, in place of the recipe's")
+    add("--seed", type=int, default=0, help="for the examples, their order and the first weights")
+    add(
+        "--out",
+        type=Path,
+        default=Path(out),
+        metavar="FOLDER",
+        help="for the adapter and its checkpoints (default: %(default)s)",
+    )
+
+
+def overrides(args: argparse.Namespace) -> dict[str, object]:
+    """What these flags change in a recipe."""
+    return {"model": args.model, "examples": args.examples}
