@@ -92,7 +92,7 @@ async def test_a_real_rewind_is_replayed_with_the_token(reap):
         (record(trace(), "mine", prediction="B"), Drop.WRONG_ANSWER),
         ([record(trace(), "mine", prediction=None)], Drop.WRONG_ANSWER),
         (trace(steps=[step(1, "Mara is <backtrack>.", "P1")]), Drop.HOLDS_TOKEN),
-        (trace(steps=[step(1, WORKER)]), Drop.NO_CITATION),
+        (trace(steps=[step(1, WORKER)]), Drop.INCOMPLETE),
         (record(trace()), Drop.UNKNOWN_SPLIT),
     ],
 )
@@ -135,7 +135,8 @@ def test_a_verdict_against_a_step_makes_it_a_wrong_one(reap, line):
         (failed(rejected(1, status="redundant", rewound=False)), Drop.RESTATED),
         (failed(rejected(1, "Mara <backtrack> cooks.")), Drop.HOLDS_TOKEN),
         (failed(rejected(1, assumptions=[{"text": "<backtrack>"}])), Drop.HOLDS_TOKEN),
-        (failed(rejected(1, cited=[])), Drop.NO_CITATION),
+        (failed(rejected(1, cited=[])), Drop.INCOMPLETE),
+        (failed(rejected(1, "")), Drop.INCOMPLETE),
         (failed(rejected(1), claim={"text": RICH}), Drop.NO_PATH),
         (failed(rejected(2), steps=[step(1, RICH, "P1")]), Drop.OTHER_PREFIX),
         (failed(rejected(2), steps=[PATH[0] | {"status": "conditional"}]), Drop.OTHER_PREFIX),

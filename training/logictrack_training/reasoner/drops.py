@@ -14,7 +14,7 @@ class Drop(StrEnum):
     DUPLICATE = "the same problem and path as another"
 
     HOLDS_TOKEN = "with <backtrack> in a step's text"
-    NO_CITATION = "with a step that cites no line"
+    INCOMPLETE = "with a step that is empty or cites no line"
 
     OUR_FAULT = "our own error, time-out or untranslated premise"
     UNCHECKED = "without a verdict against it"

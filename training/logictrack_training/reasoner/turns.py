@@ -43,7 +43,7 @@ def unwritable(step: Step) -> Drop | None:
     if BACKTRACK in TrainedFormat().show_step(step):
         return Drop.HOLDS_TOKEN
     grounds = step.uses if step.status.proved else step.cited
-    return None if step.open or grounds else Drop.NO_CITATION
+    return None if step.text and (step.open or grounds) else Drop.INCOMPLETE
 
 
 def _suspects(trace: Trace) -> Iterator[tuple[int, Rejected | Step]]:
