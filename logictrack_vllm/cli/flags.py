@@ -34,6 +34,12 @@ def given_settings(args: argparse.Namespace) -> dict[str, str]:
     return {name: value for name in _FIELDS if (value := getattr(args, name, None)) is not None}
 
 
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("expected a whole number, 1 or more")
+    return int(text)
+
+
 def url(text: str) -> str:
     try:
         HttpUrl(text)

@@ -54,6 +54,6 @@ def test_a_trained_adapter_translates_and_leaves_the_base_model_alone(tmp_path, 
     assert trace["premises"][0]["formula"] == "not very_rich(tom)"
     assert trace["claim"]["formula"] == "pilot(mara)"
     assert all(reply.choices == alone.choices for reply in meanwhile)
-    assert settings["translator_adapter"].startswith("translator-")
+    assert settings["translator_adapter"].startswith("translator@")
     (row,) = tokenized(lessons[:1], AutoTokenizer.from_pretrained(MODEL))
     assert row["input_ids"][: row["labels"].count(UNSCORED)] == alone.prompt_token_ids

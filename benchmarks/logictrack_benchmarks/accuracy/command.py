@@ -13,7 +13,7 @@ from logictrack_benchmarks.accuracy.records import Key
 from logictrack_benchmarks.accuracy.serving import own_server
 from logictrack_benchmarks.data import BENCHMARKS, PAPER_BENCHMARKS, load
 from logictrack_benchmarks.row import Row
-from logictrack_vllm.cli.flags import url
+from logictrack_vllm.cli.flags import positive, url
 
 _GROUPS = {"paper": PAPER_BENCHMARKS, "all": BENCHMARKS}
 
@@ -113,9 +113,3 @@ def _explain(failures: dict[Key, str]) -> None:
         )
     if failures:
         print("logictrack: the same command tries them again", file=sys.stderr)
-
-
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError("expected a whole number, 1 or more")
-    return int(text)

@@ -7,7 +7,6 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from logictrack_benchmarks.accuracy.command import positive
 from logictrack_benchmarks.data import BENCHMARKS, load
 from logictrack_benchmarks.generated import Pair, pairs
 from logictrack_benchmarks.gold import templates
@@ -15,7 +14,7 @@ from logictrack_benchmarks.row import Row
 from logictrack_benchmarks.translation.folder import Folder
 from logictrack_benchmarks.translation.plan import GENERATED, SETTINGS, Plan
 from logictrack_benchmarks.translation.report import Report
-from logictrack_vllm.cli.flags import add_settings, add_translator, translator_settings
+from logictrack_vllm.cli.flags import add_settings, add_translator, positive, translator_settings
 from logictrack_vllm.logic.pool import SolverError
 from logictrack_vllm.settings import Settings
 

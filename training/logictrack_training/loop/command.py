@@ -7,10 +7,9 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from logictrack_benchmarks.accuracy.command import positive
 from logictrack_benchmarks.accuracy.serving import own_server
 from logictrack_training.reasoner.recipe import RECIPES, ReasonerRecipe
-from logictrack_vllm.cli.flags import url
+from logictrack_vllm.cli.flags import positive, url
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
