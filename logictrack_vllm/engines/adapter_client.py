@@ -1,5 +1,6 @@
 """A client of a server's adapter routes."""
 
+import re
 from collections.abc import Awaitable
 from pathlib import Path
 from urllib.parse import quote
@@ -25,6 +26,12 @@ class AliasState(Record):
 
 class Listing(Record):
     adapters: tuple[AliasState, ...]
+    max_rank: int
+
+
+def check_alias(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name):
+        raise ValueError("an alias is up to 64 letters, digits, dots, hyphens and underscores")
 
 
 class AdapterClient:
@@ -34,9 +41,12 @@ class AdapterClient:
         # A rollback that was sent twice would undo itself.
         self._client = client.with_options(max_retries=0)
 
-    async def aliases(self) -> tuple[AliasState, ...]:
+    async def listing(self) -> Listing:
         with failures("server"):
-            return Listing.model_validate(await self._client.get(_ROUTE, cast_to=object)).adapters
+            return Listing.model_validate(await self._client.get(_ROUTE, cast_to=object))
+
+    async def aliases(self) -> tuple[AliasState, ...]:
+        return (await self.listing()).adapters
 
     async def get(self, alias: str) -> AliasState | None:
         return next((each for each in await self.aliases() if each.alias == alias), None)

@@ -1,6 +1,5 @@
 """Names that move from one version of an adapter to the next."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,11 +9,10 @@ from vllm.entrypoints.openai.chat_completion.serving import OpenAIServingChat
 
 from logictrack_vllm.engines import backtrack
 from logictrack_vllm.engines.adapter import REASONER, TRANSLATOR, Adapter
+from logictrack_vllm.engines.adapter_client import check_alias
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.tuning import UNTRAINED, Tuning
 from logictrack_vllm.engines.versions import Version, Versions
-
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
 
 @dataclass(frozen=True)
@@ -61,8 +59,7 @@ class Aliases:
 
     async def put(self, name: str, adapter: Adapter) -> Alias:
         """Raises `ValueError` if the adapter is refused, and then nothing has changed."""
-        if not _NAME.fullmatch(name):
-            raise ValueError("an alias is up to 64 letters, digits, dots, hyphens and underscores")
+        check_alias(name)
         if self._models.is_base_model(name) or name in self._models.lora_requests:
             raise ValueError(f"{name} is already the name of a model")
         version = await self.versions.load(name, adapter)

@@ -62,6 +62,9 @@ class LocalEngine:
         self.tuning = lineup.tuning
         self._translator = lineup.translator
         self.request = request.model_copy(update=_LEFT_TO_THE_SEARCH | {"stream": True})
+        if self.training is not Training.NONE:  # Its examples were rendered so.
+            options = request.chat_template_kwargs or {}
+            self.request.chat_template_kwargs = options | {"enable_thinking": False}
         self.priority = chat._get_priority(request, http)
         self.rank = chat._get_data_parallel_rank(http)
 

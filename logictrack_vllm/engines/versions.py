@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any, cast
 
+from vllm.config.lora import LoRAConfig
 from vllm.entrypoints.openai.chat_completion.serving import OpenAIServingChat
 from vllm.entrypoints.openai.models.serving import OpenAIServingModels
 from vllm.exceptions import VLLMNotFoundError
@@ -53,6 +54,10 @@ class Versions:
         # Every route decodes through this one method.
         engine = chat.engine_client
         engine.generate = partial(self._generate, engine.generate)  # type: ignore[method-assign]
+
+    @property
+    def config(self) -> LoRAConfig:
+        return lora.config_of(self._chat.engine_client.vllm_config)
 
     async def load(self, alias: str, adapter: Adapter) -> Version:
         """The caller holds the result. Raises `ValueError` if the adapter is refused."""
@@ -111,7 +116,7 @@ class Versions:
         return version
 
     async def _check(self, adapter: Adapter) -> None:
-        config = lora.config_of(self._chat.engine_client.vllm_config)
+        config = self.config
         if adapter.rank > config.max_lora_rank:
             raise ValueError(
                 f"{adapter.path} has rank {adapter.rank}, and the server was started with "

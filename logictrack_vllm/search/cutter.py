@@ -43,6 +43,9 @@ class Cutter:
             self._tokens += 1
             yield self._line(replace(self._held, retracted=True))
             return
+        if piece.text == BACKTRACK:  # A grammar may let it into a sentence, as plain text.
+            yield Line(None, self._last, 0)
+            return
         yield from self._release()
         self._tokens += 1
         for part in _split_lines(piece):

@@ -32,7 +32,7 @@ class Decoder:
         self.decoded = 0
         self.kept = 0
         self._on_prefill = on_prefill
-        self._format = format
+        self.format = format
         self._settings = settings
         self._seed = seed
         self._max_tokens = max_tokens or settings.token_budget
@@ -111,8 +111,8 @@ class Decoder:
     async def _cut(
         self, context: Context, ledger: Ledger, expect: Expect, seeds: random.Random | None = None
     ) -> AsyncGenerator[Line]:
-        cutter = Cutter(self._format, ledger, context.reply)
-        grammar = self._format.grammar(ledger, expect, context.steer)
+        cutter = Cutter(self.format, ledger, context.reply)
+        grammar = self.format.grammar(ledger, expect, context.steer)
         async with aclosing(self.pieces(context.reply, grammar, self._budget, seeds)) as pieces:
             async for piece in pieces:
                 for line in cutter.feed(piece):

@@ -4,6 +4,7 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
 
 from logictrack_vllm.audit.model import CutOff
+from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.search.decoder import Decoder
 from logictrack_vllm.search.engine import THINK_END, THINK_START, Piece, Reply, Thinking
 from logictrack_vllm.search.until import Until
@@ -14,7 +15,7 @@ CLOSING = Piece(f"\n{THINK_END}\n\n")
 async def think(decoder: Decoder, emit: Callable[[str], None]) -> Reply:
     """The think block, closed, or nothing. It may take half the tokens; the steps need the rest."""
     thinking = decoder.conversation.thinking
-    if thinking is Thinking.NO:
+    if thinking is Thinking.NO or decoder.format.training is not Training.NONE:
         return ()
     limit = min(decoder.allowance, decoder.conversation.room or decoder.allowance) // 2
     block: list[Piece] = []

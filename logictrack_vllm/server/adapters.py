@@ -45,7 +45,8 @@ def check_swapping(args: Namespace, api_processes: int) -> None:
 @router.get("")
 async def list_aliases(http: Request) -> Listing:
     aliases = _aliases(http)
-    return Listing(adapters=tuple(_state(each, aliases) for each in aliases.table.values()))
+    states = tuple(_state(each, aliases) for each in aliases.table.values())
+    return Listing(adapters=states, max_rank=aliases.versions.config.max_lora_rank)
 
 
 @router.get("/{alias}")

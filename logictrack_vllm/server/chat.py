@@ -87,7 +87,7 @@ async def _audited(
     try:
         completion = Completion(
             await _prepare(auditing, request, http, job, lineup),
-            partial(_finish, auditing, lineup, model),
+            partial(_finish, auditing, lineup, model, options),
             id=f"chatcmpl-{chat._base_request_id(http, request.request_id)}",
             model=model,
             n=job.n,
@@ -117,10 +117,12 @@ async def _prepare(
     return await auditing.service.prepare(job, auditing.cast.roles(local, sampling, job.cache_salt))
 
 
-async def _finish(auditing: Auditing, lineup: Lineup, model: str, trace: Trace) -> Trace:
+async def _finish(
+    auditing: Auditing, lineup: Lineup, model: str, options: Options, trace: Trace
+) -> Trace:
     trace = signed(trace, lineup.reasoner, lineup.translator)
     if auditing.log:
-        await auditing.log.record(model, trace)
+        await auditing.log.record(model, trace, evaluation=options.evaluation)
     return trace
 
 

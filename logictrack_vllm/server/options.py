@@ -88,6 +88,7 @@ class Options(Given):
     answer_check: StrictBool | None = None
     retries: StrictInt | None = Field(None, ge=0, le=MAX_RETRIES)
     events: StrictBool = False
+    evaluation: StrictBool = False
 
     @classmethod
     def read(cls, field: object) -> "Options":

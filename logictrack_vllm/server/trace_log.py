@@ -29,7 +29,7 @@ class TraceLog:
             if stat.S_ISREG(os.fstat(file).st_mode):
                 os.fchmod(file, _PRIVATE)
 
-    async def record(self, model: str, trace: Trace) -> None:
+    async def record(self, model: str, trace: Trace, *, evaluation: bool = False) -> None:
         """A line that cannot be written is lost, and the request goes on."""
         if trace.status is Status.NOT_AUDITED:
             return
@@ -37,6 +37,7 @@ class TraceLog:
             "version": 1,
             "time": datetime.now(UTC).isoformat(timespec="milliseconds"),
             "model": model,
+            "evaluation": evaluation,
             "logictrack": trace.model_dump(mode="json"),
         }
         try:

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from logictrack_vllm.audit.steps import BACKTRACK, Training
-from logictrack_vllm.search.engine import Piece
+from logictrack_vllm.search.engine import Piece, Thinking
 from tests.scripted import HANG, Phrasebook, Scripted, audit, problem
 
 WORKER = "S1. From P1, P3: Mara is a worker.\n"
@@ -78,6 +78,18 @@ async def test_without_the_token_a_bad_step_just_goes():
     assert reasoner.submissions[1].context == ""
     assert not allows(reasoner.submissions[0], COOK + BACKTRACK + PROOF)
     assert outcome.trace.status == "verified"
+
+
+async def test_the_token_in_the_middle_of_a_sentence_takes_the_line_with_it():
+    reasoner = backtracking(WORKER + "S2. From P3: Mara is" + BACKTRACK + ".\n", "Answer: True")
+    outcome = await audit(reasoner, method="none")
+    assert outcome.content == WORKER + "Answer: True"
+
+
+async def test_it_gets_no_think_block_as_it_had_none_in_training():
+    reasoner = Scripted(PROOF, thinking=Thinking.STARTED, training=Training.BACKTRACKS)
+    outcome = await audit(reasoner)
+    assert (outcome.content, outcome.text("reasoning")) == (PROOF, "")
 
 
 async def test_the_token_can_only_follow_a_step():

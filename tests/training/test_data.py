@@ -17,6 +17,10 @@ S1, S2 = f"S1. From P1, P3: {WORKER}\n", f"S2. From P2, S1: {INSURED}\n"
 CLEAN = f"{S1}{S2}Answer: True"
 
 
+def read_examples(path):
+    return [example for _, example in dataset.located_examples(path)]
+
+
 def step(number, text, *cited, status="verified", **fields):
     return dict(id=f"S{number}", text=text, status=status, cited=cited, uses=cited, **fields)
 
@@ -194,8 +198,8 @@ def test_the_command_writes_both_sets_and_accounts_for_every_trace(tmp_path, cap
     assert "1 single, by the model" in said and "3 clean, by the solver" in said
     assert f"1 {Drop.NOT_VERIFIED}" in said and f"1 {Drop.OUR_FAULT}" in said
     assert f"1 {Drop.UNREADABLE}" in said and "log.jsonl, line 3: not JSON" in said
-    backtrack = dataset.read_examples(tmp_path / "backtrack.jsonl")
-    control = dataset.read_examples(tmp_path / "control.jsonl")
+    backtrack = read_examples(tmp_path / "backtrack.jsonl")
+    control = read_examples(tmp_path / "control.jsonl")
     assert (len(backtrack), backtrack[1:]) == (4, control[1:])
     assert (control[0]["kind"], control[0]["completion"][0]["content"]) == ("clean", CLEAN)
 
@@ -229,11 +233,11 @@ def test_an_interrupted_write_leaves_the_earlier_sets(reap, tmp_path, monkeypatc
     monkeypatch.setattr(Trajectory, "example", lambda _: next(examples))
     with pytest.raises(RuntimeError):
         dataset.write([path, path], out)
-    assert [len(dataset.read_examples(each)) for each in out.iterdir()] == [1, 1]
+    assert [len(read_examples(each)) for each in out.iterdir()] == [1, 1]
 
 
 def test_examples_are_read_back_as_they_were_made_and_so_hash_alike(reap, tmp_path):
     (path,) = reap(trace(rejected(1, "Zoë is 高."))).trajectories
     dataset.write([path], tmp_path)
-    read = dataset.read_examples(tmp_path / "backtrack.jsonl")
+    read = read_examples(tmp_path / "backtrack.jsonl")
     assert json.dumps(read) == json.dumps([path.example()])

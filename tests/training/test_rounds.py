@@ -9,18 +9,23 @@ from logictrack_training.loop.outcome import Standing
 from logictrack_training.loop.rows import Rows
 
 
+class Interrupted(Exception):
+    pass
+
+
 class World:
     """Round N's adapter is named N, and gets `scores[N]` of the validation rows."""
 
     def __init__(self, out, scores):
         self.out, self.scores = out, scores
         self.aliases, self.log = {}, []
+        self.stop_after_loading = None
 
     async def run(self, last):
         plan = SimpleNamespace(
             out=self.out, alias="live", warm_start=9, rounds=last, start=None, traces=(), rows=1
         )
-        plan.seed = 0
+        plan.seed, plan.trial_alias = 0, "trial"
         best = await rounds.Loop(plan, Rows([], []), self, self).run()
         return best and best.parent.name
 
@@ -28,8 +33,16 @@ class World:
         return self.aliases.get(alias)
 
     async def load(self, alias, path):
-        self.aliases[alias] = SimpleNamespace(alias=alias, version=f"{alias}@{number(path)}")
+        self.serve(alias, number(path))
+        if alias == self.stop_after_loading:
+            raise Interrupted
         return self.aliases[alias]
+
+    def serve(self, alias, name):
+        old = self.aliases.get(alias)
+        self.aliases[alias] = SimpleNamespace(
+            alias=alias, version=f"{alias}@{name}", previous=old and old.version
+        )
 
     async def unload(self, alias):
         del self.aliases[alias]
@@ -65,9 +78,9 @@ def world(tmp_path):
 async def test_only_a_winner_is_served_collected_with_and_trained_from(world):
     assert await world.run(2) == "round-2"
     assert world.log == [
-        *("train 0 from None", "judge live-candidate@0", "judge base"),
-        *("collect with live@0", "train 1 from 0", "judge live-candidate@1"),
-        *("collect with live@0", "train 2 from 0", "judge live-candidate@2"),
+        *("train 0 from None", "judge trial@0", "judge base"),
+        *("collect with live@0", "train 1 from 0", "judge trial@1", "judge live@0"),
+        *("collect with live@0", "train 2 from 0", "judge trial@2", "judge live@0"),
     ]
     assert [each.version for each in world.aliases.values()] == ["live@2"]
 
@@ -84,3 +97,32 @@ async def test_what_an_operator_has_put_there_since_is_what_a_candidate_must_bea
     world.aliases["live"].version, world.scores["theirs"] = "live@theirs", 9
     await world.run(2)
     assert world.aliases["live"].version == "live@theirs"
+
+
+@pytest.mark.parametrize(("restarted", "serves"), [(True, "live@0"), (False, "live@first")])
+async def test_a_beaten_version_is_replaced_after_a_restart_and_kept_after_a_rollback(
+    world, restarted, serves
+):
+    world.scores["first"] = 2
+    world.serve("live", "first")
+    await world.run(1)
+    if restarted:
+        world.aliases.clear()
+    world.serve("live", "first")
+    await world.run(1)
+    assert world.aliases["live"].version == serves
+
+
+async def test_a_winner_is_not_lost_to_an_interrupted_swap(world):
+    world.stop_after_loading = "live"
+    with pytest.raises(Interrupted):
+        await world.run(0)
+    world.stop_after_loading = None
+    assert await world.run(0) == "round-0"
+
+
+async def test_a_failed_judging_leaves_no_alias_behind(world):
+    del world.scores["0"]
+    with pytest.raises(KeyError):
+        await world.run(0)
+    assert world.aliases == {}

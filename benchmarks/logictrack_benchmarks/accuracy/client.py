@@ -51,7 +51,8 @@ class Server:
         return cls(client, setup.model_copy(update={"model": model or setup.model}), model)
 
     async def answer(self, row: Row, fields: Mapping[str, object], seed: int, salt: str) -> Reply:
-        body = {"model": self.model, "seed": seed, "logictrack": {**row.given, **fields}}
+        options = {**row.given, **fields, "evaluation": True}
+        body = {"model": self.model, "seed": seed, "logictrack": options}
         reply, seconds = await self._post("chat/completions", row, salt, body)
         content = reply["choices"][0]["message"]["content"]
         return Reply(Trace.model_validate(reply["logictrack"]), content, _tokens(reply), seconds)

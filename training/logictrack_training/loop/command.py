@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ):
         meaning += " (default: %(default)s)"
         add(flag, type=positive, default=default, metavar="N", help=meaning)
-    add("--seed", type=int, default=0, help="for generated problems, sampling and training")
+    add("--seed", type=int, default=0, help="for problems, sampling and training; not the split")
     add(
         "--out",
         type=Path,

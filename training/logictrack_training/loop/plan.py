@@ -56,6 +56,10 @@ class Plan:
             terms=terms | {"from": start and str(start)},
         )
 
+    @property
+    def trial_alias(self) -> str:
+        return f"{self.alias}-candidate"
+
     def claim_folder(self) -> None:
         """Until a round has begun, the terms may still change."""
         path = self.out / "loop.json"

@@ -16,7 +16,7 @@ class Rows:
 
     @classmethod
     def load(cls, names: Sequence[str], data: Path | None, validation: int) -> Self:
-        """A published test split is never read. A user's own file has no splits."""
+        """Splits are those of seed 0, as for the translator. A user's own file has none."""
         rows = cls([], [])
         for name in dict.fromkeys(names):
             published = name.partition("=")[0].lower() in BENCHMARKS

@@ -45,7 +45,11 @@ class Stages:
 
     async def build(self, sources: Sequence[object], out: Path) -> Path:
         if not (out / CONTROL).exists():
-            await _train("data", *sources, "--seed", self.plan.seed, "--out", out)
+            try:
+                await _train("data", *sources, "--seed", self.plan.seed, "--out", out)
+            except ValueError as error:
+                advice = "A model that verifies nothing needs --warm-start N, with a new --out"
+                raise ValueError(f"{error}. {advice}") from None
         return out / WITH_BACKTRACKS
 
     async def train(self, examples: Path, start: Path | None, out: Path) -> None:

@@ -82,7 +82,7 @@ def _manifest(recipe: Recipe, examples: Sequence[Exchange], seed: int, course: C
         steps=course.steps,
         backtrack_token=backtrack.token if backtrack else None,
         token_added=bool(backtrack and backtrack.added),
-        started_from=_start_digest(course.start, recipe, course) if course.start else None,
+        started_from=start_digest(course.start, recipe, course) if course.start else None,
         recipe=recipe.model_dump(),
         examples=len(examples),
         examples_sha256=hashlib.sha256(json.dumps(examples).encode()).hexdigest(),
@@ -90,7 +90,8 @@ def _manifest(recipe: Recipe, examples: Sequence[Exchange], seed: int, course: C
     )
 
 
-def _start_digest(start: Path, recipe: Recipe, course: Course) -> str:
+def start_digest(start: Path, recipe: Recipe, course: Course) -> str:
+    """Raises `ValueError` if this run cannot go on from that adapter."""
     manifest = finished_adapter(start, course.role)
     earlier, token = manifest.recipe, manifest.backtrack_token
     for key in ("model", "rank", "alpha"):

@@ -59,13 +59,8 @@ def write(trajectories: Sequence[Trajectory], folder: Path) -> None:
             Path(drafts, name).replace(folder / name)
 
 
-def read_examples(path: Path) -> list[Exchange]:
-    """The rows as they stand, other keys too. A `ValueError` names the file and the line."""
-    return [example for _, example in located_examples(path)]
-
-
 def located_examples(path: Path) -> Iterator[tuple[str, Exchange]]:
-    """Each with its file and line, as a message would give them."""
+    """The rows as they stand, each with its file and line. A `ValueError` names those too."""
     where = None
     for number, text in json_lines(str(path)):
         where = f"{path}, line {number}"

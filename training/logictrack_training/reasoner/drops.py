@@ -7,6 +7,7 @@ class Drop(StrEnum):
     UNREADABLE = "not a trace that can be read"
     TEST_SPLIT = "from a published benchmark's test split"
     UNKNOWN_SPLIT = "from a published benchmark, with no run.json to say which split"
+    EVALUATION = "logged for an evaluation, whose own folder has the gold label and the split"
     OTHER_METHOD = "not made by method ledger"
     NOT_VERIFIED = "not verified"
     NO_STEPS = "without a step"

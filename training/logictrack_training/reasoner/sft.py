@@ -22,7 +22,6 @@ def fine_tune(
     add_token: bool = False,
 ) -> bool:
     """The adapter has a `<backtrack>` token only if some example uses it."""
-    examples = examples[: recipe.examples]
     backtracks = any(BACKTRACK in each["completion"][0]["content"] for each in examples)
     backtrack = Backtrack.of(recipe.model, add=add_token) if backtracks else None
     if backtrack and backtrack.added and not add_token:

@@ -57,6 +57,8 @@ def _split(source: Path) -> str | None:
 
 def _attempt(each: Saved, split: str | None) -> Attempt:
     record = each.holder if isinstance(each.holder, dict) else {}
+    if record.get("evaluation"):
+        return Attempt(each.trace(), missed=False, held_out=Drop.EVALUATION)
     missed = "gold" in record and record.get("prediction") != record["gold"]
     # A user's own rows count as a test split too, but they are the user's to train on.
     published = record.get("benchmark") in BENCHMARKS
