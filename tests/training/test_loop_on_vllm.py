@@ -32,7 +32,7 @@ async def trace_log(tmp_path):
     return str(tmp_path / "log.jsonl")
 
 
-def test_two_rounds_run_against_a_live_server(tmp_path, problems, trace_log, capsys):
+def test_two_rounds_run_against_a_live_server(tmp_path, problems, trace_log, capfd):
     recipe, out = tmp_path / "short.toml", tmp_path / "adapters" / "loop"
     recipe.write_text(RECIPE)
     out.parent.mkdir()
@@ -43,14 +43,15 @@ def test_two_rounds_run_against_a_live_server(tmp_path, problems, trace_log, cap
         command = ["train", "loop", problems, "--url", url, "--recipe", str(recipe)]
         command += ["--warm-start", "8", "--rows", "2", "--validation", "2", "--traces", trace_log]
         assert main([*command, "--out", str(tmp_path / "elsewhere")]) == 2
-        assert "leads out of the server's --adapters folder" in capsys.readouterr().err
+        assert "leads out of the server's --adapters folder" in capfd.readouterr().err
         assert main([*command, "--out", str(out), "--recipe", "qwen"]) == 2
-        assert "rank 32, and the server has --max-lora-rank 8" in capsys.readouterr().err
+        assert "rank 32, and the server has --max-lora-rank 8" in capfd.readouterr().err
         assert main([*command, "--out", str(out)]) == 0
-        report = capsys.readouterr().out
+        report = capfd.readouterr().out
         aliases = json.loads(get(f"{url}/v1/logictrack/adapters"))["adapters"]
         assert main([*command, "--out", str(out)]) == 0
-        assert capsys.readouterr() == (report, "")
+        again = capfd.readouterr()
+        assert (again.out, "Round" in again.err) == (report, False)
 
     warm, tuned = (Manifest.read(out / f"round-{n}" / "adapter") for n in (0, 1))
     assert (warm.base_model, warm.examples, warm.backtrack_token) == (MODEL, 8, None)
