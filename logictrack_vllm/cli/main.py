@@ -17,11 +17,13 @@ COMMANDS = {
     "adapter": "load, list, roll back or unload adapters in a running server",
     "eval": "compare methods and searches on benchmarks",
     "eval-translator": "measure a translator and the guards against gold logic",
+    "bench": "measure speed and accuracy under load",
     "train": "fine-tune a LoRA adapter",
 }
 _ELSEWHERE = {
     "eval": "logictrack_benchmarks.accuracy.command",
     "eval-translator": "logictrack_benchmarks.translation.command",
+    "bench": "logictrack_benchmarks.load.command",
     "train": "logictrack_training.command",
 }
 

@@ -35,6 +35,7 @@ class _Job:
     scenario: bool
     # Never marked as running, so that a cancel succeeds at any point.
     future: Future[Outcome] = field(default_factory=Future)
+    queued_at: float = field(default_factory=time.monotonic)
 
     def settle(self, result: Outcome | Exception) -> None:
         """The first of the worker, the watchdog and a cancel wins."""
@@ -55,6 +56,7 @@ class SolverPool:
     """Checks run in the order they arrive, each for at most `timeout` seconds once it starts.
 
     Its threads are daemons, unlike an executor's, so one stuck in Z3 cannot hold up exit.
+    `started` counts the checks that have reached a thread, and `waited` their seconds in the queue.
     """
 
     def __init__(self, threads: int = 2, timeout: float = DEFAULT_TIMEOUT) -> None:
@@ -62,6 +64,8 @@ class SolverPool:
             raise ValueError(f"the solver needs at least one thread, not {threads}")
         if not 0 < timeout < math.inf:
             raise ValueError(f"the time-out must be a positive number of seconds, not {timeout:g}")
+        self.started = 0
+        self.waited = 0.0
         self._timeout = timeout
         self._changed = threading.Condition()
         self._closed = False
@@ -139,6 +143,8 @@ class SolverPool:
             if self._closed:
                 return None
             job = self._queued.popleft()
+            self.started += 1
+            self.waited += time.monotonic() - job.queued_at
             self._running[job] = _Run(solver, time.monotonic() + self._timeout)
             return job
 

@@ -37,9 +37,19 @@ async def models(http: Request) -> dict[str, Any]:
 
 
 @router.get("/logictrack/status")
-async def status(http: Request) -> dict[str, int]:
+async def status(http: Request, totals: bool = False) -> dict[str, object]:
+    """Without `totals`, every number is 0 on an idle server."""
     auditing: Auditing = http.app.state.logictrack
-    return {"requests": auditing.service.running, "solver_checks": auditing.service.pool.busy}
+    pool, cache = auditing.service.pool, auditing.service.cache
+    body: dict[str, object] = {"requests": auditing.service.running, "solver_checks": pool.busy}
+    if totals:
+        body["totals"] = {
+            "solver_checks": pool.started,
+            "solver_queue_seconds": pool.waited,
+            "premise_lookups": cache.lookups,
+            "premise_hits": cache.hits,
+        }
+    return body
 
 
 @router.get("/logictrack/about")

@@ -27,8 +27,11 @@ class PremiseCache:
 
     def __init__(self, size: int) -> None:
         self._entries: LRUCache[Hashable, Premises] = LRUCache(size)
+        self.lookups = self.hits = 0
 
     def get(self, key: Hashable) -> Premises | None:
+        self.lookups += 1
+        self.hits += key in self._entries
         return self._entries.get(key)
 
     def put(self, key: Hashable, premises: Premises) -> None:

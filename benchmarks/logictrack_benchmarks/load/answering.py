@@ -1,0 +1,50 @@
+"""What an arm does with a row, and the two ways that take a single request."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from string import ascii_uppercase
+
+from logictrack_benchmarks.accuracy.arms import Arm
+from logictrack_benchmarks.accuracy.grading import predicted
+from logictrack_benchmarks.load.chat import Chat, Streamed
+from logictrack_benchmarks.load.records import Tokens
+from logictrack_benchmarks.row import Row
+from logictrack_vllm.audit.trace import Status
+
+
+@dataclass(frozen=True)
+class Answer:
+    prediction: str | None
+    tokens: Tokens
+    ran_out: bool
+    verified: bool = False
+    verified_at: float | None = None
+
+
+Answering = Callable[[Chat, Row, int], Awaitable[Answer]]
+"""Gets a seed too. Raises `ModelError` if the server fails."""
+
+
+async def by_method(arm: Arm, chat: Chat, row: Row, seed: int) -> Answer:
+    options = {**row.given, **arm.fields, "evaluation": True}
+    return _graded(row, await chat.send(row.messages, options, seed))
+
+
+async def plainly(chat: Chat, row: Row, seed: int) -> Answer:
+    choices = ", ".join(rf"\boxed{{{label}}}" for label in row.labels)
+    prompt = f"{written_out(row)}\nReason step by step, and end with one of {choices}."
+    messages = [*row.messages[:-1], {"role": "user", "content": prompt}]
+    return _graded(row, await chat.send(messages, False, seed))
+
+
+def written_out(row: Row) -> str:
+    """The whole problem as text, for a model that is not shown the `logictrack` field."""
+    claim = [f"Claim: {row.claim}"] if row.claim else []
+    options = (f"({key}) {text}" for key, text in zip(ascii_uppercase, row.options, strict=False))
+    return "\n".join([*(row.premises or ()), *claim, row.message, *options])
+
+
+def _graded(row: Row, reply: Streamed) -> Answer:
+    prediction = predicted(row, reply.trace, reply.content)
+    verified = reply.trace.status is Status.VERIFIED
+    return Answer(prediction, reply.tokens, reply.ran_out, verified, reply.verified_at)

@@ -1,0 +1,21 @@
+"""`logictrack bench` against real vLLM."""
+
+import pytest
+
+pytestmark = [pytest.mark.vllm, pytest.mark.usefixtures("no_plots")]
+
+
+def test_a_cached_block_finds_its_premises_and_the_servers_counters_are_read(
+    server, bench, results, monkeypatch
+):
+    async def nothing(*_):
+        """The mock's tests cover the warm-up, which would double the time."""
+
+    monkeypatch.setattr("logictrack_benchmarks.load.benchmark._warm_up", nothing)
+    flags = ["--max-tokens", "4", "--concurrency", "1", "--requests", "1"]
+    assert bench(server, "plain,ledger+cached", *flags) == 0
+    plain, cached = results()["summary"]
+    assert (plain["model_calls"], plain["premise_hits"]) == (1, None)
+    assert 0 < plain["tokens"]["kept"] <= 4
+    assert cached["premise_hits"] == 1 and 0 < cached["kv_hits"] < 1
+    assert cached["solver_queue_seconds"] > 0
