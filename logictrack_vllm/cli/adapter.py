@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         if name != "list":
             add("alias", metavar="ALIAS", help="a model name for requests, or translator")
         if name == "load":
-            add("path", metavar="PATH", help="a folder under the server's DIR, or relative to it")
+            add("path", metavar="PATH", help="a folder in the server's DIR, relative to DIR")
         add("--url", type=url, default="http://127.0.0.1:8000", help="default: %(default)s")
         add("--json", action="store_true", help="print a JSON line for each alias")
 
@@ -59,5 +59,6 @@ async def _act(args: argparse.Namespace) -> Sequence["AliasState"]:
 def _line(state: "AliasState", action: str) -> str:
     if action == "unload":
         return f"{state.alias} is unloaded"
-    previous = f", before it {state.previous}" if state.previous else ""
-    return f"{state.alias} is {state.version}{previous}"
+    notes = ["backtracks"] if state.training == "backtracks" else []
+    notes += [f"previous: {state.previous}"] if state.previous else []
+    return f"{state.alias} is {state.version}" + "".join(f" ({note})" for note in notes)

@@ -108,7 +108,7 @@ def _manifest(path: Path, role: str) -> Manifest | None:
     if not (path / MANIFEST).exists():
         if role == REASONER and (path / CONFIG).exists():
             return None
-        raise ValueError(f"{path} has no {MANIFEST}: its training is unfinished, or was not ours")
+        raise ValueError(f"{path} has no {MANIFEST}: it is no {role} that training has finished")
     manifest = Manifest.read(path)
     _check(manifest, path, role)
     return manifest

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Awaitable
 from pathlib import Path
-from urllib.parse import quote
 
 from openai import AsyncOpenAI
 
@@ -35,14 +34,15 @@ def check_alias(name: str) -> None:
 
 
 class AdapterClient:
-    """Every method raises `EngineError`, with the server's reason if it gave one."""
+    """A bad alias raises `ValueError`, and a refusal `EngineError`, with the server's reason."""
 
     def __init__(self, client: AsyncOpenAI) -> None:
         # A rollback that was sent twice would undo itself.
         self._client = client.with_options(max_retries=0)
+        self._server = f"server at {client.base_url.netloc.decode()}"
 
     async def listing(self) -> Listing:
-        with failures("server"):
+        with failures(self._server):
             return Listing.model_validate(await self._client.get(_ROUTE, cast_to=object))
 
     async def aliases(self) -> tuple[AliasState, ...]:
@@ -54,20 +54,20 @@ class AdapterClient:
     async def load(self, alias: str, path: Path | str) -> AliasState:
         """`path` is under the server's `--adapters` folder, and absolute or relative to it."""
         body = {"path": str(path)}
-        return await _state(self._client.put(_route(alias), body=body, cast_to=object))
+        return await self._state(self._client.put(_route(alias), body=body, cast_to=object))
 
     async def rollback(self, alias: str) -> AliasState:
-        return await _state(self._client.post(f"{_route(alias)}/rollback", cast_to=object))
+        return await self._state(self._client.post(f"{_route(alias)}/rollback", cast_to=object))
 
     async def unload(self, alias: str) -> AliasState:
         """Gives the alias as it last was."""
-        return await _state(self._client.delete(_route(alias), cast_to=object))
+        return await self._state(self._client.delete(_route(alias), cast_to=object))
+
+    async def _state(self, reply: Awaitable[object]) -> AliasState:
+        with failures(self._server):
+            return AliasState.model_validate(await reply)
 
 
 def _route(alias: str) -> str:
-    return f"{_ROUTE}/{quote(alias, safe='')}"
-
-
-async def _state(reply: Awaitable[object]) -> AliasState:
-    with failures("server"):
-        return AliasState.model_validate(await reply)
+    check_alias(alias)
+    return f"{_ROUTE}/{alias}"

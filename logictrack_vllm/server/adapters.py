@@ -100,6 +100,8 @@ def _read(path: str, alias: str, settings: Settings) -> Adapter:
     for each in folder, *(folder / name for name in FILES):
         if not Path(os.path.realpath(each)).is_relative_to(root):
             raise EngineError(f"{path} leads out of the server's --adapters folder", 403)
+    if not folder.exists():
+        raise ValueError(f"there is no adapter at {path}, counting from the --adapters folder")
     return Adapter.read(folder, role)
 
 

@@ -52,6 +52,12 @@ async def chat_completion(
     lineup = until_sent.enter_context(auditing.aliases.holding(request.model))
     if lineup.reasoner:
         request.model = lineup.reasoner.name
+    if refusal := await auditing.chat._check_model(request):
+        if refusal.error.code == 404:  # vLLM's own list of names leaves our aliases out.
+            refusal.error.message = (
+                f"The model `{request.model}` does not exist. /v1/models lists those that do."
+            )
+        return JSONResponse(refusal.model_dump(), refusal.error.code)
     # The raw messages, since reading the validated ones would use up their lazy content parts.
     body = await http.json()
     field = body.get("logictrack")
@@ -81,8 +87,6 @@ async def _audited(
 ) -> Response:
     auditing: Auditing = http.app.state.logictrack
     chat = auditing.chat
-    if refusal := await chat._check_model(request):
-        return JSONResponse(refusal.model_dump(), refusal.error.code)
     model = chat.models.model_name(chat._maybe_get_adapters(request))
     try:
         completion = Completion(

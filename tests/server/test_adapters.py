@@ -265,7 +265,6 @@ async def test_a_path_must_stay_under_the_folder(site, admin):
 @pytest.mark.parametrize(
     ("alias", "path", "cause"),
     [
-        ("a@b", "apple", "an alias is"),
         ("live", "", "path: String should have"),
         ("live", "nowhere", "there is no adapter"),
         ("translator", "apple", "trained as a reasoner"),
@@ -277,6 +276,19 @@ async def test_a_bad_request_is_a_400(admin, alias, path, cause):
     assert refusal.value.status == 400
 
 
+async def test_a_bad_alias_is_refused_by_the_client_and_by_the_server(admin, client):
+    with pytest.raises(ValueError, match="an alias is"):
+        await admin.load("org/model", "apple")
+    with pytest.raises(openai.BadRequestError, match="an alias is"):
+        await client.put("logictrack/adapters/a@b", body={"path": "apple"}, cast_to=object)
+
+
+@pytest.mark.parametrize("logictrack", [UNCHECKED, False])
+async def test_a_mistyped_alias_is_pointed_to_the_whole_list(client, logictrack):
+    with pytest.raises(openai.NotFoundError, match=r"`resoner` does not exist\. /v1/models"):
+        await ask(client, "resoner", logictrack)
+
+
 def test_the_command_loads_lists_rolls_back_and_unloads(site, monkeypatch, capsys):
     def adapter(*args, status=0):
         assert main(["adapter", *args, "--url", site.url]) == status
@@ -285,7 +297,7 @@ def test_the_command_loads_lists_rolls_back_and_unloads(site, monkeypatch, capsy
     assert "refused the API key" in adapter("list", status=2)
     monkeypatch.setenv("LOGICTRACK_API_KEY", KEY)
     first = json.loads(adapter("load", "live", "king", "--json"))["version"]
-    assert adapter("load", "live", "jam").endswith(f"before it {first}\n")
+    assert adapter("load", "live", "jam").endswith(f"(previous: {first})\n")
     assert adapter("rollback", "live").startswith(f"live is {first}")
     assert f"live is {first}" in adapter("list")
     assert adapter("unload", "live") == "live is unloaded\n"

@@ -92,7 +92,8 @@ def test_a_folder_keeps_to_its_terms_once_a_round_has_begun(problems, tmp_path, 
     ("flags", "cause"),
     [
         (["--traces", "gone.jsonl"], "gone.jsonl: No such file"),
-        (["--retries", "1"], "cannot go with --url"),
+        (["--retries", "1"], "unknown arguments: --retries 1"),
+        (["--model", "other"], "cannot go with --url"),
         (["--recipe", "huge"], "there is no recipe huge"),
     ],
 )

@@ -60,7 +60,8 @@ def read_hub(source: str) -> Iterator[Record]:
     try:
         loaded = datasets.load_dataset(name, config or None, split=split or None)
     except Exception as error:  # The hub, the network and Arrow each raise their own kinds.
-        raise ValueError(f"{source} could not be loaded: {error}") from error
+        advice = "--data FOLDER reads the publisher's files instead"
+        raise ValueError(f"{source} could not be loaded: {error}\n{advice}") from error
     for part, rows in ({split: loaded} if split else loaded).items():
         for number, fields in enumerate(rows, 1):
             yield _record(Path(f"hf:{name}", part), f"row {number}", fields)

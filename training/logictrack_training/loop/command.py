@@ -44,18 +44,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.url and args.vllm_flags:
+        flags = " ".join(args.vllm_flags)
+        raise ValueError(f"unknown arguments: {flags}. A server's flags go to `logictrack serve`")
+    if args.url and args.model:
+        raise ValueError("--model cannot go with --url: the loop trains that server's model")
     # Slow to import, and behind an extra.
     from logictrack_benchmarks.locks import locked
     from logictrack_training.loop.plan import Plan
-    from logictrack_training.loop.rounds import run_loop
     from logictrack_training.loop.rows import Rows
 
-    if args.url and (args.vllm_flags or args.model):
-        flags = " ".join(args.vllm_flags) or "--model"
-        raise ValueError(f"{flags} cannot go with --url: that server has its model and its flags")
     recipe = ReasonerRecipe.read(args.recipe, RECIPES, model=args.model)
     plan = Plan.of(args, recipe)
     rows = Rows.load(args.names, args.data, args.validation)
+    from logictrack_training.loop.rounds import run_loop  # Slowest of all, so after the checks.
+
     with locked(plan.out), ExitStack() as stack:
         plan.claim_folder()
         serve = [recipe.model, "--adapters", str(plan.out), *args.vllm_flags]

@@ -9,7 +9,6 @@ from logictrack_training.lora.run import Course, start_digest
 from logictrack_vllm.engines.adapter import REASONER, TRANSLATOR
 from logictrack_vllm.engines.adapter_client import AdapterClient, check_alias
 from logictrack_vllm.engines.errors import EngineError
-from logictrack_vllm.engines.manifest import model_id
 
 
 async def check_server(adapters: AdapterClient, plan: Plan) -> None:
@@ -29,7 +28,7 @@ async def check_server(adapters: AdapterClient, plan: Plan) -> None:
 
 
 def check_training(plan: Plan, base: str) -> None:
-    recipe = plan.recipe.model_copy(update={"model": model_id(base)})
+    recipe = plan.recipe.model_copy(update={"model": base})
     recipe.split(max(torch.cuda.device_count(), 1))
     memory.check(recipe)
     if (backtrack := Backtrack.of(base)).added:

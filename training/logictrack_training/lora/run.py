@@ -94,8 +94,9 @@ def start_digest(start: Path, recipe: Recipe, course: Course) -> str:
     """Raises `ValueError` if this run cannot go on from that adapter."""
     manifest = finished_adapter(start, course.role)
     earlier, token = manifest.recipe, manifest.backtrack_token
-    for key in ("model", "rank", "alpha"):
-        if earlier.get(key) != (wanted := getattr(recipe, key)):
+    terms = {"model": model_id(recipe.model), "rank": recipe.rank, "alpha": recipe.alpha}
+    for key, wanted in terms.items():
+        if earlier.get(key) != wanted:
             raise ValueError(f"{start} has {key} {earlier.get(key)}, and the recipe has {wanted}")
     if course.backtrack and token not in (None, course.backtrack.token):
         advice = "Give" if manifest.token_added else "Leave out"

@@ -76,6 +76,7 @@ class LoraTrainer(SFTTrainer):
     def save_adapter(self, out: Path) -> None:
         # After a token was added, PEFT would save all the frozen embeddings as well.
         cast(PeftModel, self.model).save_pretrained(str(out), save_embedding_layers=False)
+        (out / "README.md").unlink()  # A model card with every field left blank.
         # safetensors writes for the owner alone, and a server may run as another user.
         shutil.copymode(out / CONFIG_NAME, out / SAFETENSORS_WEIGHTS_NAME)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from logictrack_training.lora.backtrack import Backtrack
 from logictrack_training.lora.exchange import Exchange
-from logictrack_training.lora.run import Course, train
+from logictrack_training.lora.run import Course, start_digest, train
 from logictrack_training.reasoner.recipe import ReasonerRecipe
 from logictrack_vllm.audit.methods.ledger import trained
 from logictrack_vllm.audit.steps import BACKTRACK
@@ -22,6 +22,8 @@ def fine_tune(
     add_token: bool = False,
 ) -> bool:
     """The adapter has a `<backtrack>` token only if some example uses it."""
+    if start:  # Before the model is fetched, which may be the wrong one.
+        start_digest(start, recipe, Course("reasoner"))
     backtracks = any(BACKTRACK in each["completion"][0]["content"] for each in examples)
     backtrack = Backtrack.of(recipe.model, add=add_token) if backtracks else None
     if backtrack and backtrack.added and not add_token:

@@ -40,7 +40,9 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError("nothing was kept, so nothing was written. --generated N needs no traces")
     dataset.write(trajectories, args.out)
     print(f"Wrote {backtrack} and {control}")
-    print(f"To train: logictrack train sft {shlex.quote(str(backtrack))}")
+    print(f"To train: logictrack train sft {shlex.quote(str(backtrack))} --recipe RECIPE")
+    if not any(each.wrong for each in trajectories):
+        print("No example has a wrong step, so these will teach no <backtrack>")
     return 0
 
 

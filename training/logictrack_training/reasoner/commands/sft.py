@@ -35,6 +35,7 @@ def run(args: argparse.Namespace) -> int:
         args.recipe, RECIPES, mask_wrong_steps=args.mask_wrong_steps, **flags.overrides(args)
     )
     places, examples = zip(*_sample(args.files, recipe.examples, args.seed), strict=True)
+    print(f"Training {recipe.model}, with recipe {args.recipe}", file=sys.stderr)
     from logictrack_training.reasoner.sft import fine_tune
 
     try:
@@ -65,7 +66,10 @@ def _next_step(out: Path) -> str:
 
     folder = shlex.quote(str(out))
     if not Manifest.read(out).token_added:
-        return f"To use it: logictrack serve --reasoner-adapter {folder}"
+        return (
+            f"To use it: logictrack serve --reasoner-adapter {folder}\n"
+            f"To swap it in: logictrack adapter load ALIAS {shlex.quote(str(out.resolve()))}"
+        )
     return (
         "<backtrack> was added to the vocabulary, so vLLM cannot load this adapter as it is.\n"
         f"To use it, export it first: logictrack train export {folder} --out FOLDER"
