@@ -75,8 +75,8 @@ class Loop:
     async def _collect(self, number: int, folder: Path) -> Path:
         _say(number, "collecting")
         rows, out = self._rows.of_round(number, self._plan.rows), folder / "traces"
-        serving = await self._serving()
-        await self._stages.collect(rows, serving and serving.alias, self._plan.seed + number, out)
+        model = self._plan.alias if await self._serving() else None
+        await self._stages.collect(rows, model, self._plan.seed + number, out)
         return out
 
     async def _judge_candidate(self, adapter: Path, out: Path) -> Standing:
@@ -90,8 +90,8 @@ class Loop:
     async def _judge_incumbent(self, folder: Path) -> Standing:
         """Anew each round, since the translator or the settings may have changed."""
         serving = await self._serving()
-        out = folder / (serving.version if serving else "base")
-        return await self._stages.judge(self._rows.validation, serving and serving.alias, out)
+        model, name = (serving.alias, serving.version) if serving else (None, "base")
+        return await self._stages.judge(self._rows.validation, model, folder / name)
 
     async def _serving(self) -> AliasState | None:
         """A restarted server gets the last winner back. A version that was rolled back to stays."""
