@@ -3,12 +3,10 @@ from LOGICTRACK_API_KEY."""
 
 import argparse
 import asyncio
-import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from logictrack_vllm.cli.flags import url
-from logictrack_vllm.settings import ENV_PREFIX
 
 if TYPE_CHECKING:
     from logictrack_vllm.engines.adapter_client import AliasState
@@ -42,9 +40,9 @@ def run(args: argparse.Namespace) -> int:
 async def _act(args: argparse.Namespace) -> Sequence["AliasState"]:
     # Slow to import, and `--help` does not need them.
     from logictrack_vllm.engines.adapter_client import AdapterClient
-    from logictrack_vllm.engines.remote import connect
+    from logictrack_vllm.engines.remote import connect_to_server
 
-    async with connect(args.url, os.environ.get(f"{ENV_PREFIX}API_KEY"), timeout=600) as server:
+    async with connect_to_server(args.url, timeout=600) as server:
         client = AdapterClient(server)
         match args.action:
             case "load":

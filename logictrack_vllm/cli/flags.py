@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from pydantic import HttpUrl, ValidationError
 
@@ -46,6 +46,13 @@ def url(text: str) -> str:
     except ValueError:
         raise argparse.ArgumentTypeError("expected a URL such as http://127.0.0.1:8000") from None
     return text
+
+
+def refuse_server_flags(flags: Sequence[str]) -> None:
+    """For a command that starts no server this time."""
+    if flags:
+        given = " ".join(flags)
+        raise ValueError(f"unknown arguments: {given}. A server's flags go to `logictrack serve`")
 
 
 def remote_model(address: str, model: str | None, role: str = "reasoner") -> dict[str, str]:

@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
+from pydantic import BaseModel, ConfigDict, JsonValue
 
-from logictrack_vllm.files import read_text
-from logictrack_vllm.settings import explain
+from logictrack_vllm.engines.stored import read_record, write_record
 
 MANIFEST = "logictrack.json"
 
@@ -35,17 +34,11 @@ class Manifest(BaseModel):
     @classmethod
     def read(cls, folder: Path) -> Self:
         """Raises a `ValueError` that names the file and the cause."""
-        path = folder / MANIFEST
-        try:
-            return cls.model_validate_json(read_text(path))
-        except ValidationError as error:
-            raise ValueError(f"{path}: {explain(error)}") from None
+        return read_record(cls, folder / MANIFEST)
 
     def write(self, folder: Path) -> None:
         """Comes last, and whole or not at all, so a folder that has one is complete."""
-        draft = folder / f"{MANIFEST}.part"
-        draft.write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
-        draft.replace(folder / MANIFEST)
+        write_record(self, folder / MANIFEST)
 
 
 def model_id(name: str) -> str:

@@ -1,5 +1,6 @@
 """Any OpenAI-compatible chat endpoint. It gets text, not token ids, and may know no grammar."""
 
+import os
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -14,6 +15,7 @@ from logictrack_vllm.audit.model import CutOff, Message
 from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.search.engine import THINK_END, THINK_START, Piece, Prefill, Reply, Thinking
+from logictrack_vllm.settings import ENV_PREFIX
 
 Chunks = AsyncStream[ChatCompletionChunk]
 
@@ -25,6 +27,11 @@ def connect(url: str, api_key: str | None, timeout: float | None) -> AsyncOpenAI
     url = url if urlsplit(url).path.strip("/") else urljoin(url, "/v1")
     # With no key given, the client would send OPENAI_API_KEY to whatever URL this is.
     return AsyncOpenAI(base_url=url, api_key=api_key or "none", timeout=timeout)
+
+
+def connect_to_server(url: str, timeout: float | None) -> AsyncOpenAI:
+    """To a LogicTrack server, whose key is in the environment."""
+    return connect(url, os.environ.get(f"{ENV_PREFIX}API_KEY"), timeout)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from logictrack_benchmarks.accuracy.records import Key
 from logictrack_benchmarks.accuracy.serving import own_server
 from logictrack_benchmarks.data import BENCHMARKS, PAPER_BENCHMARKS, load
 from logictrack_benchmarks.row import Row
-from logictrack_vllm.cli.flags import positive, url
+from logictrack_vllm.cli.flags import positive, refuse_server_flags, url
 
 _GROUPS = {"paper": PAPER_BENCHMARKS, "all": BENCHMARKS}
 
@@ -64,9 +64,8 @@ def run(args: argparse.Namespace) -> int:
     from logictrack_benchmarks.accuracy.evaluation import Plan, evaluate, report
     from logictrack_benchmarks.accuracy.folder import Folder
 
-    if args.vllm_flags and (args.url or args.report):
-        flags = " ".join(args.vllm_flags)
-        raise ValueError(f"unknown arguments: {flags}. A server's flags go to `logictrack serve`")
+    if args.url or args.report:
+        refuse_server_flags(args.vllm_flags)
     if args.report:
         folders = [Folder(Path(name)) for name in args.names]
         if len(folders) > 1 and not args.out:

@@ -1,6 +1,5 @@
 """A whole evaluation: connect, run what the folder lacks, and report."""
 
-import os
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
@@ -16,8 +15,7 @@ from logictrack_benchmarks.accuracy.runner import Runner
 from logictrack_benchmarks.accuracy.scores import Scores
 from logictrack_benchmarks.accuracy.tables import markdown
 from logictrack_benchmarks.row import Row
-from logictrack_vllm.engines.remote import connect
-from logictrack_vllm.settings import ENV_PREFIX
+from logictrack_vllm.engines.remote import connect_to_server
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ async def evaluate(
     async with AsyncExitStack() as stack:
         servers = []
         for url in urls:
-            client = connect(url, os.environ.get(f"{ENV_PREFIX}API_KEY"), timeout=None)
+            client = connect_to_server(url, timeout=None)
             servers.append(await Server.at(await stack.enter_async_context(client), model))
         setup = servers[0].setup
         for other in servers:

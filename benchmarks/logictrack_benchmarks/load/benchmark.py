@@ -1,7 +1,6 @@
 """A whole run: connect, warm up, run every heat, and report."""
 
 import asyncio
-import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -16,8 +15,7 @@ from logictrack_benchmarks.load.machine import this_machine, without_secrets
 from logictrack_benchmarks.load.records import Block, Run
 from logictrack_benchmarks.load.runner import Runner
 from logictrack_benchmarks.load.schedule import Schedule
-from logictrack_vllm.engines.remote import connect
-from logictrack_vllm.settings import ENV_PREFIX
+from logictrack_vllm.engines.remote import connect_to_server
 
 
 def benchmark(
@@ -46,7 +44,7 @@ async def _connected(
     model: str | None,
     flags: tuple[str, ...] | None,
 ) -> Run:
-    async with connect(url, os.environ.get(f"{ENV_PREFIX}API_KEY"), timeout=None) as client:
+    async with connect_to_server(url, timeout=None) as client:
         # A silent retry would hide a failure and add to the load. With none, a kept connection
         # that the server closes just as we reuse it would fail a request.
         once = client.with_options(max_retries=0, default_headers={"Connection": "close"})

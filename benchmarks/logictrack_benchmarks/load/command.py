@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
-from logictrack_vllm.cli.flags import positive, url
+from logictrack_vllm.cli.flags import positive, refuse_server_flags, url
 
 _DEFAULT_ARMS = "plain,none,ledger,ledger+cached,paper"
 _DEFAULT_CONCURRENCY = [1, 4, 16]
@@ -78,9 +78,8 @@ def run(args: argparse.Namespace) -> int:
     from logictrack_benchmarks.load.records import Level, Workload
     from logictrack_benchmarks.load.schedule import Schedule
 
-    if args.vllm_flags and args.url:
-        flags = " ".join(args.vllm_flags)
-        raise ValueError(f"unknown arguments: {flags}. A server's flags go to `logictrack serve`")
+    if args.url:
+        refuse_server_flags(args.vllm_flags)
     arms = contenders(args.arms)
     rows = load(args.name, data=args.data, split=args.split, seed=args.seed)
     concurrencies = args.concurrency or ([] if args.rate else _DEFAULT_CONCURRENCY)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from logictrack_benchmarks.accuracy.serving import own_server
 from logictrack_training.reasoner.recipe import RECIPES, ReasonerRecipe
-from logictrack_vllm.cli.flags import positive, url
+from logictrack_vllm.cli.flags import positive, refuse_server_flags, url
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,9 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.url and args.vllm_flags:
-        flags = " ".join(args.vllm_flags)
-        raise ValueError(f"unknown arguments: {flags}. A server's flags go to `logictrack serve`")
+    if args.url:
+        refuse_server_flags(args.vllm_flags)
     if args.url and args.model:
         raise ValueError("--model cannot go with --url: the loop trains that server's model")
     # Slow to import, and behind an extra.

@@ -1,12 +1,13 @@
 """How a round ended."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Literal, Self
 
 from logictrack_benchmarks.accuracy.records import Result
 from logictrack_benchmarks.accuracy.scores import Score
-from logictrack_training.loop.stored import Stored
 from logictrack_vllm.audit.trace import Record
+from logictrack_vllm.engines.stored import read_record
 
 
 class Standing(Record):
@@ -37,10 +38,14 @@ class Standing(Record):
         return f"{self.right} right and {self.proved} proved of {self.rows}"
 
 
-class Outcome(Stored):
+class Outcome(Record):
     version: Literal[1] = 1
     incumbent: Standing
     candidate: Standing
+
+    @classmethod
+    def read(cls, path: Path) -> Self | None:
+        return read_record(cls, path) if path.exists() else None
 
     @property
     def swapped(self) -> bool:

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from logictrack_benchmarks.accuracy.folder import difference
-from logictrack_training.loop.stored import Stored
 from logictrack_training.reasoner.recipe import ReasonerRecipe
+from logictrack_vllm.audit.trace import Record
+from logictrack_vllm.engines.stored import read_record, write_record
 
 _FIXED = ("names", "warm_start", "rows", "validation", "seed")
 
 
-class _Terms(Stored):
+class _Terms(Record):
     version: Literal[1] = 1
     terms: dict[str, Any]
 
@@ -63,7 +64,7 @@ class Plan:
     def claim_folder(self) -> None:
         """Until a round has begun, the terms may still change."""
         path = self.out / "loop.json"
-        stored = _Terms.read(path) if any(self.out.glob("round-*")) else None
-        if stored and (change := difference(stored.terms, self.terms)):
+        begun = path.exists() and any(self.out.glob("round-*"))
+        if begun and (change := difference(read_record(_Terms, path).terms, self.terms)):
             raise ValueError(f"{self.out} holds another loop ({change}): give a new --out")
-        _Terms(terms=self.terms).write(path)
+        write_record(_Terms(terms=self.terms), path)

@@ -1,6 +1,5 @@
 """The loop itself. Round 0 is the warm start."""
 
-import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -14,13 +13,13 @@ from logictrack_training.loop.rows import Rows
 from logictrack_training.loop.stages import Stages
 from logictrack_vllm.engines.adapter_client import AdapterClient, AliasState
 from logictrack_vllm.engines.errors import EngineError
-from logictrack_vllm.engines.remote import connect, failures
-from logictrack_vllm.settings import ENV_PREFIX
+from logictrack_vllm.engines.remote import connect_to_server, failures
+from logictrack_vllm.engines.stored import write_record
 
 
 async def run_loop(plan: Plan, rows: Rows, url: str) -> Path | None:
     """The folder of the last adapter that was swapped in, if any was."""
-    async with connect(url, os.environ.get(f"{ENV_PREFIX}API_KEY"), timeout=None) as client:
+    async with connect_to_server(url, timeout=None) as client:
         adapters = AdapterClient(client)
         await preflight.check_server(adapters, plan)
         base = await _base_model(client)
@@ -52,7 +51,7 @@ class Loop:
         # Judged again after an interrupted swap, the candidate would meet itself.
         pending = folder / "pending.json"
         outcome = Outcome.read(pending) or await self._contest(number, folder)
-        outcome.write(pending)
+        write_record(outcome, pending)
         if outcome.swapped:
             await self._adapters.load(self._plan.alias, folder / "adapter")
         pending.replace(folder / "outcome.json")
