@@ -2,16 +2,22 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from logictrack_vllm.audit.model import Message, Model, ModelError
 from logictrack_vllm.audit.prompt import Prompt
 
 _PROMPT = Prompt.beside(__file__)
+_GROUNDING = Prompt.beside(str(Path(__file__).with_stem("grounding")))
 
 
 async def is_acceptable(model: Model, assumption: str) -> bool:
     """The judge sees neither the step nor the claim, so it cannot be led by what they need."""
     return await agrees(model, _PROMPT.messages(assumption))
+
+
+async def is_grounded(model: Model, premise: str, text: str) -> bool:
+    return await agrees(model, _GROUNDING.messages(f"Text: {text}\nSentence: {premise}"))
 
 
 async def agrees(model: Model, messages: Sequence[Message]) -> bool:

@@ -1,5 +1,6 @@
 """The ledger's checks of a step and of the answer."""
 
+from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
 from typing import Self
@@ -12,7 +13,7 @@ from logictrack_vllm.audit.problem import Problem, Statement
 from logictrack_vllm.audit.reward import reward
 from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.steps import Answer, Draft, numbered
-from logictrack_vllm.audit.trace import Given, Status, Step, StepStatus
+from logictrack_vllm.audit.trace import Given, Sentence, Status, Step, StepStatus
 from logictrack_vllm.audit.translation.plurals import pronoun_doubts
 from logictrack_vllm.audit.translation.translator import Glossary, Translation, Translator
 from logictrack_vllm.audit.verdicts import Verdict, check_assuming, check_conclusion, check_open
@@ -66,6 +67,22 @@ class LedgerAuditor:
             verdict = Verdict(StepStatus.ERROR, f"the solver failed: {error}")
         if not verdict.status.proved and _said_before(ledger, step):
             verdict = Verdict(StepStatus.REDUNDANT, "it was said before")
+        return self._marked(step, verdict)
+
+    async def translation(self, text: str) -> Translation:
+        return await self._translate(Statement(text))
+
+    async def assuming(self, ledger: Ledger, step: Step, premises: Iterable[Sentence]) -> Step:
+        """A translated step, checked again with translated premises. The caller asks the judge."""
+        formula = step.formula
+        assert formula is not None
+        bare = (Sentence(text=each.text, formula=each.formula) for each in premises)
+        step = step.model_copy(update={"assumptions": numbered(step.id, bare)})
+        pool, assumed = self._tools.pool, lines_of(step.assumptions)
+        try:
+            verdict = await check_assuming(pool, ledger, formula, step.cited, assumed)
+        except SolverError as error:
+            verdict = Verdict(StepStatus.ERROR, f"the solver failed: {error}")
         return self._marked(step, verdict)
 
     def excuses(self, ledger: Ledger, step: Step) -> bool:

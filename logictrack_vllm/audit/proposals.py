@@ -1,0 +1,175 @@
+"""Premises that a step takes for granted: proposed, checked by the solver, then judged."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from logictrack_vllm.audit import judge
+from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
+from logictrack_vllm.audit.model import CutOff, ModelError
+from logictrack_vllm.audit.presumptions import presumptions
+from logictrack_vllm.audit.problem import Problem
+from logictrack_vllm.audit.prompt import Prompt
+from logictrack_vllm.audit.seam import Tools
+from logictrack_vllm.audit.trace import Given, Sentence, Step, StepStatus
+from logictrack_vllm.audit.verdicts import check_assuming
+from logictrack_vllm.logic.english import to_english
+from logictrack_vllm.logic.pool import SolverError
+
+MAX_PROPOSED = 3
+
+_PROMPT = Prompt.beside(__file__)
+_PREMISE = r"(Text|Common sense): [^\n<.]+\."
+_GRAMMAR = rf"None|{_PREMISE}(\n{_PREMISE}){{0,{MAX_PROPOSED - 1}}}"
+_LINE = re.compile(r"^\W*(text|common sense)\W*:\W*(\w.*)$", re.IGNORECASE | re.MULTILINE)
+
+
+class Source(StrEnum):
+    TEXT = "text"
+    COMMON_SENSE = "common_sense"
+
+
+class Outcome(StrEnum):
+    USED = "used"
+    UNUSED = "unused"
+    UNTRANSLATABLE = "untranslatable"
+    INADMISSIBLE = "inadmissible"
+    """It contradicts the ledger, or by itself gives the step or decides the claim."""
+    REFUSED = "refused"
+    """By the judge."""
+    ERROR = "error"
+
+
+class Proposal(Sentence):
+    """A premise that was proposed for `step`. One that is used has its id as an assumption."""
+
+    step: str
+    source: Source
+    outcome: Outcome = Outcome.UNUSED
+
+    def ending(self, outcome: Outcome, reason: str | None = None) -> "Proposal":
+        return self.model_copy(update={"outcome": outcome, "reason": reason})
+
+
+@dataclass(frozen=True)
+class Supported:
+    """`fault` says why the proposer gave nothing, if it was down."""
+
+    step: Step
+    proposals: tuple[Proposal, ...] = ()
+    fault: str | None = None
+
+
+class Proposer:
+    """Works beside one auditor. Like it, it raises neither model nor solver errors."""
+
+    def __init__(self, tools: Tools, auditor: LedgerAuditor, problem: Problem) -> None:
+        self._tools = tools
+        self._auditor = auditor
+        said = [each.typed or each.text for each in problem.premises]
+        self._text = " ".join([*said, *(each.text for each in problem.set_aside)])
+
+    async def support(self, ledger: Ledger, step: Step, stated: Sequence[str] = ()) -> Supported:
+        """The step as `conditional` if accepted premises make it follow, and otherwise as it was.
+
+        `stated` are reasons that its writer gave, which are tried as common sense.
+        """
+        if not _lacks_premises(ledger, step):
+            return Supported(step)
+        found = [*_presumed(ledger, step), *(_proposal(step, text) for text in stated)]
+        first = await self._try(ledger, step, found)
+        if first.step.status.proved:
+            return first
+        try:
+            asked = await self._ask(step)
+        except ModelError as error:
+            return Supported(step, first.proposals, f"the proposer failed: {error}")
+        known = {each.text for each in first.proposals}
+        fresh = [each for each in asked if each.text not in known]
+        return await self._try(ledger, step, [*first.proposals, *fresh]) if fresh else first
+
+    async def _ask(self, step: Step) -> list[Proposal]:
+        """The proposer is not shown the claim, so it cannot be led by it."""
+        messages = _PROMPT.messages(f"Text: {self._text}\nStep: {step.text}")
+        try:
+            reply = await self._tools.translator.reply(messages, grammar=_GRAMMAR, max_tokens=96)
+        except CutOff:
+            return []
+        lines = {text.strip(): source for source, text in _LINE.findall(reply)[:MAX_PROPOSED]}
+        return [
+            _proposal(step, text, Source(source.lower().replace(" ", "_")))
+            for text, source in lines.items()
+        ]
+
+    async def _try(self, ledger: Ledger, step: Step, found: list[Proposal]) -> Supported:
+        """The judge rules only on what a proof needs. Without one that it refuses, try again."""
+        proposals = {each.text: await self._screened(ledger, step, each) for each in found}
+        while live := [each for each in proposals.values() if each.outcome is Outcome.UNUSED]:
+            proved = await self._auditor.assuming(ledger, step, live)
+            if not proved.status.proved:
+                break
+            ruled = [
+                await self._judged(proposals[each.text].model_copy(update={"id": each.id}))
+                for each in proved.assumptions
+            ]
+            if refused := [each for each in ruled if each.outcome is not Outcome.USED]:
+                proposals |= {each.text: each.model_copy(update={"id": None}) for each in refused}
+                continue
+            proposals |= {each.text: each for each in ruled}
+            return Supported(proved, tuple(proposals.values()))
+        return Supported(step, tuple(proposals.values()))
+
+    async def _screened(self, ledger: Ledger, step: Step, proposal: Proposal) -> Proposal:
+        """Each is tried alone first, so that a bad one does not take the others with it."""
+        assert step.formula is not None
+        if proposal.outcome is not Outcome.UNUSED:
+            return proposal
+        if (formula := proposal.formula) is None:
+            translation = await self._auditor.translation(proposal.text)
+            if (formula := translation.formula) is None:
+                outcome = Outcome.ERROR if translation.fault else Outcome.UNTRANSLATABLE
+                return proposal.ending(outcome, translation.reason)
+        proposal = proposal.model_copy(update={"formula": formula})
+        assumed = {f"{step.id}.1": formula}
+        try:
+            alone = await check_assuming(self._tools.pool, ledger, step.formula, (), assumed)
+        except SolverError as error:
+            return proposal.ending(Outcome.ERROR, f"the solver failed: {error}")
+        return proposal if alone.faithful else proposal.ending(Outcome.INADMISSIBLE, alone.reason)
+
+    async def _judged(self, proposal: Proposal) -> Proposal:
+        model = self._tools.judge
+        try:
+            if proposal.source is Source.TEXT:
+                accepted = await judge.is_grounded(model, proposal.text, self._text)
+                objection = "the judge does not find it in the text"
+            else:
+                accepted = await judge.is_acceptable(model, proposal.text)
+                objection = "the judge does not take it for common knowledge"
+        except ModelError as error:
+            return proposal.ending(Outcome.ERROR, f"the judge failed: {error}")
+        if accepted:
+            return proposal.ending(Outcome.USED)
+        return proposal.ending(Outcome.REFUSED, objection)
+
+
+def _lacks_premises(ledger: Ledger, step: Step) -> bool:
+    """A step is undecided where it may follow from a premise that was not translated."""
+    if step.formula is None or step.open:
+        return False
+    lost = step.status is StepStatus.UNDECIDED and step.reason == ledger.gap
+    return lost or step.status is StepStatus.UNSUPPORTED
+
+
+def _presumed(ledger: Ledger, step: Step) -> Iterator[Proposal]:
+    """What the wording of the text suggests needs no model."""
+    goal = Given(text=step.text, formula=step.formula)
+    for formula in presumptions(ledger.premises, goal).values():
+        found = _proposal(step, to_english(formula), Source.TEXT)
+        yield found.model_copy(update={"formula": formula})
+
+
+def _proposal(step: Step, text: str, source: Source = Source.COMMON_SENSE) -> Proposal:
+    return Proposal(step=str(step.id), text=text, source=source)
