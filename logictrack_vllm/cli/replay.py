@@ -1,40 +1,117 @@
-"""Check saved traces again, with no model. Exits with 1 if a status does not hold."""
+"""Check saved traces again, with no model. Exits with 1 if a status does not hold, or else with 3
+if the second solver left a check undecided."""
 
 import argparse
 import asyncio
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import partial
+from pathlib import Path
 
+from logictrack_vllm.audit.checks import checks_of
 from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.cli.saved import Saved, saved
+from logictrack_vllm.logic.check import Check
+from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.pool import SolverError, SolverPool
+
+_SECONDS = 10
+_NAME_CHARACTERS = 60
+
+Solver = Callable[[Sequence[Formula]], bool | None]
+
+
+class _Finding(IntEnum):
+    """Each is its exit status."""
+
+    HOLDS = 0
+    FAILS = 1
+    UNDECIDED = 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "file", metavar="FILE", help="traces or whole chat replies, as JSON; - reads stdin"
-    )
+    add = parser.add_argument
+    add("file", metavar="FILE", help="traces or whole chat replies, as JSON; - reads stdin")
+    add("--solver", choices=["z3", "cvc5"], default="z3", help="cvc5 confirms what Z3 finds")
+    add("--smtlib", type=Path, metavar="DIR", help="write each check there as an SMT-LIB file")
 
 
 def run(args: argparse.Namespace) -> int:
-    with SolverPool(threads=1, timeout=10) as pool:
-        return asyncio.run(_replay_file(pool, args.file))
+    second = _cvc5() if args.solver == "cvc5" else None
+    if args.smtlib and args.smtlib.exists() and any(args.smtlib.iterdir()):
+        raise ValueError(f"--smtlib: {args.smtlib} is not empty. Name a new folder")
+    with SolverPool(threads=1, timeout=_SECONDS) as pool:
+        return int(asyncio.run(_Replay(pool, second, args.smtlib).file(args.file)))
 
 
-async def _replay_file(pool: SolverPool, path: str) -> int:
-    total = failed = 0
-    for each in saved(path):
-        faults = await _faults(pool, each)
-        total += 1
-        failed += bool(faults)
+def _cvc5() -> Solver:
+    try:
+        from logictrack_vllm.logic.cvc5_solver import satisfiable
+    except ModuleNotFoundError:
+        raise ValueError("--solver cvc5 needs that solver. Run `pip install cvc5`") from None
+    return partial(satisfiable, timeout=_SECONDS)
+
+
+@dataclass
+class _Replay:
+    pool: SolverPool
+    second: Solver | None
+    folder: Path | None
+    checks: int = 0
+    confirmed: int = 0
+
+    async def file(self, path: str) -> _Finding:
+        found = Counter([await self._trace(n, each) for n, each in enumerate(saved(path), 1)])
+        if not found:
+            raise ValueError(f"{path} holds no trace")
+        if self.folder:
+            print(f"{self.checks} checks written to {self.folder}")
+        if self.second:
+            print(f"cvc5 confirms {self.confirmed} of {self.checks} checks")
+        undecided = found[_Finding.UNDECIDED]
+        rest = f", and {undecided} neither hold nor fail" if undecided else ""
+        print(f"{found[_Finding.HOLDS]} of {found.total()} traces hold{rest}")
+        return _worst(list(found))
+
+    async def _trace(self, number: int, each: Saved) -> _Finding:
+        try:
+            trace = each.trace()
+            faults = await replay(self.pool, trace)
+            wanted = not faults and (self.second or self.folder)
+            checks = await checks_of(self.pool, trace) if wanted else []
+        except (ValueError, SolverError) as error:
+            faults = [str(error)]
         for fault in faults:
             print(f"line {each.line}: {fault}")
-    if not total:
-        raise ValueError(f"{path} holds no trace")
-    print(f"{total - failed} of {total} traces hold")
-    return 1 if failed else 0
+        if faults:
+            return _Finding.FAILS
+        self.checks += len(checks)
+        if self.folder:
+            _export(checks, self.folder / f"{number:04}", f"the trace at line {each.line}")
+        return _worst([self._confirm(check, each.line) for check in checks if self.second])
+
+    def _confirm(self, check: Check, line: int) -> _Finding:
+        assert self.second
+        answer = self.second(check.formulas)
+        if answer is None:
+            print(f"line {line}: cvc5 could not decide whether {check.shows}")
+            return _Finding.UNDECIDED
+        if answer != check.satisfiable:
+            print(f"line {line}: Z3 finds that {check.shows}, and cvc5 disagrees")
+            return _Finding.FAILS
+        self.confirmed += 1
+        return _Finding.HOLDS
 
 
-async def _faults(pool: SolverPool, each: Saved) -> list[str]:
-    try:
-        return await replay(pool, each.trace())
-    except (ValueError, SolverError) as error:
-        return [str(error)]
+def _worst(findings: Sequence[_Finding]) -> _Finding:
+    return _Finding.FAILS if _Finding.FAILS in findings else max(findings, default=_Finding.HOLDS)
+
+
+def _export(checks: Sequence[Check], folder: Path, source: str) -> None:
+    for number, check in enumerate(checks, 1):
+        name = "-".join(re.findall("[A-Za-z0-9]+", check.shows))[:_NAME_CHARACTERS]
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{number:02}-{name}.smt2").write_text(check.as_smtlib(source), encoding="utf-8")

@@ -28,7 +28,7 @@ from logictrack_vllm.logic.sorts import Declaration, Signature, Sort, Symbol
 
 SORT_NAMES = {Sort.THING: "Thing", Sort.NUMBER: "Real", Sort.TRUTH: "Bool"}
 
-_PREAMBLE = ("(set-option :produce-unsat-cores true)", "(declare-sort Thing 0)")
+_WITH_CORES = "(set-option :produce-unsat-cores true)"
 _SPELLINGS: Mapping[str, str] = {
     Connective.IMPLIES: "=>",
     Connective.IFF: "=",
@@ -38,14 +38,21 @@ _SPELLINGS: Mapping[str, str] = {
 
 def to_smtlib(formulas: Sequence[Formula], signature: Signature) -> str:
     """Declarations, then one named assertion a formula. `signature` is `infer_sorts(formulas)`."""
+    return "\n".join([_WITH_CORES, *declarations(signature), *assertions(formulas, signature)])
+
+
+def declarations(signature: Signature) -> list[str]:
     names = symbol_names(signature)
-    printer = _Printer(names, signature.variables)
-    declarations = [_declaration(names[s], sorts) for s, sorts in signature.symbols.items()]
-    assertions = [
+    symbols = [_declaration(names[s], sorts) for s, sorts in signature.symbols.items()]
+    return ["(declare-sort Thing 0)", *symbols]
+
+
+def assertions(formulas: Sequence[Formula], signature: Signature) -> list[str]:
+    printer = _Printer(symbol_names(signature), signature.variables)
+    return [
         f"(assert (! {printer.text(formula, {})} :named l{index}))"
         for index, formula in enumerate(formulas)
     ]
-    return "\n".join([*_PREAMBLE, *declarations, *assertions])
 
 
 def symbol_names(signature: Signature) -> dict[Symbol, str]:

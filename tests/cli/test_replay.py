@@ -1,12 +1,14 @@
 import asyncio
 import copy
 import json
+import sys
 from pathlib import Path
 
 import pytest
 
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.cli.main import main
+from logictrack_vllm.logic import cvc5_solver
 from tests.scripted import Scripted, audit
 
 SAVED = Path(__file__).with_name("trace-v1.json")
@@ -20,10 +22,10 @@ def trace():
 
 @pytest.fixture
 def replay(tmp_path, capsys):
-    def run(text):
+    def run(text, *flags):
         path = tmp_path / "traces.jsonl"
         path.write_text(text, encoding="utf-8")
-        code = main(["replay", str(path)])
+        code = main(["replay", str(path), *flags])
         return code, "".join(capsys.readouterr())
 
     return run
@@ -94,3 +96,51 @@ def test_an_empty_file_does_not_pass(replay):
     code, out = replay("")
     assert code == 2
     assert "holds no trace" in out
+
+
+def test_cvc5_confirms_each_check(trace, replay):
+    said = "cvc5 confirms 5 of 5 checks\n1 of 1 traces hold\n"
+    assert replay(json.dumps(trace), "--solver", "cvc5") == (0, said)
+
+
+def test_a_check_that_cvc5_cannot_decide_is_neither_a_pass_nor_a_failure(
+    trace, replay, monkeypatch
+):
+    monkeypatch.setattr(cvc5_solver, "MAX_GROUND_SIZE", 4)
+    code, out = replay(json.dumps(trace), "--solver", "cvc5")
+    assert code == 3
+    assert out.startswith("line 1: cvc5 could not decide whether the premises are consistent\n")
+    assert out.endswith("0 of 1 traces hold, and 1 neither hold nor fail\n")
+    assert replay(f"{json.dumps(trace)}\n{{}}", "--solver", "cvc5")[0] == 1
+
+
+def test_a_trace_fails_if_the_solvers_disagree(trace, replay, monkeypatch):
+    monkeypatch.setattr(cvc5_solver, "satisfiable", lambda *_, **__: True)
+    code, out = replay(json.dumps(trace), "--solver", "cvc5")
+    assert code == 1
+    assert "line 1: Z3 finds that S1 follows from P1, P3, and cvc5 disagrees" in out
+
+
+def test_a_missing_cvc5_is_named_with_its_cure(trace, replay, monkeypatch):
+    monkeypatch.delitem(sys.modules, cvc5_solver.__name__)
+    monkeypatch.setitem(sys.modules, "cvc5", None)
+    code, out = replay(json.dumps(trace), "--solver", "cvc5")
+    assert code == 2
+    assert "pip install cvc5" in out
+
+
+def test_each_check_of_each_trace_that_holds_gets_a_file(trace, replay, tmp_path):
+    folder = tmp_path / "checks"
+    code, out = replay(json.dumps([trace | {"answer": "False"}, trace]), "--smtlib", str(folder))
+    assert code == 1
+    assert f"5 checks written to {folder}\n" in out
+    assert sorted(str(path.relative_to(folder)) for path in folder.glob("*/*")) == [
+        "0002/01-the-premises-are-consistent.smt2",
+        "0002/02-S1-follows-from-P1-P3.smt2",
+        "0002/03-S2-follows-from-P2-S1.smt2",
+        "0002/04-S2-amounts-to-the-claim.smt2",
+        "0002/05-the-claim-follows-from-the-premises.smt2",
+    ]
+    code, out = replay(json.dumps(trace), "--smtlib", str(folder))
+    assert code == 2
+    assert "is not empty" in out

@@ -1,10 +1,12 @@
 import asyncio
 from contextlib import suppress
 from fractions import Fraction
+from functools import partial
 
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
+from logictrack_vllm.logic import cvc5_solver
 from logictrack_vllm.logic.decision import Result, decide
 from logictrack_vllm.logic.english import to_english
 from logictrack_vllm.logic.formula import (
@@ -25,7 +27,8 @@ from logictrack_vllm.logic.formula import (
 )
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.text import to_text
-from tests.logic.second_opinion import satisfiable
+
+satisfiable = partial(cvc5_solver.satisfiable, timeout=2)
 
 seeded = settings(
     derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
