@@ -38,6 +38,7 @@ class Submission:
     reply: tuple
     grammar: str | None
     seed: int | None
+    avoid: list | None = None
     written: str = ""
 
     @property
@@ -52,7 +53,8 @@ class Scripted:
     prompt_tokens = 100
     room = None
 
-    def __init__(self, *scripts, thinking=Thinking.NO, training=Training.NONE):
+    def __init__(self, *scripts, thinking=Thinking.NO, training=Training.NONE, hooked=False):
+        self.hooked = hooked
         self.training = training
         self.thinking = thinking
         self.submissions = []
@@ -64,9 +66,9 @@ class Scripted:
         self.temperature = temperature
         return self
 
-    async def generate(self, reply, *, grammar, max_tokens, seed):
+    async def generate(self, reply, *, grammar, max_tokens, seed, avoid=None):
         script = self._script()
-        submission = Submission(reply, grammar, seed)
+        submission = Submission(reply, grammar, seed, avoid)
         self.submissions.append(submission)
         tokens = re.findall(r"<backtrack>| ?\w+|\W", script) if isinstance(script, str) else script
         self.running += 1
@@ -79,7 +81,8 @@ class Scripted:
                 if count == max_tokens:
                     raise CutOff("the reply reached its token limit")
                 submission.written += token
-                yield Piece(token, hash(token))
+                weighed = self.hooked and avoid is not None
+                yield Piece(token, hash(token), {hash(token): 0.0} if weighed else None)
         finally:
             self.running -= 1
 

@@ -20,7 +20,7 @@ class RefutedStep:
     """A step's tokens, each with its log-probability in the distribution it was drawn from.
 
     That distribution includes the grammar, the temperature and the hook itself, which had been
-    given the steps refuted before this one. vLLM reports it as `processed_logprobs`.
+    given the steps refuted before this one. `odds.as_drawn` works it out.
     """
 
     tokens: Sequence[int]

@@ -57,6 +57,12 @@ class Trie:
     def __getitem__(self, index: int | torch.Tensor) -> "Trie":
         return Trie(self.tokens[index], self.shifts[index])
 
+    def after(self, output: Sequence[int]) -> dict[int, float]:
+        """The shift of each token that would stay in the trie after this output."""
+        tokens, shifts, depth = self.tokens.numpy(), self.shifts.numpy(), len(output)
+        live = (tokens[:, :depth] == output).all(axis=1) & (shifts[:, depth] != 0)
+        return dict(zip(tokens[live, depth].tolist(), shifts[live, depth].tolist(), strict=True))
+
 
 def _log_chances_of_leaving(step: RefutedStep) -> Iterator[float]:
     """After each token: log(1 - the probability of the rest), precise when that is close to 1."""

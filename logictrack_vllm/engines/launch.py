@@ -16,7 +16,7 @@ from vllm.entrypoints.serve.utils.api_utils import cli_env_setup
 from vllm.platforms import current_platform
 from vllm.utils.argparse_utils import FlexibleArgumentParser
 
-from logictrack_vllm.engines import lora
+from logictrack_vllm.engines import hook, lora
 from logictrack_vllm.engines.adapter import Adapter
 from logictrack_vllm.engines.aliases import Aliases
 from logictrack_vllm.engines.local import LocalEngine, chat_handler
@@ -27,7 +27,11 @@ CPU_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 def parse_flags(
-    flags: Sequence[str], adapters: Sequence[Adapter] = (), *, swapping: bool = False
+    flags: Sequence[str],
+    adapters: Sequence[Adapter] = (),
+    *,
+    swapping: bool = False,
+    hooked: bool | None = None,
 ) -> argparse.Namespace:
     """Reads `vllm serve` flags. Any flag, config file or variable overrides our defaults."""
     os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
@@ -51,6 +55,7 @@ def parse_flags(
         lora.make_room(args, adapters, swapping=swapping)
     if args.enable_lora and current_platform.is_cpu() and args.worker_cls == "auto":
         args.worker_cls = lora.CPU_WORKER
+    hook.load(args, hooked)
     command.validate(args)
     return args
 
@@ -81,9 +86,12 @@ def starting() -> Iterator[None]:
 
 @asynccontextmanager
 async def embedded(
-    flags: Sequence[str], temperature: float, adapters: Sequence[Adapter] = ()
+    flags: Sequence[str],
+    temperature: float,
+    adapters: Sequence[Adapter] = (),
+    hooked: bool | None = None,
 ) -> AsyncIterator[LocalEngine]:
-    args = parse_flags(flags, adapters)
+    args = parse_flags(flags, adapters, hooked=hooked)
     # With none, vLLM kills its worker, and Python warns of what that leaves behind.
     args.shutdown_timeout = args.shutdown_timeout or 10
     async with AsyncExitStack() as stack:

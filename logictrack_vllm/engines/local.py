@@ -1,8 +1,9 @@
 """vLLM in this process. Its chat handler renders the prompt; from then on we submit token ids."""
 
-from collections.abc import AsyncGenerator, Iterator, Sequence
+from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
 from contextlib import aclosing, contextmanager
 from functools import cached_property
+from itertools import repeat
 
 from fastapi import Request
 from jinja2 import TemplateError
@@ -13,13 +14,16 @@ from vllm.entrypoints.serve.engine.protocol import ErrorResponse
 from vllm.entrypoints.serve.exception_handling.error_response import create_error_response
 from vllm.exceptions import VLLMError
 from vllm.inputs import tokens_input
+from vllm.logprobs import Logprob
 from vllm.outputs import RequestOutput
+from vllm.sampling_params import SamplingParams
 from vllm.tokenizers import TokenizerLike
 from vllm.tokenizers.detokenizer_utils import detokenize_incrementally
 from vllm.utils import random_uuid
 
 from logictrack_vllm.audit.model import CutOff, Message
 from logictrack_vllm.audit.steps import BACKTRACK, Training
+from logictrack_vllm.engines import hook
 from logictrack_vllm.engines.aliases import Lineup
 from logictrack_vllm.engines.backtrack import constraint
 from logictrack_vllm.engines.errors import EngineError
@@ -89,7 +93,9 @@ class LocalEngine:
             cache_salt=self.request.cache_salt,
             priority=self.priority,
         )
-        return LocalEngine(self.chat, request)
+        helper = LocalEngine(self.chat, request)
+        helper.rank = self.rank
+        return helper
 
     def as_trained(self) -> "LocalEngine | None":
         if self._translator is None:
@@ -134,7 +140,13 @@ class LocalConversation:
         return Thinking.MAYBE if has_token and not ending.endswith(THINK_END) else Thinking.NO
 
     async def generate(
-        self, reply: Reply, *, grammar: str | None, max_tokens: int, seed: int | None
+        self,
+        reply: Reply,
+        *,
+        grammar: str | None,
+        max_tokens: int,
+        seed: int | None,
+        avoid: Sequence[Reply] | None = None,
     ) -> AsyncGenerator[Prefill | Piece]:
         ids = self._prompt + [token for piece in reply for token in self._ids(piece)]
         room = self.room - (len(ids) - self.prompt_tokens)
@@ -142,7 +154,7 @@ class LocalConversation:
             raise CutOff("the model's context is full")
         speller = _Speller(self._tokenizer, ids, self._backtrack)
         with _failures():
-            outputs = self._submit(ids, grammar, min(max_tokens, room), seed)
+            outputs = self._submit(ids, self._params(grammar, min(max_tokens, room), seed, avoid))
             async with aclosing(outputs):
                 async for output in outputs:
                     if not speller.started:
@@ -151,14 +163,20 @@ class LocalConversation:
                     for piece in _pieces(output, speller):
                         yield piece
 
-    def _submit(
-        self, ids: list[int], grammar: str | None, max_tokens: int, seed: int | None
-    ) -> AsyncGenerator[RequestOutput]:
-        engine = self._engine
-        params = self._request.to_sampling_params(max_tokens, engine.chat.default_sampling_params)
+    def _params(
+        self, grammar: str | None, max_tokens: int, seed: int | None, avoid: Sequence[Reply] | None
+    ) -> SamplingParams:
+        chat = self._engine.chat
+        params = self._request.to_sampling_params(max_tokens, chat.default_sampling_params)
         params.seed = seed
         params.detokenize = False
         params.structured_outputs = constraint(grammar, self._backtrack) if grammar else None
+        if hook.is_loaded(chat.model_config):
+            hook.avoid(params, avoid)
+        return params
+
+    def _submit(self, ids: list[int], params: SamplingParams) -> AsyncGenerator[RequestOutput]:
+        engine = self._engine
         return engine.chat.engine_client.generate(
             tokens_input(ids, cache_salt=engine.request.cache_salt),
             params,
@@ -195,22 +213,24 @@ class _Speller:
     def started(self) -> bool:
         return bool(self._tokens)
 
-    def spell(self, token: int) -> Piece:
+    def spell(self, token: int, top: Mapping[int, Logprob] | None) -> Piece:
         self._ids.append(token)
         tokens, text, self._start, self._read = detokenize_incrementally(
             self._tokenizer, self._ids, self._tokens or None, self._start, self._read
         )
         self._tokens += tokens
-        return Piece(BACKTRACK if token == self._backtrack else text, token)
+        odds = {each: entry.logprob for each, entry in top.items()} if top else None
+        return Piece(BACKTRACK if token == self._backtrack else text, token, odds)
 
 
 def _pieces(output: RequestOutput, speller: _Speller) -> Iterator[Piece]:
     (completion,) = output.outputs
+    tops = completion.logprobs or repeat(None)
     if completion.finish_reason == "stop":
-        yield from map(speller.spell, completion.token_ids[:-1])
+        yield from map(speller.spell, completion.token_ids[:-1], tops)
         yield Piece("")  # The end-of-turn token counts, but must never be resubmitted.
         return
-    yield from map(speller.spell, completion.token_ids)
+    yield from map(speller.spell, completion.token_ids, tops)
     if completion.finish_reason == "length":
         raise CutOff("the reply reached its token limit")
     if completion.finish_reason:

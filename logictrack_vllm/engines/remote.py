@@ -119,7 +119,13 @@ class RemoteConversation:
         self._messages = messages
 
     async def generate(
-        self, reply: Reply, *, grammar: str | None, max_tokens: int, seed: int | None
+        self,
+        reply: Reply,
+        *,
+        grammar: str | None,
+        max_tokens: int,
+        seed: int | None,
+        avoid: Sequence[Reply] | None = None,
     ) -> AsyncGenerator[Prefill | Piece]:
         engine = self._engine
         vllm_fields = {

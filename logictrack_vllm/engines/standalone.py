@@ -30,7 +30,8 @@ async def local_roles(
             from logictrack_vllm.engines.launch import embedded  # Only here is vLLM needed.
 
             flags = [model, *vllm_flags] if model else vllm_flags
-            local = await stack.enter_async_context(embedded(flags, settings.temperature, adapters))
+            engine = embedded(flags, settings.temperature, adapters, settings.hook)
+            local = await stack.enter_async_context(engine)
         else:
             refuse(vllm_flags)
         cast = await stack.enter_async_context(aclosing(Cast(settings)))

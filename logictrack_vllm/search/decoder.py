@@ -1,7 +1,7 @@
 """Decodes the reasoner's lines, a bounded lead ahead of their verdicts."""
 
 import random
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 
 from logictrack_vllm.audit.ledger import Ledger
@@ -56,14 +56,21 @@ class Decoder:
             raise CutOff("the line does not fit in max_tokens")
 
     async def pieces(
-        self, reply: Reply, grammar: str | None, limit: int, seeds: random.Random | None = None
+        self,
+        reply: Reply,
+        grammar: str | None,
+        limit: int,
+        seeds: random.Random | None = None,
+        avoid: Sequence[Reply] | None = None,
     ) -> AsyncGenerator[Piece]:
         """One submission. It has a seed of its own, or a retry would repeat the first attempt."""
         if limit <= 0:
             raise CutOff("no tokens are left")
         seeds = seeds or self._seeds
         seed = seeds.getrandbits(31) if seeds else None
-        stream = self.conversation.generate(reply, grammar=grammar, max_tokens=limit, seed=seed)
+        stream = self.conversation.generate(
+            reply, grammar=grammar, max_tokens=limit, seed=seed, avoid=avoid
+        )
         async with aclosing(stream):
             async for item in stream:
                 if isinstance(item, Prefill):
@@ -83,7 +90,12 @@ class Decoder:
             return await anext(lines)
 
     async def lines(
-        self, context: Context, ledger: Ledger, expect: Expect, lead: int
+        self,
+        context: Context,
+        ledger: Ledger,
+        expect: Expect,
+        lead: int,
+        avoid: Sequence[Reply] | None,
     ) -> AsyncGenerator[Line]:
         """The lines that continue `context`. Decoding goes on while the caller checks one.
 
@@ -94,7 +106,7 @@ class Decoder:
 
         async def write(emit: Callable[[Line], None]) -> None:
             written = 0
-            async with aclosing(self._cut(context, ledger, expect)) as lines:
+            async with aclosing(self._cut(context, ledger, expect, avoid=avoid)) as lines:
                 async for line in lines:
                     emit(line)
                     written += 1
@@ -109,11 +121,17 @@ class Decoder:
                 checked += 1
 
     async def _cut(
-        self, context: Context, ledger: Ledger, expect: Expect, seeds: random.Random | None = None
+        self,
+        context: Context,
+        ledger: Ledger,
+        expect: Expect,
+        seeds: random.Random | None = None,
+        avoid: Sequence[Reply] | None = None,
     ) -> AsyncGenerator[Line]:
         cutter = Cutter(self.format, ledger, context.reply)
         grammar = self.format.grammar(ledger, expect, context.steer)
-        async with aclosing(self.pieces(context.reply, grammar, self._budget, seeds)) as pieces:
+        pieces = self.pieces(context.reply, grammar, self._budget, seeds, avoid)
+        async with aclosing(pieces):
             async for piece in pieces:
                 for line in cutter.feed(piece):
                     yield line

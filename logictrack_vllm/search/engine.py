@@ -1,7 +1,7 @@
 """What the search needs of an inference engine."""
 
-from collections.abc import AsyncGenerator, Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Protocol
 
@@ -14,10 +14,14 @@ THINK_END = "</think>"
 
 @dataclass(frozen=True, slots=True)
 class Piece:
-    """Part of a reply. One that has a token id is resubmitted as that id, never re-tokenised."""
+    """Part of a reply. One that has a token id is resubmitted as that id, never re-tokenised.
+
+    `odds` has the log-probabilities of that token and of its likeliest rivals.
+    """
 
     text: str
     token: int | None = None
+    odds: Mapping[int, float] | None = field(default=None, compare=False)
 
 
 Reply = tuple[Piece, ...]
@@ -51,12 +55,21 @@ class Conversation(Protocol):
     def thinking(self) -> Thinking: ...
 
     def generate(
-        self, reply: Reply, *, grammar: str | None, max_tokens: int, seed: int | None
+        self,
+        reply: Reply,
+        *,
+        grammar: str | None,
+        max_tokens: int,
+        seed: int | None,
+        avoid: Sequence[Reply] | None = None,
     ) -> AsyncGenerator[Prefill | Piece]:
         """Continues `reply`: a `Prefill` if the engine knows it, then a `Piece` for each token.
 
         Raises `CutOff` at `max_tokens` or the end of the context, and `ModelError` on failure.
         Closing the generator aborts decoding. A remote engine may ignore the grammar, a regex.
+
+        Given `avoid`, even an empty one, an engine that has the logits hook gives pieces their
+        `odds`. It writes none of the continuations in it, which are made of such pieces.
         """
 
 

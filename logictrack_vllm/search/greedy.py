@@ -14,6 +14,7 @@ from logictrack_vllm.search.cutter import Line
 from logictrack_vllm.search.decoder import Decoder
 from logictrack_vllm.search.feedback import Coach
 from logictrack_vllm.search.offers import Offers
+from logictrack_vllm.search.refuted import Refuted
 from logictrack_vllm.search.thinking import think
 from logictrack_vllm.search.transcript import Transcript
 from logictrack_vllm.settings import Settings
@@ -45,6 +46,7 @@ class GreedySearch:
         self._steps_left = settings.step_budget
         self._loops = 0
         self._failures: list[_Failure] = []
+        self._refuted = Refuted(transcript.format.training)
         self._coach = Coach.of(transcript.format, hints=settings.hints)
         self._offers = Offers(auditor, transcript, settings)
 
@@ -67,7 +69,8 @@ class GreedySearch:
     async def _submit(self, expect: Expect) -> None:
         """Takes lines until one is not accepted. Leaving the block aborts the decoding."""
         lead = self._settings.lead if self._auditor.runs_ahead else 0
-        lines = self._decoder.lines(self._context, self._transcript.ledger, expect, lead)
+        avoid = self._refuted.to_avoid(self._context)
+        lines = self._decoder.lines(self._context, self._transcript.ledger, expect, lead, avoid)
         async with aclosing(lines):
             async for line in lines:
                 match line.content:
@@ -85,6 +88,8 @@ class GreedySearch:
 
     async def _take_step(self, line: Line, draft: Draft) -> bool:
         """Whether what was decoded after the step still stands."""
+        if self._refuted.redraws(self._context, line, draft):
+            return False
         ledger = self._transcript.ledger
         self._steps_left -= 1
         if draft.retracted:
@@ -99,7 +104,7 @@ class GreedySearch:
 
         self._failures.append(_Failure(line, draft, step, self._transcript.reject_step(step)))
         if len(self._failures) <= self._settings.retries:
-            await self._rewind_step(line, step)
+            await self._rewind_step(line, draft, step)
         else:
             best = max(self._failures, key=lambda failure: failure.step.reward or 0)
             self._transcript.reinstate(best.ticket)
@@ -119,7 +124,7 @@ class GreedySearch:
         self._transcript.reject_step(step, rewound=looping)
         if looping:
             self._loops += 1
-            await self._rewind_step(line, step)
+            await self._rewind_step(line, draft, step)
         else:
             self._context = self._context.after(line.reply, draft, step)
             self._expect = Expect.STEP_OR_ANSWER
@@ -140,11 +145,13 @@ class GreedySearch:
         self._context = self._context.after(line.reply, draft, step)
         self._expect = Expect.STEP_OR_ANSWER
         self._failures.clear()
+        self._refuted.clear()
         self._loops = 0
         self._decoder.keep(line.tokens)
         self._transcript.keep(step)
 
-    async def _rewind_step(self, line: Line, step: Step) -> None:
+    async def _rewind_step(self, line: Line, draft: Draft, step: Step) -> None:
+        self._refuted.add(self._context, line, draft, step)
         context = self._coach.after_step(self._context, line, step, self._transcript.ledger)
         attempts = len(self._failures) + self._loops
         await self._rewind(context, hint=attempts >= self._settings.retries)

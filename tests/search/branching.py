@@ -17,7 +17,7 @@ class Branching(Scripted):
         self.written = defaultdict(int)
         self._choices = {line: cycle(following) for line, following in choices.items()}
 
-    async def generate(self, reply, *, grammar, max_tokens, seed):
+    async def generate(self, reply, *, grammar, max_tokens, seed, avoid=None):
         self.submissions.append((reply, seed))
         said = [piece.text for piece in reply if not piece.text.startswith("Checker")]
         line = next(self._choices[said[-1] if said else ""])

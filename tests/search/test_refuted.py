@@ -1,0 +1,68 @@
+"""What the search asks of the logits hook."""
+
+import pytest
+
+from logictrack_vllm.audit.steps import Training
+from logictrack_vllm.search.refuted import MAX_ATTEMPTS
+from tests.scripted import Scripted, audit
+
+COOK = "S1. From P3: Mara is a cook.\n"
+COOK_AGAIN = "S2. From P1, P3: Mara is a cook.\n"
+RICH = "S1. From P3: Mara is rich.\n"
+PROOF = "S1. From P1, P3: Mara is a worker.\nS2. From P2, S1: Mara is insured.\nAnswer: True"
+
+
+def avoided(reasoner):
+    return [
+        each.avoid and ["".join(piece.text for piece in attempt) for attempt in each.avoid]
+        for each in reasoner.submissions
+    ]
+
+
+async def test_a_retry_in_place_avoids_each_refuted_step():
+    reasoner = Scripted(COOK, RICH, PROOF, training=Training.STEPS, hooked=True)
+    await audit(reasoner)
+    assert avoided(reasoner) == [[], [COOK], [COOK, RICH]]
+
+
+async def test_the_same_conclusion_from_other_lines_is_drawn_again_at_no_retry():
+    reasoner = Scripted(COOK, COOK_AGAIN, PROOF, training=Training.STEPS, hooked=True)
+    outcome = await audit(reasoner, retries=1, step_budget=3)
+    assert avoided(reasoner)[-1] == [COOK, COOK_AGAIN]
+    assert (outcome.content, len(outcome.trace.rejected)) == (PROOF, 1)
+    assert outcome.usage.discarded >= len((COOK + COOK_AGAIN).split())
+
+
+@pytest.mark.parametrize("training", [Training.NONE, Training.BACKTRACKS])
+async def test_odds_from_before_the_feedback_are_never_used(training):
+    reasoner = Scripted(COOK, COOK, PROOF, training=training, hooked=True)
+    outcome = await audit(reasoner)
+    assert avoided(reasoner) == [None, [], [COOK]]
+    assert reasoner.submissions[1].reply == reasoner.submissions[2].reply != ()
+    assert len(outcome.trace.rejected) == 1
+
+
+async def test_a_conclusion_that_does_not_follow_may_still_be_called_open():
+    reasoner = Scripted(COOK, "S1. Open: Mara is a cook.\n" + PROOF, hooked=True)
+    outcome = await audit(reasoner, lead=9)
+    assert outcome.trace.steps[0].open
+
+
+async def test_a_leap_may_come_back_with_the_lines_that_it_needs():
+    leap = "S1. From P3: Mara is a worker.\n"
+    reasoner = Scripted(leap, PROOF, training=Training.STEPS, hooked=True)
+    outcome = await audit(reasoner, citation_repair=False)
+    assert (outcome.trace.rejected[0].status, outcome.content) == ("leap", PROOF)
+
+
+async def test_without_the_hook_a_repeat_spends_a_retry():
+    outcome = await audit(Scripted(COOK, COOK, PROOF, training=Training.STEPS))
+    assert [each.text for each in outcome.trace.rejected] == ["Mara is a cook."] * 2
+
+
+async def test_a_model_that_will_say_nothing_else_is_not_asked_for_ever():
+    variants = [f"S{n}. From P3: Mara is a cook.\n" for n in range(1, 99)]
+    reasoner = Scripted(*variants, training=Training.STEPS, hooked=True)
+    outcome = await audit(reasoner, retries=1, step_budget=2)
+    assert max(len(each.avoid) for each in reasoner.submissions) == MAX_ATTEMPTS
+    assert outcome.trace.steps[0].forced
