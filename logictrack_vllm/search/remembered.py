@@ -1,10 +1,12 @@
 """A trained translator sees one sentence alone, so its reply holds for every problem."""
 
 import json
-from collections.abc import MutableMapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 
+from logictrack_vllm.audit.memo import Memo
 from logictrack_vllm.audit.model import Message, Model
 
 MAX_REPLIES = 32_768
@@ -15,7 +17,7 @@ class Remembered:
     """Implements `Model`. Requests with one `salt` share `replies`, as they share the KV cache."""
 
     model: Model
-    replies: MutableMapping[bytes, str]
+    replies: Memo[str]
     salt: str | None
 
     @property
@@ -27,9 +29,5 @@ class Remembered:
     ) -> str:
         asked = self.version, self.salt, messages, grammar, max_tokens, seed
         key = sha256(json.dumps(asked).encode()).digest()
-        if (text := self.replies.get(key)) is None:
-            text = await self.model.reply(
-                messages, grammar=grammar, max_tokens=max_tokens, seed=seed
-            )
-            self.replies[key] = text
-        return text
+        ask = partial(self.model.reply, messages, grammar=grammar, max_tokens=max_tokens, seed=seed)
+        return await self.replies.get(key, ask)

@@ -7,12 +7,12 @@ from contextlib import aclosing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from cachetools import LRUCache
-
 from logictrack_vllm.audit.chain import Chain
 from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.memo import Memo
 from logictrack_vllm.audit.methods.choice import auditor_for, format_for
 from logictrack_vllm.audit.problem import Problem
+from logictrack_vllm.audit.prose.claims import Prose
 from logictrack_vllm.audit.seam import Format, Tools
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.audit.translation.translator import PremiseCache
@@ -73,7 +73,7 @@ class Service:
         self.settings = settings
         self.pool = SolverPool(settings.solver_threads, settings.solver_timeout)
         self.cache = PremiseCache(settings.premise_cache)
-        self.translations = LRUCache[bytes, str](MAX_REPLIES)
+        self.translations = Memo[str](MAX_REPLIES)
         self.running = 0
 
     async def prepare(self, job: Job, roles: Roles) -> "Run":
@@ -82,7 +82,7 @@ class Service:
         conversation = await roles.reasoner.open(format.briefing(job.problem, job.system))
         return Run(_Audit(self, job, roles), format, conversation)
 
-    async def review(self, job: Job, roles: Roles, chain: Chain) -> tuple[Trace, Usage]:
+    async def review(self, job: Job, roles: Roles, chain: Chain | Prose) -> tuple[Trace, Usage]:
         audit = _Audit(self, job, roles)
         with audit.running() as deadline:
             ledger, format = await audit.open(), format_for(job.settings)

@@ -7,7 +7,6 @@ from logictrack_vllm.audit.translation.spelling import respell
 from logictrack_vllm.audit.translation.words import split
 from logictrack_vllm.logic.formula import Formula, FormulaError
 from logictrack_vllm.logic.parser import parse
-from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.logic.text import to_text
 
 
@@ -37,5 +36,5 @@ def admitted(formula: Formula, text: str, glossary: Glossary) -> Formula:
     # What is shown must read back as what is proved, even if a constant is called `x`.
     if parse(to_text(formula)) != formula:
         raise FormulaError("a name in it is also a variable")
-    infer_sorts([*glossary.formulas, formula])
+    glossary.check_sorts(formula)
     return formula

@@ -13,6 +13,7 @@ from logictrack_vllm.audit.translation.reviewed import phrases
 from logictrack_vllm.audit.translation.shape import Symbol, is_constant, rename, symbols
 from logictrack_vllm.audit.translation.words import parts, split, stem, stems
 from logictrack_vllm.logic.formula import Atom, Formula, Function, Node, rewrite
+from logictrack_vllm.logic.sorts import infer_sorts
 
 _EMPTY_WORDS = lexicon.LITTLE | lexicon.FINITE | lexicon.PREPOSITIONS | {"be", "non", "dr"}
 _Key = tuple[str, int]
@@ -54,25 +55,39 @@ class Glossary:
     names: Mapping[Meaning, str] = field(default_factory=dict)
     """The symbol for each meaning. A reviewed symbol also has the phrases that it stands for."""
     voices: frozenset[_Voice] = frozenset()
+    _by_text: Mapping[str, Translation] = field(default_factory=dict)
+    _first_uses: Mapping[_Key, Formula] = field(default_factory=dict)
 
     @property
     def formulas(self) -> list[Formula]:
         return [entry.formula for entry in self.translations if entry.formula is not None]
 
     def find(self, text: str) -> Translation | None:
-        wanted = _key(text)
-        return next((entry for entry in self.translations if _key(entry.text) == wanted), None)
+        return self._by_text.get(_key(text))
 
     def add(self, translation: Translation) -> Glossary:
         new: dict[Meaning, str] = {}
+        uses: dict[_Key, Formula] = {}
         voices = self.voices
         if formula := translation.formula:
             voices |= frozenset(_voices(translation.text, formula))
             spellings = phrases(translation.text, formula) if translation.reviewed else {}
             for symbol in symbols(formula):
+                uses[symbol.name, len(symbol.args)] = formula
                 new.setdefault(Meaning.of(symbol), symbol.name)
                 new.setdefault(Meaning.of(symbol, spellings.get(symbol.name)), symbol.name)
-        return Glossary((*self.translations, translation), {**new, **self.names}, voices)
+        return Glossary(
+            (*self.translations, translation),
+            {**new, **self.names},
+            voices,
+            {_key(translation.text): translation, **self._by_text},
+            {**uses, **self._first_uses},
+        )
+
+    def check_sorts(self, formula: Formula) -> None:
+        """Raises `SortError`. A clash is over one symbol, so any earlier use of it shows it."""
+        earlier = (self._first_uses.get((s.name, len(s.args))) for s in symbols(formula))
+        infer_sorts([*filter(None, earlier), formula])
 
     def homonym(self, formula: Formula, text: str) -> str | None:
         """A symbol that would stand for both "is paid" and "paid", or "is a guard" and "guards"."""

@@ -1,11 +1,11 @@
 """Sentences in, formulas out, in one vocabulary a problem."""
 
 import asyncio
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
-from cachetools import LRUCache
-
+from logictrack_vllm.audit.memo import Memo
 from logictrack_vllm.audit.model import Model
 from logictrack_vllm.audit.problem import Statement
 from logictrack_vllm.audit.translation.admission import admitted
@@ -14,29 +14,13 @@ from logictrack_vllm.audit.translation.asking import Asker
 from logictrack_vllm.audit.translation.glossary import Glossary, Translation
 from logictrack_vllm.logic.formula import Formula, FormulaError
 from logictrack_vllm.logic.pool import SolverPool
-from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.logic.text import to_text
 
 __all__ = ["Glossary", "PremiseCache", "Translation", "Translator"]
 
 Premises = tuple[tuple[Translation, ...], Glossary]
-
-
-class PremiseCache:
-    """The last `size` premise lists that were translated, shared by all requests."""
-
-    def __init__(self, size: int) -> None:
-        self._entries: LRUCache[Hashable, Premises] = LRUCache(size)
-        self.lookups = self.hits = 0
-
-    def get(self, key: Hashable) -> Premises | None:
-        self.lookups += 1
-        self.hits += key in self._entries
-        return self._entries.get(key)
-
-    def put(self, key: Hashable, premises: Premises) -> None:
-        if self._entries.maxsize and not any(entry.fault for entry in premises[0]):
-            self._entries[key] = premises
+PremiseCache = Memo[Premises]
+"""The premise lists that were last translated, shared by all requests."""
 
 
 class Translator:
@@ -67,8 +51,9 @@ class Translator:
         """One translation a premise, in order. Reviewed formulas must agree in their sorts."""
         listed = tuple((premise.text, premise.formula) for premise in premises)
         key = (listed, self._asker.model.version, self._asker.repairs, self._agreement, self._salt)
-        if cached := self._cache.get(key):
-            return cached
+        return await self._cache.get(key, partial(self._premises, premises), keep=_faultless)
+
+    async def _premises(self, premises: Sequence[Statement]) -> Premises:
         glossary, done = Glossary(), {}
         for index, premise in enumerate(premises):
             if premise.formula is not None:
@@ -81,9 +66,7 @@ class Translator:
             if premise.formula is None:
                 draft = drafts.get(premise.text)
                 done[index], glossary = await self.sentence(premise, glossary, draft)
-        result = tuple(done[index] for index in range(len(premises))), glossary
-        self._cache.put(key, result)
-        return result
+        return tuple(done[index] for index in range(len(premises))), glossary
 
     async def sentence(
         self, statement: Statement, glossary: Glossary, draft: Translation | None = None
@@ -119,6 +102,10 @@ class Translator:
         return await agreed(self._pool, first, await asyncio.gather(*draws))
 
 
+def _faultless(premises: Premises) -> bool:
+    return not any(translation.fault for translation in premises[0])
+
+
 def _joined(draft: Translation, glossary: Glossary) -> Translation:
     """A draft knows nothing of the sentences that were translated beside it."""
     if draft.formula is None:
@@ -131,7 +118,7 @@ def _joined(draft: Translation, glossary: Glossary) -> Translation:
 
 def _reviewed(text: str, formula: Formula, glossary: Glossary) -> Translation:
     try:
-        infer_sorts([*glossary.formulas, formula])
+        glossary.check_sorts(formula)
     except FormulaError as error:
         return _refused(text, formula, error)
     return Translation(text, formula, reviewed=True)
