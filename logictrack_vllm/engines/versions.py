@@ -1,19 +1,22 @@
-"""Adapters in vLLM. Each version is a private copy, which stays for as long as it is held."""
+"""Adapters in vLLM. Each version is a private copy, which stays while an alias or an answer has it.
+
+An answer holds a version by a shared lock on its folder, which every API process can see.
+"""
 
 import asyncio
+import fcntl
 import logging
 import shutil
-from collections.abc import AsyncGenerator, Callable, Iterator
-from contextlib import aclosing, contextmanager
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections import ChainMap
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping
+from contextlib import ExitStack, aclosing, asynccontextmanager
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
-from typing import Any, cast
+from tempfile import mkdtemp
+from typing import Any
 
 from vllm.config.lora import LoRAConfig
 from vllm.entrypoints.openai.chat_completion.serving import OpenAIServingChat
-from vllm.entrypoints.openai.models.serving import OpenAIServingModels
 from vllm.exceptions import VLLMNotFoundError
 from vllm.lora.request import LoRARequest
 from vllm.outputs import RequestOutput
@@ -21,37 +24,29 @@ from vllm.outputs import RequestOutput
 from logictrack_vllm.engines import backtrack, fit, lora
 from logictrack_vllm.engines.adapter import REASONER, Adapter
 from logictrack_vllm.engines.errors import EngineError
-from logictrack_vllm.engines.tuning import Tuning
+from logictrack_vllm.engines.register import FIRST_ID, Register, Version
+from logictrack_vllm.engines.shared import Shared, opened, try_lock
 
 Outputs = AsyncGenerator[RequestOutput]
 
+# Another process's abort reaches the engines by another socket than our removal does.
+_ABORT_SECONDS = 2
+
 _log = logging.getLogger(__name__)
-
-
-@dataclass(eq=False)
-class Version:
-    lora: LoRARequest
-    role: str
-    tuning: Tuning
-    holds: int = 1
-
-    @property
-    def name(self) -> str:
-        return self.lora.lora_name
 
 
 class Versions:
     """`model` is the served model as it was given, which an adapter must have been made for."""
 
-    def __init__(self, chat: OpenAIServingChat, model: str) -> None:
-        self.loaded: dict[str, Version] = {}
+    def __init__(self, chat: OpenAIServingChat, model: str, shared: Shared) -> None:
+        self.register = Register(shared.folder)
         self._chat = chat
         self._model = model
-        self._models = cast(OpenAIServingModels, chat.models)
-        self._ids: set[int] = set()
-        self._loading = asyncio.Lock()
+        self._shared = shared
         self._removals: set[asyncio.Task[None]] = set()
-        # Every route decodes through this one method.
+        # Every route looks its model up in this one table, and decodes through this one method.
+        models: Any = chat.models
+        models.lora_requests = ChainMap(models.lora_requests, _Reasoners(self.register))  # type: ignore[arg-type]
         engine = chat.engine_client
         engine.generate = partial(self._generate, engine.generate)  # type: ignore[method-assign]
 
@@ -59,39 +54,41 @@ class Versions:
     def config(self) -> LoRAConfig:
         return lora.config_of(self._chat.engine_client.vllm_config)
 
-    async def load(self, alias: str, adapter: Adapter) -> Version:
-        """The caller holds the result. Raises `ValueError` if the adapter is refused."""
+    @asynccontextmanager
+    async def loading(self, alias: str, adapter: Adapter) -> AsyncIterator[Version]:
+        """The version is held for the block. Raises `ValueError` if the adapter is refused."""
         adapter.check_base(self._model)
         name = f"{alias}@{await asyncio.to_thread(adapter.digest)}"
-        async with self._loading:
-            if version := self.loaded.get(name):
-                version.holds += 1
-                return version
-            await self._check(adapter)
-            request = await self._add(name, adapter)
-            version = self.loaded[name] = Version(request, adapter.role, adapter.tuning)
-            # A translator stays out of vLLM's table of models, so no client can ask for it.
-            if version.role == REASONER:
-                self._models.lora_requests[name] = request
-            return version
+        async with self._shared.turn("loading"):
+            with ExitStack() as holds:
+                with self.register.locked() as entries:
+                    if version := entries.versions.get(name):
+                        self.hold(version, holds)
+                if version is None:
+                    await self._check(adapter)
+                    version = await self._add(name, adapter, holds)
+                yield version
 
-    @contextmanager
-    def holding(self, version: Version | None) -> Iterator[None]:
-        if version:
-            version.holds += 1
-        try:
-            yield
-        finally:
-            self.release(version)
+    def hold(self, version: Version, holds: ExitStack) -> None:
+        """Until `holds` closes. The register must have been locked since the version was read."""
+        holds.callback(self.sweep)
+        fcntl.flock(holds.enter_context(opened(version.folder)), fcntl.LOCK_SH)
 
-    def release(self, version: Version | None) -> None:
-        if version is None:
+    def sweep(self) -> None:
+        """Unloads each version that no alias keeps and no answer holds, in any process."""
+        if not self.register.read().draining:
             return
-        version.holds -= 1
-        if not version.holds:
-            del self.loaded[version.name]
-            self._models.lora_requests.pop(version.name, None)
-            removal = asyncio.create_task(self._remove(version.lora))
+        try:
+            with self.register.changing() as entries:
+                idle = [each for each in entries.draining if not _is_held(each)]
+                for version in idle:
+                    del entries.versions[version.name]
+        except EngineError as error:  # The answer that let go of it is sound, so it must not fail.
+            _log.warning("a version stays loaded for now: %s", error)
+            return
+        for version in idle:
+            delay = _ABORT_SECONDS if self._shared.processes > 1 else 0
+            removal = asyncio.create_task(self._remove(version, delay))
             self._removals.add(removal)
             removal.add_done_callback(self._removals.discard)
 
@@ -101,19 +98,19 @@ class Versions:
         So each submission holds its version, be it from one of vLLM's own routes, or from a
         request whose client has just left.
         """
-        version = self._version_of(kw.get("lora_request"))
-        with self.holding(version):
+        with ExitStack() as holds:
+            if (request := kw.get("lora_request")) and request.lora_int_id >= FIRST_ID:
+                self._hold_requested(request, holds)
             async with aclosing(generate(*args, **kw)) as outputs:
                 async for output in outputs:
                     yield output
 
-    def _version_of(self, request: LoRARequest | None) -> Version | None:
-        if request is None or request.lora_int_id not in self._ids:
-            return None
-        version = self.loaded.get(request.lora_name)
-        if version is None or version.lora.lora_int_id != request.lora_int_id:
-            raise VLLMNotFoundError(f"The model `{request.lora_name}` was unloaded.")
-        return version
+    def _hold_requested(self, request: LoRARequest, holds: ExitStack) -> None:
+        with self.register.locked() as entries:
+            version = entries.versions.get(request.lora_name)
+            if version is None or version.id != request.lora_int_id:
+                raise VLLMNotFoundError(f"The model `{request.lora_name}` was unloaded.")
+            self.hold(version, holds)
 
     async def _check(self, adapter: Adapter) -> None:
         config = self.config
@@ -125,22 +122,27 @@ class Versions:
         backtrack.check(self._chat, adapter.tuning)
         await asyncio.to_thread(fit.check, adapter, self._chat.model_config, config)
 
-    async def _add(self, name: str, adapter: Adapter) -> LoRARequest:
+    async def _add(self, name: str, adapter: Adapter, holds: ExitStack) -> Version:
+        with self.register.changing() as entries:
+            number = entries.next_id
+            entries.next_id += 1
         try:
             folder = await asyncio.to_thread(self._copy, adapter)
         except OSError as error:
             raise EngineError(f"the adapter could not be copied: {error.strerror}", 507) from None
-        request = LoRARequest(name, self._models.lora_id_counter.inc(1), str(folder))
-        self._ids.add(request.lora_int_id)
+        version = Version(name, number, folder, adapter.role, adapter.tuning)
         try:
-            await self._chat.engine_client.add_lora(request)
-        except Exception as error:  # What a worker raises arrives as a bare `Exception`.
-            await self._remove(request)
-            raise ValueError(f"vLLM could not load {adapter.path}: {error}") from None
-        return request
+            await self._give_to_vllm(version, adapter.path)
+            with self.register.changing() as entries:
+                entries.versions[name] = version
+                self.hold(version, holds)
+        except (ValueError, EngineError):
+            await self._remove(version)
+            raise
+        return version
 
     def _copy(self, adapter: Adapter) -> Path:
-        folder = Path(mkdtemp(dir=self._store.name))
+        folder = Path(mkdtemp(prefix="adapter-", dir=self._shared.folder))
         try:
             adapter.save(folder)
         except OSError:
@@ -148,15 +150,42 @@ class Versions:
             raise
         return folder
 
-    @cached_property
-    def _store(self) -> TemporaryDirectory[str]:
-        return TemporaryDirectory(prefix="logictrack-adapters-")
-
-    async def _remove(self, request: LoRARequest) -> None:
+    async def _give_to_vllm(self, version: Version, source: Path) -> None:
+        """This reaches every rank, whichever process sends it."""
         try:
-            await self._chat.engine_client.remove_lora(  # type: ignore[attr-defined]
-                request.lora_int_id
-            )
+            await self._chat.engine_client.add_lora(version.lora)
+        except Exception as error:  # What a worker raises arrives as a bare `Exception`.
+            raise ValueError(f"vLLM could not load {source}: {error}") from None
+
+    async def _remove(self, version: Version, delay: float = 0) -> None:
+        await asyncio.sleep(delay)
+        try:
+            await self._chat.engine_client.remove_lora(version.id)  # type: ignore[attr-defined]
         except Exception as error:
-            _log.warning("vLLM could not unload %s: %s", request.lora_name, error)
-        await asyncio.to_thread(shutil.rmtree, request.lora_path, ignore_errors=True)
+            _log.warning("vLLM could not unload %s: %s", version.name, error)
+        await asyncio.to_thread(shutil.rmtree, version.folder, ignore_errors=True)
+
+
+class _Reasoners(Mapping[str, LoRARequest]):
+    """Our part of vLLM's table of models. It has no translator, so no client can ask for one."""
+
+    def __init__(self, register: Register) -> None:
+        self._register = register
+
+    def __getitem__(self, name: str) -> LoRARequest:
+        return self._now()[name].lora
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._now())
+
+    def __len__(self) -> int:
+        return len(self._now())
+
+    def _now(self) -> dict[str, Version]:
+        versions = self._register.read().versions
+        return {name: each for name, each in versions.items() if each.role == REASONER}
+
+
+def _is_held(version: Version) -> bool:
+    with opened(version.folder) as folder:
+        return not try_lock(folder)

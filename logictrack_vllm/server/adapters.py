@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,8 +14,9 @@ from vllm.entrypoints.serve.utils.api_utils import validate_json_request
 from logictrack_vllm.audit.trace import Strict
 from logictrack_vllm.engines.adapter import FILES, REASONER, TRANSLATOR, Adapter
 from logictrack_vllm.engines.adapter_client import AliasState, Listing
-from logictrack_vllm.engines.aliases import Alias, Aliases
+from logictrack_vllm.engines.aliases import Aliases
 from logictrack_vllm.engines.errors import EngineError
+from logictrack_vllm.engines.register import Alias
 from logictrack_vllm.settings import Settings, explain
 
 router = APIRouter(prefix="/v1/logictrack/adapters")
@@ -26,33 +26,17 @@ class _Put(Strict):
     path: str = Field(min_length=1)
 
 
-def check_swapping(args: Namespace, api_processes: int) -> None:
-    """Aliases live in one API process, so it must be the only one in front of the engines."""
-    balanced_outside = (
-        args.data_parallel_external_lb
-        or args.data_parallel_hybrid_lb
-        or args.data_parallel_multi_port_external_lb
-        or args.data_parallel_rank is not None
-        or args.data_parallel_start_rank is not None
-    )
-    if api_processes > 1 or balanced_outside:
-        raise ValueError(
-            "--adapters needs one API process, or aliases would differ from request to request. "
-            "Give --api-server-count 1, and leave data-parallel balancing to vLLM"
-        )
-
-
 @router.get("")
 async def list_aliases(http: Request) -> Listing:
     aliases = _aliases(http)
-    states = tuple(_state(each, aliases) for each in aliases.table.values())
+    states = tuple(_state(each, aliases) for each in aliases.register.read().aliases.values())
     return Listing(adapters=states, max_rank=aliases.versions.config.max_lora_rank)
 
 
 @router.get("/{alias}")
 async def get_alias(alias: str, http: Request) -> AliasState:
     aliases = _aliases(http)
-    return _state(aliases.get(alias), aliases)
+    return _state(aliases.register.read().alias(alias), aliases)
 
 
 @router.put("/{alias}", dependencies=[Depends(validate_json_request)])
@@ -117,7 +101,7 @@ def _refusals() -> Iterator[None]:
 
 def _state(alias: Alias, aliases: Aliases) -> AliasState:
     previous = alias.previous.name if alias.previous else None
-    own = (name for name in aliases.versions.loaded if name.startswith(f"{alias.name}@"))
+    own = (name for name in aliases.register.read().versions if name.startswith(f"{alias.name}@"))
     return AliasState(
         alias=alias.name,
         version=alias.current.name,

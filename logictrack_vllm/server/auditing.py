@@ -9,8 +9,10 @@ from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.engines.aliases import Aliases
 from logictrack_vllm.engines.cast import Cast
-from logictrack_vllm.engines.versions import Version
+from logictrack_vllm.engines.ranks import Ranks
+from logictrack_vllm.engines.register import Version
 from logictrack_vllm.search.service import Service
+from logictrack_vllm.server.census import Census
 from logictrack_vllm.server.trace_log import TraceLog
 
 
@@ -23,6 +25,8 @@ class Auditing:
     cast: Cast
     policies: Mapping[str, Problem]
     aliases: Aliases
+    ranks: Ranks
+    census: Census
     log: TraceLog | None
 
 

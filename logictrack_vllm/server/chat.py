@@ -77,20 +77,26 @@ async def chat_completion(
             return await pass_through(request, http, lineup, str(error))
         raise VLLMValidationError(str(error)) from None
     job = _job(request, problem, settings, system_prompt(body["messages"]))
-    return await _audited(request, http, job, options, lineup)
+    rank = until_sent.enter_context(auditing.ranks.pinning(http))
+    return await _audited(request, http, job, options, lineup, rank)
 
 
 @with_cancellation  # type: ignore[untyped-decorator]
 @load_aware_call  # type: ignore[untyped-decorator]
 async def _audited(
-    request: ChatCompletionRequest, http: Request, job: Job, options: Options, lineup: Lineup
+    request: ChatCompletionRequest,
+    http: Request,
+    job: Job,
+    options: Options,
+    lineup: Lineup,
+    rank: int,
 ) -> Response:
     auditing: Auditing = http.app.state.logictrack
     chat = auditing.chat
     model = chat.models.model_name(chat._maybe_get_adapters(request))
     try:
         completion = Completion(
-            await _prepare(auditing, request, http, job, lineup),
+            await _prepare(auditing, request, http, job, lineup, rank),
             partial(_finish, auditing, lineup, model, options),
             id=f"chatcmpl-{chat._base_request_id(http, request.request_id)}",
             model=model,
@@ -110,13 +116,19 @@ async def _audited(
 
 
 async def _prepare(
-    auditing: Auditing, request: ChatCompletionRequest, http: Request, job: Job, lineup: Lineup
+    auditing: Auditing,
+    request: ChatCompletionRequest,
+    http: Request,
+    job: Job,
+    lineup: Lineup,
+    rank: int,
 ) -> Run:
     if request.temperature is None:
         request.temperature = auditing.service.settings.temperature
     # vLLM's own checks of the sampling fields, now, while a 400 can still be sent.
     request.to_sampling_params(1 if job.max_tokens is None else job.max_tokens, {})
     local = LocalEngine(auditing.chat, request, http, lineup)
+    local.rank = rank
     sampling = request.model_dump(include=_REMOTE_SAMPLING, exclude_none=True)
     return await auditing.service.prepare(job, auditing.cast.roles(local, sampling, job.cache_salt))
 

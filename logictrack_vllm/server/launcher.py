@@ -10,7 +10,6 @@ from vllm.plugins import load_endpoint_plugins
 
 from logictrack_vllm.engines.adapter import Adapter
 from logictrack_vllm.engines.launch import parse_flags, starting
-from logictrack_vllm.server.adapters import check_swapping
 from logictrack_vllm.settings import Settings
 
 _PLUGIN = "logictrack"
@@ -21,10 +20,9 @@ def serve(settings: Settings, vllm_flags: Sequence[str]) -> None:
     os.environ.update(settings.as_environment())
     os.environ["VLLM_PLUGINS"] = ",".join(_allowed_plugins())
     swapping = settings.adapters is not None
-    args = parse_flags(vllm_flags, Adapter.named_in(settings), swapping=swapping)
-    if swapping:
-        # vLLM starts an API process for each data-parallel rank unless it is given a count.
-        check_swapping(args, args.api_server_count or args.data_parallel_size)
+    args = parse_flags(
+        vllm_flags, Adapter.named_in(settings), swapping=swapping, hooked=settings.hook
+    )
     # vLLM only logs a plugin that fails to load, and would then answer unaudited.
     if _PLUGIN not in (plugin.name for plugin in load_endpoint_plugins()):
         raise ValueError(

@@ -1,25 +1,35 @@
 """The `vllm.endpoint_plugins` entry. vLLM loads it when `VLLM_PLUGINS` names it."""
 
+import json
+import logging
 from argparse import Namespace
+from functools import partial
+from pathlib import Path
 
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 from starlette.datastructures import State
 from vllm.engine.protocol import EngineClient
 
-from logictrack_vllm.audit.rules.rule_set import load_policies
+from logictrack_vllm.audit.problem import Problem
+from logictrack_vllm.audit.rules.rule_set import policies_in, rule_files
 from logictrack_vllm.engines import lora
 from logictrack_vllm.engines.adapter import Adapter
 from logictrack_vllm.engines.aliases import Aliases
 from logictrack_vllm.engines.cast import Cast
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.local import chat_handler
+from logictrack_vllm.engines.ranks import Ranks
+from logictrack_vllm.engines.shared import Shared
 from logictrack_vllm.search.service import Service
 from logictrack_vllm.server import adapters, chat, review, status
 from logictrack_vllm.server.auditing import Auditing
+from logictrack_vllm.server.census import Census
 from logictrack_vllm.server.completion import error_body
 from logictrack_vllm.server.trace_log import TraceLog
 from logictrack_vllm.settings import Settings
+
+_log = logging.getLogger(__name__)
 
 
 class Plugin:
@@ -36,17 +46,32 @@ class Plugin:
         self, engine_client: EngineClient | None, state: State, args: Namespace
     ) -> None:
         settings = Settings()
-        policies = load_policies(settings.rules)
         handler = chat_handler(state)
+        config = handler.engine_client.vllm_config
+        parallel = config.parallel_config
+        shared = Shared(parallel._api_process_count, parallel._api_process_rank)
+        policies = await agreed_policies(settings.rules, shared)
         if settings.adapters:
-            config = handler.engine_client.vllm_config
             lora.config_of(config)
-            adapters.check_swapping(args, config.parallel_config._api_process_count)
-        aliases = await Aliases.start(handler, args.model, Adapter.named_in(settings))
+            if parallel.local_engines_only:
+                _log.warning("each server behind your balancer has its own aliases: swap in each")
+        aliases = await Aliases.start(handler, args.model, Adapter.named_in(settings), shared)
+        service = Service(settings)
+        census = Census(shared, partial(status.count, service))
+        await census.join()
         log = TraceLog(settings.trace_log) if settings.trace_log else None
         state.logictrack = Auditing(
-            handler, Service(settings), Cast(settings), policies, aliases, log
+            handler, service, Cast(settings), policies, aliases, Ranks(handler, shared), census, log
         )
+
+
+async def agreed_policies(rules: Path | None, shared: Shared) -> dict[str, Problem]:
+    """From the files as the first API process found them."""
+    copy = shared.folder / "rules.json"
+    async with shared.turn("rules"):
+        if not copy.exists():
+            copy.write_text(json.dumps(rule_files(rules)), encoding="utf-8")
+    return policies_in(json.loads(copy.read_bytes()))
 
 
 async def _failed(_: Request, error: EngineError) -> JSONResponse:

@@ -9,8 +9,9 @@ from vllm.entrypoints.serve.engine.protocol import ModelCard, ModelList
 from vllm.platforms import current_platform
 
 from logictrack_vllm.engines.adapter import REASONER
-from logictrack_vllm.engines.aliases import Aliases
+from logictrack_vllm.search.service import Service
 from logictrack_vllm.server.auditing import Auditing
+from logictrack_vllm.server.census import Counts
 from logictrack_vllm.settings import SERVER_SETTINGS, Settings
 
 # An operator's URL may hold a secret, as a key does, and a path is no client's business.
@@ -24,13 +25,14 @@ router = APIRouter(prefix="/v1")
 @router.get("/models")
 async def models(http: Request) -> dict[str, Any]:
     """vLLM's list, with each reasoner's alias in place of its versions and their folders."""
-    aliases: Aliases = http.app.state.logictrack.aliases
+    auditing: Auditing = http.app.state.logictrack
     served = http.app.state.openai_serving_models
     listing: ModelList = await served.show_available_models()
-    listing.data = [card for card in listing.data if card.id not in aliases.versions.loaded]
+    entries = auditing.aliases.register.read()
+    listing.data = [card for card in listing.data if card.id not in entries.versions]
     listing.data += [
         ModelCard(id=alias.name, root=alias.current.name, parent=served.model_name())
-        for alias in aliases.table.values()
+        for alias in entries.aliases.values()
         if alias.current.role == REASONER
     ]
     return listing.model_dump()
@@ -40,16 +42,22 @@ async def models(http: Request) -> dict[str, Any]:
 async def status(http: Request, totals: bool = False) -> dict[str, object]:
     """Without `totals`, every number is 0 on an idle server."""
     auditing: Auditing = http.app.state.logictrack
-    pool, cache = auditing.service.pool, auditing.service.cache
-    body: dict[str, object] = {"requests": auditing.service.running, "solver_checks": pool.busy}
-    if totals:
-        body["totals"] = {
-            "solver_checks": pool.started,
-            "solver_queue_seconds": pool.waited,
-            "premise_lookups": cache.lookups,
-            "premise_hits": cache.hits,
-        }
-    return body
+    counts = await auditing.census.total()
+    now = {"requests": counts.pop("running"), "solver_checks": counts.pop("busy")}
+    return {**now, "totals": counts} if totals else {**now}
+
+
+def count(service: Service) -> Counts:
+    """This process's share of the status."""
+    pool, cache = service.pool, service.cache
+    return {
+        "running": service.running,
+        "busy": pool.busy,
+        "solver_checks": pool.started,
+        "solver_queue_seconds": pool.waited,
+        "premise_lookups": cache.lookups,
+        "premise_hits": cache.hits,
+    }
 
 
 @router.get("/logictrack/about")

@@ -38,7 +38,7 @@ class Site:
         return self.root / "adapters"
 
     def copies(self):
-        return list(self.root.glob("logictrack-adapters-*/*"))
+        return list(self.root.glob("logictrack-*/adapter-*"))
 
 
 @pytest.fixture(scope="module")

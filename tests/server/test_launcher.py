@@ -58,8 +58,6 @@ def test_it_refuses_to_start_if_the_plugin_does_not_load(started, monkeypatch, c
         (["--translator-model", "large"], "translator_model needs translator_url"),
         (["--grpc"], "cannot audit"),
         (["--adapters", "nowhere"], "there is no folder nowhere"),
-        (["--adapters", ".", "--api-server-count", "2"], "one API process"),
-        (["--adapters", ".", "--data-parallel-size", "2"], "one API process"),
         (["--trace-log", "nowhere/traces.jsonl"], "nowhere/traces.jsonl: No such file"),
     ],
 )
@@ -81,6 +79,11 @@ def test_swapping_has_modest_defaults_that_flags_override(started, tmp_path):
     main(["serve", MODEL, "--adapters", str(tmp_path), "--max-loras=2", "--max-lora-rank=8"])
     rooms = [(args.enable_lora, args.max_loras, args.max_lora_rank) for args in started]
     assert rooms == [(True, 3, 32), (True, 2, 8)]
+
+
+def test_swapping_goes_with_several_api_processes(started, tmp_path):
+    assert main(["serve", MODEL, "--adapters", str(tmp_path), "--data-parallel-size", "2"]) == 0
+    assert started[0].data_parallel_size == 2
 
 
 def test_an_outdated_export_is_refused_before_it_loads(started, tmp_path, capsys):

@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -71,8 +72,12 @@ class RuleSet(Strict):
 
     @classmethod
     def read(cls, path: Path) -> "RuleSet":
+        return cls.from_toml(read_text(path), path)
+
+    @classmethod
+    def from_toml(cls, text: str, path: Path) -> "RuleSet":
         try:
-            return cls.model_validate(tomllib.loads(read_text(path)))
+            return cls.model_validate(tomllib.loads(text))
         except ValidationError as error:
             raise ValueError(f"{path}: {_ENTRY.sub(_counted, explain(error))}") from None
         except tomllib.TOMLDecodeError as error:
@@ -106,12 +111,22 @@ class RuleSet(Strict):
 
 def load_policies(path: Path | None) -> dict[str, Problem]:
     """The rule set in a file, or each one in a folder, under its file's name."""
+    return policies_in(rule_files(path))
+
+
+def rule_files(path: Path | None) -> dict[str, str]:
+    """The text of each file, by its path."""
     if path is None:
         return {}
     files = sorted(path.glob("[!.]*.toml")) if path.is_dir() else [path]
     if not files:
         raise ValueError(f"{path} holds no .toml file")
-    return {file.stem: _reviewed(file).as_policy(file.stem) for file in files}
+    return {str(file): read_text(file) for file in files}
+
+
+def policies_in(files: Mapping[str, str]) -> dict[str, Problem]:
+    rule_sets = {Path(path).stem: _reviewed(text, Path(path)) for path, text in files.items()}
+    return {name: rule_set.as_policy(name) for name, rule_set in rule_sets.items()}
 
 
 def _counted(entry: re.Match[str]) -> str:
@@ -120,9 +135,9 @@ def _counted(entry: re.Match[str]) -> str:
     return f"{entry[1]} {premise_id(index) if entry[1] == 'rule' else index + 1}, "
 
 
-def _reviewed(path: Path) -> RuleSet:
+def _reviewed(text: str, path: Path) -> RuleSet:
     """A formula here is trusted without the guards, so it needs a person's word."""
-    rule_set = RuleSet.read(path)
+    rule_set = RuleSet.from_toml(text, path)
     if ids := [premise_id(i) for i, rule in enumerate(rule_set.rules) if not rule.reviewed]:
         raise ValueError(f"{path}: review {', '.join(ids)}, and set `reviewed = true` on each")
     return rule_set
