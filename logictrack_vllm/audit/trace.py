@@ -5,9 +5,10 @@ from typing import Annotated, Final, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, computed_field
 
+from logictrack_vllm.audit.closure import closure
 from logictrack_vllm.audit.problem import RuleSetId, SetAside
 from logictrack_vllm.logic.english import to_english
-from logictrack_vllm.logic.formula import Formula, FormulaError
+from logictrack_vllm.logic.formula import Formula, FormulaError, Not
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.settings import Method, Search
@@ -133,6 +134,11 @@ class Step(Sentence):
     example: Scenario = ()
     counterexample: Scenario = ()
 
+    @property
+    def grounds(self) -> tuple[str, ...]:
+        """The lines that it rests on: by the solver if it was proved, and else by its own word."""
+        return self.uses if self.status.proved else self.cited
+
 
 class Rejected(Record):
     """A step or an answer that the client never saw and, if it was rewound, what that cost."""
@@ -185,7 +191,35 @@ class Trace(Record):
     budget: Budget | None = None
     adapters: dict[str, str] = Field(default_factory=dict)
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def closure(self) -> tuple[str, ...]:
+        """The ids of the premises and steps that support the answer, if a step states it."""
+        stating = [step for step in self.steps if self.states_answer(step)]
+        final = min(stating, key=_weakness, default=None)
+        grounds: dict[str, tuple[str, ...]] = {str(each.id): () for each in self.premises}
+        grounds |= {str(step.id): step.grounds for step in self.steps}
+        return closure(final.id if final else None, grounds)
+
+    def states_answer(self, step: Step) -> bool:
+        """Whether the step says what the answer does, with or without a proof."""
+        if self.answer is None or step.formula is None:
+            return False
+        if step.settles:
+            return step.settles == self.answer
+        chosen = self.claim or next((each for each in self.options if each.id == self.answer), None)
+        goal = chosen.formula if chosen else None
+        if goal is None or step.open != (self.answer == Label.UNKNOWN):
+            return False
+        if self.answer == Label.FALSE:
+            return step.formula == Not(goal) or Not(step.formula) == goal
+        return step.formula == goal
+
     @classmethod
     def not_audited(cls, reason: str) -> "Trace":
         unchecked = Status.NOT_AUDITED
         return cls(method="none", status=unchecked, answer_status=unchecked, reason=reason)
+
+
+def _weakness(step: Step) -> tuple[bool, bool]:
+    return not step.status.proved, step.status is not StepStatus.VERIFIED

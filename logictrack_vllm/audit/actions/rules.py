@@ -1,0 +1,229 @@
+"""The rules of inference, and which of them lead from some lines to a conclusion. No solver."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from enum import StrEnum, auto
+from itertools import permutations
+
+from logictrack_vllm.audit.actions.forms import (
+    canonical,
+    instances,
+    negated,
+    opened,
+    things_in,
+    truth,
+    truth_by_parts,
+)
+from logictrack_vllm.audit.citations import is_rule
+from logictrack_vllm.logic.formula import (
+    Comparison,
+    Compound,
+    Connective,
+    Formula,
+    Not,
+    Quantified,
+    Quantifier,
+    predicates,
+    walk,
+)
+
+FORALL, EXISTS = Quantifier.FORALL, Quantifier.EXISTS
+
+
+class Rule(StrEnum):
+    """docs/proof-actions.md has the schema of each."""
+
+    MODUS_PONENS = auto()
+    MODUS_TOLLENS = auto()
+    DISJUNCTIVE_SYLLOGISM = auto()
+    CONJUNCTIVE_SYLLOGISM = auto()
+    CONJUNCTION_ELIMINATION = auto()
+    EXCLUSIVE_ELIMINATION = auto()
+    BICONDITIONAL_ELIMINATION = auto()
+    DE_MORGAN = auto()
+    CONJUNCTION_INTRODUCTION = auto()
+    DISJUNCTION_INTRODUCTION = auto()
+    EXCLUSIVE_INTRODUCTION = auto()
+    IMPLICATION_INTRODUCTION = auto()
+    BICONDITIONAL_INTRODUCTION = auto()
+    HYPOTHETICAL_SYLLOGISM = auto()
+    CONTRAPOSITION = auto()
+    UNIVERSAL_INSTANTIATION = auto()
+    EXISTENTIAL_INTRODUCTION = auto()
+    EXISTENTIAL_ELIMINATION = auto()
+    ARITHMETIC = auto()
+    REITERATION = auto()
+    OPEN = auto()
+
+
+INTRODUCTIONS = {
+    Connective.AND: Rule.CONJUNCTION_INTRODUCTION,
+    Connective.OR: Rule.DISJUNCTION_INTRODUCTION,
+    Connective.XOR: Rule.EXCLUSIVE_INTRODUCTION,
+    Connective.IMPLIES: Rule.IMPLICATION_INTRODUCTION,
+    Connective.IFF: Rule.BICONDITIONAL_INTRODUCTION,
+}
+_ELIMINATIONS = {
+    Connective.AND: Rule.CONJUNCTION_ELIMINATION,
+    Connective.OR: Rule.DISJUNCTIVE_SYLLOGISM,
+    Connective.XOR: Rule.EXCLUSIVE_ELIMINATION,
+    Connective.IMPLIES: Rule.MODUS_PONENS,
+    Connective.IFF: Rule.BICONDITIONAL_ELIMINATION,
+}
+
+Release = tuple[Rule, Formula]
+
+
+def fitting(dependencies: Iterable[Formula], conclusion: Formula) -> set[Rule]:
+    """The rules whose schema the step has. All but `ARITHMETIC` thereby prove it."""
+    lines, goal = [canonical(each) for each in dependencies], canonical(conclusion)
+    rules = {Rule.REITERATION} if goal in lines else set()
+    # What holds of a new thing holds of all.
+    for each in {goal, opened(goal, FORALL)}:
+        rules.update(_fitting(lines, each))
+    if any(_has_witness([*lines, opened(line, EXISTS)], goal) for line in filter(_exists, lines)):
+        rules.add(Rule.EXISTENTIAL_ELIMINATION)
+    if not any(map(is_rule, lines)) and any(map(_compares, (*lines, goal))):
+        rules.add(Rule.ARITHMETIC)
+    return rules
+
+
+def attempted(dependencies: Iterable[Formula], conclusion: Formula) -> Rule:
+    """The rule that a step looks like, by its first dependency that is more than a fact.
+
+    Unlike `fitting`, it has a name for a wrong step too.
+    """
+    for line in dependencies:
+        match opened(canonical(line), FORALL):
+            case Compound(Connective.IMPLIES, _, result) if not _overlap(result, conclusion):
+                return Rule.MODUS_TOLLENS
+            case Compound(connective):
+                return _ELIMINATIONS[connective]
+    if isinstance(body := _unsigned(canonical(conclusion)), Compound):
+        return INTRODUCTIONS[body.connective]
+    return Rule.REITERATION
+
+
+def _fitting(given: Sequence[Formula], goal: Formula) -> Iterator[Rule]:
+    lines = _instantiated(given, goal)
+    facts = _unpacked(lines, ())
+    for line in lines:
+        for rule, released in _releases(line, facts):
+            if goal in _unpacked([released], facts):
+                yield rule
+    if isinstance(body := _unsigned(goal), Compound):
+        holds = truth_by_parts(body, facts)
+        if holds is (body is goal):
+            yield INTRODUCTIONS[body.connective]
+    if goal in lines and goal not in given:
+        yield Rule.UNIVERSAL_INSTANTIATION
+    if _exists(goal) and _is_instance(goal, facts):
+        yield Rule.EXISTENTIAL_INTRODUCTION
+    yield from _between_implications(lines, goal)
+
+
+def _releases(line: Formula, facts: Collection[Formula]) -> Iterator[Release]:
+    """What one use of the line's outermost connective gives, in the light of the facts."""
+    match line:
+        case Compound(Connective.IMPLIES, condition, result):
+            if truth(condition, facts):
+                yield Rule.MODUS_PONENS, result
+            if truth(result, facts) is False:
+                yield Rule.MODUS_TOLLENS, negated(condition)
+        case Compound(connective, left, right):
+            for one, other in ((left, right), (right, left)):
+                if released := _other_side(connective, truth(one, facts), other):
+                    yield _ELIMINATIONS[connective], released
+        case Not(Compound(Connective.AND, left, right)):
+            for one, other in ((left, right), (right, left)):
+                if truth(one, facts):
+                    yield Rule.CONJUNCTIVE_SYLLOGISM, negated(other)
+    if isinstance(line, Not) and (inward := _denial(line.body)):
+        yield Rule.DE_MORGAN, canonical(inward)
+
+
+def _other_side(connective: Connective, one: bool | None, other: Formula) -> Formula | None:
+    match connective, one:
+        case (Connective.AND, _) | (Connective.OR | Connective.XOR, False) | (Connective.IFF, True):
+            return other
+        case (Connective.XOR, True) | (Connective.IFF, False):
+            return negated(other)
+    return None
+
+
+def _denial(formula: Formula) -> Formula | None:
+    """Its negation, with the `not` moved one level in."""
+    match formula:
+        case Compound(Connective.AND, left, right):
+            return Compound(Connective.OR, Not(left), Not(right))
+        case Compound(Connective.OR, left, right):
+            return Compound(Connective.AND, Not(left), Not(right))
+        case Compound(Connective.IMPLIES, left, right):
+            return Compound(Connective.AND, left, Not(right))
+        case Compound(Connective.XOR, left, right):
+            return Compound(Connective.IFF, left, right)
+        case Compound(Connective.IFF, left, right):
+            return Compound(Connective.XOR, left, right)
+        case Quantified(quantifier, variable, body):
+            return Quantified(EXISTS if quantifier is FORALL else FORALL, variable, Not(body))
+    return None
+
+
+def _unpacked(lines: Iterable[Formula], facts: Collection[Formula]) -> set[Formula]:
+    """The lines, and each part of them that the facts set free."""
+    found: set[Formula] = set()
+    pending = list(lines)
+    while pending:
+        if (line := pending.pop()) not in found:
+            found.add(line)
+            pending += [released for _, released in _releases(line, facts)]
+    return found
+
+
+def _between_implications(lines: Iterable[Formula], goal: Formula) -> Iterator[Rule]:
+    if not (wanted := _sides(goal)):
+        return
+    start, end = wanted
+    links = {sides for line in lines if (sides := _sides(line))}
+    if (negated(end), negated(start)) in links:
+        yield Rule.CONTRAPOSITION
+    if any(one == (start, other[0]) and other[1] == end for one, other in permutations(links, 2)):
+        yield Rule.HYPOTHETICAL_SYLLOGISM
+
+
+def _has_witness(given: Sequence[Formula], goal: Formula) -> bool:
+    """Whether the goal holds of something after one use of each line."""
+    lines = _instantiated(given, goal)
+    return _exists(goal) and _is_instance(goal, _unpacked(lines, _unpacked(lines, ())))
+
+
+def _is_instance(goal: Formula, facts: Collection[Formula]) -> bool:
+    _, *cases = instances(goal, EXISTS, things_in(sorted(facts, key=repr)))
+    return any(truth(case, facts) for case in cases)
+
+
+def _instantiated(lines: Sequence[Formula], goal: Formula) -> list[Formula]:
+    things = things_in([goal, *lines])
+    return [instance for line in lines for instance in instances(line, FORALL, things)]
+
+
+def _sides(formula: Formula) -> tuple[Formula, Formula] | None:
+    match formula:
+        case Compound(Connective.IMPLIES, condition, result):
+            return condition, result
+    return None
+
+
+def _unsigned(formula: Formula) -> Formula:
+    return formula.body if isinstance(formula, Not) else formula
+
+
+def _exists(formula: Formula) -> bool:
+    return isinstance(formula, Quantified) and formula.quantifier is EXISTS
+
+
+def _compares(formula: Formula) -> bool:
+    return any(isinstance(node, Comparison) for node in walk(formula))
+
+
+def _overlap(one: Formula, other: Formula) -> bool:
+    return not predicates(one).isdisjoint(predicates(other))

@@ -1,0 +1,3 @@
+from tests.logic.conftest import pool
+
+__all__ = ["pool"]
