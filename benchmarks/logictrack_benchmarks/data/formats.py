@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from logictrack_benchmarks.data.chains import ChainedRow, read_chain
 from logictrack_benchmarks.data.parts import (
     IS_IT_TRUE,
     digest,
@@ -89,7 +90,8 @@ def proverqa(name: str, record: Record) -> Row:
     formulas = [formula for premise in premises if (formula := known.get(premise))]
     logic = gold_logic(premises, formulas, tidy(claim), record.get("conclusion_fol"))
     key = f"{record.path.stem}_{record.text('id')}"  # Ids restart in each file.
-    return _judgement(name, key, premises, claim, record.text("answer"), logic)
+    row = _judgement(name, key, premises, claim, record.text("answer"), logic)
+    return ChainedRow(**vars(row), chain=read_chain(record.get("reasoning") or ""))
 
 
 def qasc(name: str, record: Record) -> Row:
