@@ -35,6 +35,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--limit", type=positive, metavar="N", help="rows of each benchmark (default: all)")
     add("--seed", type=int, default=0, help="for the split, the rows and the sampling")
     add(
+        "--samples",
+        type=positive,
+        default=1,
+        metavar="K",
+        help="answers to each row, for Avg@K and Pass@K (default: %(default)s)",
+    )
+    add(
         "--arms",
         default=",".join(DEFAULT_ARMS),
         help="methods with switches, such as paper+beam, ledger+mcts or paper+fidelity "
@@ -74,7 +81,9 @@ def run(args: argparse.Namespace) -> int:
         return 0
 
     arms = {arm.name: arm for arm in (Arm.named(name.strip()) for name in args.arms.split(","))}
-    plan = Plan(_rows(args), list(arms.values()), args.split, args.seed, args.concurrency)
+    plan = Plan(
+        _rows(args), list(arms.values()), args.split, args.seed, args.concurrency, args.samples
+    )
     folder = Folder(args.out or Path("runs/eval"))
     with folder.writing(), ExitStack() as stack:
         urls, model = args.url, args.model

@@ -25,6 +25,7 @@ class Plan:
     split: str
     seed: int
     concurrency: int
+    samples: int = 1
 
 
 async def evaluate(
@@ -42,7 +43,7 @@ async def evaluate(
                 raise ValueError(f"the servers differ: on the first, {change}")
         wanted = Manifest(seed=plan.seed, split=plan.split, salt=token_hex(8), setup=setup)
         runner = Runner(folder, folder.begin(wanted), servers, plan.concurrency)
-        await runner.run(plan.rows, plan.arms)
+        await runner.run(plan.rows, plan.arms, plan.samples)
         return runner.failures
 
 

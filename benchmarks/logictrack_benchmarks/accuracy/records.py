@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from logictrack_benchmarks.gold import Backtracks, GoldCheck
 from logictrack_vllm.audit.trace import Record, Trace
@@ -41,13 +41,14 @@ class Key(NamedTuple):
     row: str
     arm: str
     phase: Phase
+    sample: int = 0
 
 
 class Result(Record):
     """One request. `prediction` and `gold` are in the benchmark's words.
 
     `digest` tells whether the row is still the one that was asked, and `tokens` counts all that
-    any model decoded.
+    any model decoded. `reference_steps` is the length of the row's gold proof, if it has one.
     """
 
     version: Literal[1] = 1
@@ -55,8 +56,10 @@ class Result(Record):
     row: str
     arm: str
     phase: Phase
+    sample: NonNegativeInt = 0
     digest: str
     gold: str
+    reference_steps: PositiveInt | None = None
     prediction: str | None
     content: str
     tokens: int
@@ -68,4 +71,4 @@ class Result(Record):
 
     @property
     def key(self) -> Key:
-        return Key(self.benchmark, self.row, self.arm, self.phase)
+        return Key(self.benchmark, self.row, self.arm, self.phase, self.sample)

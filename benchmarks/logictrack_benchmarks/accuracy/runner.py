@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 
 import openai
 from rich.console import Console
@@ -33,9 +34,12 @@ class Runner:
         columns = *Progress.get_default_columns(), MofNCompleteColumn()
         self._progress = Progress(*columns, console=Console(stderr=True))
 
-    async def run(self, rows: Sequence[Row], arms: Sequence[Arm]) -> None:
+    async def run(self, rows: Sequence[Row], arms: Sequence[Arm], samples: int = 1) -> None:
         """One arm at a time, so that no arm's seconds depend on another's load."""
-        answers = {arm.name: [Task(row, arm) for row in rows] for arm in arms}
+        answers = {
+            arm.name: [Task(row, arm, sample) for sample in range(samples) for row in rows]
+            for arm in arms
+        }
         for task in (task for tasks in answers.values() for task in tasks):
             if task.key in self._done and self._done[task.key][0] != task.digest:
                 row = f"row {task.row.id} of {task.row.benchmark}"
@@ -45,7 +49,7 @@ class Runner:
                 await self._stage(name, tasks, pool)
             for arm in (arm for arm in arms if arm.is_scored_afterwards):
                 answered = (task for task in answers[arm.name] if task.key in self._done)
-                audits = [Task(task.row, arm, self._done[task.key][1]) for task in answered]
+                audits = [replace(task, chain=self._done[task.key][1]) for task in answered]
                 await self._stage(f"auditing {arm.name}", audits, pool)
 
     async def _stage(self, name: str, tasks: Sequence[Task], pool: SolverPool) -> None:

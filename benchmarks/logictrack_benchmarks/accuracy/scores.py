@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import count, takewhile
 
 from logictrack_benchmarks.accuracy.arms import Arm
 from logictrack_benchmarks.accuracy.folder import Folder
 from logictrack_benchmarks.accuracy.metrics import Chain
+from logictrack_benchmarks.accuracy.proofs import Proof
 from logictrack_benchmarks.accuracy.records import Key, Manifest, Result
 from logictrack_benchmarks.gold import Backtracks, GoldCheck
 from logictrack_vllm.audit.trace import Status, StepStatus
@@ -14,7 +16,10 @@ from logictrack_vllm.audit.trace import Status, StepStatus
 
 @dataclass(frozen=True)
 class Score:
-    """`vouched` is the answer if it was verified, or by method `paper` if all its steps were."""
+    """`vouched` is the answer if it was verified, or by method `paper` if all its steps were.
+
+    It is a row's first sample. `later` has the others, for the metrics that count them.
+    """
 
     chain: Chain
     status: Status
@@ -24,6 +29,8 @@ class Score:
     seconds: float
     ran_out: bool
     backtracks: Backtracks | None
+    proof: Proof | None
+    later: tuple["Score", ...] = ()
 
     @classmethod
     def of(cls, result: Result) -> "Score":
@@ -38,7 +45,12 @@ class Score:
         )
         vouched = trace.answer if Status.VERIFIED in (trace.status, trace.answer_status) else None
         cost = result.tokens, result.seconds, trace.budget is not None
-        return cls(chain, trace.status, vouched, result.gold_check, *cost, result.backtracks)
+        proof = Proof.of(trace, result.reference_steps)
+        return cls(chain, trace.status, vouched, result.gold_check, *cost, result.backtracks, proof)
+
+    @property
+    def samples(self) -> tuple["Score", ...]:
+        return self, *self.later
 
     def audited(self, audit: "Score") -> "Score":
         """An arm keeps its own answer, cost and backtracks, and takes the verdicts on its steps."""
@@ -48,6 +60,7 @@ class Score:
             status=audit.status,
             vouched=audit.vouched,
             gold_check=audit.gold_check,
+            proof=audit.proof,
         )
 
 
@@ -100,10 +113,16 @@ class Scores:
 
 
 def _finished(scores: dict[Key, Score]) -> Iterator[tuple[tuple[str, str, str], Score]]:
-    for key, score in scores.items():
-        if key.phase == "audit":
-            continue
-        if not Arm.named(key.arm).is_scored_afterwards:
-            yield key[:3], score
-        elif audit := scores.get(key._replace(phase="audit")):
-            yield key[:3], score.audited(audit)
+    for key in scores:
+        if key.phase == "answer" and key.sample == 0:
+            each = (_scored(scores, key._replace(sample=number)) for number in count())
+            if samples := tuple(filter(None, takewhile(bool, each))):
+                yield key[:3], replace(samples[0], later=samples[1:])
+
+
+def _scored(scores: dict[Key, Score], key: Key) -> Score | None:
+    score = scores.get(key)
+    if score is None or not Arm.named(key.arm).is_scored_afterwards:
+        return score
+    audit = scores.get(key._replace(phase="audit"))
+    return score.audited(audit) if audit else None

@@ -7,7 +7,9 @@ from statistics import fmean
 
 from logictrack_benchmarks.accuracy.arms import Arm
 from logictrack_benchmarks.accuracy.metrics import Estimate, Flips, metrics
+from logictrack_benchmarks.accuracy.proofs import average_at_k, pass_at_k
 from logictrack_benchmarks.accuracy.scores import Scores, Table
+from logictrack_vllm.audit.actions.grades import Rates
 from logictrack_vllm.audit.trace import Status
 
 Cells = dict[str, object]
@@ -67,6 +69,34 @@ def _gold(arm: Arm, table: Table) -> Cells:
     }
 
 
+def _samples(arm: Arm, table: Table) -> Cells:
+    if (k := _shared_samples(table)) == 1:
+        return {}
+    rows = [[each.chain.right for each in score.samples[:k]] for score in table[arm.name]]
+    return {"k": k, "Avg@k": _percent(average_at_k(rows)), "Pass@k": _percent(pass_at_k(rows))}
+
+
+def _proofs(arm: Arm, table: Table) -> Cells:
+    k = _shared_samples(table)
+    proofs = [each.proof for score in table[arm.name] for each in score.samples[:k] if each.proof]
+    if not (proofs and arm.reasons):
+        return {}
+    grades = [grade for proof in proofs for grade in proof.grades]
+    rates = Rates.of(grades)
+    deviations = [proof.deviation for proof in proofs if proof.deviation is not None]
+    return {
+        "Eligible steps": f"{rates.eligible} of {len(grades)}",
+        "FVR": f"{100 * rates.fvr:.1f}",
+        "RVR": f"{100 * rates.rvr:.1f}",
+        "RGD": f"{fmean(deviations):.2f} (n = {len(deviations)})" if deviations else "–",
+    }
+
+
+def _shared_samples(table: Table) -> int:
+    """How many samples every row of every arm has."""
+    return min((len(score.samples) for scores in table.values() for score in scores), default=1)
+
+
 def _backtracks(arm: Arm, table: Table) -> Cells:
     counts = [score.backtracks for score in table[arm.name] if score.backtracks]
     if not (retracted := sum(each.retracted for each in counts)):
@@ -103,6 +133,16 @@ _SECTIONS: dict[str, tuple[str, Callable[[Arm, Table], Cells]]] = {
         "Per cent, with 95% intervals: outcome accuracy, verified ratio, unverified ratio, "
         "verified utility and verification-weighted accuracy.",
         _metrics,
+    ),
+    "Several samples": (
+        "Per cent: the samples that are right, and the rows with a right one among their k. "
+        "Other tables count a row's first sample alone, except the next.",
+        _samples,
+    ),
+    "Proofs": (
+        "Per cent of eligible steps that follow from the lines they cite (FVR), and do so by one "
+        "rule (RVR). RGD is 0 where the answer rests on as many steps as the gold proof has.",
+        _proofs,
     ),
     "Flips against BASE": ("On the same rows. p is from McNemar's exact test.", _flips),
     "Verified against gold logic": (

@@ -9,6 +9,7 @@ from logictrack_benchmarks.accuracy.arms import Arm
 from logictrack_benchmarks.accuracy.client import Reply, Server
 from logictrack_benchmarks.accuracy.grading import predicted, solved
 from logictrack_benchmarks.accuracy.records import Key, Manifest, Phase, Result
+from logictrack_benchmarks.data.chains import reference_steps
 from logictrack_benchmarks.row import Row
 from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
 from logictrack_vllm.audit.methods.paper.format import PaperFormat
@@ -23,12 +24,13 @@ class Task:
 
     row: Row
     arm: Arm
+    sample: int = 0
     chain: str | None = None
 
     @property
     def key(self) -> Key:
         phase: Phase = "answer" if self.chain is None else "audit"
-        return Key(self.row.benchmark, self.row.id, self.arm.name, phase)
+        return Key(self.row.benchmark, self.row.id, self.arm.name, phase, self.sample)
 
     @property
     def digest(self) -> str:
@@ -45,6 +47,7 @@ class Task:
             **self.key._asdict(),
             digest=self.digest,
             gold=row.gold,
+            reference_steps=reference_steps(row),
             prediction=prediction,
             content=reply.content,
             tokens=reply.tokens,
@@ -60,11 +63,12 @@ class Task:
         row, arm = self.row, self.arm
         if self.chain is not None:
             return await server.audit(row, self.chain, arm.format, _hash(run.salt, arm.format))
-        salt = _hash(run.salt, arm.name)
+        salt = _hash(run.salt, arm.name, self.sample)
         if not arm.reasons:
             return await server.audit(row, "", "ledger", salt)
         # Arms share a row's seed, so that they part ways only where an audit steps in.
         seed = int(_hash(run.seed, row.benchmark, row.id)[:7], 16)
+        seed = int(_hash(seed, self.sample)[:7], 16) if self.sample else seed
         return await server.answer(row, arm.fields, seed, salt)
 
 
