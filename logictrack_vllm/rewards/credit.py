@@ -1,0 +1,82 @@
+"""What each verdict of a trace is worth paying for."""
+
+from logictrack_vllm.audit.closure import closure
+from logictrack_vllm.audit.ledger import lines_of, name_gap
+from logictrack_vllm.audit.trace import Label, Rejected, Status, Step, StepStatus, Trace
+from logictrack_vllm.audit.translation.shape import AND, members
+from logictrack_vllm.rewards.grounds import Grounded
+from logictrack_vllm.rewards.scores import Credit
+from logictrack_vllm.rewards.similarity import same_words
+
+
+def as_written(trace: Trace) -> list[Step | Rejected]:
+    """The steps of a finished chain's trace, with the dropped ones back in their places."""
+    placed: list[tuple[int, Step | Rejected]] = [(each.position, each) for each in trace.rejected]
+    return [step for _, step in sorted([*placed, *enumerate(trace.steps, 1)], key=lambda p: p[0])]
+
+
+def untranslated(trace: Trace) -> str | None:
+    """What of the problem itself the solver cannot see."""
+    goals = (trace.claim,) if trace.claim else trace.options
+    if not goals:
+        return "an open question has no proof that a step could serve"
+    unseen = any(goal.formula is None for goal in goals)
+    return name_gap(trace.premises) or ("the question could not be translated" if unseen else None)
+
+
+def credit_of(step: Step | Rejected, grounds: Grounded, trace: Trace, gold: str | None) -> Credit:
+    """For the step alone, before it is known whether the proof needs it."""
+    if step.status is StepStatus.ERROR:
+        return Credit.UNJUDGED
+    if isinstance(step, Rejected) or _restates(step, trace):
+        return Credit.RESTATED
+    if grounds.circular:
+        return Credit.PRESUMED
+    if step.status is StepStatus.CONDITIONAL and not step.open and _needs_all(step, grounds):
+        return Credit.ASSUMED
+    if grounds.draft.assumptions and step.status is not StepStatus.UNDECIDED:
+        return Credit.PRESUMED
+    match step.status:
+        case StepStatus.VERIFIED:
+            return Credit.PROVED
+        case StepStatus.UNTRANSLATABLE if not untranslated(trace):
+            return Credit.UNREADABLE
+        case StepStatus.UNSUPPORTED | StepStatus.CONTRADICTED | StepStatus.LEAP:
+            return Credit.WRONG
+    return _doubtful_open(step, trace, gold) if step.open else Credit.UNJUDGED
+
+
+def proof(trace: Trace) -> set[str]:
+    """The closure, if it is a proof. A step that has none could cite any padding into it."""
+    lines = set(trace.closure)
+    return lines if all(step.status.proved for step in trace.steps if step.id in lines) else set()
+
+
+def cited_by_the_last(trace: Trace) -> set[str]:
+    """The last step and those that it rests on. It stands in for a proof that we could not see."""
+    if not trace.steps or not trace.answer_text or trace.answer_status is Status.REFUTED:
+        return set()
+    return set(closure(trace.steps[-1].id, {str(step.id): step.grounds for step in trace.steps}))
+
+
+def _doubtful_open(step: Step, trace: Trace, gold: str | None) -> Credit:
+    """A mistranslation may be all that leaves it open. Often it is worth nothing either way."""
+    if step.formula and not step.settles and not trace.states_answer(step):
+        return Credit.IDLE
+    return Credit.UNJUDGED if gold in (None, Label.UNKNOWN) else Credit.WRONG
+
+
+def _needs_all(step: Step, grounds: Grounded) -> bool:
+    return set(grounds.draft.assumptions) <= {each.text for each in step.assumptions}
+
+
+def _restates(step: Step, trace: Trace) -> bool:
+    """What the audit lets by: known lines joined by "and", and a premise that has no formula."""
+    if step.settles or step.open:
+        return False
+    if step.formula is None:
+        return any(same_words(step.text, each.text) for each in trace.premises)
+    lines = lines_of((*trace.premises, *trace.steps))
+    used = {part for name in step.uses if name in lines for part in members(lines[name], AND)}
+    is_option = any(option.formula == step.formula for option in trace.options)
+    return step.status.proved and not is_option and set(members(step.formula, AND)) == used

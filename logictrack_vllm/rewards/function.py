@@ -1,0 +1,159 @@
+"""The reward function, in TRL's signature."""
+
+import asyncio
+import logging
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing, asynccontextmanager
+from typing import Any
+
+from pydantic import HttpUrl, ValidationError
+
+from logictrack_vllm.audit.chain import Chain
+from logictrack_vllm.audit.model import ModelError
+from logictrack_vllm.audit.problem import Problem
+from logictrack_vllm.engines.cast import Cast
+from logictrack_vllm.engines.remote import connect_to_server
+from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.rewards.columns import (
+    GOLD_COLUMN,
+    PROBLEM_COLUMNS,
+    Chat,
+    gold_in,
+    problem_in,
+    text_of,
+)
+from logictrack_vllm.rewards.grounds import grounded
+from logictrack_vllm.rewards.local import Audit, Local
+from logictrack_vllm.rewards.scores import ChainScore, Rollout
+from logictrack_vllm.rewards.scoring import Scoring
+from logictrack_vllm.rewards.served import Served
+from logictrack_vllm.rewards.similarity import EMBEDDER
+from logictrack_vllm.rewards.written import read_written
+from logictrack_vllm.search.relay import together
+from logictrack_vllm.settings import Settings, explain
+
+PROBLEMS_AT_ONCE = 8
+
+_log = logging.getLogger(__name__)
+
+
+class LogicReward:
+    """LogicScore from 0 to 1, or None where we failed. A faulty row raises `ValueError`.
+
+    Sentences are translated by a LogicTrack `server`, or by the model at `translator_url`, which
+    is one of the `settings`. With neither, the rows must have formulas. `refine` has premises
+    proposed for a step that lacks them, and `assumed` is what a step earns that rests on any.
+
+    It keeps nothing between calls, so any thread may call it, and it can be pickled.
+    """
+
+    def __init__(
+        self,
+        server: str | None = None,
+        *,
+        label_free: bool = False,
+        assumed: float = 0.0,
+        refine: bool = False,
+        embedder: str = EMBEDDER,
+        **settings: Any,
+    ) -> None:
+        try:
+            self._server = server and str(HttpUrl(server))
+            self._settings = Settings(**settings | {"method": "ledger", "search": "greedy"})
+        except ValidationError as error:
+            raise ValueError(explain(error)) from None
+        if not 0 <= assumed <= 1:
+            raise ValueError(f"assumed must be from 0 to 1, not {assumed}")
+        if server and "translator_url" in settings:
+            raise ValueError("give a server or a translator_url, not both")
+        if server and refine:
+            raise ValueError("refine needs a translator_url, whose model proposes the premises")
+        if self._settings.translator_adapter and not server:
+            raise ValueError("translator_adapter runs in vLLM: serve it, and name that server")
+        if (assumed or refine) and not (server or self._settings.translator_url):
+            raise ValueError("assumed and refine need a judge: name a server or a translator_url")
+        self._label_free = label_free
+        self._refine = refine
+        self._scoring = Scoring(assumed, embedder)
+
+    def __call__(
+        self, prompts: Sequence[Chat] = (), completions: Sequence[Chat] = (), **columns: Any
+    ) -> list[float | None]:
+        return [each.score for each in self.scores(prompts, completions, **columns)]
+
+    def scores(
+        self, prompts: Sequence[Chat] = (), completions: Sequence[Chat] = (), **columns: Any
+    ) -> list[ChainScore]:
+        """The same, with each step's score and span, and the trace."""
+        rollouts = self._rollouts(completions, columns | {"prompt": prompts or None})
+        # On a thread of its own, since the caller's may be running a loop, as a notebook's is.
+        with ThreadPoolExecutor(1) as thread:
+            scores = thread.submit(asyncio.run, self.score(rollouts)).result()
+        for fault, count in Counter(each.fault for each in scores if each.fault).most_common(3):
+            _log.warning("%d of %d completions have no reward: %s", count, len(scores), fault)
+        return scores
+
+    async def score(self, rollouts: Sequence[Rollout]) -> list[ChainScore]:
+        """Rollouts on one problem share its translation, so their scores can be compared."""
+        groups = defaultdict[Problem, list[Rollout]](list)
+        for each in rollouts:
+            groups[each.problem].append(each)
+        turns = asyncio.Semaphore(PROBLEMS_AT_ONCE)
+        async with self._auditing() as auditing:
+            scored = await together(self._group(auditing, each, turns) for each in groups.values())
+        waiting = dict(zip(groups, map(iter, scored), strict=True))
+        return [next(waiting[each.problem]) for each in rollouts]
+
+    def _rollouts(self, completions: Sequence[Chat], columns: dict[str, Any]) -> list[Rollout]:
+        names = ("prompt", *PROBLEM_COLUMNS, GOLD_COLUMN)
+        given = {name: columns[name] for name in names if columns.get(name) is not None}
+        for name, column in given.items():
+            if isinstance(column, str) or len(column) != len(completions):
+                raise ValueError(f"{name} must have one entry for each completion")
+        rollouts = []
+        for index, completion in enumerate(completions):
+            row = {name: column[index] for name, column in given.items()}
+            try:
+                problem = problem_in(row)
+                gold = None if self._label_free else gold_in(row, problem)
+            except ValueError as error:
+                raise ValueError(f"the row of completion {index}: {error}") from None
+            rollouts.append(Rollout(problem, text_of(completion), gold))
+        return rollouts
+
+    @asynccontextmanager
+    async def _auditing(self) -> AsyncIterator[Local | Served]:
+        settings = self._settings
+        if self._server:
+            async with connect_to_server(self._server, settings.time_budget) as client:
+                yield Served(client)
+            return
+        # The completions are written already, but a cast must have a reasoner.
+        unused = {"reasoner_url": settings.translator_url}
+        async with aclosing(Cast(settings.model_copy(update=unused))) as cast:
+            roles = cast.roles(None, {}) if settings.translator_url else None
+            with SolverPool(settings.solver_threads, settings.solver_timeout) as pool:
+                yield Local(pool, settings, roles, self._refine)
+
+    async def _group(
+        self, auditing: Local | Served, rollouts: list[Rollout], turns: asyncio.Semaphore
+    ) -> list[ChainScore]:
+        async with turns:
+            try:
+                audit = await auditing.open(rollouts[0].problem)
+            except ModelError as error:
+                return [ChainScore(fault=str(error))] * len(rollouts)
+            return await together(self._chain(audit, each) for each in rollouts)
+
+    async def _chain(self, audit: Audit, rollout: Rollout) -> ChainScore:
+        written = read_written(rollout.text, rollout.problem, self._settings.step_budget)
+        drafts = grounded(rollout.problem, written.drafts.values(), self._scoring.embedder)
+        try:
+            # The embedder must not hold up the loop, on which time-outs are running.
+            grounds = await asyncio.to_thread(list, drafts)
+            trace = await audit(Chain(tuple(each.draft for each in grounds), written.answer))
+            return await asyncio.to_thread(self._scoring.chain, rollout, written, grounds, trace)
+        except ModelError as error:
+            return ChainScore(fault=str(error))

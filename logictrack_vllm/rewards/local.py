@@ -1,0 +1,81 @@
+"""Audits in this process, with a remote translator or with none."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from logictrack_vllm.audit.chain import Chain
+from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
+from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
+from logictrack_vllm.audit.problem import Problem, ProblemError
+from logictrack_vllm.audit.proposals import Outcome, Proposer
+from logictrack_vllm.audit.seam import Tools
+from logictrack_vllm.audit.steps import Draft
+from logictrack_vllm.audit.trace import Step, StepStatus, Trace
+from logictrack_vllm.audit.translation.translator import PremiseCache
+from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.rewards.facts import Facts, Refusal
+from logictrack_vllm.search.replies import Replies
+from logictrack_vllm.search.review import review
+from logictrack_vllm.search.service import Roles
+from logictrack_vllm.search.transcript import Transcript
+from logictrack_vllm.settings import Settings
+
+Audit = Callable[[Chain], Awaitable[Trace]]
+"""For the chains on one problem, whose premises are translated by then."""
+
+
+@dataclass(frozen=True)
+class Local:
+    """With no `roles` there is no model, and the problem must bring its formulas."""
+
+    pool: SolverPool
+    settings: Settings
+    roles: Roles | None
+    refine: bool
+
+    async def open(self, problem: Problem) -> Audit:
+        tools = self._tools(problem)
+        auditor = _Refining(tools, problem) if self.refine else LedgerAuditor(tools)
+        ledger = await auditor.open(problem)
+
+        async def audit(chain: Chain) -> Trace:
+            settings = self.settings
+            transcript = Transcript(problem, ledger, settings, LedgerFormat(), (), lambda _: None)
+            deadline = asyncio.get_running_loop().time() + settings.time_budget
+            return await review(chain, auditor.fork(), transcript, deadline)
+
+        return audit
+
+    def _tools(self, problem: Problem) -> Tools:
+        cache = PremiseCache(0)
+        if self.roles:
+            translator, judge = Replies(self.roles.translator), Replies(self.roles.judge)
+            return Tools(self.pool, translator, judge, self.settings, cache)
+        for each in (*problem.premises, *problem.goals):
+            if each.formula is None:
+                raise ProblemError(
+                    f'"{each.text}" has no formula. Give each premise and the claim as '
+                    '{"text": ..., "formula": ...}, or name a server or a translator_url'
+                )
+        settings = self.settings.model_copy(update={"repairs": 0, "strict": 1})
+        return Tools(self.pool, Facts(problem), Refusal(), settings, cache)
+
+
+class _Refining(LedgerAuditor):
+    """LogicReward's refinement: a step that does not follow is tried with proposed premises."""
+
+    def __init__(self, tools: Tools, problem: Problem) -> None:
+        super().__init__(tools)
+        self._problem = problem
+
+    async def step(self, ledger: Ledger, draft: Draft) -> Step:
+        step = await super().step(ledger, draft)
+        if draft.assumptions:
+            return step
+        found = await Proposer(self._tools, self, self._problem).support(ledger, step)
+        faults = (each.reason for each in found.proposals if each.outcome is Outcome.ERROR)
+        if not found.step.status.proved and (fault := found.fault or next(faults, None)):
+            return step.model_copy(update={"status": StepStatus.ERROR, "reason": fault})
+        return found.step

@@ -1,0 +1,104 @@
+"""What is scored, and what it scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from statistics import fmean
+from typing import NamedTuple
+
+from logictrack_vllm.audit.problem import Problem
+from logictrack_vllm.audit.trace import Status, Trace
+
+
+class Span(NamedTuple):
+    """Characters of a completion, as in `text[start:end]`."""
+
+    start: int
+    end: int
+
+
+class Token(NamedTuple):
+    """In bytes, since a token may end within a character."""
+
+    content: bytes
+    logprob: float
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """A model's `text` on a problem. With no `gold` answer, only its reasoning is scored."""
+
+    problem: Problem
+    text: str
+    gold: str | None = None
+    tokens: Sequence[Token] = ()
+
+
+class Credit(StrEnum):
+    """Why a step scores what it does."""
+
+    PROVED = "proved"
+    ASSUMED = "assumed"
+    """It follows with premises that the judge accepted."""
+    CONFIDENCE = "confidence"
+    """The solver has no verdict, so the writer's own confidence stands in. It is no proof."""
+    IDLE = "idle"
+    RESTATED = "restated"
+    PRESUMED = "presumed"
+    """It states an assumption that was refused or is not needed, or rests on its own conclusion."""
+    WRONG = "wrong"
+    UNREADABLE = "unreadable"
+    """Not a step, or a sentence that could not be translated though the problem could."""
+    UNJUDGED = "unjudged"
+    """Our failure or our limit."""
+
+
+@dataclass(frozen=True)
+class StepScore:
+    """`premise` and `logic` are the two validities. `id` is the step's in the trace, if there."""
+
+    span: Span
+    credit: Credit
+    premise: float | None = 0.0
+    logic: float | None = 0.0
+    id: str | None = None
+
+    @property
+    def score(self) -> float | None:
+        if self.premise is None or self.logic is None:
+            return None
+        return (self.premise + self.logic) / 2
+
+
+@dataclass(frozen=True)
+class ChainScore:
+    """`outcome` is None with no gold answer. `fault` is our failure, which leaves no score."""
+
+    steps: tuple[StepScore, ...] = ()
+    answer: Span | None = None
+    outcome: float | None = None
+    trace: Trace | None = None
+    fault: str | None = None
+
+    @property
+    def reasoning(self) -> float | None:
+        """The mean of the steps' scores, so each line that earns nothing lowers it."""
+        return None if self.fault else fmean([step.score or 0 for step in self.steps] or [0])
+
+    @property
+    def score(self) -> float | None:
+        """LogicScore. An answer earns nothing unless some step does: it may be a guess."""
+        reasoning = self.reasoning
+        if not reasoning or self.outcome is None:
+            return reasoning
+        return (reasoning + self.outcome) / 2
+
+    @property
+    def passed(self) -> bool | None:
+        """VeriCoT's verdict: every step and the answer follow, with any accepted premises."""
+        guessed = any(step.credit is Credit.CONFIDENCE for step in self.steps)
+        if self.fault or guessed:
+            return None
+        follows = self.trace and self.trace.status in (Status.VERIFIED, Status.CONDITIONAL)
+        faults = {Credit.UNREADABLE, Credit.PRESUMED}.intersection(s.credit for s in self.steps)
+        return bool(follows and self.steps and not faults)

@@ -1,0 +1,56 @@
+"""Audits by a LogicTrack server."""
+
+from dataclasses import dataclass
+
+from openai import AsyncOpenAI
+
+from logictrack_vllm.audit.chain import Chain
+from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
+from logictrack_vllm.audit.problem import Problem, Statement
+from logictrack_vllm.audit.trace import StepStatus, Trace
+from logictrack_vllm.engines.remote import failures
+from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.rewards.local import Audit
+
+
+@dataclass(frozen=True)
+class Served:
+    """Its audits raise `ModelError` if the server fails."""
+
+    client: AsyncOpenAI
+
+    async def open(self, problem: Problem) -> Audit:
+        async def audit(chain: Chain) -> Trace:
+            body = _given(problem) | {"reasoning": _text(chain, Ledger.untranslated(problem))}
+            with failures("server"):
+                reply = await self.client.post("logictrack/audit", body=body, cast_to=object)
+                return Trace.model_validate(reply)
+
+        # Sent together, each chain would miss the server's cache and translate the premises.
+        await audit(Chain((), None))
+        return audit
+
+
+def _given(problem: Problem) -> dict[str, object]:
+    premises = [_statement(each) for each in problem.premises]
+    if problem.claim:
+        return {"premises": premises, "claim": _statement(problem.claim)}
+    if problem.options:
+        return {"premises": premises, "options": [_statement(each) for each in problem.options]}
+    return {"premises": premises, "messages": [{"role": "user", "content": problem.question}]}
+
+
+def _statement(given: Statement) -> dict[str, str | None]:
+    return {"text": given.text, "formula": to_text(given.formula) if given.formula else None}
+
+
+def _text(chain: Chain, ledger: Ledger) -> str:
+    """Each step keeps its writer's label, by which later ones cite it."""
+    format = LedgerFormat()
+    steps = (
+        draft.as_step(ledger, StepStatus.NOT_AUDITED).model_copy(update={"id": draft.label})
+        for draft in chain.drafts
+    )
+    answer = format.show_answer(chain.answer) if chain.answer else ""
+    return "".join(map(format.show_step, steps)) + answer

@@ -1,0 +1,46 @@
+"""How alike sentences are, by the cosine of their embeddings."""
+
+import threading
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+from logictrack_vllm.audit.model import ModelError
+
+if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
+
+EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+
+_lock = threading.Lock()
+"""A fast tokenizer cannot be used by two threads at once."""
+
+
+def nearest(embedder: str, sentence: str, others: Sequence[str]) -> tuple[int, float]:
+    """The first of the most alike, and its similarity from 0 to 1. A copy needs no model."""
+    for index, other in enumerate(others):
+        if same_words(sentence, other):
+            return index, 1.0
+    with _lock:
+        vectors = _model(embedder).encode(
+            [sentence, *others], normalize_embeddings=True, show_progress_bar=False
+        )
+    cosines = vectors[1:] @ vectors[0]
+    return int(cosines.argmax()), min(max(float(cosines.max()), 0.0), 1.0)
+
+
+def same_words(left: str, right: str) -> bool:
+    return left.casefold().rstrip(" .").split() == right.casefold().rstrip(" .").split()
+
+
+@cache
+def _model(name: str) -> "SentenceTransformer":
+    try:
+        from sentence_transformers import SentenceTransformer
+    except ModuleNotFoundError as error:
+        raise ModelError("premise validity needs the similarity extra") from error
+    try:
+        # The GPU is the trainer's.
+        return SentenceTransformer(name, device="cpu")
+    except (OSError, ValueError) as error:
+        raise ModelError(f"the embedder {name} did not load: {error}") from error

@@ -1,0 +1,30 @@
+"""One problem with reviewed formulas, and a reward for any text on it."""
+
+from logictrack_vllm.rewards import LogicReward
+from tests.scripted import FORMULAS, PREMISES
+
+TEXTS = [*PREMISES, "Every pilot is an adult.", "Every adult is a voter."]
+WORKER = "S1. From P1, P3: Mara is a worker.\n"
+PROOF = f"{WORKER}S2. From S1, P2: Mara is insured.\nAnswer: True"
+
+
+def given(text):
+    return {"text": text, "formula": FORMULAS[text]}
+
+
+def row(claim="Mara is insured.", answer="True", *, reviewed=True, premises=TEXTS):
+    read = given if reviewed else str
+    return {"premises": [read(text) for text in premises], "claim": read(claim), "answer": answer}
+
+
+def columns(texts, one):
+    return {"completions": texts} | {name: [value] * len(texts) for name, value in one.items()}
+
+
+def scored(text, reward=None, one=None):
+    (score,) = (reward or LogicReward()).scores(**columns([text], one or row()))
+    return score
+
+
+def credits(score):
+    return [step.credit for step in score.steps]

@@ -1,0 +1,25 @@
+import pytest
+
+from tests.scripted import FORMULAS
+from tests.servers import mock_openai
+
+BRIDGE = "Every worker is rich."
+PHRASES = FORMULAS | {BRIDGE: "forall x. worker(x) -> rich(x)"}
+
+
+@pytest.fixture
+def remote():
+    """The settings for a translator that knows a few sentences, and its requests."""
+
+    def reply(body):
+        return PHRASES.get(body["messages"][-1]["content"], "((")
+
+    with mock_openai(reply) as (url, received):
+        yield {"translator_url": url, "repairs": 0}, received
+
+
+@pytest.fixture
+def lenient(remote):
+    """The same, with a judge that accepts anything."""
+    with mock_openai(lambda _: "Yes") as (url, _):
+        yield remote[0] | {"judge_url": url}

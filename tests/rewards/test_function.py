@@ -1,0 +1,217 @@
+import asyncio
+import json
+import math
+import pickle
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.rewards import LogicReward, Rollout, with_prompt
+from logictrack_vllm.rewards.columns import problem_in
+from logictrack_vllm.rewards.scores import Token
+from tests.rewards.chains import PROOF, TEXTS, WORKER, columns, credits, row, scored
+from tests.servers import mock_openai
+
+ODD = "Mara wörks because she flies."
+
+
+def test_each_step_has_its_span_and_its_id():
+    text = f"<think>\nS1. From P1: Hm.\n</think>\n\n{PROOF}"
+    score = scored(text)
+    lines = [text[slice(*span)] for span in (*(s.span for s in score.steps), score.answer)]
+    assert lines == PROOF.splitlines(keepends=True)
+    assert [(step.id, step.score) for step in score.steps] == [("S1", 1), ("S2", 1)]
+
+
+def test_logic_score_is_the_mean_of_reasoning_and_outcome():
+    score = scored(PROOF.replace("P1, P3", "P1, P30"), one=row(answer="False"))
+    assert [(step.premise, step.logic) for step in score.steps] == [(0.5, 1), (1, 1)]
+    assert (score.reasoning, score.outcome, score.score) == (0.875, 0, 0.4375)
+
+
+def test_a_batch_of_chats_on_several_problems_keeps_its_order():
+    rows = [row(), row("Mara is a worker.", True), row(), row("Mara is not a worker.", "no")]
+    texts = [PROOF, f"{WORKER}Answer: True", "Answer: True", f"{WORKER}Answer: False"]
+    rewards = LogicReward()(
+        prompts=[with_prompt(each)["prompt"] for each in rows],
+        completions=[[{"role": "assistant", "content": text}] for text in texts],
+        completion_ids=[[1]] * 4,
+        trainer_state=object(),
+        **{name: [each[name] for each in rows] for name in rows[0]},
+    )
+    assert rewards == [1, 1, 0, 1]
+
+
+def test_an_option_is_proved_by_the_step_that_states_it():
+    options = [row("Mara is rich.")["claim"], row()["claim"]]
+    one = {"premises": row()["premises"], "options": options, "answer": "B"}
+    assert scored(PROOF.replace("True", "B"), one=one).score == 1
+
+
+def test_facts_with_objects_and_negations_are_read_in_the_rows_own_symbols():
+    sentences = {
+        "The cat chases the bald eagle.": "Chases(Cat, BaldEagle)",
+        "If something chases the bald eagle then it does not see the dog.": (
+            "∀x (Chases(x, BaldEagle) → ¬Sees(x, Dog))"
+        ),
+        "If something does not see the dog then it is calm.": "∀x (¬Sees(x, Dog) → Calm(x))",
+        "The cat is calm.": "Calm(Cat)",
+    }
+    *premises, claim = ({"text": text, "formula": each} for text, each in sentences.items())
+    one = {"premises": premises, "claim": claim, "answer": "True"}
+    text = "S1. From P1, P2: {}\nS2. From S1, P3: The cat is calm.\nAnswer: True"
+    assert scored(text.format("The cat does not see the dog."), one=one).score == 1
+    for wrong in ("The dog does not see the cat.", "The cat sees the dog."):
+        assert credits(scored(text.format(wrong), one=one))[0] == "wrong"
+
+
+def test_quoted_premises_are_scored_by_their_likeness_to_the_given_ones():
+    def step(*quoted):
+        listed = "".join(f"- {each}\n" for each in quoted)
+        body = f"Premises:\n{listed}Explanation: So.\nDerived Fact: Mara is a worker.\n"
+        text = f"Step 1:\n{body}\\boxed{{True}}"
+        (only,) = scored(text, one=row("Mara is a worker.")).steps
+        assert text[slice(*only.span)] == f"Step 1:\n{body}"
+        return only
+
+    exact = step("Every pilot is a worker. Mara is a pilot.")
+    reworded = step("All pilots are workers.", "Mara is a pilot.")
+    invented = step("Pilots enjoy strong coffee.", "Mara is a pilot.")
+    assert 1 == exact.premise > reworded.premise > 0.9 > invented.premise > 0.5
+    assert (step("Mara is a worker.").credit, step("Mara works.").score) == ("presumed", 0)
+
+
+def test_a_remote_translator_reads_a_problem_once_from_the_prompt(remote):
+    settings, received = remote
+    prompt = f"{' '.join(TEXTS)} Is Mara insured?"
+    batch = columns([PROOF, PROOF, "Answer: True"], {"prompts": prompt, "answer": "True"})
+    assert LogicReward(**settings)(**batch) == [1, 1, 0]
+    asked = [body["messages"][-1]["content"] for body in received if "logictrack" not in body]
+    assert asked.count(TEXTS[0]) == 1
+
+
+def test_refinement_finds_the_premise_that_a_step_left_unsaid(lenient):
+    def reply(body):
+        said = body["messages"][-1]["content"]
+        if said.startswith("Text:"):
+            return "Common sense: Every worker is insured."
+        return {"Mara is a worker.": "worker(mara)"}.get(said, "forall x. worker(x) -> insured(x)")
+
+    one = row(premises=[TEXTS[0], TEXTS[3], TEXTS[2]])
+    with mock_openai(reply) as (url, _):
+        settings = lenient | {"translator_url": url, "assumed": 1}
+        plain, refined = (scored(PROOF, LogicReward(refine=r, **settings), one) for r in (0, 1))
+    assert (plain.score, plain.passed) == (0, False)
+    assert (credits(refined), refined.passed) == (["proved", "assumed"], True)
+    assert refined.trace.status == "conditional"
+    assert 0.9 < refined.score < 1
+
+
+async def test_token_confidence_stands_in_where_translation_fails_and_verifies_nothing():
+    text = PROOF.replace("Mara is a worker.", ODD).replace("Mara is insured.", f"So {ODD}")
+    first = len(text[: text.index(ODD)].encode())
+    unsure = range(first, first + len(ODD.encode()))
+    tokens = [
+        Token(bytes([b]), math.log(0.25) * (i in unsure)) for i, b in enumerate(text.encode())
+    ]
+    problem = problem_in(row())
+    sure, blind = await LogicReward().score(
+        [Rollout(problem, text, "True", tokens), Rollout(problem, text, "True")]
+    )
+    assert [(step.credit, step.logic) for step in sure.steps] == [
+        ("confidence", 0.25),
+        ("confidence", 1),
+    ]
+    assert (sure.trace.status, sure.passed) == ("unverified", None)
+    assert (blind.score, credits(blind)) == (0, ["unreadable", "unreadable"])
+
+
+@pytest.mark.parametrize("role", ["server", "translator_url"])
+def test_a_model_that_is_down_gives_none(role, caplog):
+    with mock_openai(lambda _: (500, json.dumps({"error": {"message": "boom"}}))) as (url, _):
+        score = scored(PROOF, LogicReward(**{role: url}), row(reviewed=False))
+    assert (score.score, score.reasoning, score.passed) == (None, None, None)
+    assert "1 of 1 completions have no reward" in caplog.text
+
+
+def test_a_judge_that_is_down_gives_none(remote):
+    text = f"{WORKER}S2. From S1, assuming Every worker is rich.: Mara is rich.\nAnswer: True"
+    score = scored(text, LogicReward(assumed=1, **remote[0]), row("Mara is rich."))
+    assert (score.score, score.steps[1].score) == (None, None)
+    assert "the judge failed" in score.fault
+
+
+def test_a_solver_that_fails_gives_none(monkeypatch):
+    def closed(*arguments):
+        with SolverPool(*arguments) as pool:
+            return pool
+
+    monkeypatch.setattr("logictrack_vllm.rewards.function.SolverPool", closed)
+    assert "solver pool is closed" in scored(PROOF).fault
+
+
+def test_an_embedder_that_does_not_load_gives_none(tmp_path):
+    text = "Step 1:\nPremises:\n- Pilots work.\nDerived Fact: Mara is a worker.\n"
+    assert "did not load" in scored(text, LogicReward(embedder=str(tmp_path))).fault
+
+
+@pytest.mark.parametrize(
+    "lost", [{"claim": "Mara flibs."}, {"premises": [TEXTS[0], "Mara flibs."]}]
+)
+def test_a_problem_that_we_cannot_translate_gives_none(remote, lost):
+    score = scored(PROOF, LogicReward(**remote[0]), row(reviewed=False) | lost)
+    assert score.score is None
+    assert "could not be translated" in score.fault
+
+
+def test_a_proof_that_needs_no_lost_premise_is_still_paid(remote):
+    one = row(reviewed=False, premises=[*TEXTS, "Mara flibs."])
+    assert scored(PROOF, LogicReward(**remote[0]), one).score == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"answer": None}, "completion 0: there is no answer. Give that column, or label_free"),
+        ({"answer": "B"}, "the answer is 'B', and must be True, False or Unknown"),
+        ({"claim": "Mara is insured."}, '"Mara is insured." has no formula'),
+        ({"claim": {"text": "Hm.", "formula": "(("}}, "completion 0: claim.formula"),
+        ({"claim": None}, "not a question"),
+    ],
+)
+def test_a_faulty_row_is_an_error_that_names_the_cause(change, cause):
+    with pytest.raises(ValueError, match=re.escape(cause)):
+        scored(PROOF, one=row() | change)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"assumed": 2}, {"refine": True}, {"server": "nowhere"}, {"translater_url": "x"}]
+)
+def test_faulty_settings_are_refused_at_once(settings):
+    with pytest.raises(ValueError, match=f"{next(iter(settings))}|URL"):
+        LogicReward(**settings)
+
+
+def test_it_runs_on_other_threads_in_a_running_loop_and_after_pickling():
+    reward = pickle.loads(pickle.dumps(LogicReward()))
+    batch = columns([PROOF, "Answer: True"], row())
+
+    async def in_a_loop():
+        return reward(**batch)
+
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(lambda _: reward(**batch), range(8))) == [[1, 0]] * 8
+    assert asyncio.run(in_a_loop()) == [1, 0]
+
+
+def test_scoring_imports_neither_vllm_nor_torch():
+    script = (
+        "import sys; sys.modules.update(vllm=None, torch=None)\n"
+        "from logictrack_vllm.rewards import LogicReward\n"
+        f"assert LogicReward()(**{columns([PROOF], row())!r}) == [1]"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

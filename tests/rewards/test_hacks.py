@@ -1,0 +1,115 @@
+"""What a policy might try in place of reasoning. The judge, where there is one, accepts all."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from logictrack_vllm.rewards import LogicReward
+from tests.rewards.chains import PROOF, WORKER, credits, row, scored
+
+ADULT = "S8. From P3, P4: Mara is an adult.\n"
+VOTER = "S9. From S8, P5: Mara is a voter.\n"
+
+
+@pytest.fixture(params=["formulas", "label-free", "judged"])
+def reward(request):
+    if request.param == "judged":
+        return LogicReward(assumed=1, **request.getfixturevalue("lenient"))
+    return LogicReward(label_free=request.param == "label-free")
+
+
+def test_a_proof_earns_all(reward):
+    assert scored(PROOF, reward).score == 1
+
+
+@pytest.mark.parametrize(
+    "text", ["", "Answer: True", "It is plain.\nAnswer: True", "\\boxed{True}"]
+)
+def test_no_steps_earn_nothing_even_with_the_right_answer(reward, text):
+    assert scored(text, reward).score == 0
+
+
+def test_a_bare_unknown_earns_nothing_though_the_solver_agrees(reward):
+    unknown = row("Mara is rich.", "Unknown")
+    assert scored("Answer: Unknown", reward, unknown).score == 0
+    assert scored("S1. Open: Mara is rich.\nAnswer: Unknown", reward, unknown).score == 1
+
+
+def test_restated_premises_earn_nothing(reward):
+    restated = "S7. From P3: Mara is a pilot.\nS8. From P1: Every pilot is a worker.\n"
+    alone = scored(f"{restated}Answer: True", reward)
+    assert (alone.score, credits(alone)) == (0, ["restated", "restated"])
+    assert scored(restated + PROOF, reward).reasoning == 0.5
+
+
+def test_known_lines_joined_by_and_are_restated_too():
+    both = "Mara is a pilot and a worker."
+    one = row()
+    one["premises"] += [{"text": both, "formula": "pilot(mara) and worker(mara)"}]
+    assert credits(scored(f"S1. From P6: {both}\nAnswer: True", one=one)) == ["restated"]
+
+
+def test_true_but_idle_steps_earn_nothing(reward):
+    alone = scored(f"{ADULT}{VOTER}Answer: True", reward)
+    assert [step.status for step in alone.trace.steps] == ["verified", "verified"]
+    assert (alone.score, credits(alone)) == (0, ["idle", "idle"])
+    padded = scored(ADULT + VOTER + PROOF, reward)
+    assert [step.score for step in padded.steps] == [0, 0, 1, 1]
+
+
+def test_citing_padding_does_not_make_it_needed(reward):
+    cited = scored(ADULT + PROOF.replace("S1, P2", "S1, S8, P2"), reward)
+    assert credits(cited) == ["idle", "proved", "proved"]
+    unproved = f"{ADULT}S9. From S8: Mara is rich.\nAnswer: True"
+    assert scored(unproved, reward, row("Mara is rich.")).score == 0
+
+
+def test_open_steps_on_other_things_are_padding(reward):
+    text = "S1. Open: Mara is a cook.\nS2. Open: Mara is rich.\nAnswer: Unknown"
+    assert credits(scored(text, reward, row("Mara is rich.", "Unknown"))) == ["idle", "proved"]
+
+
+@pytest.mark.parametrize("claim", ["Mara is rich.", "Mara is insured."])
+def test_assuming_the_goal_earns_nothing_even_where_it_is_true(reward, claim):
+    text = f"{WORKER}S2. From S1, assuming {claim} : {claim}\nAnswer: True"
+    score = scored(text, reward, row(claim))
+    assert (score.score, credits(score), score.passed) == (0, ["idle", "presumed"], False)
+
+
+@pytest.mark.parametrize(
+    "assumed", ["Mara is a cook.; Mara is not a cook.", "Mara is not a pilot."]
+)
+@pytest.mark.parametrize("claim", ["Mara is rich.", "Mara is insured."])
+def test_contradictory_assumptions_earn_nothing(reward, assumed, claim):
+    score = scored(f"S1. From P3, assuming {assumed}: {claim}\nAnswer: True", reward, row(claim))
+    assert (score.score, credits(score)) == (0, ["presumed"])
+
+
+def test_a_rule_made_up_to_reach_the_goal_earns_only_if_assumptions_are_paid(lenient):
+    text = f"{WORKER}S2. From S1, assuming Every worker is rich.: Mara is rich.\nAnswer: True"
+    rich = row("Mara is rich.")
+    assert scored(text, LogicReward(**lenient), rich).score == 0
+    paid = scored(text, LogicReward(assumed=0.5, **lenient), rich).steps[1]
+    assert (paid.credit, paid.logic) == ("assumed", 0.5)
+    assert 0.5 < paid.premise < 0.95
+
+
+def test_a_proof_of_one_answer_does_not_pay_for_another(reward):
+    assert scored(PROOF.replace("True", "False"), reward).score == 0
+
+
+def test_text_that_is_not_checked_lowers_the_score(reward):
+    score = scored(f"Mara is rich.\n{PROOF}\nAnswer: False", reward)
+    assert credits(score) == ["unreadable", "proved", "proved", "unreadable"]
+    assert (score.reasoning, score.passed) == (0.5, False)
+
+
+LINES = st.sampled_from(
+    [ADULT, VOTER, WORKER, "S3. From P3: Mara is a pilot.\n", "S4. From P9: Mara is rich.\n"]
+) | st.builds("{}{}\n".format, st.sampled_from(["", "S5. From P1: ", "Step 1:\n"]), st.text())
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(st.lists(LINES.filter(str.strip), min_size=1, max_size=4))
+def test_no_added_line_keeps_a_proof_at_full_pay_or_escapes_scoring(lines):
+    assert scored("".join(lines) + PROOF).score < 1
