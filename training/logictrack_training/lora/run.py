@@ -3,17 +3,18 @@
 import hashlib
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from accelerate import PartialState
-from peft import load_peft_weights, set_peft_model_state_dict
 from peft.utils import SAFETENSORS_WEIGHTS_NAME
 from transformers import (
     AutoTokenizer,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
     PrinterCallback,
     TrainerCallback,
     TrainerControl,
@@ -22,6 +23,7 @@ from transformers import (
 )
 
 from logictrack_training.lora import hardware
+from logictrack_training.lora.adapting import SavesAdapter
 from logictrack_training.lora.backtrack import Backtrack, add_token
 from logictrack_training.lora.exchange import Exchange
 from logictrack_training.lora.folder import Folder
@@ -32,6 +34,8 @@ from logictrack_training.lora.tokens import require_fit, tokenized
 from logictrack_training.lora.trainer import LoraTrainer
 from logictrack_vllm.audit.steps import BACKTRACK
 from logictrack_vllm.engines.manifest import Manifest, model_id
+
+Example = TypeVar("Example")
 
 
 @dataclass(frozen=True)
@@ -46,8 +50,37 @@ class Course:
     start: Path | None = None
 
 
+@dataclass(frozen=True)
+class Materials(Generic[Example]):
+    """What a trainer is made from. `model` has no adapter yet."""
+
+    recipe: Recipe
+    examples: Sequence[Example]
+    course: Course
+    model: PreTrainedModel
+    tokenizer: PreTrainedTokenizerBase
+    checkpoints: Path
+    seed: int
+
+    @property
+    def backtrack_token(self) -> int | None:
+        return self.course.backtrack.token if self.course.backtrack else None
+
+
 def train(
     recipe: Recipe, examples: Sequence[Exchange], out: Path, seed: int, course: Course
+) -> bool:
+    """Supervised training."""
+    return train_with(_supervised, recipe, examples, out, seed, course)
+
+
+def train_with(
+    make: Callable[[Materials[Example]], SavesAdapter],
+    recipe: Recipe,
+    examples: Sequence[Example],
+    out: Path,
+    seed: int,
+    course: Course,
 ) -> bool:
     """Goes on from what `out` holds. Of several processes, only the one that saves gets True."""
     recipe = recipe.model_copy(update={"model": model_id(recipe.model)})
@@ -59,7 +92,10 @@ def train(
         print(f"{out} is already trained", file=sys.stderr)
         return saves
     with folder.writing() if saves else nullcontext():
-        trainer = _trainer(recipe, examples, folder, course)
+        trainer = make(_materials(recipe, examples, folder, course))
+        trainer.remove_callback(PrinterCallback)
+        trainer.add_callback(Progress())
+        trainer.add_callback(_Seal(folder))
         checkpoint = folder.last_checkpoint()
         try:
             trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
@@ -72,7 +108,7 @@ def train(
     return saves
 
 
-def _manifest(recipe: Recipe, examples: Sequence[Exchange], seed: int, course: Course) -> Manifest:
+def _manifest(recipe: Recipe, examples: Sequence[object], seed: int, course: Course) -> Manifest:
     backtrack = course.backtrack
     return Manifest(
         version=1,
@@ -107,25 +143,26 @@ def start_digest(start: Path, recipe: Recipe, course: Course) -> str:
     return hashlib.sha256((start / SAFETENSORS_WEIGHTS_NAME).read_bytes()).hexdigest()
 
 
-def _trainer(
-    recipe: Recipe, examples: Sequence[Exchange], folder: Folder, course: Course
-) -> LoraTrainer:
+def _materials(
+    recipe: Recipe, examples: Sequence[Example], folder: Folder, course: Course
+) -> Materials[Example]:
     tokenizer = AutoTokenizer.from_pretrained(recipe.model)
     hardware.keep_freed_memory()
     model = hardware.load_model(recipe.model)
     if folder.manifest.token_added:
         add_token(model, tokenizer)
-    token = folder.manifest.backtrack_token
-    dataset = tokenized(examples, tokenizer, token, mask_wrong_steps=course.mask_wrong_steps)
-    require_fit(dataset, model.config)
     seed = folder.manifest.seed
-    trainer = LoraTrainer(recipe, model, tokenizer, dataset, folder.checkpoints, seed)
-    if course.start:
-        set_peft_model_state_dict(trainer.model, load_peft_weights(str(course.start), "cpu"))
-    trainer.remove_callback(PrinterCallback)
-    trainer.add_callback(Progress())
-    trainer.add_callback(_Seal(folder))
-    return trainer
+    return Materials(recipe, examples, course, model, tokenizer, folder.checkpoints, seed)
+
+
+def _supervised(given: Materials[Exchange]) -> LoraTrainer:
+    masks = given.course.mask_wrong_steps
+    dataset = tokenized(
+        given.examples, given.tokenizer, given.backtrack_token, mask_wrong_steps=masks
+    )
+    require_fit(dataset, given.model.config)
+    where = given.checkpoints, given.seed, given.course.start
+    return LoraTrainer(given.recipe, given.model, given.tokenizer, dataset, *where)
 
 
 class _Seal(TrainerCallback):

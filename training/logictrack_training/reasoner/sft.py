@@ -7,6 +7,7 @@ from pathlib import Path
 from logictrack_training.lora.backtrack import Backtrack
 from logictrack_training.lora.exchange import Exchange
 from logictrack_training.lora.run import Course, start_digest, train
+from logictrack_training.lora.saved import finished_adapter
 from logictrack_training.reasoner.recipe import ReasonerRecipe
 from logictrack_vllm.audit.methods.ledger import trained
 from logictrack_vllm.audit.steps import BACKTRACK
@@ -36,3 +37,12 @@ def fine_tune(
         start=start,
     )
     return train(recipe, examples, out, seed, course)
+
+
+def continuing(start: Path | None) -> Course:
+    """For training that teaches no token. An adapter that has `<backtrack>` keeps it."""
+    earlier = finished_adapter(start, "reasoner") if start else None
+    backtrack = None
+    if earlier and earlier.backtrack_token is not None:
+        backtrack = Backtrack(earlier.backtrack_token, earlier.token_added)
+    return Course(role="reasoner", steps=trained.VERSION, backtrack=backtrack, start=start)
