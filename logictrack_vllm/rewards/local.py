@@ -14,6 +14,7 @@ from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.steps import Draft
 from logictrack_vllm.audit.trace import Step, StepStatus, Trace
 from logictrack_vllm.audit.translation.translator import PremiseCache
+from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.rewards.facts import Facts, Refusal
 from logictrack_vllm.search.replies import Replies
@@ -70,11 +71,11 @@ class _Refining(LedgerAuditor):
         super().__init__(tools)
         self._problem = problem
 
-    async def step(self, ledger: Ledger, draft: Draft) -> Step:
-        step = await super().step(ledger, draft)
+    async def step(self, ledger: Ledger, draft: Draft, formula: Formula | None = None) -> Step:
+        step = await super().step(ledger, draft, formula)
         if draft.assumptions:
             return step
-        found = await Proposer(self._tools, self, self._problem).support(ledger, step)
+        found = await Proposer(self.tools, self, self._problem).support(ledger, step)
         faults = (each.reason for each in found.proposals if each.outcome is Outcome.ERROR)
         if not found.step.status.proved and (fault := found.fault or next(faults, None)):
             return step.model_copy(update={"status": StepStatus.ERROR, "reason": fault})

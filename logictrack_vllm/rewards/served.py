@@ -6,12 +6,12 @@ from openai import AsyncOpenAI
 
 from logictrack_vllm.audit.chain import Chain
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
 from logictrack_vllm.audit.problem import Problem, Statement
-from logictrack_vllm.audit.trace import StepStatus, Trace
+from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.engines.remote import failures
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.rewards.local import Audit
+from logictrack_vllm.rewards.written import as_line
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,4 @@ def _statement(given: Statement) -> dict[str, str | None]:
 
 
 def _text(chain: Chain, ledger: Ledger) -> str:
-    """Each step keeps its writer's label, by which later ones cite it."""
-    format = LedgerFormat()
-    steps = (
-        draft.as_step(ledger, StepStatus.NOT_AUDITED).model_copy(update={"id": draft.label})
-        for draft in chain.drafts
-    )
-    answer = format.show_answer(chain.answer) if chain.answer else ""
-    return "".join(map(format.show_step, steps)) + answer
+    return "".join(as_line(each, ledger) for each in (*chain.drafts, chain.answer) if each)

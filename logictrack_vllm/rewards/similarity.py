@@ -2,13 +2,14 @@
 
 import threading
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from logictrack_vllm.audit.model import ModelError
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
+    from torch import Tensor
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -22,15 +23,20 @@ def nearest(embedder: str, sentence: str, others: Sequence[str]) -> tuple[int, f
         if same_words(sentence, other):
             return index, 1.0
     with _lock:
-        vectors = _model(embedder).encode(
-            [sentence, *others], normalize_embeddings=True, show_progress_bar=False
-        )
-    cosines = vectors[1:] @ vectors[0]
-    return int(cosines.argmax()), min(max(float(cosines.max()), 0.0), 1.0)
+        vector = _vector(embedder, sentence)
+        cosines = [float(vector @ _vector(embedder, other)) for other in others]
+    return cosines.index(max(cosines)), min(max(*cosines, 0.0), 1.0)
 
 
 def same_words(left: str, right: str) -> bool:
     return left.casefold().rstrip(" .").split() == right.casefold().rstrip(" .").split()
+
+
+@lru_cache(maxsize=8192)
+def _vector(embedder: str, sentence: str) -> "Tensor":
+    return _model(embedder).encode(
+        sentence, convert_to_tensor=True, normalize_embeddings=True, show_progress_bar=False
+    )
 
 
 @cache

@@ -5,16 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from logictrack_vllm.audit.chain import MAX_STEP_CHARACTERS, MAX_STEP_LINES
+from logictrack_vllm.audit.extraction import extract_answer
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
 from logictrack_vllm.audit.methods.paper.format import PaperFormat
 from logictrack_vllm.audit.problem import Problem
-from logictrack_vllm.audit.steps import Answer, Draft
+from logictrack_vllm.audit.steps import Answer, Draft, read_answer
+from logictrack_vllm.audit.trace import StepStatus
 from logictrack_vllm.rewards.scores import Span
 from logictrack_vllm.search.engine import THINK_END
 
 _LINE = re.compile(r"^.*\S.*\n?", re.MULTILINE)
 _HEADING = re.compile(r"[ #*]*Step \d", re.IGNORECASE)
+_HARMLESS = {"step", "and", "that", "the", "final", "is", "boxed", "yes", "no", "uncertain"}
 _LEDGER, _PAPER = LedgerFormat(), PaperFormat()
 
 
@@ -43,14 +46,21 @@ def read_written(text: str, problem: Problem, max_steps: int) -> Written:
     return Written(drafts, tuple(strays), answer, answer_span)
 
 
+def as_line(content: Draft | Answer, ledger: Ledger) -> str:
+    """In the ledger's format. A step keeps its writer's label, by which later ones cite it."""
+    if isinstance(content, Answer):
+        return _LEDGER.show_answer(content)
+    step = content.as_step(ledger, StepStatus.NOT_AUDITED)
+    return _LEDGER.show_step(step.model_copy(update={"id": content.label}))
+
+
 def _contents(text: str, ledger: Ledger) -> Iterator[tuple[Span, Draft | Answer | None]]:
-    thought, closing, _ = text.partition(THINK_END)
-    start = len(thought + closing) if closing else 0
+    """`pending` are the lines so far of a step in the paper's format."""
     pending: list[Span] = []
-    for line in _LINE.finditer(text[start:]):
-        span = Span(start + line.start(), start + line.end())
-        alone = _read_alone(line[0], ledger)
-        if alone or _HEADING.match(line[0]):
+    for span in _lines(text):
+        line = text[slice(*span)]
+        alone = _read_alone(line, ledger)
+        if alone or _HEADING.match(line):
             yield from ((each, None) for each in pending)
             pending = []
         if alone:
@@ -58,21 +68,35 @@ def _contents(text: str, ledger: Ledger) -> Iterator[tuple[Span, Draft | Answer 
             continue
         pending.append(span)
         whole = Span(pending[0].start, span.end)
-        lines = text[whole.start : whole.end]
+        lines = text[slice(*whole)]
         fits = len(lines) <= MAX_STEP_CHARACTERS and len(pending) <= MAX_STEP_LINES
-        if fits and (content := _PAPER.read(lines, ledger)):
-            yield from [(whole, content)] if isinstance(content, Draft) else _last(pending, content)
-            pending = []
-        elif not (fits and _PAPER.begins_step(lines)):
+        if not (fits and _PAPER.begins_step(lines)):
             yield from ((each, None) for each in pending)
+            pending = []
+        elif isinstance(draft := _PAPER.read(lines, ledger), Draft):
+            yield whole, draft
             pending = []
     yield from ((each, None) for each in pending)
 
 
+def _lines(text: str) -> Iterator[Span]:
+    thought, closing, _ = text.partition(THINK_END)
+    start = len(thought + closing) if closing else 0
+    return (Span(start + m.start(), start + m.end()) for m in _LINE.finditer(text[start:]))
+
+
 def _read_alone(line: str, ledger: Ledger) -> Draft | Answer | None:
-    return _LEDGER.read(line, ledger) if len(line) <= MAX_STEP_CHARACTERS else None
+    """None also for a line with words that reading it would drop, since nothing checks those."""
+    if len(line) > MAX_STEP_CHARACTERS:
+        return None
+    content = _LEDGER.read(line, ledger) or read_answer(extract_answer(line) or "", ledger)
+    if not content:
+        return None
+    shown = as_line(content, ledger)
+    dropped = _words(line) - _words(shown) - _HARMLESS
+    reads_back = len(shown) <= MAX_STEP_CHARACTERS and _LEDGER.read(shown, ledger) == content
+    return content if reads_back and not dropped else None
 
 
-def _last(lines: list[Span], answer: Answer) -> list[tuple[Span, Answer | None]]:
-    """An answer may break off a step."""
-    return [*((each, None) for each in lines[:-1]), (lines[-1], answer)]
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d]+", text.lower()))

@@ -4,6 +4,7 @@ from logictrack_vllm.rewards import LogicReward
 from tests.scripted import FORMULAS, PREMISES
 
 TEXTS = [*PREMISES, "Every pilot is an adult.", "Every adult is a voter."]
+BOTH = "Mara is a pilot and a worker."
 WORKER = "S1. From P1, P3: Mara is a worker.\n"
 PROOF = f"{WORKER}S2. From S1, P2: Mara is insured.\nAnswer: True"
 

@@ -1,10 +1,14 @@
 import pytest
 
+from tests.rewards.chains import BOTH
 from tests.scripted import FORMULAS
 from tests.servers import mock_openai
 
 BRIDGE = "Every worker is rich."
-PHRASES = FORMULAS | {BRIDGE: "forall x. worker(x) -> rich(x)"}
+PHRASES = FORMULAS | {
+    BRIDGE: "forall x. worker(x) -> rich(x)",
+    BOTH: "pilot(mara) and worker(mara)",
+}
 
 
 @pytest.fixture

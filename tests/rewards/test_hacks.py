@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from logictrack_vllm.rewards import LogicReward
-from tests.rewards.chains import PROOF, WORKER, credits, row, scored
+from tests.rewards.chains import BOTH, PROOF, WORKER, credits, row, scored
 
 ADULT = "S8. From P3, P4: Mara is an adult.\n"
 VOTER = "S9. From S8, P5: Mara is a voter.\n"
@@ -42,11 +42,18 @@ def test_restated_premises_earn_nothing(reward):
     assert scored(restated + PROOF, reward).reasoning == 0.5
 
 
-def test_known_lines_joined_by_and_are_restated_too():
-    both = "Mara is a pilot and a worker."
-    one = row()
-    one["premises"] += [{"text": both, "formula": "pilot(mara) and worker(mara)"}]
-    assert credits(scored(f"S1. From P6: {both}\nAnswer: True", one=one)) == ["restated"]
+def test_known_lines_joined_by_and_are_restated_too(remote):
+    text = f"{WORKER}S2. From P3, S1: {BOTH}\nS3. From S2, P2: Mara is insured.\nAnswer: True"
+    score = scored(text, LogicReward(**remote[0]))
+    assert score.trace.steps[1].status == "verified"
+    assert credits(score) == ["proved", "restated", "proved"]
+
+
+def test_an_open_step_that_the_label_belies_is_wrong_though_we_cannot_check_it(remote):
+    lost = row(reviewed=False, premises=["Mara is a pilot.", "Mara flibs."])
+    text, reward = "S1. Open: Mara is insured.\nAnswer: Unknown", LogicReward(**remote[0])
+    assert credits(scored(text, reward, lost)) == ["wrong"]
+    assert credits(scored(text, reward, lost | {"answer": "Unknown"})) == ["unjudged"]
 
 
 def test_true_but_idle_steps_earn_nothing(reward):
@@ -102,6 +109,13 @@ def test_text_that_is_not_checked_lowers_the_score(reward):
     score = scored(f"Mara is rich.\n{PROOF}\nAnswer: False", reward)
     assert credits(score) == ["unreadable", "proved", "proved", "unreadable"]
     assert (score.reasoning, score.passed) == (0.5, False)
+
+
+def test_words_cannot_hide_among_the_citations_or_after_the_answer():
+    assert scored(PROOF.replace("S1. From P1, P3", "**Step 1.** From P1 and P3")).score == 1
+    hidden = scored(PROOF.replace("P1, P3", "P1, P3, as Mara is rich"))
+    assert credits(hidden) == ["unreadable", "proved"]
+    assert scored(f"{PROOF}, or else False").score == 0
 
 
 LINES = st.sampled_from(
