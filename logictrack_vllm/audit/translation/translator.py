@@ -47,6 +47,21 @@ class Translator:
         self._cache = cache
         self._salt = salt
 
+    async def problem(
+        self, premises: Sequence[Statement], goals: Sequence[Statement]
+    ) -> tuple[Sequence[Translation], Sequence[Translation], Glossary]:
+        """The premises come first into the glossary, so that no goal can shape them."""
+        # Reviewed symbols change what the guards accept, so then a goal has to wait for them.
+        early = () if any(premise.formula for premise in premises) else goals
+        (given, glossary), drafts = await asyncio.gather(
+            self.premises(premises), self._drafts(early, Glossary())
+        )
+        translations = []
+        for goal in goals:
+            translation, glossary = await self.sentence(goal, glossary, drafts.get(goal.text))
+            translations.append(translation)
+        return given, translations, glossary
+
     async def premises(self, premises: Sequence[Statement]) -> Premises:
         """One translation a premise, in order. Reviewed formulas must agree in their sorts."""
         listed = tuple((premise.text, premise.formula) for premise in premises)
@@ -85,12 +100,12 @@ class Translator:
         return translation, glossary if translation.fault else glossary.add(translation)
 
     async def _drafts(
-        self, premises: Sequence[Statement], glossary: Glossary
+        self, statements: Sequence[Statement], glossary: Glossary
     ) -> dict[str, Translation]:
         """A trained translator sees one sentence alone, so it can take them all at once."""
         if not self._asker.trained:
             return {}
-        texts = dict.fromkeys(premise.text for premise in premises if premise.formula is None)
+        texts = dict.fromkeys(each.text for each in statements if each.formula is None)
         drafts = await asyncio.gather(*(self._translate(text, glossary) for text in texts))
         return dict(zip(texts, drafts, strict=True))
 

@@ -43,8 +43,9 @@ class LedgerAuditor:
 
     async def open(self, problem: Problem) -> Ledger:
         """Translates the premises, blind to the question, and then the claim or the options."""
-        premises, self._glossary = await self._translator.premises(problem.premises)
-        goals = [await self._translate(statement) for statement in problem.goals]
+        premises, goals, self._glossary = await self._translator.problem(
+            problem.premises, problem.goals
+        )
         ledger = Ledger.untranslated(problem)
         ledger = replace(
             ledger,
@@ -59,8 +60,13 @@ class LedgerAuditor:
     def fork(self) -> Self:
         return copy(self)
 
-    async def step(self, ledger: Ledger, draft: Draft) -> Step:
-        step = draft.as_step(ledger, StepStatus.UNDECIDED)
+    @property
+    def tools(self) -> Tools:
+        return self._tools
+
+    async def step(self, ledger: Ledger, draft: Draft, formula: Formula | None = None) -> Step:
+        """With a `formula`, the draft's text is not translated."""
+        step = draft.as_step(ledger, StepStatus.UNDECIDED).model_copy(update={"formula": formula})
         try:
             step, verdict = await self._check(ledger, step)
         except SolverError as error:
@@ -109,7 +115,8 @@ class LedgerAuditor:
         """The step with its formulas, and the verdict on it."""
         if ledger.obstacle:
             return step, Verdict(StepStatus.UNDECIDED, ledger.obstacle)
-        conclusion = await self._translate(Statement(step.text))
+        known = step.formula and Translation(step.text, step.formula)
+        conclusion = known or await self._translate(Statement(step.text))
         if conclusion.formula is None:
             return step, _failure(conclusion)
         step = step.model_copy(update={"formula": conclusion.formula})
