@@ -5,11 +5,11 @@ slot. The translator's adapter would then change the reasoner's tokens whenever 
 It also copies the adapter's matrices once for each token, which is slow.
 """
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import torch
-from torch.nn.functional import linear
 from vllm.lora.punica_wrapper.punica_cpu import PunicaWrapperCPU
 from vllm.platforms.cpu import CpuPlatform
 from vllm.v1.worker.cpu_worker import CPUWorker
@@ -22,12 +22,16 @@ class Worker(CPUWorker):
 
 
 class MaskedLora(PunicaWrapperCPU):
-    """A used slot's matrices multiply the whole batch, and count only for that slot's tokens."""
+    """The used slots' matrices multiply the whole batch, and count only for their own tokens."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._layers: dict[torch.Tensor, _Fused] = {}
 
     def update_metadata(self, *args: Any, **kwargs: Any) -> None:
         super().update_metadata(*args, **kwargs)
-        self._tokens = _masks(self.token_lora_indices)
-        self._samples = _masks(self.sampler_indices)
+        self._tokens = _use(self.token_lora_indices)
+        self._samples = _use(self.sampler_indices)
 
     def add_lora_linear(
         self,
@@ -39,10 +43,8 @@ class MaskedLora(PunicaWrapperCPU):
         output_slices: tuple[int, ...],
         **_: Any,
     ) -> None:
-        start = 0
-        for a, b, width in zip(lora_a_stacked, lora_b_stacked, output_slices, strict=True):
-            _add(y[:, start : start + width], x, a, b, self._tokens, scale)
-            start += width
+        if self._tokens:
+            self._layer(lora_a_stacked, lora_b_stacked).add(y, x, self._tokens, scale)
 
     def add_lora_logits(
         self,
@@ -53,24 +55,50 @@ class MaskedLora(PunicaWrapperCPU):
         scale: float,
         **_: Any,
     ) -> None:
-        _add(y, x, lora_a_stacked, lora_b_stacked, self._samples, scale)
+        if self._samples:
+            self._layer([lora_a_stacked], [lora_b_stacked]).add(y, x, self._samples, scale)
+
+    def _layer(self, a: Sequence[torch.Tensor], b: Sequence[torch.Tensor]) -> "_Fused":
+        if a[0] not in self._layers:
+            self._layers[a[0]] = _Fused(a, b)
+        return self._layers[a[0]]
 
 
-def _masks(slots: torch.Tensor) -> dict[int, torch.Tensor]:
-    """For each slot that the batch uses, the rows that are not its own."""
-    return {slot: slots[:, None] != slot for slot in set(slots.tolist()) - {-1}}
+class _Use(NamedTuple):
+    """The span of slots that a batch uses, and for each row those in it that are not its own."""
+
+    slots: slice
+    others: torch.Tensor
 
 
-def _add(
-    y: torch.Tensor,
-    x: torch.Tensor,
-    a: torch.Tensor,
-    b: torch.Tensor,
-    masks: dict[int, torch.Tensor],
-    scale: float,
-) -> None:
-    """`a` is (slot, 1, rank, input) and `b` is (slot, 1, output, rank). Outputs may be padded."""
-    width = min(y.shape[1], b.shape[2])
-    for slot, others in masks.items():
-        low = linear(x.to(a.dtype), a[slot, 0]).masked_fill_(others, 0)
-        y[:, :width].add_(linear(low, b[slot, 0, :width]), alpha=scale)
+def _use(slots: torch.Tensor) -> _Use | None:
+    if not (used := set(slots.tolist()) - {-1}):
+        return None
+    start, stop = min(used), max(used) + 1
+    return _Use(slice(start, stop), slots[:, None, None] != torch.arange(start, stop)[:, None])
+
+
+class _Fused:
+    """One layer's matrices in two, since a small product costs little more than its call.
+
+    vLLM's own tensors become views of these, so an adapter that it loads later lands here too.
+    Each of `a` is (slot, 1, rank, input), and each of `b` is (slot, 1, output, rank).
+    """
+
+    def __init__(self, a: Sequence[torch.Tensor], b: Sequence[torch.Tensor]) -> None:
+        ranks, widths = [each.shape[2] for each in a], [each.shape[2] for each in b]
+        with torch.inference_mode(False), torch.no_grad():
+            self._a = torch.cat(list(a), dim=2)
+            self._b = b[0].new_zeros(len(b[0]), 1, sum(ranks), sum(widths))
+            rows = self._b.split(ranks, dim=2)
+            blocks = [each.split(widths, dim=3)[n].mT for n, each in enumerate(rows)]
+            for theirs, ours in zip([*a, *b], [*self._a.split(ranks, dim=2), *blocks], strict=True):
+                theirs.data = ours.copy_(theirs)
+
+    def add(self, y: torch.Tensor, x: torch.Tensor, use: _Use, scale: float) -> None:
+        """Outputs may be padded."""
+        a, b = self._a[use.slots].flatten(0, 2), self._b[use.slots].flatten(0, 2)
+        low = x.to(a.dtype) @ a.T
+        low.view(*use.others.shape[:2], -1).masked_fill_(use.others, 0)
+        width = min(y.shape[1], b.shape[1])
+        y[:, :width].add_(low @ b[:, :width], alpha=scale)

@@ -40,6 +40,20 @@ def test_a_slot_that_the_batch_does_not_use_is_not_read():
     torch.testing.assert_close(y, change([9, 0], x, a, b))
 
 
+def test_an_adapter_that_is_loaded_later_takes_the_place_of_the_old_one():
+    tokens, x, y = [7, 9], torch.randn(2, 6), torch.zeros(2, 8)
+    a = torch.randn(2, 1, 4, 6), torch.randn(2, 1, 4, 6)
+    b = torch.randn(2, 1, 5, 4), torch.randn(2, 1, 3, 4)
+    masked = wrapper(tokens)
+    with torch.inference_mode():
+        masked.add_lora_linear(y.clone(), x, a, b, 2, (5, 3))
+    for stacked in *a, *b:
+        stacked[1, 0].copy_(torch.randn(stacked.shape[2:]))
+    masked.add_lora_linear(y, x, a, b, 2, (5, 3))
+    changes = [change(tokens, x, *pair) for pair in zip(a, b, strict=True)]
+    torch.testing.assert_close(y, torch.cat(changes, dim=1))
+
+
 def test_logits_get_their_adapter_however_they_are_padded():
     tokens, x, y = [0, 9], torch.randn(2, 6), torch.randn(2, 10)
     a, b = torch.randn(2, 1, 4, 6), torch.randn(2, 1, 16, 4)
