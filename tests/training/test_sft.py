@@ -15,6 +15,7 @@ from logictrack_training.lora.backtrack import add_token
 from logictrack_training.reasoner import sft
 from logictrack_training.reasoner.recipe import RECIPES, ReasonerRecipe
 from logictrack_vllm.audit.steps import Training
+from logictrack_vllm.audit.translation import shorthand
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.engines.adapter import Adapter
 from logictrack_vllm.engines.manifest import Manifest
@@ -127,6 +128,27 @@ def test_a_control_has_no_token_and_just_merges():
     assert Tuning.of_model("model") == Tuning(Training.STEPS)
     assert len(AutoTokenizer.from_pretrained("model")) == SPARE + 1
     assert len({each.stat().st_mode for each in Path("model").iterdir()}) == 1
+
+
+def test_a_translator_gives_the_same_logits_on_the_export_as_on_the_base(capsys):
+    train()
+    save("set.jsonl", *[row("z")] * 8)
+    train(out="translator")
+    as_translator = {"role": "translator", "shorthand": shorthand.VERSION}
+    Manifest.read(Path("translator")).model_copy(update=as_translator).write(Path("translator"))
+    assert main(["train", "export", "out", "--out=model", "--translator-adapter=translator"]) == 0
+    assert "serve model --translator-adapter model/translator" in capsys.readouterr().out
+    Adapter.read(Path("model/translator"), "translator").check_base("model")
+
+    def logits(model, adapter=None):
+        loaded = AutoModelForCausalLM.from_pretrained(model)
+        loaded = PeftModel.from_pretrained(loaded, adapter) if adapter else loaded
+        return loaded(torch.arange(9)[None]).logits[..., :SPARE]
+
+    wanted = logits("base", "translator")
+    torch.testing.assert_close(logits("model", "model/translator"), wanted, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(logits("model"), logits("base", "out"), atol=1e-4, rtol=1e-4)
+    assert not torch.allclose(logits("model", "translator"), wanted, atol=1e-2)
 
 
 def test_an_export_can_be_trained_again_with_the_token_that_it_has():
