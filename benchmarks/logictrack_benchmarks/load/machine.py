@@ -4,10 +4,13 @@ import os
 import platform
 import re
 import subprocess
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+
+import psutil
 
 from logictrack_benchmarks.load.records import Machine
 
@@ -25,6 +28,15 @@ def this_machine() -> Machine:
         system=platform.platform(),
         versions={"python": platform.python_version(), **dict(_versions())},
     )
+
+
+def server_memory() -> dict[str, int]:
+    """Resident MiB by process name, for a server that this command started."""
+    memory = Counter[str]()
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            memory[process.name()] += process.memory_info().rss // 2**20
+    return dict(memory)
 
 
 def without_secrets(flags: Sequence[str]) -> Iterator[str]:

@@ -96,6 +96,7 @@ class Block(Record):
     load_average: float
     repeated_premises: float
     counters: dict[str, float]
+    memory: dict[str, int]
     samples: tuple[Sample, ...]
 
 

@@ -15,6 +15,7 @@ from logictrack_benchmarks.load.arms import Contender
 from logictrack_benchmarks.load.chat import Chat
 from logictrack_benchmarks.load.counters import gained, read_counters
 from logictrack_benchmarks.load.driver import closed_loop, open_loop
+from logictrack_benchmarks.load.machine import server_memory
 from logictrack_benchmarks.load.records import Block, Sample, Workload
 from logictrack_benchmarks.load.schedule import Heat, repeated_premises
 from logictrack_benchmarks.row import Row
@@ -59,6 +60,7 @@ class Runner:
             load_average=os.getloadavg()[0],
             repeated_premises=repeated_premises(heat.rows),
             counters=gained(before, await read_counters(self.server.client)),
+            memory=server_memory(),
             samples=tuple(samples),
         )
 

@@ -19,7 +19,19 @@ def markdown(run: Run, summaries: Sequence[Summary]) -> str:
     for title, (note, cells) in _SECTIONS.items():
         lines = [{"Level": each.level, "Arm": each.arm} | cells(each) for each in summaries]
         parts += [f"## {title}", note, markdown_table(lines)]
+    if run.serve_flags is not None:
+        parts += ["## The server's memory", "Resident MiB after each round.", _memory(run)]
     return "\n\n".join(parts) + "\n"
+
+
+def _memory(run: Run) -> str:
+    last = {block.round: block.memory for block in run.blocks}
+    names = sorted({name for memory in last.values() for name in memory})
+    lines: list[Cells] = [
+        {"Round": number, **{name: memory.get(name, _NOTHING) for name in names}}
+        for number, memory in last.items()
+    ]
+    return markdown_table(lines)
 
 
 def _about(run: Run) -> dict[str, str]:

@@ -15,7 +15,7 @@ FAILED = Sample(row="r", gold="True", due=0, seconds=99, failure="down")
 
 def block(arm, seconds, *samples, **counters):
     fixed = {"level": LEVEL, "round": 1, "load_average": 0, "repeated_premises": 0}
-    return Block(arm=arm, seconds=seconds, samples=samples, counters=counters, **fixed)
+    return Block(arm=arm, seconds=seconds, samples=samples, counters=counters, memory={}, **fixed)
 
 
 def ledger(*blocks):
