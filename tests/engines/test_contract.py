@@ -6,6 +6,7 @@ from contextlib import aclosing
 import pytest
 import pytest_asyncio
 
+from logictrack_kernels.arguments import KEY
 from logictrack_vllm.audit.model import CutOff
 from logictrack_vllm.audit.steps import BACKTRACK, Training
 from logictrack_vllm.engines import backtrack
@@ -27,7 +28,7 @@ MESSAGES = [{"role": "user", "content": "Tell me about Zoë. " * 20}]
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def local():
-    async with embedded([MODEL, *SMALL], temperature=1.0) as engine:
+    async with embedded([MODEL, *SMALL], temperature=1.0, hooked=True) as engine:
         yield engine
 
 
@@ -80,6 +81,25 @@ async def test_vllm_repeats_a_seed(local):
     texts = [text_of(await decode(conversation, grammar=letters, seed=n)) for n in (1, 1, 2)]
     assert texts[0] == texts[1] != texts[2]
     assert re.fullmatch(letters, texts[0])
+
+
+@pytest.mark.parametrize("temperature", [0, 0.7])
+async def test_the_hook_has_each_line_written_once(local, temperature):
+    conversation = await local.open(MESSAGES, temperature=temperature)
+    attempts = []
+    for seed in range(4):
+        stream = conversation.generate(
+            (), grammar=r"[12][12]\.\n", max_tokens=9, seed=seed, avoid=attempts
+        )
+        _, *pieces, _ = [item async for item in stream]
+        attempts.append(tuple(pieces))
+    assert sorted(map(text_of, attempts)) == ["11.\n", "12.\n", "21.\n", "22.\n"]
+
+
+async def test_a_clients_arguments_to_the_hook_do_not_reach_an_audit(local):
+    request = local.request.model_copy(update={"vllm_xargs": {KEY: "not even JSON"}})
+    conversation = await LocalEngine(local.chat, request).open(MESSAGES)
+    assert text_of(await decode(conversation)) == TEXT
 
 
 async def test_backtrack_is_one_token_both_ways_and_cannot_be_spelt_out(local):

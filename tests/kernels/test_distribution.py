@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from logictrack_kernels.arguments import MAX_STEPS, MAX_TOKENS, RefutedStep
+from logictrack_kernels.odds import as_drawn
 from logictrack_kernels.reference import steer_rows
 from logictrack_kernels.trie import BAN, Trie
 
@@ -133,3 +134,16 @@ def test_a_step_is_still_written_when_every_step_was_refuted():
 def test_a_tiny_chance_of_leaving_is_not_rounded_away():
     shifts = Trie.of([RefutedStep([1, 2, 3], [0, -1e-20, 0])], 1).shifts
     assert shifts[0, :3].tolist() == pytest.approx([math.log(1e-20), BAN, BAN])
+
+
+@pytest.mark.parametrize("temperature", [0, 0.7, 2])
+def test_raw_odds_give_the_probabilities_at_which_a_step_was_drawn(temperature):
+    refuted = []
+    for _ in range(6):
+        sampler = Sampler(toy, refuted, temperature)
+        tokens = sampler.greedy()
+        raw = [torch.tensor(toy(tokens[:depth])).log_softmax(0) for depth in range(len(tokens))]
+        odds = [dict(enumerate(each.tolist())) for each in raw]
+        step = as_drawn(tokens, odds, refuted, temperature)
+        assert step.logprobs == pytest.approx(sampler.record(tokens).logprobs, abs=1e-4)
+        refuted = [*refuted, step]

@@ -2,6 +2,7 @@ import os
 
 import pytest
 from vllm.entrypoints.cli.serve import ServeSubcommand
+from vllm.platforms import current_platform
 
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.server.plugin import Plugin
@@ -111,3 +112,30 @@ def test_an_adapter_is_refused_before_the_model_loads(started, tmp_path, capsys,
     assert main(["serve", "--translator-adapter", str(adapter_at(tmp_path)), *flags]) == 2
     assert cause in capsys.readouterr().err
     assert started == []
+
+
+@pytest.mark.skipif(not current_platform.is_cpu(), reason="a GPU has other defaults")
+@pytest.mark.parametrize(
+    ("flags", "processors"),
+    [
+        ([], ["logictrack_kernels.v1:Hook"]),
+        (["--logits-processors", "their:Own"], ["their:Own", "logictrack_kernels.v1:Hook"]),
+        (["--hook", "false"], None),
+        (["--max-logprobs", "5"], None),
+    ],
+)
+def test_the_hook_is_loaded_where_it_can_run_and_logprobs_stay_raw(started, flags, processors):
+    main(["serve", "some/model", *flags])
+    assert (started[0].logits_processors, started[0].logprobs_mode) == (processors, "raw_logprobs")
+
+
+def test_the_kernel_is_loaded_only_when_asked_for(started):
+    os.environ["VLLM_USE_V2_MODEL_RUNNER"] = "1"
+    main(["serve", "some/model"])
+    main(["serve", "some/model", "--hook", "true"])
+    assert [args.logits_processors for args in started] == [None, ["logictrack_kernels.v2:Hook"]]
+
+
+def test_asking_for_the_hook_where_it_cannot_run_is_refused(started, capsys):
+    assert main(["serve", "some/model", "--hook=true", "--logprobs-mode=processed_logits"]) == 2
+    assert "cannot run with --logprobs-mode" in capsys.readouterr().err
