@@ -9,7 +9,7 @@ from collections.abc import AsyncIterable
 from typing import TextIO
 
 from logictrack_vllm.cli.flags import ASK_SETTINGS, add_settings, given_settings, url
-from logictrack_vllm.cli.view import View
+from logictrack_vllm.cli.view import View, take_stdout
 from logictrack_vllm.search.events import Event, Finished
 
 
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
         events = sources.from_url(question, args.url, args.vllm_flags)
     else:
         events = sources.from_this_process(question, args.vllm_flags)
-    with _take_stdout() as out:
+    with take_stdout() as out:
         asyncio.run(_print_trace(events, out) if args.json else View(out).follow(events))
     return 0
 
@@ -50,10 +50,3 @@ async def _print_trace(events: AsyncIterable[Event], out: TextIO) -> None:
     async for event in events:
         if isinstance(event, Finished):
             print(event.trace.model_dump_json(), file=out)
-
-
-def _take_stdout() -> TextIO:
-    """vLLM and its child processes print to standard output. From here on that goes to stderr."""
-    ours = os.dup(sys.stdout.fileno())
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    return os.fdopen(ours, "w", encoding="utf-8")

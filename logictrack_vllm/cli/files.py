@@ -5,14 +5,19 @@ from collections.abc import Iterator
 
 
 def json_lines(path: str) -> Iterator[tuple[int, str]]:
-    """The number and text of each line that is not blank, as it is read. `-` is standard input."""
+    """The number and text of each line that is not blank, as it is read."""
+    for number, line in enumerate(lines_of(path), start=1):
+        if text := line.strip():
+            yield number, text
+
+
+def lines_of(path: str) -> Iterator[str]:
+    """`-` is standard input."""
     is_stdin = path == "-"
     source = sys.stdin.fileno() if is_stdin else path
     with open(source, encoding="utf-8-sig", closefd=not is_stdin) as file:
         try:
-            for number, line in enumerate(file, start=1):
-                if text := line.strip():
-                    yield number, text
+            yield from file
         except UnicodeDecodeError as error:
             name = "standard input" if is_stdin else path
             raise ValueError(

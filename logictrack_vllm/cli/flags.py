@@ -12,6 +12,9 @@ _FIELDS = {name: field for name, field in Settings.model_fields.items() if "api_
 _METAVARS = {"adapters": "DIR", "trace_log": "FILE"}
 
 ASK_SETTINGS = [name for name in _FIELDS if name not in SERVER_SETTINGS]
+_CHAIN_SETTINGS = ["rules", "translator_adapter", "strict", "repairs", "time_budget"] + [
+    name for name in ASK_SETTINGS if name.endswith(("_url", "_model", "_timeout", "_threads"))
+]
 
 
 def add_settings(parser: argparse.ArgumentParser, names: Iterable[str] = _FIELDS) -> None:
@@ -77,6 +80,26 @@ def add_translator(parser: argparse.ArgumentParser) -> None:
         help="an OpenAI-compatible server; its key is read from LOGICTRACK_API_KEY",
     )
     add("--model", help="the model to start or, with --url, to ask for")
+
+
+def add_auditor(parser: argparse.ArgumentParser) -> None:
+    """For a command that audits finished chains."""
+    add = parser.add_argument
+    add(
+        "--url",
+        type=url,
+        help="a LogicTrack server, or any OpenAI-compatible one; its key is read from"
+        " LOGICTRACK_API_KEY",
+    )
+    add("--model", help="the model to start or, with --url, to ask for")
+    add(
+        "--reflect",
+        action="store_true",
+        help="give the model the findings on a chain that is not verified, and audit its new one",
+    )
+    add("--concurrency", type=positive, default=8, metavar="N", help="chains at once (default: 8)")
+    parser.set_defaults(vllm_flags=[])
+    add_settings(parser, _CHAIN_SETTINGS)
 
 
 def translator_settings(args: argparse.Namespace) -> Settings:

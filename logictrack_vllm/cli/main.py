@@ -11,18 +11,22 @@ from logictrack_vllm.audit.model import ModelError
 COMMANDS = {
     "serve": "start vLLM's OpenAI-compatible server with auditing on",
     "ask": "audit one problem, and watch its steps and rewinds",
+    "audit": "audit finished chains of thought, in any model's own words",
     "prove": "decide claims from formulas, with no model",
+    "actions": "check proofs written as JSON actions, with no model",
     "replay": "check saved traces again, with no model",
     "rules": "turn a policy into a rule set, or check one",
     "adapter": "load, list, roll back or unload adapters in a running server",
     "eval": "compare methods and searches on benchmarks",
     "eval-translator": "measure a translator and the guards against gold logic",
+    "eval-audit": "measure the audit of chains that other models wrote",
     "bench": "measure speed and accuracy under load",
     "train": "fine-tune a LoRA adapter",
 }
 _ELSEWHERE = {
     "eval": "logictrack_benchmarks.accuracy.command",
     "eval-translator": "logictrack_benchmarks.translation.command",
+    "eval-audit": "logictrack_benchmarks.chains.command",
     "bench": "logictrack_benchmarks.load.command",
     "train": "logictrack_training.command",
 }

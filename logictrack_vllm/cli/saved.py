@@ -57,5 +57,7 @@ def _within(document: object, line: int) -> Iterator[Saved]:
             yield from _within(choices, line)
         case {"logictrack": trace}:
             yield Saved(line, trace, document)
+        case {"reflection": dict() as reflection}:
+            yield from (Saved(line, document), Saved(line, reflection))
         case _:
             yield Saved(line, document)

@@ -1,6 +1,6 @@
 """Where `ask` gets its events: a LogicTrack server, or an audit in this process."""
 
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass, replace
 
@@ -8,6 +8,7 @@ import openai
 from openai import AsyncOpenAI
 from pydantic import TypeAdapter
 
+from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.reading.reader import read_problem
 from logictrack_vllm.audit.rules.rule_set import load_policies
 from logictrack_vllm.audit.trace import Trace
@@ -16,7 +17,7 @@ from logictrack_vllm.engines.remote import connect, failures
 from logictrack_vllm.engines.standalone import local_roles, refuse
 from logictrack_vllm.search.events import Event, Finished, Progress
 from logictrack_vllm.search.service import Job, Service
-from logictrack_vllm.settings import REQUEST_SETTINGS
+from logictrack_vllm.settings import REQUEST_SETTINGS, Settings
 
 Events = AsyncGenerator[Event]
 
@@ -38,9 +39,7 @@ async def from_url(question: Question, url: str, vllm_flags: Sequence[str]) -> E
     settings = question.settings | remote_model(url, question.model)
     read_settings(settings)
     async with connect(url, settings.get("reasoner_api_key"), timeout=None) as client:
-        with failures(f"server at {url}"):
-            audits = await _audits(client)
-        if audits:
+        if await audits(client, url):
             events = _from_server(question, client)
         else:
             events = from_this_process(replace(question, settings=settings, model=None), [])
@@ -50,9 +49,7 @@ async def from_url(question: Question, url: str, vllm_flags: Sequence[str]) -> E
 
 async def from_this_process(question: Question, vllm_flags: Sequence[str]) -> Events:
     settings = read_settings(question.settings)
-    policies = list(load_policies(settings.rules).values())
-    if len(policies) > 1:
-        raise ValueError(f"--rules must name one rule set, and {settings.rules} has several")
+    policies = only_policy(settings).values()
     messages = [{"role": "user", "content": question.text}]
     problem = read_problem(messages, policy=next(iter(policies), None), required=True)
     async with AsyncExitStack() as stack:
@@ -63,18 +60,31 @@ async def from_this_process(question: Question, vllm_flags: Sequence[str]) -> Ev
             yield event
 
 
-async def _audits(client: AsyncOpenAI) -> bool:
-    try:
-        await client.get("logictrack/status", cast_to=object, options={"timeout": 30})
-    except openai.APIStatusError:
-        return False
+def only_policy(settings: Settings) -> Mapping[str, Problem]:
+    policies = load_policies(settings.rules)
+    if len(policies) > 1:
+        raise ValueError(f"--rules must name one rule set, and {settings.rules} has several")
+    return policies
+
+
+async def audits(client: AsyncOpenAI, url: str) -> bool:
+    """Whether it is a LogicTrack server."""
+    with failures(f"server at {url}"):
+        try:
+            await client.get("logictrack/status", cast_to=object, options={"timeout": 30})
+        except openai.APIStatusError:
+            return False
     return True
 
 
-async def _from_server(question: Question, client: AsyncOpenAI) -> Events:
-    if fixed := sorted(question.settings.keys() - _REQUEST_SETTINGS):
+def refuse_fixed(flags: Mapping[str, str], allowed: set[str]) -> None:
+    if fixed := sorted(flags.keys() - allowed):
         flag = fixed[0].replace("_", "-")
         raise ValueError(f"--{flag} is the server's to set: give it to `logictrack serve`")
+
+
+async def _from_server(question: Question, client: AsyncOpenAI) -> Events:
+    refuse_fixed(question.settings, _REQUEST_SETTINGS)
     settings = read_settings(question.settings)
     given = settings.model_dump(include=set(question.settings))
     if settings.rules and "rules" in given:

@@ -1,5 +1,7 @@
 """Steps, verdicts and rewinds in the terminal, as they happen."""
 
+import os
+import sys
 from collections.abc import AsyncIterable
 from typing import TextIO
 
@@ -56,7 +58,7 @@ class View:
     def _step(self, step: Step) -> None:
         lines = f" from {', '.join(step.uses)}" if step.uses and step.status.proved else ""
         verdict = f"{step.status}{lines}{_hinted(step)}{', forced' if step.forced else ''}"
-        colour = _colour(step.status)
+        colour = colour_of(step.status)
         self._print((f"{step.id:<6}", "bold"), (f"{_said(step)}  ", ""), (verdict, colour))
         if step.formula:
             self._detail(to_text(step.formula))
@@ -80,7 +82,7 @@ class View:
     def _answer(self, trace: Trace) -> None:
         self._console.print()
         answer = f"Answer: {trace.answer_text or 'none'}  "
-        status, colour = str(trace.status), _colour(trace.status)
+        status, colour = str(trace.status), colour_of(trace.status)
         if trace.status is Status.VERIFIED and trace.answer_status is not Status.VERIFIED:
             status, colour = "not checked", "yellow"
         self._print((answer, "bold"), (status, f"bold {colour}"))
@@ -105,10 +107,17 @@ def _hinted(step: Step | Rejected) -> str:
     return ", hinted" if step.hinted else ""
 
 
-def _colour(status: Status | StepStatus) -> str:
+def colour_of(status: Status | StepStatus) -> str:
     return _COLOURS.get(status, "red")
 
 
 def printable(text: str) -> str:
     """Users' and models' text stays text: it cannot move the cursor or recolour a verdict."""
     return "".join(char if char.isprintable() else " " for char in text)
+
+
+def take_stdout() -> TextIO:
+    """vLLM and its child processes print to standard output. From here on that goes to stderr."""
+    ours = os.dup(sys.stdout.fileno())
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    return os.fdopen(ours, "w", encoding="utf-8")

@@ -34,8 +34,9 @@ def test_a_seeded_tree_search_gives_the_same_content_streamed_and_not(client, se
     assert content_of(chat(client, stream=True, **request)) == reply.choices[0].message.content
 
 
-def test_a_finished_chain_is_audited(client):
-    trace = audit(client, reasoning="S1. From P2: Mara is a worker.\r\nAnswer: True")
+@pytest.mark.parametrize("method", ["ledger", None])
+def test_a_finished_chain_is_audited(client, method):
+    trace = audit(client, reasoning="S1. From P2: Mara is a worker.\r\nAnswer: True", method=method)
     assert (trace["status"], trace["steps"][0]["uses"]) == ("verified", ["P1", "P2"])
 
 
@@ -43,8 +44,9 @@ def test_a_finished_chain_is_audited(client):
     ("body", "cause"),
     [
         ({}, "reasoning: Field required"),
-        ({"reasoning": "Because I say so."}, "line 1 of reasoning is neither"),
-        ({"reasoning": "S1. From P1: A.\n" * 7}, "more steps than the budget of 6"),
+        ({"reasoning": "Because I say so.", "method": "ledger"}, "line 1 of reasoning is neither"),
+        ({"reasoning": "S1. From P1: A.\n" * 7, "method": "ledger"}, "than the budget of 6"),
+        ({"reasoning": "", "method": "paper", "reflect": True}, "leave out method"),
         ({"reasoning": "", "method": "none"}, "method: Input should be"),
         ({"reasoning": "", "claim": None}, "not a question"),
     ],

@@ -1,0 +1,1 @@
+"""`logictrack eval-audit`: the audit of chains that other models wrote."""

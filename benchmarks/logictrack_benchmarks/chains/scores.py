@@ -1,0 +1,73 @@
+"""What the audits of one set of chains come to."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from logictrack_benchmarks.chains.sets import Written
+from logictrack_vllm.audit.proposals import Outcome
+from logictrack_vllm.audit.prose.rates import Rates, share
+from logictrack_vllm.audit.prose.report import Audit
+from logictrack_vllm.audit.trace import Status
+
+Audited = Sequence[tuple[Written, Audit]]
+
+
+def scores(audited: Audited) -> dict[str, str]:
+    """Only `verified` is a pass."""
+    audits = [audit for _, audit in audited]
+    right = [_is_right(*each) for each in audited]
+    wrong = [audit for audit, is_right in zip(audits, right, strict=True) if not is_right]
+    answered = [audit for audit in wrong if audit.answer]
+    causes = Counter(map(_cause, audits))
+    proposals = [each.outcome for audit in audits for each in audit.proposals]
+    return {
+        "Problems": str(len({chain.row.id for chain, _ in audited})),
+        **Rates.of([audit.status is Status.VERIFIED for audit in audits], right).shown(),
+        **{cause: share(causes[cause], len(audits)) for cause in _CAUSES},
+        "Wrong answers faulted": share(sum(map(_is_faulted, answered)), len(answered)),
+        "Proposed premises used": share(proposals.count(Outcome.USED), len(proposals)),
+        **dict(_mistakes(audited)),
+        **dict(_reflected(audited)),
+    }
+
+
+def table(columns: dict[str, dict[str, str]]) -> str:
+    names = dict.fromkeys(name for column in columns.values() for name in column)
+    rows = [["", *columns], ["---"] * (len(columns) + 1)]
+    rows += [[name, *(column.get(name, "") for column in columns.values())] for name in names]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+_CAUSES = ("Conditional", "Faulted", "Not fully checked")
+
+
+def _cause(audit: Audit) -> str | None:
+    if audit.status is Status.VERIFIED:
+        return None
+    if audit.status is Status.CONDITIONAL:
+        return "Conditional"
+    return "Faulted" if _is_faulted(audit) else "Not fully checked"
+
+
+def _is_faulted(audit: Audit) -> bool:
+    return audit.first_bad is not None or audit.status is Status.REFUTED
+
+
+def _is_right(chain: Written, audit: Audit) -> bool:
+    return chain.row.labels.get(audit.answer or "") == chain.row.gold
+
+
+def _mistakes(audited: Audited) -> Iterator[tuple[str, str]]:
+    if marked := [(chain.mistake, audit) for chain, audit in audited if chain.mistake]:
+        found = sum(bool(a.first_bad and a.first_bad.line == line) for line, a in marked)
+        yield "Marked step named first bad", share(found, len(marked))
+        passed = sum(audit.status is Status.VERIFIED for _, audit in marked)
+        yield "Marked chains passed", share(passed, len(marked))
+
+
+def _reflected(audited: Audited) -> Iterator[tuple[str, str]]:
+    if any(audit.reflection or audit.reflection_error for _, audit in audited):
+        last = [(chain, audit.reflection or audit) for chain, audit in audited]
+        passed = [audit.status is Status.VERIFIED for _, audit in last]
+        rates = Rates.of(passed, [_is_right(*each) for each in last])
+        yield from ((f"{name}, reflected", value) for name, value in rates.shown().items())

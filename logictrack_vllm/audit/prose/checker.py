@@ -1,0 +1,198 @@
+"""Checking a chain's claims in order, on the ledger."""
+
+from collections.abc import Sequence
+
+from logictrack_vllm.audit.citations import MAX_CITED, is_rule
+from logictrack_vllm.audit.counterexamples import explain
+from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
+from logictrack_vllm.audit.proposals import Proposal, Proposer
+from logictrack_vllm.audit.prose.claims import Claim, Kind, Prose
+from logictrack_vllm.audit.prose.remarks import bears_on, stated_in
+from logictrack_vllm.audit.prose.report import Finding
+from logictrack_vllm.audit.reading.words import stems
+from logictrack_vllm.audit.steps import Answer, Draft
+from logictrack_vllm.audit.trace import Step, StepStatus
+from logictrack_vllm.logic.decision import Result, decide
+from logictrack_vllm.logic.formula import Formula, Not
+from logictrack_vllm.logic.pool import SolverError
+
+_HOLDING = (StepStatus.VERIFIED, StepStatus.CONDITIONAL, StepStatus.REDUNDANT)
+_ENOUGH = {Kind.UNPROVABLE: Result.FALSE, Kind.POSSIBLE: Result.TRUE}
+"""Such a claim holds if its sentence is open, and also if it is decided this way."""
+
+
+class Checker:
+    """Its `ledger`, `findings` and `proposals` are whole after each claim, should time run out."""
+
+    def __init__(self, auditor: LedgerAuditor, ledger: Ledger, prose: Prose) -> None:
+        self.ledger = ledger
+        self.proposals: list[Proposal] = []
+        self.findings = [
+            _finding(claim, StepStatus.UNDECIDED, "time ran out") for claim in prose.claims
+        ]
+        self._auditor = auditor
+        self._pool = auditor.tools.pool
+        self._proposer = Proposer(auditor.tools, auditor, prose.problem)
+        self._prose = prose
+        self._rules: list[str] = []
+
+    @property
+    def answer(self) -> Answer | None:
+        """A chain that gives none answers with a step that settles the question."""
+        settled = (Answer(each.settles, each.settles) for each in self.ledger.steps if each.settles)
+        return self._prose.answer or next(settled, None)
+
+    async def run(self) -> None:
+        """A leap gets a second look at the end, since it may only announce what is then shown."""
+        for claim in self._prose.claims:
+            await self._record(claim, is_final=False)
+        self._rules.clear()
+        for claim, finding in zip(self._prose.claims, list(self.findings), strict=True):
+            if finding.status is StepStatus.LEAP:
+                await self._record(claim, is_final=True)
+
+    async def _record(self, claim: Claim, *, is_final: bool) -> None:
+        try:
+            finding = await self._check(claim, is_final)
+        except SolverError as error:
+            finding = _finding(claim, StepStatus.UNDECIDED, f"the solver gave up: {error}")
+        if claim.doubt and (finding.is_bad or finding.status in _HOLDING):
+            finding = _ruled(finding, StepStatus.UNDECIDED, claim.doubt)
+        self.findings[claim.number - 1] = finding
+
+    async def _check(self, claim: Claim, is_final: bool) -> Finding:
+        if claim.kind is Kind.ANSWER:
+            if self._prose.answer and claim.text != self._prose.answer.text:
+                return _finding(claim, StepStatus.CONTRADICTED, "the chain ends on another answer")
+            return _finding(claim, StepStatus.NOT_AUDITED, "answer_status has the verdict on it")
+        if claim.kind is Kind.UNREAD:
+            reason = "it is no plain statement about the problem"
+            return _finding(claim, StepStatus.UNTRANSLATABLE, reason)
+        if claim.kind is Kind.UNLINKED:
+            return _unlinked(claim, self.ledger)
+        if self.ledger.obstacle:
+            return _finding(claim, StepStatus.UNDECIDED, self.ledger.obstacle)
+        translation = await self._auditor.translation(claim.text)
+        if (formula := translation.formula) is None:
+            status = StepStatus.ERROR if translation.fault else StepStatus.UNTRANSLATABLE
+            return self._repeated(claim) or _finding(claim, status, translation.reason)
+        if claim.kind in (Kind.UNSTATED, Kind.UNMENTIONED):
+            return await self._unstated(claim, formula)
+        if claim.kind in _ENOUGH and (settled := await self._enough(claim, formula)):
+            return settled
+        formula = _opposite(formula) if claim.kind is Kind.DENIED else formula
+        step = await self._step(claim, formula)
+        finding = await self._as_argued(self._reported(claim, step))
+        if step.status is StepStatus.REDUNDANT or (step.status is StepStatus.LEAP and not is_final):
+            return finding
+        self.ledger = self.ledger.add(step)
+        return finding.model_copy(update={"step": step.id})
+
+    async def _step(self, claim: Claim, formula: Formula) -> Step:
+        """The rules that the chain has just recited count as this step's citations."""
+        lines = self.ledger.trusted | self.ledger.conditional
+        named = [name for name in claim.cited if name in lines]
+        cited = tuple(dict.fromkeys([*reversed(self._rules), *named]))[:MAX_CITED]
+        text = f"It is false that: {claim.text}" if claim.kind is Kind.DENIED else claim.text
+        draft = Draft(self.ledger.next_id, text, cited, open=not claim.kind.asserts)
+        step = await self._auditor.step(self.ledger, draft, formula)
+        if claim.kind is not Kind.QUOTED:
+            supported = await self._proposer.support(self.ledger, step, claim.assuming)
+            step = supported.step
+            self.proposals += supported.proposals
+            if supported.fault:
+                step = step.model_copy(update={"reason": f"{step.reason}, and {supported.fault}"})
+        if is_rule(formula):
+            self._rules += [name for name in step.uses if step.status is StepStatus.REDUNDANT]
+            self._rules += [str(step.id)] if step.status.proved and not step.open else []
+        self._rules += [name for name in named if is_rule(lines[name]) and not is_rule(formula)]
+        return step
+
+    def _reported(self, claim: Claim, step: Step) -> Finding:
+        if step.status is StepStatus.REDUNDANT:
+            # The auditor also calls a failed step redundant when it comes again.
+            twins = (e for e in self.ledger.steps if (e.text, e.open) == (step.text, step.open))
+            step = next((each for each in twins if not each.status.proved), step)
+        example = explain(step, self.ledger.premises) if not step.status.proved else None
+        reason = f"{step.reason}. {example}" if example else step.reason
+        return _finding(claim, step.status, reason, formula=step.formula, uses=step.uses)
+
+    async def _as_argued(self, finding: Finding) -> Finding:
+        """A sentence that follows may still be misquoted, or have the wrong reason."""
+        formula = finding.formula
+        if formula is None or finding.status not in _HOLDING or not finding.kind.asserts:
+            return finding
+        if finding.kind is Kind.QUOTED:
+            if await stated_in(self._pool, self.ledger.given, formula) is None:
+                return self._failed(finding, "it follows, but no premise says it")
+            return finding
+        reasons = [self.findings[number - 1] for number in finding.because]
+        # In "since A, by rule R, so C" the reason is for C, and R is only recited on the way.
+        on_the_way = any(finding.number in each.because for each in self.findings)
+        recited = on_the_way and is_rule(formula) and finding.status is StepStatus.REDUNDANT
+        assumed = finding.status is StepStatus.CONDITIONAL
+        if reasons and not (recited or assumed or await self._explains(reasons, formula)):
+            return self._failed(finding, "it follows, but not for the reason given")
+        return finding
+
+    async def _explains(self, reasons: Sequence[Finding], formula: Formula) -> bool:
+        """A reason that failed is the fault, and not what it was to explain."""
+        if any(each.is_bad or each.is_unchecked for each in reasons):
+            return True
+        formulas = [each.formula for each in reasons if each.formula and each.kind.asserts]
+        lines = self.ledger.trusted | self.ledger.conditional
+        return await bears_on(self._pool, lines, formulas, formula)
+
+    async def _unstated(self, claim: Claim, formula: Formula) -> Finding:
+        both = claim.kind is Kind.UNMENTIONED
+        for each in (formula, _opposite(formula)) if both else (formula,):
+            if uses := await stated_in(self._pool, self.ledger.given, each):
+                reason = f"see {', '.join(uses)}"
+                return _finding(claim, StepStatus.CONTRADICTED, reason, formula=formula, uses=uses)
+        status = StepStatus.UNDECIDED if self.ledger.gap else StepStatus.VERIFIED
+        return _finding(claim, status, self.ledger.gap, formula=formula)
+
+    async def _enough(self, claim: Claim, formula: Formula) -> Finding | None:
+        decision = await decide(self._pool, self.ledger.trusted, formula, scenarios=False)
+        if decision.result is not _ENOUGH[claim.kind]:
+            return None
+        return _finding(claim, StepStatus.VERIFIED, None, formula=formula, uses=decision.uses)
+
+    def _repeated(self, claim: Claim) -> Finding | None:
+        """A premise, word for word, needs no formula."""
+        uses = tuple(str(each.id) for each in self.ledger.premises if each.text == claim.text)
+        if uses and claim.kind in (Kind.HOLDS, Kind.QUOTED):
+            return _finding(claim, StepStatus.REDUNDANT, "it is already known", uses=uses)
+        return None
+
+    def _failed(self, finding: Finding, reason: str) -> Finding:
+        if gap := self.ledger.gap:
+            return _ruled(finding, StepStatus.UNDECIDED, gap)
+        return _ruled(finding, StepStatus.UNSUPPORTED, reason)
+
+
+def _unlinked(claim: Claim, ledger: Ledger) -> Finding:
+    """This is about words, and holds only of the problem's own, since another may be a synonym."""
+    premises = [stems(each.text) for each in ledger.premises]
+    terms = stems(claim.text) - stems("being between")
+    if len(terms) < 2 or not terms <= set[str]().union(*premises):
+        return _finding(claim, StepStatus.UNTRANSLATABLE, "it is not in the problem's words")
+    if any(terms <= premise for premise in premises):
+        return _finding(claim, StepStatus.UNDECIDED, "one premise has all of its words")
+    return _finding(claim, StepStatus.VERIFIED, None)
+
+
+def _opposite(formula: Formula) -> Formula:
+    match formula:
+        case Not(inner):
+            return inner
+    return Not(formula)
+
+
+def _finding(claim: Claim, status: StepStatus, reason: str | None, **fields: object) -> Finding:
+    return Finding.model_validate(dict(claim) | {"status": status, "reason": reason} | fields)
+
+
+def _ruled(finding: Finding, status: StepStatus, reason: str) -> Finding:
+    return finding.model_copy(update={"status": status, "reason": reason})

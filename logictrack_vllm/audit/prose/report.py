@@ -1,0 +1,77 @@
+"""The audit of a free-form chain: its trace, and what became of every sentence."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from pydantic import computed_field
+
+from logictrack_vllm.audit.problem import SetAside
+from logictrack_vllm.audit.proposals import Proposal
+from logictrack_vllm.audit.prose.claims import Claim, Prose
+from logictrack_vllm.audit.trace import FormulaField, Status, StepStatus, Trace
+
+_BAD = (StepStatus.UNSUPPORTED, StepStatus.CONTRADICTED, StepStatus.LEAP)
+_UNCHECKED = (StepStatus.UNTRANSLATABLE, StepStatus.UNDECIDED, StepStatus.ERROR)
+
+
+class Finding(Claim):
+    """The verdict on a claim. `step` is its id in the trace, if it added a line to the ledger."""
+
+    status: StepStatus
+    reason: str | None = None
+    formula: FormulaField | None = None
+    uses: tuple[str, ...] = ()
+    step: str | None = None
+
+    @property
+    def is_bad(self) -> bool:
+        return self.status in _BAD
+
+    @property
+    def is_unchecked(self) -> bool:
+        return self.status in _UNCHECKED
+
+
+class Audit(Trace):
+    """A trace whose `status` also covers the claims that are not steps.
+
+    `reflection` is the audit of the chain that the model wrote after it was told the findings.
+    """
+
+    reasoning: str
+    claims: tuple[Finding, ...]
+    skipped: tuple[SetAside, ...]
+    proposals: tuple[Proposal, ...]
+    reflection: "Audit | None" = None
+    reflection_error: str | None = None
+
+    @classmethod
+    def of(
+        cls, trace: Trace, prose: Prose, claims: Sequence[Finding], proposals: Sequence[Proposal]
+    ) -> Self:
+        return cls(
+            **dict(trace) | _capped(trace, claims),
+            reasoning=prose.reasoning,
+            claims=tuple(claims),
+            skipped=prose.skipped,
+            proposals=tuple(proposals),
+        )
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def first_bad(self) -> Finding | None:
+        return next((each for each in self.claims if each.is_bad), None)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def first_unchecked(self) -> Finding | None:
+        """It may be wrong as well, and may come before `first_bad`."""
+        return next((each for each in self.claims if each.is_unchecked), None)
+
+
+def _capped(trace: Trace, claims: Sequence[Finding]) -> dict[str, object]:
+    failed = [each for each in claims if each.is_bad] + [c for c in claims if c.is_unchecked]
+    if not failed or trace.status in (Status.REFUTED, Status.INCONSISTENT):
+        return {}
+    reason = f"claim {failed[0].number} is {failed[0].status}: {failed[0].reason}"
+    return {"status": Status.UNVERIFIED, "reason": reason}

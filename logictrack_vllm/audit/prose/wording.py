@@ -1,0 +1,158 @@
+"""Making a clause a plain sentence. A word that the problem itself uses is never touched."""
+
+import re
+
+from logictrack_vllm.audit.problem import Problem
+from logictrack_vllm.audit.prose.phrases import GOAL, SOURCE, THING, phrase
+from logictrack_vllm.audit.reading.words import AUXILIARY, QUANTIFIER, as_sentence, words
+
+_SPELLINGS = [
+    (phrase(r"\bcan(?:'t| not)\b"), "cannot"),
+    (phrase(r"\bwon't\b"), "will not"),
+    (phrase(r"n't\b"), " not"),
+    (phrase(r"\b(it|there)'s\b(?! been)"), r"\1 is"),
+    (phrase(r"(?<= )'([^']+ [^']+)'(?!\w)"), r'"\1"'),
+    (
+        phrase(r"(^|, )((?:the )?\w+) being (\w+) (?:means|implies)(?: that)? (?!being)"),
+        r"\1since \2 is \3, ",
+    ),
+    (phrase(r"\bwithout knowing\b"), "since we do not know"),
+    (phrase(r", which we (?:already )?(?:know|knew|established)(?=[,.]|$)"), ""),
+]
+_QUOTATION = phrase(
+    rf"""(?P<before>(?:{SOURCE}|{GOAL}|\b(?:states?|says?|stating|saying|from))(?: that)?[,:]? )
+    [("]+(?P<inside>[^"]+ [^"]+?)(?P<stop>[.,]?)"\)?(?P<then> (?:so|that) )?"""
+)
+_ABOUT_ITSELF = frozenset(
+    """we us our i me let premise premises statement statements conclusion claim answer option
+    information evidence know known conclude infer determine suppose assume assuming assumption
+    contradiction contradicts condition conditions rule rules apply applies uncertain unknown true
+    false whether possible possibly necessarily probably likely perhaps maybe could might may will
+    would should were this these which being relation relationship relationships doubt deny
+    way""".split()  # noqa: SIM905
+)
+_MODALS = {"must", "should", "would", "will", "can", "cannot", "may", "could", "might"}
+_ADVERB = phrase(
+    r"""\b(?:also|therefore|thus|hence|indeed|definitely|certainly|actually|in fact|itself(?= is)
+    |necessarily(?<!not necessarily)) | (?:too|as well)$"""
+)
+_BOTH = phrase(r"(?<!not )(?<!or )\bboth (?=.* and )")
+_THEN = phrase(r",? then,? ")
+_MUST = phrase(
+    r"""\b(?P<subject>\w+) (?:must|does(?= (?!not )\w+ the )
+    |(?:should|would|cannot)(?=(?: not)? be ))(?P<no> not)? (?P<verb>\w+)"""
+)
+_ITSELF = phrase(
+    rf"(?P<subject>(?:the \w+(?: (?!{AUXILIARY})\w+)??|\w+))( does not)? (\w+) (?:it|him|her)self"
+)
+_A_THING = phrase(r"(?<=\bis )an? (\w+) (?:person|thing)$")
+_PASSIVE = phrase(rf"^(?P<object>{THING}) is (?P<no>not )?(?P<verb>\w+) by (?P<subject>{THING})$")
+_MAYBE = phrase(rf"(?P<subject>{THING}) (?:could|might|may) (?:\w+ly )?(?P<verb>(?!not\b)\w+ .+)")
+_GERUND = phrase(r"(?P<subject>.+?) (?P<no>not )?(?P<verb>\w+ing) (?P<rest>.+)")
+
+
+def spelt_out(sentence: str) -> str:
+    """With no contractions, and with "the premise that …" for a quotation."""
+    for short, full in _SPELLINGS:
+        sentence = short.sub(full, sentence)
+    if sentence.startswith('"') and not sentence.rstrip(".").endswith('"'):
+        sentence = f"The statement {sentence}"
+    return _QUOTATION.sub(_reported, sentence).rstrip(".! ")
+
+
+def _reported(match: re.Match[str]) -> str:
+    before = match["before"].rstrip(",: ").removesuffix(" that")
+    before += " the premise" if before.lower() == "from" else ""
+    after = ", so " if match["then"] else match["stop"].strip(".")
+    return f"{before} that {match['inside']}{after}"
+
+
+class Wording:
+    def __init__(self, problem: Problem) -> None:
+        given = [each.text for each in (*problem.premises, *problem.goals)]
+        self._words = set(words(" ".join(given)))
+        self._given = {_key(text): text for text in given}
+        self._given |= {_key(each.typed): each.text for each in problem.premises if each.typed}
+
+    def given(self, text: str) -> str | None:
+        """The problem's own sentence, if this is one."""
+        return self._given.get(_key(text))
+
+    def plain(self, clause: str) -> str:
+        if given := self.given(clause):
+            return given
+        clause = self._without(_ADVERB, clause)
+        clause = self._without(_BOTH, clause)
+        if not self._words & _MODALS:
+            clause = _MUST.sub(_indicative, clause)
+        if not self._words & {"person", "thing"}:
+            clause = _A_THING.sub(r"\1", clause)
+        clause = _PASSIVE.sub(self._active, clause)
+        if reflexive := _ITSELF.fullmatch(clause):
+            clause = f"{clause.rpartition(' ')[0]} {re.sub('^The ', 'the ', reflexive['subject'])}"
+        clause = _THEN.sub(" then ", clause)
+        return self.given(clause) or as_sentence(clause)
+
+    def finite(self, clause: str) -> str:
+        """From "no information about the cow chasing the cat", "the cow chases the cat"."""
+        match = _GERUND.fullmatch(clause)
+        if not match or {"is", "are", "does", "do"} & set(words(clause)):
+            return clause
+        if verb := "be" if match["verb"] == "being" else self._verb(match["verb"]):
+            return f"{_conjugated(match['subject'], verb, bool(match['no']))} {match['rest']}"
+        return clause
+
+    def possibility(self, clause: str) -> str | None:
+        """From "Bob could be red", "Bob is red"."""
+        match = None if self._words & _MODALS else _MAYBE.fullmatch(clause)
+        if not match:
+            return None
+        verb, _, rest = match["verb"].partition(" ")
+        return f"{_conjugated(match['subject'], verb, False)} {rest}"
+
+    def is_about_itself(self, sentence: str) -> bool:
+        """Whether it speaks of the argument, or hedges. A formula would only misread it."""
+        return bool(_ABOUT_ITSELF.intersection(words(sentence)) - self._words)
+
+    def _verb(self, participle: str) -> str | None:
+        """Its plain form, if the problem uses that verb."""
+        stem = re.sub("(?:ing|ed|en)$", "", participle)
+        forms = (f"{stem}e", f"{stem}ee", stem, stem[:-1])
+        return next((each for each in forms if _third(each) in self._words), None)
+
+    def _active(self, passive: re.Match[str]) -> str:
+        verb = None if passive["verb"] in self._words else self._verb(passive["verb"])
+        if not verb or re.search(rf"\b(?:{QUANTIFIER})\b", passive[0], re.IGNORECASE):
+            return passive[0]
+        done = _conjugated(passive["subject"], verb, bool(passive["no"]))
+        return f"{done} {re.sub('^The ', 'the ', passive['object'])}"
+
+    def _without(self, idle: re.Pattern[str], text: str) -> str:
+        return idle.sub(lambda m: m[0] if set(words(m[0])) <= self._words else "", text)
+
+
+def _key(text: str) -> str:
+    return spelt_out(text).lower().replace(", then ", " then ").strip('" ')
+
+
+def _indicative(match: re.Match[str]) -> str:
+    """Where the problem has no duties, "must" only marks a conclusion."""
+    denied = bool(match["no"]) or "cannot" in match[0]
+    return _conjugated(match["subject"], match["verb"], denied)
+
+
+def _conjugated(subject: str, verb: str, denied: bool) -> str:
+    plural = subject.lower() in ("they", "people", "things")
+    if verb == "be":
+        return f"{subject} {'are' if plural else 'is'}{' not' * denied}"
+    if denied:
+        return f"{subject} {'do' if plural else 'does'} not {verb}"
+    return f"{subject} {verb if plural else _third(verb)}"
+
+
+def _third(verb: str) -> str:
+    if re.search("[^aeiou]y$", verb):
+        return f"{verb[:-1]}ies"
+    return (
+        "has" if verb == "have" else verb + ("es" if re.search("(?:[sxzo]|[cs]h)$", verb) else "s")
+    )

@@ -1,0 +1,61 @@
+"""Who audits a finished chain: a LogicTrack server, or this process."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, closing
+from functools import partial
+
+from openai import AsyncOpenAI
+
+from logictrack_vllm.audit.problem import Problem
+from logictrack_vllm.audit.prose.report import Audit
+from logictrack_vllm.audit.prose.splitter import split_chain
+from logictrack_vllm.cli.flags import read_settings, remote_model
+from logictrack_vllm.cli.sources import audits, only_policy, refuse_fixed
+from logictrack_vllm.engines.remote import connect, failures
+from logictrack_vllm.engines.standalone import local_roles, refuse
+from logictrack_vllm.search.reflect import audit_prose
+from logictrack_vllm.search.service import Job, Roles, Service
+from logictrack_vllm.server.chain_request import ChainRequest
+
+ChainAuditor = Callable[[ChainRequest], Awaitable[Audit]]
+
+
+@asynccontextmanager
+async def chain_auditor(
+    url: str | None, model: str | None, flags: dict[str, str], vllm_flags: Sequence[str] = ()
+) -> AsyncIterator[ChainAuditor]:
+    """A server that does not audit still plays the models' roles, for an audit in this process."""
+    if url:
+        refuse(vllm_flags)
+        remote = flags | remote_model(url, model)
+        rules = read_settings(remote).rules
+        async with connect(url, remote.get("reasoner_api_key"), timeout=None) as client:
+            if await audits(client, url):
+                refuse_fixed(flags, {"rules"})
+                name = rules.name.removesuffix(".toml") if rules and "rules" in flags else None
+                yield partial(_on_server, client, name)
+                return
+        flags, model = remote, None
+    settings = read_settings(flags)
+    policies = only_policy(settings)
+    async with local_roles(settings, model, vllm_flags) as roles:
+        with closing(Service(settings)) as service:
+            yield partial(_here, service, roles, policies)
+
+
+async def _on_server(client: AsyncOpenAI, rules: str | None, request: ChainRequest) -> Audit:
+    body = {"rules": rules} | request.model_dump(mode="json", exclude_none=True)
+    with failures("server"):
+        reply = await client.post("logictrack/audit", body=body, cast_to=object)
+        return Audit.model_validate(reply)
+
+
+async def _here(
+    service: Service, roles: Roles, policies: Mapping[str, Problem], request: ChainRequest
+) -> Audit:
+    request = request.model_copy(update={"rules": request.rules or next(iter(policies), None)})
+    problem = await asyncio.to_thread(request.posed, policies)
+    prose = await asyncio.to_thread(split_chain, request.reasoning, problem)
+    job = Job(problem, service.settings)
+    return (await audit_prose(service, job, roles, prose, reflect=request.reflect))[0]

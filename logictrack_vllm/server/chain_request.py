@@ -1,0 +1,34 @@
+"""A finished chain and its problem, as the route, the command and the Python call take them."""
+
+from collections.abc import Mapping
+from typing import Literal, Self
+
+from pydantic import Field, StrictBool, model_validator
+from typing_extensions import TypedDict
+
+from logictrack_vllm.audit.problem import Problem
+from logictrack_vllm.server.options import Given
+
+
+class _Message(TypedDict):
+    role: Literal["system", "developer", "user", "assistant"]
+    content: str
+
+
+class ChainRequest(Given):
+    """`context` is the problem as a person would type it, and stands for a last user message."""
+
+    reasoning: str
+    context: str | None = None
+    messages: list[_Message] = Field(default_factory=list)
+    reflect: StrictBool = False
+
+    @model_validator(mode="after")
+    def _reasoning_is_text(self) -> Self:
+        self.reasoning.encode()  # Refuses half of a surrogate pair.
+        return self
+
+    def posed(self, policies: Mapping[str, Problem]) -> Problem:
+        """Raises a `ValueError` that says why there is none."""
+        typed = [_Message(role="user", content=self.context)] if self.context else []
+        return self.problem([*self.messages, *typed], policies, required=True)

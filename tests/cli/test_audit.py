@@ -1,0 +1,102 @@
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from logictrack_vllm.api import audit_chains
+from logictrack_vllm.cli.chain_file import read_entries
+from tests.scripted import FORMULAS, PREMISES
+from tests.servers import LOGICTRACK, mock_openai
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "chain.txt"
+GOOD = {"premises": PREMISES, "claim": "Mara is insured.", "reasoning": "So Mara is insured."}
+REVIEWED = GOOD | {
+    "premises": [{"text": text, "formula": FORMULAS[text]} for text in PREMISES],
+    "claim": {"text": "Mara is insured.", "formula": "insured(mara)"},
+}
+
+
+def logictrack(*args, stdin=""):
+    command = [LOGICTRACK, *map(str, args)]
+    return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=900)
+
+
+@pytest.fixture
+def url():
+    def reply(body):
+        asked = body["messages"][-1]["content"]
+        return GOOD["reasoning"] if "Findings:" in asked else FORMULAS.get(asked, "None")
+
+    with mock_openai(reply) as (url, _):
+        yield url
+
+
+def test_a_text_file_is_shown_with_its_first_bad_step_and_its_reflection(url):
+    done = logictrack("audit", EXAMPLE, "--url", url, "--reflect")
+    shown = [
+        "Mara is a worker.  verified from P1, P3",
+        "Mara is a cook.  unsupported",
+        "skipped as a plan",
+        "Answer: True  unverified",
+        "First bad step (claim 3, line 2): Mara is a cook.",
+        "After reflection",
+        "Answer: True  verified",
+    ]
+    places = [done.stdout.index(each) for each in shown]
+    assert (places, done.returncode) == (sorted(places), 1)
+
+
+def test_json_lines_keep_their_order_survive_a_bad_row_and_replay(url):
+    rows = [
+        GOOD | {"id": "a", "gold": "yes"},
+        {"id": "b", "reasoning": "Hello."},
+        GOOD | {"id": "c", "gold": True, "reasoning": "Answer: False"},
+    ]
+    done = logictrack("audit", "-", "--url", url, "--json", stdin="\n".join(map(json.dumps, rows)))
+    good, bad, wrong = done.stdout.splitlines()
+    assert [json.loads(each)["status"] for each in (good, wrong)] == ["verified", "refuted"]
+    assert (list(json.loads(bad)), done.returncode) == (["id", "error"], 2)
+    assert "Pass rate 50.0% (1/2), Precision 100.0% (1/1), VCAR 50.0% (1/2)" in done.stderr
+    assert logictrack("replay", "-", stdin=f"{good}\n{wrong}").returncode == 0
+
+
+def test_the_python_call(url):
+    (audit,) = audit_chains([GOOD], url=url, repairs=0)
+    assert (audit.status, audit.claims[0].uses) == ("verified", ("P1", "P2", "P3"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [json.dumps([GOOD, GOOD], indent=1), f"\ufeff{json.dumps(GOOD)}\r\n\r\n{json.dumps(GOOD)}"],
+)
+def test_json_is_read_however_it_was_saved(tmp_path, text):
+    (tmp_path / "chains").write_bytes(text.encode())
+    entries = read_entries(str(tmp_path / "chains"))
+    assert [each.request.reasoning for each in entries] == [GOOD["reasoning"]] * 2
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (" \n", "holds no chain"),
+        ("Mara is a pilot. So she flies.", 'a line "Reasoning:"'),
+        (f"{json.dumps(GOOD)}\n\n{{", "line 3: this is not JSON"),
+        (json.dumps(GOOD | {"reasonning": ""}), "line 1: reasonning: Extra inputs"),
+    ],
+)
+def test_a_bad_file_is_refused_with_the_cause(tmp_path, text, cause):
+    (tmp_path / "chains").write_text(text)
+    with pytest.raises(ValueError, match=cause):
+        read_entries(str(tmp_path / "chains"))
+
+
+@pytest.mark.vllm
+def test_a_server_audits_and_reflects(server):
+    rows = [REVIEWED, REVIEWED | {"reasoning": "The statement is false."}]
+    stdin = "\n".join(map(json.dumps, rows))
+    done = logictrack("audit", "-", "--url", server, "--json", "--reflect", stdin=stdin)
+    good, bad = map(json.loads, done.stdout.splitlines())
+    assert (good["status"], good["reflection"]) == ("verified", None)
+    assert (bad["status"], bad["first_bad"]["status"]) == ("refuted", "contradicted")
+    assert bad["reflection"]["claims"] if bad["reflection"] else "limit" in bad["reflection_error"]
