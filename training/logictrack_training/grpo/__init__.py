@@ -1,0 +1,1 @@
+"""Reinforcement learning from the checks on each step, after Proof-R1."""
