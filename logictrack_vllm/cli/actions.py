@@ -45,6 +45,7 @@ def run(args: argparse.Namespace) -> int:
             except ValueError as error:
                 cause = explain(error) if isinstance(error, ValidationError) else str(error)
                 row |= {"passed": False, "error": cause}
+                print(f"line {number}: {cause}", file=sys.stderr)
             else:
                 row |= _row(report)
                 passed += report.passed

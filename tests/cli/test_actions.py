@@ -1,12 +1,10 @@
 """`logictrack actions`."""
 
-import argparse
 import json
 from pathlib import Path
 
 import pytest
 
-from logictrack_vllm.cli import actions
 from logictrack_vllm.cli.main import main
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "proofs.jsonl"
@@ -18,7 +16,7 @@ def check(tmp_path, capsys):
     def check(text):
         path = tmp_path / "proofs.jsonl"
         path.write_text(text, encoding="utf-8")
-        status = actions.run(argparse.Namespace(file=str(path), timeout=20))
+        status = main(["actions", str(path), "--timeout", "20"])
         out, summary = capsys.readouterr()
         return status, [json.loads(line) for line in out.splitlines()], summary
 
@@ -56,5 +54,5 @@ def test_a_bad_row_names_its_fault_and_the_next_is_still_checked(check, line, ca
 
 
 def test_a_file_with_no_proof_does_not_pass(check):
-    with pytest.raises(ValueError, match="holds no proof"):
-        check("\n")
+    status, _, message = check("\n")
+    assert (status, "holds no proof" in message) == (2, True)

@@ -35,7 +35,9 @@ def gold_proof(row: ChainedRow) -> Json:
     goal = negated(claim) if answer == Label.FALSE else claim
     writer = _Writer(row.logic)
     for link in row.chain:
-        if writer.follow(link) == goal and answer != Label.UNKNOWN:
+        # The last step words the claim's opposite freely: "has a pet" for not `petless`.
+        opposes = answer == Label.FALSE and link is row.chain[-1] and link.conclusion != row.claim
+        if writer.follow(link, goal if opposes else None) == goal and answer != Label.UNKNOWN:
             writer.actions[-1]["id"] = answer
             break
     else:
@@ -52,11 +54,15 @@ class _Writer:
         self._ids = {text: premise_id(i) for i, (text, _) in enumerate(logic.premises)}
         self._lines = {premise_id(i): each for i, (_, each) in enumerate(logic.premises)}
 
-    def follow(self, link: Link) -> Formula:
+    def follow(self, link: Link, meant: Formula | None) -> Formula:
+        """`meant` is its conclusion, if that is a single fact which its rule speaks of."""
         if missing := [text for text in (*link.facts, link.rule) if text not in self._ids]:
             raise Unreadable(f'"{missing[0]}" is no premise or conclusion')
         rule, *facts = (self._ids[text] for text in (link.rule, *link.facts))
-        conclusion = self._read(link, self._lines[rule], [self._lines[each] for each in facts])
+        if meant and len(_atoms(meant)) == 1 and predicates(meant) <= predicates(self._lines[rule]):
+            conclusion = meant
+        else:
+            conclusion = self._read(link, self._lines[rule], [self._lines[each] for each in facts])
         self._ids[link.conclusion] = self._add(
             f"S{len(self.actions) + 1}", [rule, *facts], conclusion
         )

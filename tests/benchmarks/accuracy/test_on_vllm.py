@@ -17,6 +17,7 @@ def test_one_command_compares_the_methods_and_its_traces_replay(server, problems
     assert main(["eval", str(problems), *flags]) == 0
     report = capsys.readouterr().out
     assert all(f"| mine | {arm} | 2 |" in report for arm in ARMS)
+    assert "| mine | ledger+beam | 2 |" in report.partition("## Proofs")[2].partition("##")[0]
 
     results = list(Folder(out).results())
     ran = {(each.arm, each.trace.method, each.trace.search) for each in results}

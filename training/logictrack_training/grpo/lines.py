@@ -63,7 +63,7 @@ class Decoded:
 
 
 def lines_of(decoded: Decoded, score: ChainScore) -> list[Line]:
-    """None where the audit failed. A line that the token limit cut short is left out."""
+    """There are none if the audit failed. A line that the token limit cut short is left out."""
     if score.trace is None:
         return []
     answer = decoded.tokens(score.answer) if score.answer else ()

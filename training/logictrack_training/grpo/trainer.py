@@ -4,7 +4,6 @@ import asyncio
 import json
 import sys
 from collections.abc import Sequence
-from statistics import fmean
 from typing import Any
 
 import torch
@@ -88,12 +87,13 @@ class ProofTrainer(SavesAdapter, GRPOTrainer):
     def _generate_single_turn(self, *args: Any) -> Any:
         """The adapter's weights are wider than the model's, and TRL samples with no autocast."""
         with self.accelerator.autocast():
-            return super()._generate_single_turn(*args)
+            return super()._generate_single_turn(*args)  # type: ignore[no-untyped-call]
 
     def _compute_loss(self, model: torch.nn.Module, inputs: Batch) -> Any:
         """TRL trims the padding off each pass's tensors, but takes advantages to have none."""
         trimmed = inputs["advantages"][:, : inputs["completion_ids"].size(1)]
-        return super()._compute_loss(model, inputs | {"advantages": trimmed})
+        inputs = inputs | {"advantages": trimmed}
+        return super()._compute_loss(model, inputs)  # type: ignore[no-untyped-call]
 
     def _report(self, attempts: Sequence[Attempt], found: list[list[Advantage]]) -> None:
         rates = Rates.of(line.grade for each in attempts for line in each.lines if line.grade)
@@ -101,11 +101,11 @@ class ProofTrainer(SavesAdapter, GRPOTrainer):
         by_checks = sum(abs(line.step) > 1e-9 for line in lines)
         by_outcome = sum(line.outcome != 0 for line in lines)
         metrics = self._metrics["train"]
-        for name, value in {"fvr": rates.fvr, "rvr": rates.rvr}.items():
-            metrics[name].append(value)
+        metrics["fvr"].append(rates.fvr)
+        metrics["rvr"].append(rates.rvr)
         if self.accelerator.is_main_process:
             print(
-                f"rollouts: {fmean(metrics['reward'][-1:]):.0%} right, FVR {rates.fvr:.0%}, "
+                f"rollouts: {metrics['reward'][-1]:.0%} right, FVR {rates.fvr:.0%}, "
                 f"RVR {rates.rvr:.0%}; of {len(lines)} lines, {by_checks} have an advantage from "
                 f"their checks and {by_outcome} from the outcome",
                 file=sys.stderr,
@@ -129,7 +129,7 @@ def _require_audits(scores: Sequence[ChainScore]) -> None:
 
 def _config(given: Materials[Exercise], recipe: GrpoRecipe) -> GRPOConfig:
     # TRL's GRPO counts the tokens by itself.
-    own = {"logging_steps": 1, "include_num_input_tokens_seen": "no"}
+    own: dict[str, Any] = {"logging_steps": 1, "include_num_input_tokens_seen": "no"}
     return GRPOConfig(
         **arguments(recipe, given.checkpoints, given.seed) | own,
         num_generations=recipe.rollouts,
