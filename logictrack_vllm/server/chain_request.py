@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, StrictBool, model_validator
 from typing_extensions import TypedDict
 
-from logictrack_vllm.audit.problem import Problem
+from logictrack_vllm.audit.problem import NoProblem, Problem
 from logictrack_vllm.server.options import Given
 
 
@@ -31,4 +31,8 @@ class ChainRequest(Given):
     def posed(self, policies: Mapping[str, Problem]) -> Problem:
         """Raises a `ValueError` that says why there is none."""
         typed = [_Message(role="user", content=self.context)] if self.context else []
-        return self.problem([*self.messages, *typed], policies, required=True)
+        try:
+            return self.problem([*self.messages, *typed], policies, required=True)
+        except NoProblem as error:
+            advice = "Give a context that ends in a question, or premises and a claim."
+            raise NoProblem(f"{error} {advice}") from None

@@ -44,7 +44,7 @@ _RULINGS = (
         (Kind.DENIED, phrase(rf"(?:this |which )?{_SURE}contradict(?:s|ing) {_SAID}")),
         (Kind.DENIED, phrase("it is (?:false|not true|not the case) that (?P<said>.+)")),
         (Kind.HOLDS, phrase(rf"(?:this|which) {_SURE}(?:confirms|supports|matches) {_SAID}")),
-        (Kind.QUOTED, phrase(rf"this is {_SURE}(?:{_VERDICTS[Kind.QUOTED]})(?P<said>)")),
+        (Kind.QUOTED, phrase(rf"(?P<said>this) is {_SURE}(?:{_VERDICTS[Kind.QUOTED]})")),
         (Kind.POSSIBLE, phrase("it is possible that (?P<said>.+)")),
     ]
 )

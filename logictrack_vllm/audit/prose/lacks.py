@@ -12,7 +12,7 @@ _NO = "no|not(?<!whether or not)|none|nothing|cannot|uncertain|unknown|unclear|i
 _INFERS = """know|known|determined?|conclude|concluded|infer|inferred|deduce|confirm(?: or deny)?
     |prove|establish|decide|derive|assert|ascertain|verify|evaluate|sure|certain|certainty|clear
     |enough|sufficient|evidence|basis|indirect|indirectly|suggests?|suggesting|impl(?:y|ies|ying)
-    |lead|leads|mean|conclusions?|uncertain|unknown|unclear|insufficient"""
+    |follow|lead|leads|mean|conclusions?|uncertain|unknown|unclear|insufficient"""
 _SAYS = (
     r"stat(?:es?|ed|ing)|says?|saying|refers?|talks?|mention(?:s|ed|ing)?|specif(?:y|ies|ying|ied)"
 )
@@ -29,8 +29,8 @@ _FRAME = phrase(
     |that|which|or|whether|if|between|\d+)(?: |$))++"""
 )
 _HINGE = phrase(
-    rf"""\b(?:(?P<whether>whether(?: or not)?|if(?!.*\bthen\b))|that|{_SAYS}|indicat(?:es?|ing)
-    |suggest(?:s|ing)?|conclude|say|infer|confirm|
+    rf"""\b(?:(?P<whether>whether(?: or not)?|(?<!that )(?<!stating )(?<!states )if(?!.*\bthen\b))
+    |that|{_SAYS}|indicat(?:es?|ing)|suggest(?:s|ing)?|conclude|say|infer|confirm|
     (?P<about>about|regarding|of|on|to|involves?|determine|evaluate|verify)) """
 )
 _NEGATION = phrase(rf"\b(?:{_NO})\b")

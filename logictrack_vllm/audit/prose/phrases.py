@@ -36,7 +36,8 @@ CITATION = rf"""(?:{BY}|combining) (?:{SOURCE}|this|these(?: properties| conditi
     |without (?:this|that|any|more|further|additional|other| )+information
     |as (?:\w+ly )?(?:{_GIVEN}|mentioned|established|shown)(?: {BY} {SOURCE}| above| earlier)?"""
 SURELY = """also|then|now|already|therefore|thus|hence|further|indeed|clearly|directly|explicitly
-    |definitely|definitively|certainly|logically|finally|actually|in fact|safely|confidently|again"""
+    |definitely|definitively|certainly|logically|finally|actually|in fact|safely|confidently
+    |again"""
 SAYS = "states?|stating|says?|saying|tells? us|mentions?|specif(?:y|ies)|asserts?"
 
 THING = r"(?:the )?\w+(?: \w+)?"

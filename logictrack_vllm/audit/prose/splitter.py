@@ -114,6 +114,8 @@ class _Reader:
         claim = self._ledger.claim
         if kind is Kind.UNLINKED:
             return kind, text
+        if text.lower() == "this" and kind is Kind.QUOTED:
+            text = self._this()
         if text == THE_CLAIM and claim:
             text = claim.text
         text = self._referents.completed(text)
@@ -123,6 +125,12 @@ class _Reader:
         if claim and text == claim.text and kind in _LABELS:
             self.ruling = Answer(_LABELS[kind], _LABELS[kind])
         return Kind.UNREAD if self._wording.is_about_itself(text) else kind, text
+
+    def _this(self) -> str:
+        """In "this is stated in the premises", what was just asserted, or else what was asked."""
+        if not self.claims:
+            return THE_CLAIM
+        return self.claims[-1].text if self.claims[-1].kind is Kind.HOLDS else "this"
 
     def _add(self, line: int, sentence: str, kind: Kind, text: str, **fields: object) -> int:
         doubt = None
