@@ -3,11 +3,22 @@
 import argparse
 import os
 
+from logictrack_training.grpo import command as grpo
 from logictrack_training.loop import command as loop
+from logictrack_training.preference.commands import dpo, pairs
 from logictrack_training.reasoner.commands import data, export, sft
 from logictrack_training.translator import command as translator
 
-_ACTIONS = {"translator": translator, "data": data, "sft": sft, "export": export, "loop": loop}
+_ACTIONS = {
+    "translator": translator,
+    "data": data,
+    "sft": sft,
+    "pairs": pairs,
+    "dpo": dpo,
+    "grpo": grpo,
+    "export": export,
+    "loop": loop,
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

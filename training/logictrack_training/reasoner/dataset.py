@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
@@ -31,10 +31,12 @@ class _Reply(BaseModel):
     content: str = Field(min_length=1)
 
 
-class _Row(BaseModel):
+Replies = Annotated[list[_Reply], Field(min_length=1, max_length=1)]
+
+
+class Prompted(BaseModel):
     version: Literal[1] = 1
     prompt: list[_Message] = Field(min_length=1)
-    completion: list[_Reply] = Field(min_length=1, max_length=1)
 
     @field_validator("prompt")
     @classmethod
@@ -42,6 +44,10 @@ class _Row(BaseModel):
         if prompt[-1].role != "user":
             raise ValueError("it must end with a user's message")
         return prompt
+
+
+class _Row(Prompted):
+    completion: Replies
 
 
 def write(trajectories: Sequence[Trajectory], folder: Path) -> None:
@@ -60,14 +66,18 @@ def write(trajectories: Sequence[Trajectory], folder: Path) -> None:
 
 
 def located_examples(path: Path) -> Iterator[tuple[str, Exchange]]:
+    return located_rows(path, _Row, _SHAPE)
+
+
+def located_rows(path: Path, kind: type[Prompted], shape: str) -> Iterator[tuple[str, Any]]:
     """The rows as they stand, each with its file and line. A `ValueError` names those too."""
     where = None
     for number, text in json_lines(str(path)):
         where = f"{path}, line {number}"
         try:
-            _Row.model_validate_json(text)
+            kind.model_validate_json(text)
         except ValidationError as error:
-            raise ValueError(f"{where}: {explain(error)}. {_SHAPE}") from None
+            raise ValueError(f"{where}: {explain(error)}. {shape}") from None
         yield where, json.loads(text)
     if where is None:
         raise ValueError(f"{path} holds no example")

@@ -5,10 +5,13 @@ import random
 import shlex
 import sys
 from pathlib import Path
+from typing import TypeVar
 
 from logictrack_training.lora import flags
-from logictrack_training.lora.exchange import Exchange, TooLong
+from logictrack_training.lora.exchange import TooLong
 from logictrack_training.reasoner.recipe import RECIPES, ReasonerRecipe
+
+Row = TypeVar("Row")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,10 +34,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from logictrack_training.reasoner.dataset import located_examples
+
     recipe = ReasonerRecipe.read(
         args.recipe, RECIPES, mask_wrong_steps=args.mask_wrong_steps, **flags.overrides(args)
     )
-    places, examples = zip(*_sample(args.files, recipe.examples, args.seed), strict=True)
+    rows = [row for path in args.files for row in located_examples(path)]
+    places, examples = zip(*sample(rows, recipe.examples, args.seed), strict=True)
     print(f"Training {recipe.model}, with recipe {args.recipe}", file=sys.stderr)
     from logictrack_training.reasoner.sft import fine_tune
 
@@ -45,15 +51,12 @@ def run(args: argparse.Namespace) -> int:
     except TooLong as error:
         raise ValueError(f"{places[error.index]}: {error}") from None
     if saved:
-        print(_next_step(args.out))
+        print(next_step(args.out))
     return 0
 
 
-def _sample(files: list[Path], count: int | None, seed: int) -> list[tuple[str, Exchange]]:
+def sample(rows: list[Row], count: int | None, seed: int) -> list[Row]:
     """It depends on the number of lines alone, so a set and its control give the same problems."""
-    from logictrack_training.reasoner.dataset import located_examples
-
-    rows = [row for path in files for row in located_examples(path)]
     if count is not None and count < len(rows):
         return random.Random(seed).sample(rows, count)
     if count is not None and count > len(rows):
@@ -61,7 +64,7 @@ def _sample(files: list[Path], count: int | None, seed: int) -> list[tuple[str, 
     return rows
 
 
-def _next_step(out: Path) -> str:
+def next_step(out: Path) -> str:
     from logictrack_vllm.engines.manifest import Manifest
 
     folder = shlex.quote(str(out))

@@ -1,0 +1,77 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from logictrack_training.preference import pairs
+from logictrack_training.preference.ranking import Measure, Ranking
+from logictrack_training.preference.samples import Group, Sample
+from logictrack_training.reasoner.dataset import located_examples
+from logictrack_vllm.cli.main import main
+
+
+def sample(text, reasoning, outcome, passed):
+    score = reasoning and (reasoning + outcome) / 2
+    return Sample(text=text, score=score, reasoning=reasoning, outcome=outcome, passed=passed)
+
+
+def group(*samples):
+    prompt = [{"role": "user", "content": "?"}]
+    return Group(benchmark="mine", row="1", prompt=prompt, samples=samples)
+
+
+MIXED = group(
+    sample("not scored", None, 1, None),
+    sample("sound, but against the label", 1, 0, True),
+    sample("padded, at some length", 0.5, 1, True),
+    sample("padded", 0.5, 1, True),
+    sample("one slip", 0.75, 1, False),
+    sample("guess", 0, 1, False),
+    sample("a long guess that is also wrong", 0, 0, False),
+)
+
+
+@pytest.mark.parametrize(
+    ("measure", "label_free", "chosen", "rejected"),
+    [
+        ("logicscore", False, "one slip", "guess"),
+        ("logicscore", True, "sound, but against the label", "a long guess that is also wrong"),
+        ("vericot", False, "padded", "guess"),
+        ("vericot", True, "sound, but against the label", "a long guess that is also wrong"),
+    ],
+)
+def test_the_best_is_set_against_the_worst(tmp_path, measure, label_free, chosen, rejected):
+    assert pairs.write([MIXED], Ranking(Measure(measure), label_free), tmp_path) == (1, 1)
+    ((_, pair),) = pairs.located_pairs(tmp_path / pairs.PAIRS)
+    ((_, example),) = located_examples(tmp_path / pairs.BEST)
+    assert [pair[side][0]["content"] for side in ("chosen", "rejected")] == [chosen, rejected]
+    assert (example["prompt"], example["completion"]) == (MIXED.prompt, pair["chosen"])
+
+
+@pytest.mark.parametrize("measure", Measure)
+def test_ties_failures_of_ours_and_chains_that_earn_nothing_make_no_pair(tmp_path, measure):
+    proof = sample("proof", 1, 1, True)
+    groups = [
+        group(proof, sample("another", 1, 1, True)),
+        group(proof, sample("not scored", None, 0, None)),
+        group(sample("right", 0, 1, False), sample("wrong", 0, 0, False)),
+    ]
+    assert pairs.write(groups, Ranking(measure, False), tmp_path) == (2, 0)
+
+
+@pytest.mark.vllm
+def test_samples_from_a_server_are_scored_once_and_ranked_again_for_free(
+    server, problems, tmp_path, capsys
+):
+    out = tmp_path / "pairs"
+    command = ["train", "pairs", problems, "--url", server, "--out", str(out)]
+    command += ["--limit", "1", "--samples", "2", "--max-tokens", "32"]
+    status = main(command)
+    first = capsys.readouterr()
+    assert status == (0 if (out / pairs.PAIRS).read_text() else 1)
+    assert "2 chains on 1 problems" in first.out
+    (kept,) = (json.loads(path.read_text()) for path in Path(out, "samples").iterdir())
+    assert all(each["text"].startswith("S") and each["credits"] for each in kept["samples"])
+    main([*command, "--by", "vericot"])
+    assert "Scored" in first.err
+    assert "Scored" not in capsys.readouterr().err

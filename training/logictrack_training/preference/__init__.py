@@ -1,0 +1,1 @@
+"""Learning from ranked samples: best-of-n examples, best-against-worst pairs, and DPO."""

@@ -1,0 +1,1 @@
+"""The `logictrack train` actions for preferences."""
