@@ -60,9 +60,11 @@ def cited_by_the_last(trace: Trace) -> set[str]:
 
 
 def _doubtful_open(step: Step, trace: Trace, gold: str | None) -> Credit:
-    """A mistranslation may be all that leaves it open. Often it is worth nothing either way."""
+    """A mistranslation may be all that leaves it open. The label may settle that doubt."""
     if step.formula and not step.settles and not trace.states_answer(step):
         return Credit.IDLE
+    if step.status.proved and step.settles == gold:
+        return Credit.PROVED
     return Credit.UNJUDGED if gold in (None, Label.UNKNOWN) else Credit.WRONG
 
 

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, asynccontextmanager
+from itertools import groupby
 from typing import Any
 
 from pydantic import HttpUrl, ValidationError
@@ -112,15 +113,19 @@ class LogicReward:
         for name, column in given.items():
             if isinstance(column, str) or len(column) != len(completions):
                 raise ValueError(f"{name} must have one entry for each completion")
-        rollouts = []
-        for index, completion in enumerate(completions):
-            row = {name: column[index] for name, column in given.items()}
+        rows = (
+            {name: column[i] for name, column in given.items()} for i in range(len(completions))
+        )
+        rollouts: list[Rollout] = []
+        # TRL repeats a row for each of its completions.
+        for row, repeats in groupby(rows):
             try:
                 problem = problem_in(row)
                 gold = None if self._label_free else gold_in(row, problem)
             except ValueError as error:
-                raise ValueError(f"the row of completion {index}: {error}") from None
-            rollouts.append(Rollout(problem, text_of(completion), gold))
+                raise ValueError(f"the row of completion {len(rollouts)}: {error}") from None
+            for _ in repeats:
+                rollouts.append(Rollout(problem, text_of(completions[len(rollouts)]), gold))
         return rollouts
 
     @asynccontextmanager

@@ -6,6 +6,7 @@ from openai import AsyncOpenAI
 
 from logictrack_vllm.audit.chain import Chain
 from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.model import ModelError
 from logictrack_vllm.audit.problem import Problem, Statement
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.engines.remote import failures
@@ -22,10 +23,14 @@ class Served:
 
     async def open(self, problem: Problem) -> Audit:
         async def audit(chain: Chain) -> Trace:
-            body = _given(problem) | {"reasoning": _text(chain, Ledger.untranslated(problem))}
+            reasoning = _text(chain, Ledger.untranslated(problem))
+            body = _given(problem) | {"reasoning": reasoning, "method": "ledger"}
             with failures("server"):
                 reply = await self.client.post("logictrack/audit", body=body, cast_to=object)
-                return Trace.model_validate(reply)
+                trace = Trace.model_validate(reply)
+            if len(trace.steps) + len(trace.rejected) != len(chain.drafts):
+                raise ModelError("the server read other steps than were sent")
+            return trace
 
         # Sent together, each chain would miss the server's cache and translate the premises.
         await audit(Chain((), None))

@@ -56,6 +56,18 @@ def test_an_open_step_that_the_label_belies_is_wrong_though_we_cannot_check_it(r
     assert credits(scored(text, reward, lost | {"answer": "Unknown"})) == ["unjudged"]
 
 
+def test_a_label_settles_the_doubt_that_a_claim_only_looks_open(remote):
+    text, one = "S1. Open: Mara is rich.\nAnswer: Unknown", row("Mara is rich.", reviewed=False)
+    assert scored(text, LogicReward(label_free=True, **remote[0]), one).score is None
+    rewards = [
+        scored(text, LogicReward(**remote[0]), one | {"answer": a}) for a in ("Unknown", "no")
+    ]
+    assert [(each.trace.status, each.score) for each in rewards] == [
+        ("conditional", 1),
+        ("conditional", 0),
+    ]
+
+
 def test_true_but_idle_steps_earn_nothing(reward):
     alone = scored(f"{ADULT}{VOTER}Answer: True", reward)
     assert [step.status for step in alone.trace.steps] == ["verified", "verified"]

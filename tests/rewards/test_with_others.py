@@ -10,6 +10,7 @@ from trl import GRPOTrainer
 
 from logictrack_vllm.rewards import LogicReward
 from tests.rewards.chains import PROOF, columns, credits, row, scored
+from tests.servers import MODEL
 from tests.training import tiny
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "grpo.py"
@@ -56,3 +57,11 @@ def test_a_server_audits_for_the_reward(server):
     assert credits(score) == ["restated", "unreadable", "proved"]
     assert score.steps == scored(text, one=one).steps
     assert LogicReward(server)(**columns(["Answer: True", ""], one)) == [0, 0]
+
+
+@pytest.mark.vllm
+def test_what_a_real_model_proposes_never_verifies_a_step(server):
+    reward = LogicReward(translator_url=server, translator_model=MODEL, refine=True, repairs=0)
+    score = scored("S1. From P3: Mara is rich.\nAnswer: True", reward, row("Mara is rich."))
+    assert score.trace.steps[0].status in ("unsupported", "conditional")
+    assert score.score == 0
