@@ -24,6 +24,7 @@ def scores(audited: Audited) -> dict[str, str]:
         "Problems": str(len({chain.row.id for chain, _ in audited})),
         **Rates.of([audit.status is Status.VERIFIED for audit in audits], right).shown(),
         **{cause: share(causes[cause], len(audits)) for cause in _CAUSES},
+        "Answer proved, no claim faulted": share(sum(map(_is_proved, audits)), len(audits)),
         "Wrong answers faulted": share(sum(map(_is_faulted, answered)), len(answered)),
         "Proposed premises used": share(proposals.count(Outcome.USED), len(proposals)),
         **dict(_mistakes(audited)),
@@ -47,6 +48,11 @@ def _cause(audit: Audit) -> str | None:
     if audit.status is Status.CONDITIONAL:
         return "Conditional"
     return "Faulted" if _is_faulted(audit) else "Not fully checked"
+
+
+def _is_proved(audit: Audit) -> bool:
+    """Weaker than a pass, since some of the chain may not have been checked."""
+    return audit.answer_status is Status.VERIFIED and audit.first_bad is None
 
 
 def _is_faulted(audit: Audit) -> bool:

@@ -46,7 +46,8 @@ _WE_KNOW = rf"""(?:(?:we|I|one)(?: (?:can|do|{SURELY}))* (?:know|see|conclude|in
     |true|inferred|concluded|deduced|established))
     |(?:this|that|which|it)(?: (?:{SURELY}))* (?:would mean|means|implies|shows|confirms
     |indicates|tells us|suggests|supports(?= that))
-    |(?:this|which) (?:leads|allows) us to (?:infer|conclude|deduce)|meaning|implying
+    |(?:this|which) (?:leads|allows) us to (?:infer|conclude|deduce|the conclusion)
+    |meaning|implying
     |{SOURCE}(?: (?:{SURELY}))* (?:impl(?:y|ies)|means?|shows?|indicates?|confirms?))
     (?: (?:{SURELY}))?(?: {BY} {SOURCE}| from this)?{_THAT}"""
 _WHICH_SAYS = rf"(?:,? (?:(?:which|that) )?(?:(?:{SURELY}) )?(?:{SAYS}){_THAT}| that |(?<!\d): )"
@@ -58,7 +59,7 @@ _CONNECTIVE = phrase(
     |(?:first|second|third|further)(?=,)|conclusion(?=:))[,:]? """
 )
 _REASON = phrase(
-    r"""(?:since|because|as(?! (?:a|an|per|for|long|soon)\b)|(?:given|considering|now) that
+    r"""(?:since|because(?! of)|as(?! (?:a|an|per|for|long|soon)\b)|(?:given|considering|now) that
     |knowing(?: that)?) """
 )
 _QUOTE_AS_REASON = phrase(rf"(?:{BY}|due to) {SOURCE}{_WHICH_SAYS}")
@@ -76,10 +77,11 @@ _FRAME = rf"""we|it is|there (?:is|are)|this|none of|no premise|nothing in|since
 _CLAUSE = rf"(?=[^,]*\w (?:{AUXILIARY}|cannot|(?-i:[a-z]+s) \w+)\b)"
 _RULE = rf"(?:all|every|each) {_CLAUSE}|(?:(?!and )\w+,? ){{1,4}}(?:things|people) are "
 _BOUNDARY = phrase(
-    rf"""(?P<SO>(?:[,;]|,? and,?) (?:so|therefore|thus|hence|consequently),? (?!that\b)
-        |, (?={_WE_KNOW}|making |which makes |(?:which )?contradict|which (?:confirms|supports)))
-    |(?P<BECAUSE>,? (?:because(?! of)|given that) |, since |, as (?!{SOURCE}|per |well ){_CLAUSE}
-        | since {_CLAUSE}|,? (?=(?:{BY}|due to) {SOURCE}{_WHICH_SAYS}))
+    rf"""(?P<SO>(?:[,;]|,? and,?) (?:so|therefore|thus|hence|consequently),? (?!that\b|whether\b)
+        | (?=which means )|, (?={_WE_KNOW}|making |which makes |(?:which (?:directly )?)?contradict
+        |which (?:confirms|supports)))
+    |(?P<BECAUSE>,? (?:because(?! of)|(?<!information )given that) |(?:, since )
+        |, as (?!{SOURCE}|per |well ){_CLAUSE}| since {_CLAUSE}|,? (?=(?:{BY}|due to) {SOURCE}{_WHICH_SAYS}))
     |(?P<AND>; |,? (?:and|but),? (?=(?:{_FRAME}|if)\b)
         |, (?:and|but|while|however,) (?!that ){_CLAUSE}
         |,? and (?={_RULE}))

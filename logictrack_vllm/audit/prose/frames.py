@@ -18,7 +18,9 @@ _QUOTING = phrase(r"\bas (?:\w+ly )?(?:stated|mentioned) ")
 
 _SAID = rf"{GOAL}(?:,? (?:stating |which states )?(?:that )?(?P<said>.+?))??,?"
 _SURE = rf"(?:(?:{SURELY}) )*"
-_CONTRADICTS = rf"(?:contradicts|is {_SURE}contradicting)"
+_CONTRADICTS = (
+    rf"(?:contradicts|is {_SURE}contradicting|is in (?:direct )?contradiction (?:with|to))"
+)
 _VERDICTS = {
     Kind.HOLDS: rf"true|correct|(?:in line with|supported by|confirmed by) {SOURCE}",
     Kind.DENIED: rf"false|not true|incorrect|contradicted by {SOURCE}",
@@ -27,7 +29,10 @@ _VERDICTS = {
 }
 _RULINGS = (
     [
-        (Kind.DENIED, phrase(rf"{_SAID} {_SURE}{_CONTRADICTS} {SOURCE}(?: and is false)?")),
+        (
+            Kind.DENIED,
+            phrase(rf"{_SAID} {_SURE}{_CONTRADICTS} (?:{SOURCE}|this)(?: and is false)?"),
+        ),
     ]
     + [
         (kind, phrase(ruling))
@@ -41,7 +46,7 @@ _RULINGS = (
         (Kind.OPEN, phrase(rf"{_SAID} cannot be determined")),
         (Kind.OPEN, phrase("open: (?P<said>.+)")),
         (Kind.DENIED, phrase(r"(?P<said>\w+ is (?:not )?\w+) is false")),
-        (Kind.DENIED, phrase(rf"(?:this |which )?{_SURE}contradict(?:s|ing) {_SAID}")),
+        (Kind.DENIED, phrase(rf"(?:this |which |it )?{_SURE}contradict(?:s|ing) {_SAID}")),
         (Kind.DENIED, phrase("it is (?:false|not true|not the case) that (?P<said>.+)")),
         (Kind.HOLDS, phrase(rf"(?:this|which) {_SURE}(?:confirms|supports|matches) {_SAID}")),
         (Kind.QUOTED, phrase(rf"(?P<said>this) is {_SURE}(?:{_VERDICTS[Kind.QUOTED]})")),

@@ -42,7 +42,9 @@ _ONE_PREMISE = phrase(r"\b(?:direct(?:ly)?|none of .*premises|(?:no|any) premise
 
 _ANOTHER = phrase(r",? (?:and|or|nor) (?:that|whether|if(?!.*\bthen\b)) ")
 _EITHER_WAY = phrase(r",? or not$|\b(does) or does not\b|\b(is) or is not\b")
-_THE_CLAIM = phrase(rf"(?:the (?:truth|truthfulness|validity|truth value) of )?{GOAL}(?: is true)?")
+_THE_CLAIM = phrase(
+    rf"(?:the (?:truth|truthfulness|validity|truth value) of )?{GOAL}(?: is true(?: or false)?)?"
+)
 _GERUND = re.compile(r"(?!being )\w+(?: \w+){0,2} (?:not )?\w+ing (?!.*\bbeing\b)")
 _PROPERTIES = phrase(r"(?:being )?\w+(?:(?:,|,? and| to| with) (?:being )?\w+)+")
 _TIED = re.compile(r"^([A-Z]\w+|the \w+(?: \w+)?) (?:to|with|and) being ")

@@ -17,8 +17,10 @@ _AND = "(?:,? and |, | & )"
 _NUMBERS = rf"[#(]?\d{{1,3}}\)?(?:{_AND}[#(]?\d{{1,3}}\)?)*"
 _GIVEN = "given|provided|above|stated|available|initial|original|previous|known"
 
-_PREMISES = rf"""(?:(?:one of |both |all (?:of )?)?(?:the|a|an|another|this|these|those|our|one) )?
-    (?:(?:{_ORDINAL}|{_GIVEN}|last|final|next|other|same|conditional|general|direct)(?:{_AND}| ))*
+_PREMISES = rf"""(?:(?:one of |both |all (?:of )?)?
+    (?:the|a|an|another|this|that|these|those|our|one) )?
+    (?:(?:{_ORDINAL}|{_GIVEN}|two|three|last|final|next|other|same|conditional
+    |general|direct)(?:{_AND}| ))*
     (?:premises?|rules?|facts?|information|context|text|passage|steps?|statements|statement(?= \d))
     (?: {_NUMBERS})?(?: (?:{_GIVEN}|we have))*"""
 _LINE = r"(?-i:[PS])\d{1,3}"
@@ -29,7 +31,9 @@ GOAL = (
 
 BY = """(?:according to|based on|as per|per|from|by(?: using| applying)?|using|applying|given
     |following|considering|(?:by )?looking at|in)"""
-CITATION = rf"""(?:{BY}|combining) (?:{SOURCE}|this|these(?: properties| conditions)?|the above)
+CITATION = rf"""(?:{BY}|(?:by )?combining) (?:{SOURCE}|this
+    |these(?: properties| conditions)?|the above)
+    |because of this|by this logic
     |if we (?:consider|look at|apply|use) {SOURCE}
     |by (?:modus (?:ponens|tollens)|(?:logical )?deduction|extension|implication
     |substitut(?:ion|ing)|transitivity|contraposition)

@@ -47,7 +47,9 @@ _ITSELF = phrase(
 )
 _A_THING = phrase(r"(?<=\bis )an? (\w+) (?:person|thing)$")
 _PASSIVE = phrase(rf"^(?P<object>{THING}) is (?P<no>not )?(?P<verb>\w+) by (?P<subject>{THING})$")
-_MAYBE = phrase(rf"(?P<subject>{THING}) (?:could|might|may) (?:\w+ly )?(?P<verb>(?!not\b)\w+ .+)")
+_MAYBE = phrase(
+    rf"(?P<subject>{THING}) (?:could|might|may) (?:\w+ly |also )?(?P<verb>(?!not\b)\w+ .+)"
+)
 _GERUND = phrase(r"(?P<subject>.+?) (?P<no>not )?(?P<verb>\w+ing) (?P<rest>.+)")
 
 

@@ -48,6 +48,12 @@ def said(reasoning, posed=POSED):
         ("It does not follow that Al is big.", ["unprovable: Al is big."]),
         ("We cannot say that if Al is big, Bo is.", ["unprovable: If Al is big, Bo is."]),
         ("Al is big. This is given in premise 2.", ["holds: Al is big.", "quoted: Al is big."]),
+        ("Because of this, Al is big.", ["holds: Al is big."]),
+        ("There is no information given that Al is big.", ["unprovable: Al is big."]),
+        (
+            "Al is big, which directly contradicts the claim.",
+            ["holds: Al is big.", "denied: Bo is nice."],
+        ),
         ("Al could be big.", ["possible: Al is big."]),
         ("No premise links being red to being big.", ["unlinked: being red to being big"]),
         ("Yes, Bo is nice.", ["answer: True", "holds: Bo is nice."]),
