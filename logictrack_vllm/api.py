@@ -10,8 +10,6 @@ from logictrack_vllm.server.chain_request import ChainRequest
 
 __all__ = ["Audit", "ChainRequest", "audit_chains", "chain_auditor"]
 
-_AT_ONCE = 8
-
 
 def audit_chains(
     chains: Iterable[Mapping[str, Any]],
@@ -30,13 +28,7 @@ def audit_chains(
     flags = {name: str(value) for name, value in settings.items() if value is not None}
 
     async def audit_all() -> list[Audit]:
-        slots = asyncio.Semaphore(_AT_ONCE)
-
-        async def one(request: ChainRequest) -> Audit:
-            async with slots:
-                return await audit(request)
-
         async with chain_auditor(url, model, flags, vllm_flags) as audit:
-            return await asyncio.gather(*map(one, requests))
+            return await asyncio.gather(*map(audit, requests))
 
     return asyncio.run(audit_all())

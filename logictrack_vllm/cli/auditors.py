@@ -23,7 +23,26 @@ ChainAuditor = Callable[[ChainRequest], Awaitable[Audit]]
 
 @asynccontextmanager
 async def chain_auditor(
-    url: str | None, model: str | None, flags: dict[str, str], vllm_flags: Sequence[str] = ()
+    url: str | None,
+    model: str | None,
+    flags: dict[str, str],
+    vllm_flags: Sequence[str] = (),
+    concurrency: int = 8,
+) -> AsyncIterator[ChainAuditor]:
+    """Chains past `concurrency` wait their turn, before their time budget starts."""
+    slots = asyncio.Semaphore(concurrency)
+
+    async def in_turn(request: ChainRequest) -> Audit:
+        async with slots:
+            return await audit(request)
+
+    async with _opened(url, model, flags, vllm_flags) as audit:
+        yield in_turn
+
+
+@asynccontextmanager
+async def _opened(
+    url: str | None, model: str | None, flags: dict[str, str], vllm_flags: Sequence[str]
 ) -> AsyncIterator[ChainAuditor]:
     """A server that does not audit still plays the models' roles, for an audit in this process."""
     if url:

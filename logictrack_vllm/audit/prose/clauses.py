@@ -81,7 +81,8 @@ _BOUNDARY = phrase(
         | (?=which means )|, (?={_WE_KNOW}|making |which makes |(?:which (?:directly )?)?contradict
         |which (?:confirms|supports)))
     |(?P<BECAUSE>,? (?:because(?! of)|(?<!information )given that) |(?:, since )
-        |, as (?!{SOURCE}|per |well ){_CLAUSE}| since {_CLAUSE}|,? (?=(?:{BY}|due to) {SOURCE}{_WHICH_SAYS}))
+        |, as (?!{SOURCE}|per |well ){_CLAUSE}| since {_CLAUSE}
+        |,? (?=(?:{BY}|due to) {SOURCE}{_WHICH_SAYS}))
     |(?P<AND>; |,? (?:and|but),? (?=(?:{_FRAME}|if)\b)
         |, (?:and|but|while|however,) (?!that ){_CLAUSE}
         |,? and (?={_RULE}))
