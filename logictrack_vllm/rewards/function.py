@@ -62,7 +62,7 @@ class LogicReward:
     ) -> None:
         try:
             self._server = server and str(HttpUrl(server))
-            self._settings = Settings(**settings | {"method": "ledger", "search": "greedy"})
+            self._settings = Settings(method="ledger", search="greedy", **settings)
         except ValidationError as error:
             raise ValueError(explain(error)) from None
         if not 0 <= assumed <= 1:

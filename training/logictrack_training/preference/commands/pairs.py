@@ -7,7 +7,7 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from logictrack_vllm.cli.flags import positive, url
 
@@ -95,7 +95,7 @@ async def _collect(args: argparse.Namespace, rows: Sequence["Row"]) -> list["Gro
     from logictrack_vllm.rewards import LogicReward
 
     given = {name: value for name in _SCORING if (value := getattr(args, name)) is not None}
-    scoring = {"assumed": 0.5 if args.refine else 0.0} | given
+    scoring: dict[str, Any] = {"assumed": 0.5 if args.refine else 0.0} | given
     reward = LogicReward(None if args.translator_url else args.url, **scoring)
     draws = Draws(args.samples, args.temperature, args.max_tokens, args.seed)
     async with connect_to_server(args.url, None) as client:
