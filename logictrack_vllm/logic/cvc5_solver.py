@@ -5,7 +5,7 @@ Terms are built through its API, so a fault in our SMT-LIB printer cannot mislea
 
 from collections.abc import Mapping, Sequence
 
-import cvc5
+import cvc5  # type: ignore[import-untyped]
 from cvc5 import Kind
 
 from logictrack_vllm.logic.formula import (
