@@ -45,8 +45,9 @@ async def audit(body: dict[str, Any], raw_request: Request) -> Response:
     except ValueError as error:
         message = explain(error) if isinstance(error, ValidationError) else str(error)
         raise VLLMValidationError(message) from None
-    with auditing.aliases.holding(None) as lineup:
+    with auditing.aliases.holding(None) as lineup, auditing.ranks.pinning(raw_request) as rank:
         local = LocalEngine(auditing.chat, request, lineup=Lineup(translator=lineup.translator))
+        local.rank = rank
         roles = auditing.cast.roles(local, {}, job.cache_salt)
         trace: Trace
         if isinstance(chain, Prose):
