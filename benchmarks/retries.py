@@ -14,59 +14,68 @@ from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any, cast
+from unittest.mock import patch
 
 from logictrack_benchmarks.accuracy.metrics import Estimate
+from logictrack_benchmarks.accuracy.tables import Cells, markdown_table
 from logictrack_benchmarks.data import load
 from logictrack_benchmarks.row import Row
 from logictrack_vllm.audit.problem import Problem, Statement
 from logictrack_vllm.audit.trace import Rejected, Step, StepStatus, Trace
 from logictrack_vllm.cli.flags import add_settings, given_settings, read_settings
-from logictrack_vllm.engines.local import LocalConversation, LocalEngine
+from logictrack_vllm.engines.local import LocalConversation
 from logictrack_vllm.engines.standalone import local_roles
 from logictrack_vllm.search.engine import Engine, Piece, Prefill, Reply
 from logictrack_vllm.search.events import Finished
+from logictrack_vllm.search.refuted import Refuted
 from logictrack_vllm.search.service import Job, Roles, Service
 
-ARMS = "No hook", "`bad_words`", "Hook"
+ARMS = NO_HOOK, BAD_WORDS, HOOK = "No hook", "`bad_words`", "Hook"
 
 
 @dataclass
-class Unhooked:
-    """A reasoner that never asks for the hook. It may ban the last word of refuted conclusions."""
+class Reasoner:
+    """Stands for the local engine and its conversations, and keeps lines out in the arm's way."""
 
     inner: Any
-    bans: bool
+    arm: str
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.inner, name)
 
-    async def open(self, *args: Any, **kwargs: Any) -> "Unhooked":
-        return Unhooked(await self.inner.open(*args, **kwargs), self.bans)
+    async def open(self, *args: Any, **kwargs: Any) -> "Reasoner":
+        return replace(self, inner=await self.inner.open(*args, **kwargs))
 
     async def generate(
         self, reply: Reply, *, avoid: Sequence[Reply] | None, **options: Any
     ) -> AsyncGenerator[Prefill | Piece]:
         conversation: LocalConversation = copy(self.inner)
-        lines = ("".join(piece.text for piece in each) for each in avoid or ())
-        words = [line.partition(": ")[2].rstrip(".\n") for line in lines]
-        conversation._request = conversation._request.model_copy(update={"bad_words": words})
+        if self.arm == HOOK:
+            options["avoid"] = avoid
+        elif self.arm == BAD_WORDS:
+            # Without its full stop, so that the token which is banned is a word.
+            words = ["".join(piece.text for piece in each).rstrip(".\n") for each in avoid or ()]
+            conversation._request = conversation._request.model_copy(update={"bad_words": words})
         async with aclosing(conversation.generate(reply, **options)) as stream:
             async for item in stream:
                 # The search passes on only those lines that have odds.
-                yield replace(item, odds={0: 0}) if self.bans and isinstance(item, Piece) else item
+                weighed = self.arm == BAD_WORDS and isinstance(item, Piece)
+                yield replace(cast(Piece, item), odds={0: 0}) if weighed else item
 
 
 def retries(trace: Trace) -> Iterator[tuple[bool, bool]]:
-    """For each step that follows a rewound one: whether it repeats any, and whether it passed."""
+    """For each retry of a step: whether it repeats a refuted one, and whether it passed."""
     rewound = (each for each in trace.rejected if each.kind == "step" and each.rewound)
     for position, group in groupby(rewound, lambda each: each.position):
         attempts: list[Step | Rejected] = [*group, *trace.steps[position - 1 : position]]
         # A forced step is one of the attempts, taken out of its place: the first, in a tie.
         attempts.sort(key=lambda each: not (isinstance(each, Step) and each.forced))
-        said = []
+        said: list[tuple[str, bool]] = []
         for earlier, retry in pairwise(attempts):
             said += [(earlier.text, earlier.open)] * (earlier.status is not StepStatus.LEAP)
             yield (retry.text, retry.open) in said, retry.status.proved
+        if position > len(trace.steps):  # The last retry was an answer, and no step.
+            yield False, False
 
 
 async def answer(service: Service, roles: Roles, row: Row, seed: int) -> Counter[str]:
@@ -78,6 +87,7 @@ async def answer(service: Service, roles: Roles, row: Row, seed: int) -> Counter
     tally = Counter(
         right=row.labels.get(trace.answer or "") == row.gold,
         verified=trace.status == "verified",
+        unfinished=trace.budget is not None,
         tokens=run.usage.kept + run.usage.discarded,
     )
     for repeats, passed in retries(trace):
@@ -85,28 +95,43 @@ async def answer(service: Service, roles: Roles, row: Row, seed: int) -> Counter
     return tally
 
 
+async def measure(service: Service, roles: Roles, rows: list[Row], arm: str) -> Cells:
+    roles = replace(roles, reasoner=cast(Engine, Reasoner(roles.reasoner, arm)))
+    redraws, original = Counter[bool](), Refuted.redraws
+
+    def counted(*args: Any) -> bool:
+        redraws[redrawn := original(*args)] += 1
+        return redrawn
+
+    with patch.object(Refuted, "redraws", counted):
+        answers = (answer(service, roles, row, seed) for seed, row in enumerate(rows))
+        tally = sum(await asyncio.gather(*answers), Counter[str]())
+    return {
+        "Arm": arm,
+        "Retries": tally["retries"],
+        "Repeats": tally["repeats"],
+        "Drawn again": redraws[True],
+        "Retries that pass": share(tally["passed"], tally["retries"]),
+        **{name.title(): share(tally[name], len(rows)) for name in ("right", "verified")},
+        "Out of budget": tally["unfinished"],
+        "Tokens a row": tally["tokens"] // len(rows),
+    }
+
+
 def share(count: int, total: int) -> str:
+    if not total:
+        return "–"
     each = Estimate.of([index < count for index in range(total)])
     return f"{100 * each.mean:.0f} ({100 * each.low:.0f}–{100 * each.high:.0f})"
 
 
 async def main(args: argparse.Namespace, flags: list[str]) -> None:
-    settings = read_settings({"hook": "true", "hints": "false"} | given_settings(args))
+    fixed = {"hook": "true", "hints": "false", "time_budget": "86400"}
+    settings = read_settings(fixed | given_settings(args))
     rows = load(args.benchmark, data=args.data)[: args.limit]
-    print("| Arm | Retries | Repeats | Retries that pass | Right | Verified | Tokens a row |")
-    print("| --- " * 7 + "|")
     async with local_roles(settings, args.model, flags) as roles:
-        local = cast(LocalEngine, roles.reasoner)
-        reasoners = Unhooked(local, bans=False), Unhooked(local, bans=True), local
         with closing(Service(settings)) as service:
-            for arm, reasoner in zip(ARMS, reasoners, strict=True):
-                own = replace(roles, reasoner=cast(Engine, reasoner))
-                answers = (answer(service, own, row, seed) for seed, row in enumerate(rows))
-                tally = sum(await asyncio.gather(*answers), Counter[str]())
-                shares = [share(tally[name], len(rows)) for name in ("right", "verified")]
-                passed, tokens = share(tally["passed"], tally["retries"]), tally["tokens"]
-                cells = arm, tally["retries"], tally["repeats"], passed, *shares
-                print("|", *(f"{cell} |" for cell in (*cells, tokens // len(rows))), flush=True)
+            print(markdown_table([await measure(service, roles, rows, arm) for arm in ARMS]))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """What the plugin costs requests that are not audited: tokens a second, against plain vLLM.
 
 Start `vllm serve` and `logictrack serve` with the same model and flags, on one otherwise idle
-machine. The arms take turns, in an order that rotates, on the same greedy, streamed requests.
+machine. On a CPU, give the plain one our defaults too, which docs/install.md lists. The arms take
+turns, in an order that rotates, on the same greedy, streamed requests.
 """
 
 import argparse

@@ -2,10 +2,11 @@
 
 import argparse
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from vllm import envs
 from vllm.config import ModelConfig
+from vllm.logprobs import Logprob
 from vllm.platforms import current_platform
 from vllm.sampling_params import SamplingParams
 from vllm.triton_utils import HAS_TRITON
@@ -21,7 +22,8 @@ def load(args: argparse.Namespace, wanted: bool | None) -> None:
     """Unasked, only the torch version is loaded: the kernel has not been checked on a GPU."""
     chosen = envs.VLLM_USE_V2_MODEL_RUNNER
     hook = _V2 if (HAS_TRITON if chosen is None else chosen) else _V1
-    obstacle = _obstacle(args) or (args.speculative_config and "--speculative-config")
+    speculates = args.speculative_config or args.spec_method or args.spec_model or args.spec_tokens
+    obstacle = "speculative decoding" if speculates else _obstacle(args)
     if wanted and obstacle:
         raise ValueError(f"the logits hook cannot run with {obstacle}")
     if wanted is None:
@@ -47,6 +49,13 @@ def _obstacle(config: argparse.Namespace | ModelConfig) -> str | None:
     return None
 
 
+def odds(top: Mapping[int, Logprob] | None) -> dict[int, float] | None:
+    """While a request for `logprob_token_ids` shares the batch, vLLM gives the others no rivals."""
+    if top is None or len(top) < TOP:
+        return None
+    return {token: entry.logprob for token, entry in top.items()}
+
+
 def avoid(params: SamplingParams, attempts: Sequence[Reply] | None) -> None:
     """A client's own arguments to the hook go: they would apply anew at every submission."""
     params.extra_args = {name: v for name, v in (params.extra_args or {}).items() if name != KEY}
@@ -56,7 +65,7 @@ def avoid(params: SamplingParams, attempts: Sequence[Reply] | None) -> None:
     for attempt in attempts[:MAX_STEPS]:
         # Of a longer step, the start is ruled out.
         drawn = [(piece.token, piece.odds) for piece in attempt[:MAX_TOKENS]]
-        tokens, odds = zip(*drawn, strict=True)
-        steps.append(as_drawn(tokens, odds, steps, params.temperature))
+        tokens, rivals = zip(*drawn, strict=True)
+        steps.append(as_drawn(tokens, rivals, steps, params.temperature))
     params.extra_args |= write_steps(steps)
     params.logprobs = TOP

@@ -219,8 +219,7 @@ class _Speller:
             self._tokenizer, self._ids, self._tokens or None, self._start, self._read
         )
         self._tokens += tokens
-        odds = {each: entry.logprob for each, entry in top.items()} if top else None
-        return Piece(BACKTRACK if token == self._backtrack else text, token, odds)
+        return Piece(BACKTRACK if token == self._backtrack else text, token, hook.odds(top))
 
 
 def _pieces(output: RequestOutput, speller: _Speller) -> Iterator[Piece]:

@@ -46,7 +46,8 @@ class GreedySearch:
         self._steps_left = settings.step_budget
         self._loops = 0
         self._failures: list[_Failure] = []
-        self._refuted = Refuted(transcript.format.training)
+        in_place = transcript.format.training is Training.STEPS and settings.method != "none"
+        self._refuted = Refuted(retries_in_place=in_place)
         self._coach = Coach.of(transcript.format, hints=settings.hints)
         self._offers = Offers(auditor, transcript, settings)
 

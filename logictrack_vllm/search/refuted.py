@@ -7,7 +7,7 @@ the retry is drawn again, so what remains is an exact sample of the model's othe
 
 from dataclasses import replace
 
-from logictrack_vllm.audit.steps import Draft, Training
+from logictrack_vllm.audit.steps import Draft
 from logictrack_vllm.audit.trace import Step, StepStatus
 from logictrack_vllm.search.context import Context
 from logictrack_vllm.search.cutter import Line
@@ -18,11 +18,13 @@ MAX_ATTEMPTS = 16
 
 
 class Refuted:
-    """The steps that were refuted since one was last accepted."""
+    """The steps that were refuted since one was last accepted.
 
-    def __init__(self, training: Training) -> None:
-        # Such a reasoner's retry has the context of its first attempt, whose odds are then of use.
-        self._retries_in_place = training is Training.STEPS
+    With `retries_in_place`, a retry has the context of the first attempt, so its odds are of use.
+    """
+
+    def __init__(self, *, retries_in_place: bool) -> None:
+        self._retries_in_place = retries_in_place
         self._drafts: set[Draft] = set()
         self._attempts: dict[Reply, list[Reply]] = {}
 

@@ -55,6 +55,12 @@ async def test_a_leap_may_come_back_with_the_lines_that_it_needs():
     assert (outcome.trace.rejected[0].status, outcome.content) == ("leap", PROOF)
 
 
+async def test_a_method_that_never_rewinds_asks_for_no_odds():
+    reasoner = Scripted(PROOF, training=Training.STEPS, hooked=True)
+    await audit(reasoner, method="none")
+    assert avoided(reasoner) == [None]
+
+
 async def test_without_the_hook_a_repeat_spends_a_retry():
     outcome = await audit(Scripted(COOK, COOK, PROOF, training=Training.STEPS))
     assert [each.text for each in outcome.trace.rejected] == ["Mara is a cook."] * 2

@@ -122,6 +122,7 @@ def test_an_adapter_is_refused_before_the_model_loads(started, tmp_path, capsys,
         (["--logits-processors", "their:Own"], ["their:Own", "logictrack_kernels.v1:Hook"]),
         (["--hook", "false"], None),
         (["--max-logprobs", "5"], None),
+        (["--spec-method", "ngram", "--spec-tokens", "3"], None),
     ],
 )
 def test_the_hook_is_loaded_where_it_can_run_and_logprobs_stay_raw(started, flags, processors):
