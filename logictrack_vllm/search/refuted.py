@@ -59,4 +59,6 @@ class Refuted:
 
 
 def _essence(draft: Draft, *, cited: bool) -> Draft:
-    return replace(draft, label="", cited=tuple(sorted(draft.cited)) if cited else ())
+    """A model that is kept from its words would next try them with other spaces or capitals."""
+    letters = "".join(draft.text.casefold().split()).rstrip(".")
+    return replace(draft, label="", text=letters, cited=tuple(sorted(draft.cited)) if cited else ())

@@ -7,7 +7,7 @@ from logictrack_vllm.search.refuted import MAX_ATTEMPTS
 from tests.scripted import Scripted, audit
 
 COOK = "S1. From P3: Mara is a cook.\n"
-COOK_AGAIN = "S2. From P1, P3: Mara is a cook.\n"
+COOK_AGAIN = "S2. From P1, P3: Mara is aCook\n"
 RICH = "S1. From P3: Mara is rich.\n"
 PROOF = "S1. From P1, P3: Mara is a worker.\nS2. From P2, S1: Mara is insured.\nAnswer: True"
 
@@ -25,7 +25,7 @@ async def test_a_retry_in_place_avoids_each_refuted_step():
     assert avoided(reasoner) == [[], [COOK], [COOK, RICH]]
 
 
-async def test_the_same_conclusion_from_other_lines_is_drawn_again_at_no_retry():
+async def test_the_same_conclusion_in_other_tokens_is_drawn_again_at_no_retry():
     reasoner = Scripted(COOK, COOK_AGAIN, PROOF, training=Training.STEPS, hooked=True)
     outcome = await audit(reasoner, retries=1, step_budget=3)
     assert avoided(reasoner)[-1] == [COOK, COOK_AGAIN]
