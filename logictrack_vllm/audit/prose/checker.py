@@ -10,7 +10,7 @@ from logictrack_vllm.audit.proposals import Proposal, Proposer
 from logictrack_vllm.audit.prose.claims import Claim, Kind, Prose
 from logictrack_vllm.audit.prose.remarks import bears_on, stated_in
 from logictrack_vllm.audit.prose.report import Finding
-from logictrack_vllm.audit.reading.words import stems
+from logictrack_vllm.audit.prose.topics import Topics
 from logictrack_vllm.audit.steps import Answer, Draft
 from logictrack_vllm.audit.trace import Step, StepStatus
 from logictrack_vllm.logic.decision import Result, decide
@@ -18,6 +18,7 @@ from logictrack_vllm.logic.formula import Formula, Not
 from logictrack_vllm.logic.pool import SolverError
 
 _HOLDING = (StepStatus.VERIFIED, StepStatus.CONDITIONAL, StepStatus.REDUNDANT)
+_UNCONDITIONAL = (StepStatus.VERIFIED, StepStatus.REDUNDANT, StepStatus.NOT_AUDITED)
 _ENOUGH = {Kind.UNPROVABLE: Result.FALSE, Kind.POSSIBLE: Result.TRUE}
 """Such a claim holds if its sentence is open, and also if it is decided this way."""
 
@@ -35,6 +36,7 @@ class Checker:
         self._pool = auditor.tools.pool
         self._proposer = Proposer(auditor.tools, auditor, prose.problem)
         self._prose = prose
+        self._topics = Topics(self._pool, ledger)
         self._rules: list[str] = []
 
     @property
@@ -59,6 +61,8 @@ class Checker:
             finding = _finding(claim, StepStatus.UNDECIDED, f"the solver gave up: {error}")
         if claim.doubt and (finding.is_bad or finding.status in _HOLDING):
             finding = _ruled(finding, StepStatus.UNDECIDED, claim.doubt)
+        if claim.assuming and finding.status in _UNCONDITIONAL:
+            finding = _ruled(finding, StepStatus.UNDECIDED, "what it assumes was not checked")
         self.findings[claim.number - 1] = finding
 
     async def _check(self, claim: Claim, is_final: bool) -> Finding:
@@ -69,14 +73,16 @@ class Checker:
         if claim.kind is Kind.UNREAD:
             reason = "it is no plain statement about the problem"
             return _finding(claim, StepStatus.UNTRANSLATABLE, reason)
-        if claim.kind is Kind.UNLINKED:
-            return _unlinked(claim, self.ledger)
         if self.ledger.obstacle:
             return _finding(claim, StepStatus.UNDECIDED, self.ledger.obstacle)
+        if claim.kind.names_topic:
+            return await self._remark(claim)
         translation = await self._auditor.translation(claim.text)
         if (formula := translation.formula) is None:
             status = StepStatus.ERROR if translation.fault else StepStatus.UNTRANSLATABLE
             return self._repeated(claim) or _finding(claim, status, translation.reason)
+        if claim.kind is Kind.ONLY:
+            return await self._remark(claim, formula)
         if claim.kind in (Kind.UNSTATED, Kind.UNMENTIONED):
             return await self._unstated(claim, formula)
         if claim.kind in _ENOUGH and (settled := await self._enough(claim, formula)):
@@ -131,6 +137,8 @@ class Checker:
         # In "since A, by rule R, so C" the reason is for C, and R is only recited on the way.
         on_the_way = any(finding.number in each.because for each in self.findings)
         recited = on_the_way and is_rule(formula) and finding.status is StepStatus.REDUNDANT
+        if any(_is_circular(finding, each) for each in reasons):
+            return self._failed(finding, "it is its own reason")
         assumed = finding.status is StepStatus.CONDITIONAL
         if reasons and not (recited or assumed or await self._explains(reasons, formula)):
             return self._failed(finding, "it follows, but not for the reason given")
@@ -142,6 +150,7 @@ class Checker:
             return True
         formulas = [each.formula for each in reasons if each.formula and each.kind.asserts]
         lines = self.ledger.trusted | self.ledger.conditional
+        formulas += [lines[name] for each in reasons if each.kind is Kind.MET for name in each.uses]
         return await bears_on(self._pool, lines, formulas, formula)
 
     async def _unstated(self, claim: Claim, formula: Formula) -> Finding:
@@ -152,6 +161,12 @@ class Checker:
                 return _finding(claim, StepStatus.CONTRADICTED, reason, formula=formula, uses=uses)
         status = StepStatus.UNDECIDED if self.ledger.gap else StepStatus.VERIFIED
         return _finding(claim, status, self.ledger.gap, formula=formula)
+
+    async def _remark(self, claim: Claim, formula: Formula | None = None) -> Finding:
+        verdict = await self._topics.verdict(claim, self.findings[: claim.number - 1], formula)
+        if self.ledger.gap and verdict.status is StepStatus.VERIFIED:
+            return _finding(claim, StepStatus.UNDECIDED, self.ledger.gap)
+        return _finding(claim, verdict.status, verdict.reason, uses=verdict.uses)
 
     async def _enough(self, claim: Claim, formula: Formula) -> Finding | None:
         decision = await decide(self._pool, self.ledger.trusted, formula, scenarios=False)
@@ -172,15 +187,13 @@ class Checker:
         return _ruled(finding, StepStatus.UNSUPPORTED, reason)
 
 
-def _unlinked(claim: Claim, ledger: Ledger) -> Finding:
-    """This is about words, and holds only of the problem's own, since another may be a synonym."""
-    premises = [stems(each.text) for each in ledger.premises]
-    terms = stems(claim.text) - stems("being between")
-    if len(terms) < 2 or not terms <= set[str]().union(*premises):
-        return _finding(claim, StepStatus.UNTRANSLATABLE, "it is not in the problem's words")
-    if any(terms <= premise for premise in premises):
-        return _finding(claim, StepStatus.UNDECIDED, "one premise has all of its words")
-    return _finding(claim, StepStatus.VERIFIED, None)
+def _is_circular(finding: Finding, reason: Finding) -> bool:
+    """ "The claim is true because Bo is red" has the same two claims, and so the words decide."""
+    said = finding.text.lower().rstrip(".")
+    return (
+        reason.status is StepStatus.VERIFIED
+        and f"{said} because {said}" in finding.sentence.lower()
+    )
 
 
 def _opposite(formula: Formula) -> Formula:

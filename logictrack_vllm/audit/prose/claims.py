@@ -23,7 +23,18 @@ class Kind(StrEnum):
     UNMENTIONED = "unmentioned"
     """No premise says it, or its opposite."""
     UNLINKED = "unlinked"
-    """No premise speaks of all the things that it names."""
+    """No premise speaks of both of the properties that it names."""
+    UNRELATED = "unrelated"
+    """They are unlinked, and neither tells anything of the other."""
+    SILENT = "silent"
+    """Nothing is settled of a thing's colour, size or the like."""
+    ONLY = "only"
+    """Nothing else is settled of its subject."""
+    EXHAUSTED = "exhausted"
+    """Nothing is settled of a thing but what the chain has said."""
+    MET = "met"
+    """The conditions of the last rule are proved of a thing."""
+    UNMET = "unmet"
     ANSWER = "answer"
     UNREAD = "unread"
     """It may assert something, and we cannot tell what."""
@@ -31,6 +42,12 @@ class Kind(StrEnum):
     @property
     def asserts(self) -> bool:
         return self in (Kind.HOLDS, Kind.QUOTED, Kind.DENIED)
+
+    @property
+    def names_topic(self) -> bool:
+        """Whether the claim's text is no sentence."""
+        about_things = (Kind.SILENT, Kind.EXHAUSTED, Kind.MET, Kind.UNMET)
+        return self in (Kind.UNLINKED, Kind.UNRELATED, *about_things)
 
 
 class Claim(Record):

@@ -38,7 +38,8 @@ class Clause:
     assuming: tuple[str, ...] = ()
 
 
-_THAT = r"(?: that\b,?|[:,]|(?! (?:no|nothing|not|whether|about|of|for|anything|this|that)\b)) "
+_THAT = r"""(?: that\b,?|(?: the following)?[:,]
+    |(?! (?:no|nothing|not|whether|about|of|for|anything|this|that)\b)) """
 _WE_KNOW = rf"""(?:(?:we|I|one)(?: (?:can|do|{SURELY}))* (?:know|see|conclude|infer|deduce|say
     |find|learn|derive|determine|confirm|establish|get|are (?:also )?(?:told|given)|have(?= that)
     |have (?:already )?(?:established|shown|concluded|determined))
@@ -47,6 +48,7 @@ _WE_KNOW = rf"""(?:(?:we|I|one)(?: (?:can|do|{SURELY}))* (?:know|see|conclude|in
     |(?:this|that|which|it)(?: (?:{SURELY}))* (?:would mean|means|implies|shows|confirms
     |indicates|tells us|suggests|supports(?= that))
     |(?:this|which) (?:leads|allows) us to (?:infer|conclude|deduce|the conclusion)
+    |we(?: (?:can|{SURELY}))* (?:use|apply) (?:{SOURCE}|this) to (?:infer|conclude|deduce)
     |meaning|implying
     |{SOURCE}(?: (?:{SURELY}))* (?:impl(?:y|ies)|means?|shows?|indicates?|confirms?))
     (?: (?:{SURELY}))?(?: {BY} {SOURCE}| from this)?{_THAT}"""
@@ -55,7 +57,8 @@ _WHICH_SAYS = rf"(?:,? (?:(?:which|that) )?(?:(?:{SURELY}) )?(?:{SAYS}){_THAT}| 
 _CONNECTIVE = phrase(
     r"""(?:so|therefore|thus|hence|consequently|then|next|finally|lastly|firstly|secondly
     |now(?! that)|also|and|but|however|yet|furthermore|moreover|additionally|similarly|likewise
-    |in addition|in turn|again|on the other hand|as such|as a result|in conclusion|in summary
+    |in addition|for example|following that|in turn|again|on the other hand
+    |as such|as a result|in conclusion|in summary
     |(?:first|second|third|further)(?=,)|conclusion(?=:))[,:]? """
 )
 _REASON = phrase(
@@ -70,23 +73,25 @@ _QUOTE = phrase(
 )
 _OPENING = phrase(rf"(?:{CITATION})(?:[,:] | (?=we |it |if |all ))|{_WE_KNOW}")
 _ASSUMING = phrase(r"assuming (?:that )?(?P<assumed>[^:]+(?=:)|[^,]+)[:,] ")
+_TOLD = phrase(rf"\b(?:told|stated|(?:are|is|as)(?: (?:{SURELY}))* given)\b(?! above| earlier)")
 _FACT = phrase(r"\bfacts?\b")
 
 _FRAME = rf"""we|it is|there (?:is|are)|this|none of|no premise|nothing in|since|because|given
     |{BY} {SOURCE}|{SOURCE}|the (?:statement|conclusion)"""
 _CLAUSE = rf"(?=[^,]*\w (?:{AUXILIARY}|cannot|(?-i:[a-z]+s) \w+)\b)"
-_RULE = rf"(?:all|every|each) {_CLAUSE}|(?:(?!and )\w+,? ){{1,4}}(?:things|people) are "
+_RULE = rf"(?:all|every|each) {_CLAUSE}|(?:(?!and |that )\w+,? ){{1,4}}(?:things|people) are "
 _BOUNDARY = phrase(
     rf"""(?P<SO>(?:[,;]|,? and,?) (?:so|therefore|thus|hence|consequently),? (?!that\b|whether\b)
         | (?=which means )|, (?={_WE_KNOW}|making |which makes |(?:which (?:directly )?)?contradict
-        |which (?:confirms|supports)))
-    |(?P<BECAUSE>,? (?:because(?! of)|(?<!information )given that) |(?:, since )
-        |, as (?!{SOURCE}|per |well ){_CLAUSE}| since {_CLAUSE}
-        |,? (?=(?:{BY}|due to) {SOURCE}{_WHICH_SAYS}))
+        |which (?:confirms|supports|meets|satisfies|fulfill?s)))
+    |(?P<BECAUSE>(?<! that),? (?:because(?! of)|(?<!information )given that) |(?:, since )
+        |, as (?!{SOURCE}|per |well ){_CLAUSE}|(?<! that) since {_CLAUSE}
+        |(?<!conditions)(?<!condition),? (?=(?:{BY}|due to) {SOURCE}{_WHICH_SAYS}))
     |(?P<AND>; |,? (?:and|but),? (?=(?:{_FRAME}|if)\b)
-        |, (?:and|but|while|however,) (?!that ){_CLAUSE}
+        |, (?:and|but|while|however,) (?!that ){_CLAUSE}|,? but (?=that (?:alone )?does not)
+        |, (?=which (?:alone )?does not)
         |,? and (?={_RULE}))
-    |(?P<comma>, (?!then |and |or |but ))"""
+    |(?P<comma>, (?!then |and |or |but |which is ))"""
 )
 _INSERTED = phrase(
     rf""",(?: (?:{CITATION}),)+| \((?:{CITATION}|{SOURCE}|given|\d{{1,3}})\)
@@ -95,6 +100,7 @@ _INSERTED = phrase(
 _THEN_WE_KNOW = phrase(rf"(?:,? then,?|,) (?:{_WE_KNOW})")
 _IF = phrase(r"\b(?:if|when|whenever)\b")
 _VERB = phrase(rf"\w (?:{AUXILIARY}|cannot|\w+s) ")
+_ADJECTIVE = phrase(r"\b(?:all|that) \w+$")
 _PERFECT = phrase(r"\b(?:has|have|had)\b")
 
 
@@ -104,8 +110,12 @@ def clauses(sentence: str) -> Iterator[Clause]:
         opening = _Opening(rest)
         in_reason |= opening.is_reason and link is not Link.BECAUSE
         text, after, next_link = _cut(opening.rest, in_reason)
+        if in_reason and _QUOTE_AS_REASON.match(after) and next_link is Link.BECAUSE:
+            # In "since A, by the rule that R, C", the rule is a reason for C, and not for A.
+            next_link = Link.AND
         said = rest[: len(rest) - len(after)]
-        yield Clause(text, link, cited(said), opening.quotes, opening.assumed)
+        quoted = opening.quotes or text.endswith("(given)")
+        yield Clause(text, link, cited(said), quoted, opening.assumed)
         rest, link, in_reason = after, next_link, in_reason and next_link is not Link.SO
 
 
@@ -130,7 +140,7 @@ class _Opening:
         elif match := _QUOTE.match(self.rest):
             self.quotes = True
         elif match := _CONNECTIVE.match(self.rest) or _OPENING.match(self.rest):
-            pass
+            self.quotes |= bool(_TOLD.search(match[0]))
         elif match := _REASON.match(self.rest):
             self.is_reason = True
         elif match := _ASSUMING.match(self.rest):
@@ -160,6 +170,8 @@ def _goes_on(text: str, boundary: str) -> bool:
         case " " if is_frame(text):
             return True
         case " since " if _PERFECT.search(text):
+            return True
+        case " and " if _ADJECTIVE.search(text):
             return True
         case " and " | ", and " if not _VERB.search(text) or text.endswith(tuple(ORDINALS)):
             return True

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from logictrack_vllm.audit.prose.claims import Kind
 from logictrack_vllm.audit.prose.clauses import Clause, without_citations
 from logictrack_vllm.audit.prose.lacks import THE_CLAIM, lacks
-from logictrack_vllm.audit.prose.phrases import BY, GOAL, SOURCE, SURELY, THING, phrase
+from logictrack_vllm.audit.prose.phrases import BY, GOAL, NAME, SOURCE, SURELY, THING, phrase
+from logictrack_vllm.audit.prose.shorthand import expanded
+from logictrack_vllm.audit.prose.uses import uses
 
 _TAIL = phrase(
     rf""",? (?:(?:according to|based on|as per) {SOURCE}|{BY} (?=.*(?:premise|information)){SOURCE}
@@ -16,16 +18,19 @@ _TAIL = phrase(
 )
 _QUOTING = phrase(r"\bas (?:\w+ly )?(?:stated|mentioned) ")
 
-_SAID = rf"{GOAL}(?:,? (?:stating |which states )?(?:that )?(?P<said>.+?))??,?"
+_SAID = rf"{GOAL}(?:,? (?:stating |which states )?(?:that )?(?!directly$)(?P<said>.+?))??,?"
 _SURE = rf"(?:(?:{SURELY}) )*"
 _CONTRADICTS = (
     rf"(?:contradicts|is {_SURE}contradicting|is in (?:direct )?contradiction (?:with|to))"
 )
+_STATED = "(?:given|stated)(?: directly)?"
+_IN_SOURCE = f"(?:in|as|by) {SOURCE}"
 _VERDICTS = {
     Kind.HOLDS: rf"true|correct|(?:in line with|supported by|confirmed by) {SOURCE}",
     Kind.DENIED: rf"false|not true|incorrect|contradicted by {SOURCE}",
-    Kind.QUOTED: rf"(?:given|stated)(?: directly)? (?:in|as|by) {SOURCE}",
+    Kind.QUOTED: f"{_STATED} {_IN_SOURCE}",
     Kind.OPEN: "uncertain|unknown|undetermined",
+    Kind.UNPROVABLE: "not necessarily true",
 }
 _RULINGS = (
     [
@@ -45,13 +50,23 @@ _RULINGS = (
     + [
         (Kind.OPEN, phrase(rf"{_SAID} cannot be determined")),
         (Kind.OPEN, phrase("open: (?P<said>.+)")),
-        (Kind.DENIED, phrase(r"(?P<said>\w+ is (?:not )?\w+) is false")),
-        (Kind.DENIED, phrase(rf"(?:this |which |it )?{_SURE}contradict(?:s|ing) {_SAID}")),
+        (Kind.DENIED, phrase(r"(?P<said>\w+ is (?:not )?\w+) is (?:false|a false statement)")),
+        (
+            Kind.DENIED,
+            phrase(rf"(?:this |which |it )?{_SURE}contradict(?:s|ing) {_SAID}(?: directly)?"),
+        ),
         (Kind.DENIED, phrase("it is (?:false|not true|not the case) that (?P<said>.+)")),
         (Kind.HOLDS, phrase(rf"(?:this|which) {_SURE}(?:confirms|supports|matches) {_SAID}")),
-        (Kind.QUOTED, phrase(rf"(?P<said>this) is {_SURE}(?:{_VERDICTS[Kind.QUOTED]})")),
+        (Kind.QUOTED, phrase(rf"(?P<said>this) is {_SURE}{_STATED}(?: {_IN_SOURCE})?")),
+        (Kind.HOLDS, phrase(rf"(?P<said>this) (?:is|can be) {_SURE}(?:confirmed|inferred)")),
+        (Kind.DENIED, phrase(rf"(?P<said>it) is {_SURE}false")),
+        (Kind.OPEN, phrase("making (?P<said>it) uncertain")),
         (Kind.POSSIBLE, phrase("it is possible that (?P<said>.+)")),
     ]
+)
+_PAIR = phrase(
+    rf"""(?:both )?(?P<one>{NAME}) and (?P<other>{NAME}) (?P<both>both )?(?P<verb>\w+)
+    [ ](?(both)(?P<rest>the \w+(?: \w+)?)|each other)"""
 )
 _ASIDE = phrase(
     rf"""(?P<subject>{THING})(?:, | \()
@@ -69,8 +84,8 @@ def framed(clause: Clause) -> Iterator[tuple[Kind, str]]:
     if ruling:
         yield ruling
         return
-    if unknown := lacks(text):
-        yield from unknown
+    if remark := uses(text) or expanded(text) or lacks(text):
+        yield from remark
         return
     for part in re.split(",? and that ", text):
         kind = Kind.QUOTED if quoted else Kind.HOLDS
@@ -84,6 +99,11 @@ def _ruling(text: str) -> tuple[Kind, str] | None:
 
 def _unnested(text: str) -> tuple[str, ...]:
     """ "Dave, who is red, is nice" says two things. Of "all dogs, which bark," we cannot tell."""
+    if pair := _PAIR.fullmatch(text):
+        one, other, verb = pair["one"], pair["other"], pair["verb"]
+        if pair["rest"]:
+            return f"{one} does {verb} {pair['rest']}", f"{other} does {verb} {pair['rest']}"
+        return f"{one} does {verb} {other}", f"{other} does {verb} {re.sub('^The', 'the', one)}"
     if last := _LAST_ASIDE.fullmatch(text):
         return last["main"], f"{last['object']} {last['aside']}"
     match = _ASIDE.fullmatch(text)

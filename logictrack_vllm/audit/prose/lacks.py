@@ -3,20 +3,23 @@
 import re
 
 from logictrack_vllm.audit.prose.claims import Kind
-from logictrack_vllm.audit.prose.phrases import GOAL, SURELY, phrase
+from logictrack_vllm.audit.prose.phrases import GOAL, NAME, SURELY, phrase
 
 THE_CLAIM = "the claim"
 """Stands for the problem's claim, where a clause says "the statement"."""
 
 _NO = "no|not(?<!whether or not)|none|nothing|cannot|uncertain|unknown|unclear|insufficient"
-_INFERS = """know|known|determined?|conclude|concluded|infer|inferred|deduce|confirm(?: or deny)?
-    |prove|establish|decide|derive|assert|ascertain|verify|evaluate|sure|certain|certainty|clear
+_BOTH_WAYS = r"""(?:confirm|support|prove)\w* or (?:deny|denie|refute|contradict|disprove)[sd]?"""
+_INFERS = rf"""{_BOTH_WAYS}|know|known|determined?|conclude|concluded|infer|inferred|deduce
+    |confirms?|supports?|reason to believe|(?:to|be) (?:say|stated?)
+    |prove|establish(?:es|ed)?|decide|derive|assert|ascertain|verify|evaluate|sure|certain|certainty|clear
     |enough|sufficient|evidence|basis|indirect|indirectly|suggests?|suggesting|impl(?:y|ies|ying)
     |follow|lead|leads|mean|conclusions?|uncertain|unknown|unclear|insufficient"""
 _SAYS = (
     r"stat(?:es?|ed|ing)|says?|saying|refers?|talks?|mention(?:s|ed|ing)?|specif(?:y|ies|ying|ied)"
 )
-_LINKS = r"link(?:s|ing)?|connect(?:s|ing|ions?)?|relat(?:es?|ed|ing|ions?|ionships?)"
+_LINKS = r"link(?:s|ing)?|connect(?:s|ing|ions?)?|(?:cor)?relat(?:es?|ed|ing|ions?|ionships?)"
+_TRAITS = "(?:attributes|qualities|properties|characteristics|traits)"
 _TEXT = r"premises?|rules?|facts?|statements?|information|indication|implications?|tells?|told"
 # No word here can turn a negation round, as "doubt", "deny", "rule out" or "only" would.
 _FRAME = phrase(
@@ -26,12 +29,13 @@ _FRAME = phrase(
     |definitive|definite|conclusively|inference|additional|logical|valid|conditional|necessarily
     |telling|gives?|provides?|indicat(?:es?|ing)|allows?|helps?|use|used|make|draw|way
     |possible(?= to)|able|involves?|for|with|from|in|on|based|see|find|alone|about|regarding|as
+    |contains?|remains|more|pieces?|deductions?|{_TRAITS}
     |that|which|or|whether|if|between|\d+)(?: |$))++"""
 )
 _HINGE = phrase(
     rf"""\b(?:(?P<whether>whether(?: or not)?|(?<!that )(?<!stating )(?<!states )if(?!.*\bthen\b))
-    |that|{_SAYS}|indicat(?:es?|ing)|suggest(?:s|ing)?|conclude|say|infer|confirm|
-    (?P<about>about|regarding|of|on|to|involves?|determine|evaluate|verify)) """
+    |that|{_SAYS}|indicat(?:es?|ing)|suggest(?:s|ing)?|conclude|say|infer|confirms?|establish(?:es)?|mean|imply|
+    (?P<about>about|regarding|of|on|to|involves?|determine|evaluate|verify|know)) """
 )
 _NEGATION = phrase(rf"\b(?:{_NO})\b")
 _INFERRING = phrase(rf"\b(?:{_INFERS}|(?:we|I) cannot)\b")
@@ -46,39 +50,81 @@ _THE_CLAIM = phrase(
     rf"(?:the (?:truth|truthfulness|validity|truth value) of )?{GOAL}(?: is true(?: or false)?)?"
 )
 _GERUND = re.compile(r"(?!being )\w+(?: \w+){0,2} (?:not )?\w+ing (?!.*\bbeing\b)")
-_PROPERTIES = phrase(r"(?:being )?\w+(?:(?:,|,? and| to| with) (?:being )?\w+)+")
+_PROPERTY = r"(?:not )?(?:being )?(?:not )?(?-i:[a-z]+)"
+_PROPERTIES = rf"{_PROPERTY}(?:(?:,|,? or) {_PROPERTY})*"
+_SIDES = phrase(rf"({_PROPERTIES}),? (?:and|to|with) ({_PROPERTIES})")
+_LISTING = phrase(r"\b(?:being|not|or)\b")
+_MORE = phrase(r"\b(?:other|more|further|additional)\b")
+_OTHER_TRAITS = rf"'s other {_TRAITS}(?: or {_TRAITS})?"
+_ALL_OF = phrase(rf"(?P<who>{NAME})(?P<other>{_OTHER_TRAITS})?")
+_OWNED = phrase(rf"(?P<who>{NAME})'s (?P<nouns>\w+(?:(?:, \w+)*,? or \w+)?)")
+_OF_SOMEONE = phrase(rf"^the (?!truth|validity)(\w+) of ({NAME})$")
+_ABOUT_SOMEONE = phrase(
+    rf"""(?<=information) about (?P<who>{NAME})(?:{_OTHER_TRAITS})?
+    (?P<to> to (?:\w+ly )?\w+ (?:whether|if|that) )(?P<pronoun>(?:he|she|it)\b)?"""
+)
 _TIED = re.compile(r"^([A-Z]\w+|the \w+(?: \w+)?) (?:to|with|and) being ")
 
 
 def lacks(text: str) -> list[tuple[Kind, str]]:
     """Empty unless it starts with listed words, of which exactly one is a negation."""
+    text = _ABOUT_SOMEONE.sub(_about_nobody, text)
     opening = _FRAME.match(text)
-    if not opening:
+    if not opening or not _negates(opening[0]):
         return []
-    if opening.end() == len(text):
-        is_open = _negates(text) and _INFERRING.search(text)
+    frame, rest = opening[0], text[opening.end() :]
+    if not rest:
+        is_open = _INFERRING.search(text) and not re.search(_TRAITS, text)
         return [(Kind.OPEN, THE_CLAIM)] if is_open else []
-    if _LINKING.search(opening[0]) and _negates(opening[0]):
-        rest = _TIED.sub(r"\1 being ", text[opening.end() :])
-        if _GERUND.match(rest):
-            return [(Kind.UNMENTIONED if _LITERAL.search(opening[0]) else Kind.OPEN, rest)]
-        is_literal = _ONE_PREMISE.search(opening[0]) and not _INFERRING.search(opening[0])
-        if is_literal and _PROPERTIES.fullmatch(rest):
-            return [(Kind.UNLINKED, rest)]
+    if _LINKING.search(frame) and (links := _links(frame, rest)):
+        return links
     hinges = [each for each in _HINGE.finditer(text) if each.end() <= opening.end()]
-    if not hinges or not (kind := _kind(text, hinges[-1])):
+    if not hinges or not _negates(frame := text[: hinges[-1].end()]):
         return []
-    parts = _ANOTHER.split(text[hinges[-1].end() :])
-    said = (_EITHER_WAY.sub(r"\1\2", part) for part in parts)
-    return [(kind, THE_CLAIM if _THE_CLAIM.fullmatch(each) else each) for each in said]
+    first, *more = (_EITHER_WAY.sub(r"\1\2", each) for each in _ANOTHER.split(text[len(frame) :]))
+    if topic := _topic(frame, first):
+        return [*topic, *((Kind.OPEN, each) for each in more)]
+    if not (kind := _kind(frame, first, hinges[-1])):
+        return []
+    return [(kind, THE_CLAIM if _THE_CLAIM.fullmatch(each) else each) for each in (first, *more)]
 
 
-def _kind(text: str, hinge: re.Match[str]) -> Kind | None:
-    frame, said = text[: hinge.end()], text[hinge.end() :]
+def _about_nobody(match: re.Match[str]) -> str:
+    """Too little is known of Bo to tell whether he is big, if that is open."""
+    return f"{match['to']}{match['who'] if match['pronoun'] else ''}"
+
+
+def _links(frame: str, rest: str) -> list[tuple[Kind, str]]:
+    """A claim for each pair of properties that are said to have no link."""
+    rest = _TIED.sub(r"\1 being ", rest)
+    if (sides := _SIDES.fullmatch(rest)) and "indirect" not in frame:
+        is_literal = _ONE_PREMISE.search(frame) and not _INFERRING.search(frame)
+        left, right = (re.findall(r"\w+", _LISTING.sub("", side)) for side in sides.groups())
+        kind = Kind.UNLINKED if is_literal else Kind.UNRELATED
+        return [(kind, f"{one} and {other}") for one in left for other in right]
+    if _GERUND.match(rest):
+        return [(Kind.UNMENTIONED if _LITERAL.search(frame) else Kind.OPEN, rest)]
+    return []
+
+
+def _topic(frame: str, said: str) -> list[tuple[Kind, str]]:
+    """What is said of "Bo" or "Bo's colour", which are no sentences."""
+    if not any(each.search(frame) for each in (_INFERRING, _LITERAL, _OF_THE_TEXT)):
+        return []
+    said = _OF_SOMEONE.sub(r"\2's \1", said)
+    if (whole := _ALL_OF.fullmatch(said)) and (whole["other"] or _MORE.search(frame)):
+        return [] if _THE_CLAIM.fullmatch(said) else [(Kind.EXHAUSTED, whole["who"])]
+    if owned := _OWNED.fullmatch(said):
+        nouns = re.split(",? or |, ", owned["nouns"])
+        return [(Kind.SILENT, f"{owned['who']}'s {noun}") for noun in nouns]
+    return []
+
+
+def _kind(frame: str, said: str, hinge: re.Match[str]) -> Kind | None:
     is_gerund = _GERUND.match(said) and not re.search(r"\b(?:is|are|does|do)\b", said)
-    if not _negates(frame) or (hinge["about"] and not (is_gerund or _THE_CLAIM.fullmatch(said))):
+    if hinge["about"] and not (is_gerund or _THE_CLAIM.fullmatch(said)):
         return None
-    either_way = hinge["whether"] or is_gerund or hinge["about"]
+    either_way = hinge["whether"] or is_gerund or hinge["about"] or re.search(_BOTH_WAYS, frame)
     if _INFERRING.search(frame):
         return Kind.OPEN if either_way else Kind.UNPROVABLE
     if _LITERAL.search(frame):

@@ -8,6 +8,8 @@ from logictrack_vllm.audit.prose.phrases import GOAL, SOURCE, phrase
 from logictrack_vllm.audit.reading.sentences import split_sentences
 from logictrack_vllm.audit.reading.words import plain, words
 
+ANOTHER_QUESTION = "another question"
+
 _MARKUP = re.compile(r"\*\*|__|`|</?(?:think|reasoning)>|\$(?=\\boxed)|(?<=\})\$")
 _MARKER = phrase(r"^(?:[-*•>] |#+ |(?:step |S)\d{1,3}[.:)](?: |$)|\d{1,3}[.)] |\(\d{1,3}\) )+")
 _RULING = " -=_*#~.$[]\\"
@@ -21,7 +23,7 @@ _HEADING = phrase(
     |what do we know(?: about (?:the )?\w+)?\?)[.:!]*"""
 )
 _PLAN = phrase(
-    r"""(?:(?:first|next|now|so|ok(?:ay)?|finally),? )*
+    r"""(?:(?:first(?:ly)?|next|now|so|ok(?:ay)?|finally),? )*
     (?:let's|let (?:us|me)|(?:we|I)(?: (?:want|need|have|are asked) to| will|'ll)|the question is)?
     [ ]?(?:think|evaluate|determine|(?<=to )know|check|decide|see|find out|verify|analy[sz]e
     |examine|observe|look at|break|go through|reason|solve|work|identify|list|review|start with
@@ -61,4 +63,4 @@ def idle(sentence: str, problem: Problem) -> str | None:
     asked = _WHETHER.fullmatch(plan["what"]) if plan else _RESTATED.fullmatch(sentence)
     if asked and problem.claim and words(asked[1]) == words(problem.claim.text):
         return "the question"
-    return "a plan" if plan and asked and not _MAY_SAY_MORE.search(asked[1]) else None
+    return ANOTHER_QUESTION if plan and asked and not _MAY_SAY_MORE.search(asked[1]) else None

@@ -19,9 +19,11 @@ _GIVEN = "given|provided|above|stated|available|initial|original|previous|known"
 
 _PREMISES = rf"""(?:(?:one of |both |all (?:of )?)?
     (?:the|a|an|another|this|that|these|those|our|one) )?
+    (?:(?:logic|(?:general )?rules?|(?:two )?pieces?) (?:of|in) (?:the )?)?
     (?:(?:{_ORDINAL}|{_GIVEN}|two|three|last|final|next|other|same|conditional
     |general|direct)(?:{_AND}| ))*
-    (?:premises?|rules?|facts?|information|context|text|passage|steps?|statements|statement(?= \d))
+    (?:premises?|rules?|facts?|information|context|text|passage|steps?|statements
+    |statement(?= \d)|(?:(?<=st |nd |rd |th )|(?<=direct ))statement)
     (?: {_NUMBERS})?(?: (?:{_GIVEN}|we have))*"""
 _LINE = r"(?-i:[PS])\d{1,3}"
 SOURCE = rf"(?:{_PREMISES}|{_LINE})(?:{_AND}(?:{_PREMISES}|{_LINE}))*\b"
@@ -30,7 +32,7 @@ GOAL = (
 )
 
 BY = """(?:according to|based on|as per|per|from|by(?: using| applying)?|using|applying|given
-    |following|considering|(?:by )?looking at|in)"""
+    |following|considering|(?:by )?looking at|going back to|in)"""
 CITATION = rf"""(?:{BY}|(?:by )?combining) (?:{SOURCE}|this
     |these(?: properties| conditions)?|the above)
     |because of this|by this logic
@@ -45,6 +47,7 @@ SURELY = """also|then|now|already|therefore|thus|hence|further|indeed|clearly|di
 SAYS = "states?|stating|says?|saying|tells? us|mentions?|specif(?:y|ies)|asserts?"
 
 THING = r"(?:the )?\w+(?: \w+)?"
+NAME = r"(?:the \w+(?: \w+)??|(?-i:[A-Z]\w+))"
 
 _CITED = phrase(rf"\b(?:premises?|rules?|facts?|statements?) (?P<numbers>{_NUMBERS})|\bP(\d+)\b")
 _COUNTED = phrase(rf"\b(?:{_ORDINAL}(?:{_AND}| ))+(?=premise|rule|statement)")

@@ -18,7 +18,7 @@ async def stated_in(pool: SolverPool, premises: Lines, formula: Formula) -> tupl
     near = {name: line for name, line in premises.items() if predicates(line) & symbols}
     facts = {name: line for name, line in near.items() if not is_rule(line)}
     for lines in (facts, *({name: near[name]} for name in near if name not in facts)):
-        if (core := await _proof(pool, lines, formula)) is not None:
+        if (core := await proof(pool, lines, formula)) is not None:
             return core
     return None
 
@@ -34,12 +34,12 @@ async def bears_on(
         return True
     given = {f"reason {number}": reason for number, reason in enumerate(reasons)}
     lines = {name: line for name, line in lines.items() if line not in (*reasons, conclusion)}
-    if await _proof(pool, lines | given, conclusion) is None:
+    if await proof(pool, lines | given, conclusion) is None:
         return False
-    while (core := await _proof(pool, lines, conclusion)) is not None:
+    while (core := await proof(pool, lines, conclusion)) is not None:
         for name in core:
             fewer = {other: line for other, line in lines.items() if other != name}
-            if await _proof(pool, fewer | given, conclusion) is not None:
+            if await proof(pool, fewer | given, conclusion) is not None:
                 lines = fewer
                 break
         else:
@@ -47,7 +47,7 @@ async def bears_on(
     return True
 
 
-async def _proof(pool: SolverPool, lines: Lines, goal: Formula) -> tuple[str, ...] | None:
+async def proof(pool: SolverPool, lines: Lines, goal: Formula) -> tuple[str, ...] | None:
     """Raises `SolverError` at the solver's limit, since None means that there is no proof."""
     match await pool.check(lines | {_GOAL: Not(goal)}, scenario=False):
         case Unsatisfiable(core=core):

@@ -37,6 +37,7 @@ def split_chain(reasoning: str, problem: Problem) -> Prose:
     for line, sentence in layout.sentences(reasoning):
         if len(sentence) <= MAX_SENTENCE_CHARACTERS and (what := layout.idle(sentence, problem)):
             skipped.append(SetAside(sentence, what))
+            reader.has_digressed |= what == layout.ANOTHER_QUESTION
         else:
             reader.read(line, sentence)
         if len(reader.claims) > MAX_CLAIMS:
@@ -53,15 +54,20 @@ class _Part:
 
 
 class _Reader:
-    """`ruling` is the last "so the statement is true", which stands in for a missing answer."""
+    """`ruling` is the last "so the statement is true", which stands in for a missing answer.
+
+    Once the chain has asked a question of its own, a bare "yes" or "this" may be about that.
+    """
 
     def __init__(self, problem: Problem) -> None:
         self.claims: list[Claim] = []
         self.answer: Answer | None = None
         self.ruling: Answer | None = None
+        self.has_digressed = False
         self._ledger = Ledger.untranslated(problem)
         self._wording = Wording(problem)
         self._referents = Referents(problem)
+        self._reasons: tuple[int, ...] = ()
 
     def read(self, line: int, sentence: str) -> None:
         if len(sentence) > MAX_SENTENCE_CHARACTERS or sentence.endswith("?"):
@@ -75,6 +81,7 @@ class _Reader:
     def _read_part(self, line: int, sentence: str, part: _Part) -> None:
         """Its reasons are for its last claim. Those for an answer are for what that amounts to."""
         because = tuple(number for reason in part.reasons for number in reason.numbers)
+        self._reasons = because
         assuming = tuple(map(self._wording.plain, part.clause.assuming))
         said = list(self._said(part.clause))
         if because and said[-1][0] is Kind.ANSWER:
@@ -93,6 +100,8 @@ class _Reader:
     def _said(self, clause: Clause) -> Iterator[tuple[Kind, str]]:
         if given := self._wording.given(clause.text):
             yield self._plain(Kind.QUOTED if clause.quoted else Kind.HOLDS, given)
+        elif self.has_digressed and _BARE.fullmatch(clause.text):
+            yield Kind.UNREAD, clause.text
         elif stated := _ANSWER.fullmatch(clause.text) or _BARE.fullmatch(clause.text):
             yield from self._answered(stated["answer"])
         else:
@@ -112,10 +121,17 @@ class _Reader:
 
     def _plain(self, kind: Kind, text: str) -> tuple[Kind, str]:
         claim = self._ledger.claim
-        if kind is Kind.UNLINKED:
+        if kind is Kind.SILENT:
+            kind, text = self._wording.quality(text)
+        if kind.names_topic or kind is Kind.UNREAD:
             return kind, text
-        if text.lower() == "this" and kind is Kind.QUOTED:
+        if text.lower() == "this" and kind in (Kind.QUOTED, Kind.HOLDS):
             text = self._this()
+        if text.lower() == "it":
+            # Only the same ruling again leaves no doubt about what "it" is.
+            if not self.claims or self.claims[-1].kind is not kind:
+                return Kind.UNREAD, text
+            text = self.claims[-1].text
         if text == THE_CLAIM and claim:
             text = claim.text
         text = self._referents.completed(text)
@@ -128,13 +144,16 @@ class _Reader:
 
     def _this(self) -> str:
         """In "this is stated in the premises", what was just asserted, or else what was asked."""
-        if not self.claims:
+        if self.has_digressed:
+            return "this"
+        earlier = [each for each in self.claims if each.number not in self._reasons]
+        if not earlier:
             return THE_CLAIM
-        return self.claims[-1].text if self.claims[-1].kind is Kind.HOLDS else "this"
+        return earlier[-1].text if earlier[-1].kind is Kind.HOLDS else "this"
 
     def _add(self, line: int, sentence: str, kind: Kind, text: str, **fields: object) -> int:
         doubt = None
-        if kind not in (Kind.ANSWER, Kind.UNREAD, Kind.UNLINKED):
+        if kind not in (Kind.ANSWER, Kind.UNREAD) and not kind.names_topic:
             resolved, doubt = self._referents.resolved(text)
             text, doubt = (text, None) if self._wording.given(text) else (resolved, doubt)
         number = len(self.claims) + 1

@@ -3,9 +3,13 @@
 import re
 
 from logictrack_vllm.audit.problem import Problem
-from logictrack_vllm.audit.prose.phrases import GOAL, SOURCE, THING, phrase
+from logictrack_vllm.audit.prose.claims import Kind
+from logictrack_vllm.audit.prose.phrases import GOAL, NAME, SOURCE, THING, phrase
+from logictrack_vllm.audit.prose.topics import QUALITIES
 from logictrack_vllm.audit.reading.words import AUXILIARY, QUANTIFIER, as_sentence, words
 
+_QUALITIES = r"\w+(?: and \w+)?"
+_MEANS = "(?:means|implies)(?: that)?"
 _SPELLINGS = [
     (phrase(r"\bcan(?:'t| not)\b"), "cannot"),
     (phrase(r"\bwon't\b"), "will not"),
@@ -13,9 +17,28 @@ _SPELLINGS = [
     (phrase(r"\b(it|there)'s\b(?! been)"), r"\1 is"),
     (phrase(r"(?<= )'([^']+ [^']+)'(?!\w)"), r'"\1"'),
     (
-        phrase(r"(^|, )((?:the )?\w+) being (\w+) (?:means|implies)(?: that)? (?!being)"),
+        phrase(rf"(^|, )({NAME}) being ({_QUALITIES}) {_MEANS} (?!being)"),
         r"\1since \2 is \3, ",
     ),
+    (
+        phrase(rf"(^|, )being ({_QUALITIES}) {_MEANS} ({NAME})(?= is | must )"),
+        r"\1since \3 is \2, \3",
+    ),
+    (
+        phrase(
+            rf"\b(?:this|which) makes ({NAME})(?<!statement)(?<!conclusion)(?<!claim) (\w+)(?=\.?$)"
+        ),
+        r"this means \1 is \2",
+    ),
+    (phrase(r"\bher (?=(?:not )?being )"), "she "),
+    (phrase(r"\bhim (?=(?:not )?being )"), "he "),
+    (
+        phrase(rf'\b(we cannot \w+) (from {SOURCE},? "[^"]+") (that|whether) '),
+        r"\2, \1 \3 ",
+    ),
+    (phrase(r"\bis not not\b"), "is"),
+    (phrase(r'(?<=\w)\.?" and "(?=\w)'), " and that "),
+    (phrase(r"\bwould have to\b"), "must"),
     (phrase(r"\bwithout knowing\b"), "since we do not know"),
     (phrase(r", which we (?:already )?(?:know|knew|established)(?=[,.]|$)"), ""),
 ]
@@ -23,13 +46,16 @@ _QUOTATION = phrase(
     rf"""(?P<before>(?:{SOURCE}|{GOAL}|\b(?:states?|says?|stating|saying|from))(?: that)?[,:]? )
     [("]+(?P<inside>[^"]+ [^"]+?)(?P<stop>[.,]?)"\)?(?P<then> (?:so|that) )?"""
 )
+_RULE_IMPLIES = phrase(
+    r"^(the (?:premise|rule) that [^,]+(?:, \w[^,]+)??),? (?:implies|means) that "
+)
 _ABOUT_ITSELF = frozenset(
     """we us our i me let premise premises statement statements conclusion claim answer option
     information evidence know known conclude infer determine suppose assume assuming assumption
     contradiction contradicts condition conditions rule rules apply applies uncertain unknown true
     false whether possible possibly necessarily probably likely perhaps maybe could might may will
     would should were this these which being relation relationship relationships doubt deny
-    way""".split()  # noqa: SIM905
+    way because""".split()  # noqa: SIM905
 )
 _MODALS = {"must", "should", "would", "will", "can", "cannot", "may", "could", "might"}
 _ADVERB = phrase(
@@ -40,11 +66,12 @@ _BOTH = phrase(r"(?<!not )(?<!or )\bboth (?=.* and )")
 _THEN = phrase(r",? then,? ")
 _MUST = phrase(
     r"""\b(?P<subject>\w+) (?:must|does(?= (?!not )\w+ the )
-    |(?:should|would|cannot)(?=(?: not)? be ))(?P<no> not)? (?P<verb>\w+)"""
+    |should(?! have)|(?:would|cannot)(?=(?: not)? be ))(?P<no> not)? (?P<verb>\w+)"""
 )
 _ITSELF = phrase(
     rf"(?P<subject>(?:the \w+(?: (?!{AUXILIARY})\w+)??|\w+))( does not)? (\w+) (?:it|him|her)self"
 )
+_WERE = phrase(rf"^(if {NAME}) (?:were|was)\b")
 _A_THING = phrase(r"(?<=\bis )an? (\w+) (?:person|thing)$")
 _PASSIVE = phrase(rf"^(?P<object>{THING}) is (?P<no>not )?(?P<verb>\w+) by (?P<subject>{THING})$")
 _MAYBE = phrase(
@@ -59,7 +86,8 @@ def spelt_out(sentence: str) -> str:
         sentence = short.sub(full, sentence)
     if sentence.startswith('"') and not sentence.rstrip(".").endswith('"'):
         sentence = f"The statement {sentence}"
-    return _QUOTATION.sub(_reported, sentence).rstrip(".! ")
+    sentence = _QUOTATION.sub(_reported, sentence).rstrip(".! ")
+    return _RULE_IMPLIES.sub(r"By \1, this means that ", sentence)
 
 
 def _reported(match: re.Match[str]) -> str:
@@ -87,6 +115,8 @@ class Wording:
         clause = self._without(_BOTH, clause)
         if not self._words & _MODALS:
             clause = _MUST.sub(_indicative, clause)
+        if not self._words & {"was", "were"}:
+            clause = _WERE.sub(r"\1 is", clause)
         if not self._words & {"person", "thing"}:
             clause = _A_THING.sub(r"\1", clause)
         clause = _PASSIVE.sub(self._active, clause)
@@ -103,6 +133,15 @@ class Wording:
         if verb := "be" if match["verb"] == "being" else self._verb(match["verb"]):
             return f"{_conjugated(match['subject'], verb, bool(match['no']))} {match['rest']}"
         return clause
+
+    def quality(self, topic: str) -> tuple[Kind, str]:
+        """To know nothing of "Bo's kindness" is not to know whether Bo is kind."""
+        owner, _, noun = topic.partition("'s ")
+        adjective = re.sub("i$", "y", noun.removesuffix("ness"))
+        if noun.endswith("ness") and adjective in self._words:
+            return Kind.OPEN, f"{owner} is {adjective}"
+        is_known = noun in QUALITIES and noun not in self._words
+        return Kind.SILENT if is_known else Kind.UNREAD, topic
 
     def possibility(self, clause: str) -> str | None:
         """From "Bob could be red", "Bob is red"."""

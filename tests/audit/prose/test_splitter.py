@@ -55,7 +55,7 @@ def said(reasoning, posed=POSED):
             ["holds: Al is big.", "denied: Bo is nice."],
         ),
         ("Al could be big.", ["possible: Al is big."]),
-        ("No premise links being red to being big.", ["unlinked: being red to being big"]),
+        ("No premise links being red to being big.", ["unlinked: red and big"]),
         ("Yes, Bo is nice.", ["answer: True", "holds: Bo is nice."]),
         ("The answer is False.", ["answer: False"]),
         (r"\boxed{\text{Unknown}}", ["answer: Unknown"]),
