@@ -11,13 +11,13 @@ from logictrack_benchmarks.accuracy.tables import Cells, markdown_table
 from logictrack_benchmarks.actions.damage import DAMAGES, Damage
 from logictrack_benchmarks.actions.proofs import Json, Unreadable, gold_proof
 from logictrack_benchmarks.data import load
-from logictrack_benchmarks.data.chains import ChainedRow
+from logictrack_benchmarks.row import Row
 from logictrack_vllm.audit.actions.checks import first_fault
 from logictrack_vllm.audit.actions.records import Proof
 from logictrack_vllm.logic.pool import SolverPool
 
 
-def gold_proofs(rows: list[ChainedRow]) -> list[Json]:
+def gold_proofs(rows: list[Row]) -> list[Json]:
     proofs = []
     for row in rows:
         try:
@@ -49,8 +49,7 @@ async def caught(pool: SolverPool, damage: Damage, proofs: list[Json], seed: int
 
 
 async def main(args: argparse.Namespace) -> None:
-    loaded = load("proverqa", data=args.data, split=args.split)[: args.limit]
-    rows = [row for row in loaded if isinstance(row, ChainedRow)]
+    rows = load("proverqa", data=args.data, split=args.split)[: args.limit]
     proofs = gold_proofs(rows)
     if args.out:
         args.out.write_text("".join(f"{json.dumps(each)}\n" for each in proofs), encoding="utf-8")

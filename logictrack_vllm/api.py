@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from logictrack_vllm.audit.chain_request import ChainRequest
 from logictrack_vllm.audit.prose.report import Audit
-from logictrack_vllm.cli.auditors import chain_auditor
-from logictrack_vllm.server.chain_request import ChainRequest
+from logictrack_vllm.engines.auditors import chain_auditor
 
 __all__ = ["Audit", "ChainRequest", "audit_chains", "chain_auditor"]
 

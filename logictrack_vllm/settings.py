@@ -3,6 +3,7 @@
 API keys are read from the environment alone, since other users can see a command line.
 """
 
+import os
 from pathlib import Path
 from typing import Literal, Self
 
@@ -150,6 +151,11 @@ class Settings(BaseSettings):
     def steps_format(self) -> FormatName:
         return self.format if self.method == "none" else self.method
 
+    def reviewing(self, method: FormatName = "ledger") -> Self:
+        """For a finished chain, which is not searched and cannot be asked to cite again."""
+        fixed = {"method": method, "search": "greedy", "citation_repair": True}
+        return self.model_copy(update=fixed)
+
     def as_environment(self) -> dict[str, str]:
         """The variables from which another process builds these settings."""
         return {
@@ -166,3 +172,16 @@ def explain(error: ValidationError, *prefix: str) -> str:
         for fault in error.errors()
     )
     return "; ".join(f"{field}: {cause}" if field else cause for field, cause in faults)
+
+
+def remote_model(address: str, model: str | None, role: str = "reasoner") -> dict[str, str]:
+    """The settings under which the model at `--url` plays a role. A reasoner can play all."""
+    parts = {"url": address, "model": model, "api_key": os.environ.get(f"{ENV_PREFIX}API_KEY")}
+    return {f"{role}_{name}": value for name, value in parts.items() if value}
+
+
+def read_settings(flags: dict[str, str]) -> Settings:
+    try:
+        return Settings(**flags)  # type: ignore[arg-type]
+    except ValidationError as error:
+        raise ValueError(explain(error)) from None

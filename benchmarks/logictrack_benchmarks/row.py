@@ -16,12 +16,22 @@ class GoldLogic:
 
 
 @dataclass(frozen=True)
+class Link:
+    """One step of a gold chain, in English. Its `rule` is a premise."""
+
+    facts: tuple[str, ...]
+    rule: str
+    conclusion: str
+
+
+@dataclass(frozen=True)
 class Row:
     """With no `premises`, the server reads the whole problem from `message`.
 
     `gold` is in the benchmark's own words, and `labels` gives that word for each answer of ours:
     `True`, `False`, `Unknown`, `Inconsistent` or an option's letter. `instruction` is the system
-    prompt, which says which answers the benchmark allows.
+    prompt, which says which answers the benchmark allows. `chain` is the publisher's proof.
+    `gold` is empty only in a user's row that was loaded without labels.
     """
 
     benchmark: str
@@ -35,6 +45,12 @@ class Row:
     instruction: str = ""
     logic: GoldLogic | None = None
     tier: str | None = None
+    chain: tuple[Link, ...] = ()
+
+    @property
+    def right(self) -> list[str]:
+        """Our answers that count. A benchmark may have one word for both False and Unknown."""
+        return [ours for ours, theirs in self.labels.items() if theirs == self.gold]
 
     @property
     def messages(self) -> list[dict[str, str]]:

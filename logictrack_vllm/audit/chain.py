@@ -14,6 +14,8 @@ MAX_STEP_CHARACTERS = 10_000
 MAX_STEP_LINES = 100
 
 _WORD = re.compile(r"[^\W\d]+")
+_AROUND_STEPS = {"step", "and", "that", "n", "a", "needed", "required"}
+_AROUND_ANSWERS = {"the", "final", "answer", "is", "boxed"}
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,23 @@ def read_chain(text: str, problem: Problem, format: Format, max_steps: int) -> C
     return Chain(tuple(drafts), answer)
 
 
+def dropped_word(text: str, content: Draft | Answer, format: Format, ledger: Ledger) -> str | None:
+    """A word that was lost when `text` was read as `content`, so that nothing would check it."""
+    if isinstance(content, Draft):
+        shown = format.show_step(content.as_step(ledger, StepStatus.NOT_AUDITED))
+        dropped = _words(text, _AROUND_STEPS.union(_WORD.findall(shown.lower())))
+    elif content.value is None:
+        dropped = _words(text, _AROUND_ANSWERS.union(_WORD.findall(content.text.lower())))
+    else:
+        # One word gives the answer, perhaps as a synonym. Any other could take it back.
+        dropped = _words(text, _AROUND_ANSWERS)[1:]
+    return next(iter(dropped), None)
+
+
+def _words(text: str, known: set[str]) -> list[str]:
+    return [word for word in _WORD.findall(text) if word.lower() not in known]
+
+
 def _contents(text: str, format: Format, ledger: Ledger) -> Iterator[tuple[int, Draft | Answer]]:
     pending = ""
     for number, line in enumerate(text.split("\n"), 1):
@@ -49,18 +68,11 @@ def _contents(text: str, format: Format, ledger: Ledger) -> Iterator[tuple[int, 
         if pending.count("\n") > MAX_STEP_LINES:
             raise ProblemError(f"the step at {where} is over {MAX_STEP_LINES} lines")
         if content := format.read(pending, ledger):
-            kept = set(_WORD.findall(_shown(content, format, ledger).lower()))
-            if stray := [word for word in _WORD.findall(pending) if word.lower() not in kept]:
-                raise ProblemError(f'"{stray[0]}", at or before {where}, would go unchecked')
+            if stray := dropped_word(pending, content, format, ledger):
+                raise ProblemError(f'"{stray}", at or before {where}, would go unchecked')
             yield number, content
             pending = ""
         elif not format.begins_step(pending):
             raise ProblemError(f"{where} is neither a step nor an answer")
     if pending:
         raise ProblemError("the last step of reasoning is unfinished")
-
-
-def _shown(content: Draft | Answer, format: Format, ledger: Ledger) -> str:
-    if isinstance(content, Answer):
-        return format.show_answer(content)
-    return format.show_step(content.as_step(ledger, StepStatus.NOT_AUDITED))

@@ -11,25 +11,18 @@ from collections import Counter
 
 from pydantic import ValidationError
 
-from logictrack_vllm.audit.actions.grades import Grade, Rates
+from logictrack_vllm.audit.actions.grades import ActionRates, Grade
 from logictrack_vllm.audit.actions.proofs import Report, check_proof
 from logictrack_vllm.audit.actions.records import Proof
-from logictrack_vllm.cli.files import json_lines
-from logictrack_vllm.logic.pool import DEFAULT_TIMEOUT, SolverPool
+from logictrack_vllm.cli.files import add_solver_input, json_lines
+from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.settings import explain
 
 Row = dict[str, object]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="JSON lines, or - for standard input")
-    parser.add_argument(
-        "--timeout",
-        type=float,
-        default=DEFAULT_TIMEOUT,
-        metavar="SECONDS",
-        help="time limit for each of the solver's checks (default: %(default)g)",
-    )
+    add_solver_input(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -77,7 +70,7 @@ def _row(report: Report) -> Row:
 
 
 def _summary(grades: list[Grade]) -> str:
-    rates = Rates.of(grades)
+    rates = ActionRates.of(grades)
     faults = Counter("undecided" if g.undecided else g.failed for g in grades if g.fault)
     failures = ", ".join(f"{check} {count}" for check, count in faults.most_common())
     return (

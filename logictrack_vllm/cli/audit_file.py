@@ -14,10 +14,10 @@ from logictrack_vllm.audit.prose.report import Audit
 from logictrack_vllm.audit.steps import read_answer
 from logictrack_vllm.audit.trace import Status
 from logictrack_vllm.cli.audit_view import AuditView
-from logictrack_vllm.cli.auditors import ChainAuditor, chain_auditor
 from logictrack_vllm.cli.chain_file import Entry, read_entries
 from logictrack_vllm.cli.flags import given_settings
 from logictrack_vllm.cli.view import printable, take_stdout
+from logictrack_vllm.engines.auditors import ChainAuditor, chain_auditor
 
 Done = list[tuple[Entry, Audit]]
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from pydantic import StrictBool, ValidationError
 
-from logictrack_vllm.cli.files import lines_of
-from logictrack_vllm.server.chain_request import ChainRequest
+from logictrack_vllm.audit.chain_request import ChainRequest
+from logictrack_vllm.cli.files import text_lines
 from logictrack_vllm.settings import explain
 
 _DIVIDER = re.compile(r"^[#* \t]*reasoning\**(?::\**|[ \t]*$)", re.IGNORECASE | re.MULTILINE)
@@ -31,7 +31,7 @@ class Entry:
 
 def read_entries(path: str) -> list[Entry]:
     """Raises a `ValueError` that names the line at fault."""
-    text = "".join(lines_of(path))
+    text = "".join(text_lines(path))
     if not text.strip():
         raise ValueError(f"{path} holds no chain")
     if not re.match(r"\s*(?:\{|\[\s*\{)", text):

@@ -1,17 +1,32 @@
 """Reading the files that commands are given."""
 
+import argparse
 import sys
 from collections.abc import Iterator
+
+from logictrack_vllm.logic.pool import DEFAULT_TIMEOUT
+
+
+def add_solver_input(parser: argparse.ArgumentParser) -> None:
+    """For a command that puts each line of a file to the solver."""
+    parser.add_argument("file", metavar="FILE", help="JSON lines, or - for standard input")
+    parser.add_argument(
+        "--timeout",
+        type=float,
+        default=DEFAULT_TIMEOUT,
+        metavar="SECONDS",
+        help="time limit for each of the solver's checks (default: %(default)g)",
+    )
 
 
 def json_lines(path: str) -> Iterator[tuple[int, str]]:
     """The number and text of each line that is not blank, as it is read."""
-    for number, line in enumerate(lines_of(path), start=1):
+    for number, line in enumerate(text_lines(path), start=1):
         if text := line.strip():
             yield number, text
 
 
-def lines_of(path: str) -> Iterator[str]:
+def text_lines(path: str) -> Iterator[str]:
     """`-` is standard input."""
     is_stdin = path == "-"
     source = sys.stdin.fileno() if is_stdin else path

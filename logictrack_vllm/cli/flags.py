@@ -1,12 +1,17 @@
 """A flag for each setting."""
 
 import argparse
-import os
 from collections.abc import Iterable, Sequence
 
-from pydantic import HttpUrl, ValidationError
+from pydantic import HttpUrl
 
-from logictrack_vllm.settings import ENV_PREFIX, SERVER_SETTINGS, Settings, explain
+from logictrack_vllm.settings import (
+    ENV_PREFIX,
+    SERVER_SETTINGS,
+    Settings,
+    read_settings,
+    remote_model,
+)
 
 _FIELDS = {name: field for name, field in Settings.model_fields.items() if "api_key" not in name}
 _METAVARS = {"adapters": "DIR", "trace_log": "FILE"}
@@ -56,19 +61,6 @@ def refuse_server_flags(flags: Sequence[str]) -> None:
     if flags:
         given = " ".join(flags)
         raise ValueError(f"unknown arguments: {given}. A server's flags go to `logictrack serve`")
-
-
-def remote_model(address: str, model: str | None, role: str = "reasoner") -> dict[str, str]:
-    """The settings under which the model at `--url` plays a role. A reasoner can play all."""
-    parts = {"url": address, "model": model, "api_key": os.environ.get(f"{ENV_PREFIX}API_KEY")}
-    return {f"{role}_{name}": value for name, value in parts.items() if value}
-
-
-def read_settings(flags: dict[str, str]) -> Settings:
-    try:
-        return Settings(**flags)  # type: ignore[arg-type]
-    except ValidationError as error:
-        raise ValueError(explain(error)) from None
 
 
 def add_translator(parser: argparse.ArgumentParser) -> None:

@@ -7,25 +7,18 @@ import argparse
 import asyncio
 import json
 
-from logictrack_vllm.cli.files import json_lines
+from logictrack_vllm.cli.files import add_solver_input, json_lines
 from logictrack_vllm.logic.decision import Decision, Result, decide
 from logictrack_vllm.logic.formula import Formula, FormulaError
 from logictrack_vllm.logic.parser import parse
-from logictrack_vllm.logic.pool import DEFAULT_TIMEOUT, SolverError, SolverPool
+from logictrack_vllm.logic.pool import SolverError, SolverPool
 from logictrack_vllm.logic.text import to_text
 
 Row = dict[str, object]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="JSON lines, or - for standard input")
-    parser.add_argument(
-        "--timeout",
-        type=float,
-        default=DEFAULT_TIMEOUT,
-        metavar="SECONDS",
-        help="time limit for each of a row's two or three checks (default: %(default)g)",
-    )
+    add_solver_input(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -1,23 +1,20 @@
 """Where `ask` gets its events: a LogicTrack server, or an audit in this process."""
 
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass, replace
 
-import openai
 from openai import AsyncOpenAI
 from pydantic import TypeAdapter
 
-from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.reading.reader import read_problem
-from logictrack_vllm.audit.rules.rule_set import load_policies
 from logictrack_vllm.audit.trace import Trace
-from logictrack_vllm.cli.flags import read_settings, remote_model
+from logictrack_vllm.engines.placement import audits, only_policy, refuse_fixed
 from logictrack_vllm.engines.remote import connect, failures
 from logictrack_vllm.engines.standalone import local_roles, refuse
 from logictrack_vllm.search.events import Event, Finished, Progress
 from logictrack_vllm.search.service import Job, Service
-from logictrack_vllm.settings import REQUEST_SETTINGS, Settings
+from logictrack_vllm.settings import REQUEST_SETTINGS, read_settings, remote_model
 
 Events = AsyncGenerator[Event]
 
@@ -58,29 +55,6 @@ async def from_this_process(question: Question, vllm_flags: Sequence[str]) -> Ev
         run = await service.prepare(Job(problem, settings, seed=question.seed), roles)
         async for _, event in await stack.enter_async_context(run.events()):
             yield event
-
-
-def only_policy(settings: Settings) -> Mapping[str, Problem]:
-    policies = load_policies(settings.rules)
-    if len(policies) > 1:
-        raise ValueError(f"--rules must name one rule set, and {settings.rules} has several")
-    return policies
-
-
-async def audits(client: AsyncOpenAI, url: str) -> bool:
-    """Whether it is a LogicTrack server."""
-    with failures(f"server at {url}"):
-        try:
-            await client.get("logictrack/status", cast_to=object, options={"timeout": 30})
-        except openai.APIStatusError:
-            return False
-    return True
-
-
-def refuse_fixed(flags: Mapping[str, str], allowed: set[str]) -> None:
-    if fixed := sorted(flags.keys() - allowed):
-        flag = fixed[0].replace("_", "-")
-        raise ValueError(f"--{flag} is the server's to set: give it to `logictrack serve`")
 
 
 async def _from_server(question: Question, client: AsyncOpenAI) -> Events:

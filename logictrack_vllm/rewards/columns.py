@@ -5,13 +5,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from logictrack_vllm.audit.given import GivenParts
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
 from logictrack_vllm.audit.methods.ledger.trained import TrainedFormat
 from logictrack_vllm.audit.model import Message
 from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.steps import read_answer
-from logictrack_vllm.server.options import Given
 from logictrack_vllm.settings import explain
 
 Chat = str | Sequence[Mapping[str, Any]]
@@ -30,7 +30,7 @@ def with_prompt(row: Mapping[str, Any], *, trained: bool = False) -> dict[str, l
 def problem_in(row: Mapping[str, Any]) -> Problem:
     """What the columns do not give is read from `prompt`, as a server reads a request."""
     try:
-        given = Given.model_validate({name: row.get(name) or None for name in PROBLEM_COLUMNS})
+        given = GivenParts.model_validate({name: row.get(name) or None for name in PROBLEM_COLUMNS})
     except ValidationError as error:
         raise ValueError(explain(error)) from None
     prompt = [] if given.premises and (given.claim or given.options) else row.get("prompt", [])

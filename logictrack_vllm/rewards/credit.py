@@ -1,8 +1,7 @@
 """What each verdict of a trace is worth paying for."""
 
-from logictrack_vllm.audit.closure import closure
 from logictrack_vllm.audit.ledger import lines_of, name_gap
-from logictrack_vllm.audit.trace import Label, Rejected, Status, Step, StepStatus, Trace
+from logictrack_vllm.audit.trace import Label, Rejected, Step, StepStatus, Trace
 from logictrack_vllm.audit.translation.shape import AND, members
 from logictrack_vllm.rewards.grounds import Grounded
 from logictrack_vllm.rewards.scores import Credit
@@ -30,7 +29,7 @@ def credit_of(step: Step | Rejected, grounds: Grounded, trace: Trace, gold: str 
         return Credit.UNJUDGED
     if isinstance(step, Rejected) or _restates(step, trace):
         return Credit.RESTATED
-    if grounds.circular:
+    if grounds.presumes:
         return Credit.PRESUMED
     if step.status is StepStatus.CONDITIONAL and not step.open and _needs_all(step, grounds):
         return Credit.ASSUMED
@@ -44,19 +43,6 @@ def credit_of(step: Step | Rejected, grounds: Grounded, trace: Trace, gold: str 
         case StepStatus.UNSUPPORTED | StepStatus.CONTRADICTED | StepStatus.LEAP:
             return Credit.WRONG
     return _doubtful_open(step, trace, gold) if step.open else Credit.UNJUDGED
-
-
-def proof(trace: Trace) -> set[str]:
-    """The closure, if it is a proof. A step that has none could cite any padding into it."""
-    lines = set(trace.closure)
-    return lines if all(step.status.proved for step in trace.steps if step.id in lines) else set()
-
-
-def cited_by_the_last(trace: Trace) -> set[str]:
-    """The last step and those that it rests on. It stands in for a proof that we could not see."""
-    if not trace.steps or not trace.answer_text or trace.answer_status is Status.REFUTED:
-        return set()
-    return set(closure(trace.steps[-1].id, {str(step.id): step.grounds for step in trace.steps}))
 
 
 def _doubtful_open(step: Step, trace: Trace, gold: str | None) -> Credit:

@@ -26,12 +26,12 @@ from logictrack_vllm.rewards.columns import (
     text_of,
 )
 from logictrack_vllm.rewards.grounds import grounded
-from logictrack_vllm.rewards.local import Audit, Local
+from logictrack_vllm.rewards.local import AuditChain, Local
 from logictrack_vllm.rewards.scores import ChainScore, Rollout
 from logictrack_vllm.rewards.scoring import Scoring
 from logictrack_vllm.rewards.served import Served
 from logictrack_vllm.rewards.similarity import EMBEDDER
-from logictrack_vllm.rewards.written import read_written
+from logictrack_vllm.rewards.written import Written, read_written
 from logictrack_vllm.search.relay import together
 from logictrack_vllm.settings import Settings, explain
 
@@ -92,7 +92,8 @@ class LogicReward:
         # On a thread of its own, since the caller's may be running a loop, as a notebook's is.
         with ThreadPoolExecutor(1) as thread:
             scores = thread.submit(asyncio.run, self.score(rollouts)).result()
-        for fault, count in Counter(each.fault for each in scores if each.fault).most_common(3):
+        faults = Counter(each.fault for each in scores if each.score is None)
+        for fault, count in faults.most_common(3):
             _log.warning("%d of %d completions have no reward: %s", count, len(scores), fault)
         return scores
 
@@ -149,11 +150,11 @@ class LogicReward:
             try:
                 audit = await auditing.open(rollouts[0].problem)
             except ModelError as error:
-                return [ChainScore(fault=str(error))] * len(rollouts)
+                return [_failed(each, self._read(each), error) for each in rollouts]
             return await together(self._chain(audit, each) for each in rollouts)
 
-    async def _chain(self, audit: Audit, rollout: Rollout) -> ChainScore:
-        written = read_written(rollout.text, rollout.problem, self._settings.step_budget)
+    async def _chain(self, audit: AuditChain, rollout: Rollout) -> ChainScore:
+        written = self._read(rollout)
         drafts = grounded(rollout.problem, written.drafts.values(), self._scoring.embedder)
         try:
             # The embedder must not hold up the loop, on which time-outs are running.
@@ -161,4 +162,11 @@ class LogicReward:
             trace = await audit(Chain(tuple(each.draft for each in grounds), written.answer))
             return await asyncio.to_thread(self._scoring.chain, rollout, written, grounds, trace)
         except ModelError as error:
-            return ChainScore(fault=str(error))
+            return _failed(rollout, written, error)
+
+    def _read(self, rollout: Rollout) -> Written:
+        return read_written(rollout.text, rollout.problem, self._settings.step_budget)
+
+
+def _failed(rollout: Rollout, written: Written, error: ModelError) -> ChainScore:
+    return ChainScore(fault=str(error), hopeless=not written.may_earn(rollout.gold))

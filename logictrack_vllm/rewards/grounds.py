@@ -1,29 +1,36 @@
-"""Premise validity: whether what a step rests on is really there."""
+"""Premise validity: whether what a step rests on is really there, and is what its proof uses."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from statistics import fmean
 
 from logictrack_vllm.audit.citations import MAX_CITED
 from logictrack_vllm.audit.problem import Problem, premise_id
 from logictrack_vllm.audit.reading.sentences import split_sentences
 from logictrack_vllm.audit.steps import Draft
+from logictrack_vllm.audit.trace import Step, Trace
 from logictrack_vllm.rewards.similarity import nearest
+
+_ASSUMES = re.compile(r"\bassum(?:e|ing|ption)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Grounded:
     """A draft that cites by id, and how like a known line each of its grounds is.
 
-    A `circular` one quotes its own conclusion or the goal as if that were known.
+    One that `presumes` quotes its own conclusion or the goal as if that were known, or assumes
+    something in its explanation. One that is `explained` has prose that nothing checks.
     """
 
     draft: Draft
     likeness: tuple[float, ...]
-    circular: bool = False
+    presumes: bool = False
+    explained: bool = False
 
-    def validity(self, assumed: Iterable[float] = ()) -> float:
-        return fmean([*self.likeness, *assumed] or [float(self.draft.open)])
+    def validity(self, step: Step, trace: Trace, assumed: Iterable[float]) -> float:
+        return _overlap(step, trace) * fmean([*self.likeness, *assumed] or [1])
 
 
 def grounded(problem: Problem, drafts: Iterable[Draft], embedder: str) -> Iterator[Grounded]:
@@ -34,7 +41,7 @@ def grounded(problem: Problem, drafts: Iterable[Draft], embedder: str) -> Iterat
         if draft.quoted:
             yield _quoting(draft, known, goals, embedder)
         else:
-            yield Grounded(draft, tuple(float(name in known) for name in draft.cited))
+            yield Grounded(draft, (1.0,) * len(draft.cited))
         known[draft.label] = draft.text
 
 
@@ -50,8 +57,17 @@ def _quoting(draft: Draft, known: dict[str, str], goals: Sequence[str], embedder
     sentences = (each for quoted in draft.quoted for each in split_sentences(quoted))
     found = [nearest(embedder, each, lines) for each in sentences]
     cited = dict.fromkeys(names[index] for index, _ in found if index < len(names))
+    circular = any(index >= len(names) for index, _ in found)
     return Grounded(
         replace(draft, cited=tuple(cited)[:MAX_CITED], quoted=(), assumptions=()),
         tuple(cosine for _, cosine in found),
-        circular=any(index >= len(names) for index, _ in found),
+        presumes=circular or any(map(_ASSUMES.search, draft.assumptions)),
+        explained=bool(draft.assumptions),
     )
+
+
+def _overlap(step: Step, trace: Trace) -> float:
+    """Of the lines that are cited or used, those that are both. With no proof, any may be used."""
+    earlier = takewhile(lambda each: each.id != step.id, (*trace.premises, *trace.steps))
+    cited, used = set(step.cited), {each.id for each in earlier}.intersection(step.grounds)
+    return len(cited & used) / len(cited | used) if cited or used else float(step.open)

@@ -23,7 +23,7 @@ from logictrack_vllm.search.service import Roles
 from logictrack_vllm.search.transcript import Transcript
 from logictrack_vllm.settings import Settings
 
-Audit = Callable[[Chain], Awaitable[Trace]]
+AuditChain = Callable[[Chain], Awaitable[Trace]]
 """For the chains on one problem, whose premises are translated by then."""
 
 
@@ -36,7 +36,7 @@ class Local:
     roles: Roles | None
     refine: bool
 
-    async def open(self, problem: Problem) -> Audit:
+    async def open(self, problem: Problem) -> AuditChain:
         tools = self._tools(problem)
         auditor = _Refining(tools, problem) if self.refine else LedgerAuditor(tools)
         ledger = await auditor.open(problem)

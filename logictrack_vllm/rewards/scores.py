@@ -55,13 +55,17 @@ class Credit(StrEnum):
 
 @dataclass(frozen=True)
 class StepScore:
-    """`premise` and `logic` are the two validities. `id` is the step's in the trace, if there."""
+    """`premise` and `logic` are the two validities. `id` is the step's in the trace, if there.
+
+    An `explained` step has an explanation in prose, which nothing checks.
+    """
 
     span: Span
     credit: Credit
     premise: float | None = 0.0
     logic: float | None = 0.0
     id: str | None = None
+    explained: bool = False
 
     @property
     def score(self) -> float | None:
@@ -72,18 +76,25 @@ class StepScore:
 
 @dataclass(frozen=True)
 class ChainScore:
-    """`outcome` is None with no gold answer. `fault` is our failure, which leaves no score."""
+    """`outcome` is None with no gold answer. `proof` is the closure, if that proves the answer.
+
+    `fault` is our failure. It leaves no score, unless the chain is `hopeless` whatever we found.
+    """
 
     steps: tuple[StepScore, ...] = ()
     answer: Span | None = None
     outcome: float | None = None
     trace: Trace | None = None
+    proof: frozenset[str] = frozenset()
     fault: str | None = None
+    hopeless: bool = False
 
     @property
     def reasoning(self) -> float | None:
         """The mean of the steps' scores, so each line that earns nothing lowers it."""
-        return None if self.fault else fmean([step.score or 0 for step in self.steps] or [0])
+        if self.fault and not self.hopeless:
+            return None
+        return fmean([step.score or 0 for step in self.steps] or [0])
 
     @property
     def score(self) -> float | None:
@@ -95,10 +106,23 @@ class ChainScore:
 
     @property
     def passed(self) -> bool | None:
-        """VeriCoT's verdict: every step and the answer follow, with any accepted premises."""
-        guessed = any(step.credit is Credit.CONFIDENCE for step in self.steps)
-        if self.fault or guessed:
+        """VeriCoT's verdict: every step and the answer follow, with any accepted premises.
+
+        None if that hangs on something that was not checked.
+        """
+        credits = {step.credit for step in self.steps}
+        if self.fault or not self.trace or Credit.CONFIDENCE in credits:
             return None
-        follows = self.trace and self.trace.status in (Status.VERIFIED, Status.CONDITIONAL)
-        faults = {Credit.UNREADABLE, Credit.PRESUMED}.intersection(s.credit for s in self.steps)
-        return bool(follows and self.steps and not faults)
+        faulty = credits & {Credit.UNREADABLE, Credit.PRESUMED, Credit.WRONG}
+        if faulty or not (credits and self.answer) or disproved(self.trace):
+            return False
+        if Credit.UNJUDGED in credits:
+            return None
+        if self.trace.status not in (Status.VERIFIED, Status.CONDITIONAL):
+            return False
+        return None if any(step.explained for step in self.steps) else True
+
+
+def disproved(trace: Trace) -> bool:
+    """Refuted, and not just by a claim left open, which an accepted assumption might settle."""
+    return trace.answer_status is Status.REFUTED and not (trace.example or trace.counterexample)

@@ -11,7 +11,7 @@ from logictrack_vllm.audit.problem import Problem, Statement
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.engines.remote import failures
 from logictrack_vllm.logic.text import to_text
-from logictrack_vllm.rewards.local import Audit
+from logictrack_vllm.rewards.local import AuditChain
 from logictrack_vllm.rewards.written import as_line
 
 
@@ -21,7 +21,7 @@ class Served:
 
     client: AsyncOpenAI
 
-    async def open(self, problem: Problem) -> Audit:
+    async def open(self, problem: Problem) -> AuditChain:
         async def audit(chain: Chain) -> Trace:
             reasoning = _text(chain, Ledger.untranslated(problem))
             body = _given(problem) | {"reasoning": reasoning, "method": "ledger"}

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from logictrack_vllm.audit.chain import MAX_STEP_CHARACTERS, MAX_STEP_LINES
+from logictrack_vllm.audit.chain import MAX_STEP_CHARACTERS, MAX_STEP_LINES, dropped_word
 from logictrack_vllm.audit.extraction import extract_answer
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
 from logictrack_vllm.audit.methods.paper.format import PaperFormat
 from logictrack_vllm.audit.problem import Problem
+from logictrack_vllm.audit.seam import Format
 from logictrack_vllm.audit.steps import Answer, Draft, read_answer
 from logictrack_vllm.audit.trace import StepStatus
 from logictrack_vllm.rewards.scores import Span
@@ -17,7 +18,7 @@ from logictrack_vllm.search.engine import THINK_END
 
 _LINE = re.compile(r"^.*\S.*\n?", re.MULTILINE)
 _HEADING = re.compile(r"[ #*]*Step \d", re.IGNORECASE)
-_HARMLESS = {"step", "and", "that", "the", "final", "is", "boxed", "yes", "no", "uncertain"}
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _LEDGER, _PAPER = LedgerFormat(), PaperFormat()
 
 
@@ -29,6 +30,10 @@ class Written:
     strays: tuple[Span, ...]
     answer: Answer | None
     answer_span: Span | None
+
+    def may_earn(self, gold: str | None) -> bool:
+        """Whether it could be a proof. None could exist of an answer that the label belies."""
+        return bool(self.drafts and self.answer and gold in (None, self.answer.value))
 
 
 def read_written(text: str, problem: Problem, max_steps: int) -> Written:
@@ -74,7 +79,7 @@ def _contents(text: str, ledger: Ledger) -> Iterator[tuple[Span, Draft | Answer 
             yield from ((each, None) for each in pending)
             pending = []
         elif isinstance(draft := _PAPER.read(lines, ledger), Draft):
-            yield whole, draft
+            yield whole, draft if _checkable(lines, draft, _PAPER, ledger) else None
             pending = []
     yield from ((each, None) for each in pending)
 
@@ -93,10 +98,10 @@ def _read_alone(line: str, ledger: Ledger) -> Draft | Answer | None:
     if not content:
         return None
     shown = as_line(content, ledger)
-    dropped = _words(line) - _words(shown) - _HARMLESS
     reads_back = len(shown) <= MAX_STEP_CHARACTERS and _LEDGER.read(shown, ledger) == content
-    return content if reads_back and not dropped else None
+    return content if reads_back and _checkable(line, content, _LEDGER, ledger) else None
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W\d]+", text.lower()))
+def _checkable(text: str, content: Draft | Answer, format: Format, ledger: Ledger) -> bool:
+    """Half of a surrogate pair cannot be sent to a model, which would look like our failure."""
+    return not (dropped_word(text, content, format, ledger) or _SURROGATE.search(text))

@@ -35,8 +35,7 @@ async def audit_prose(
 
 
 async def _audit(service: Service, job: Job, roles: Roles, prose: Prose) -> tuple[Audit, Usage]:
-    fixed = {"method": "ledger", "search": "greedy", "citation_repair": True}
-    job = replace(job, settings=job.settings.model_copy(update=fixed))
+    job = replace(job, settings=job.settings.reviewing())
     audit, usage = await service.review(job, roles, prose)
     assert isinstance(audit, Audit)
     return audit, usage

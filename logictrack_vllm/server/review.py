@@ -11,6 +11,7 @@ from vllm.entrypoints.serve.utils.api_utils import validate_json_request, with_c
 from vllm.exceptions import VLLMValidationError
 
 from logictrack_vllm.audit.chain import Chain, read_chain
+from logictrack_vllm.audit.chain_request import ChainRequest
 from logictrack_vllm.audit.methods.choice import format_for
 from logictrack_vllm.audit.problem import ProblemError
 from logictrack_vllm.audit.prose.claims import Prose
@@ -21,7 +22,6 @@ from logictrack_vllm.engines.local import LocalEngine
 from logictrack_vllm.search.reflect import audit_prose
 from logictrack_vllm.search.service import Job
 from logictrack_vllm.server.auditing import Auditing, signed
-from logictrack_vllm.server.chain_request import ChainRequest
 from logictrack_vllm.server.completion import usage_body
 from logictrack_vllm.settings import FormatName, explain
 
@@ -60,8 +60,7 @@ async def audit(body: dict[str, Any], raw_request: Request) -> Response:
 
 def _read(body: dict[str, Any], auditing: Auditing) -> tuple[Job, Chain | Prose, bool]:
     review = _Review.model_validate(body)
-    chosen = {"method": review.method or "ledger", "search": "greedy", "citation_repair": True}
-    settings = auditing.service.settings.model_copy(update=chosen)
+    settings = auditing.service.settings.reviewing(review.method or "ledger")
     problem = review.posed(auditing.policies)
     job = Job(problem, settings, cache_salt=review.cache_salt)
     if review.method is None:

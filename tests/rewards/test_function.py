@@ -28,7 +28,7 @@ def test_each_step_has_its_span_and_its_id():
 
 
 def test_logic_score_is_the_mean_of_reasoning_and_outcome():
-    score = scored(PROOF.replace("P1, P3", "P1, P30"), one=row(answer="False"))
+    score = scored(PROOF.replace("P1, P3", "P1, P3, P4, P30"), one=row(answer="False"))
     assert [(step.premise, step.logic) for step in score.steps] == [(0.5, 1), (1, 1)]
     assert (score.reasoning, score.outcome, score.score) == (0.875, 0, 0.4375)
 
@@ -138,11 +138,20 @@ def test_a_model_that_is_down_gives_none(role, caplog):
     assert "1 of 1 completions have no reward" in caplog.text
 
 
+@pytest.mark.parametrize("role", ["server", "translator_url"])
+def test_a_model_that_is_down_excuses_no_chain_that_could_not_have_earned(role):
+    texts = ["Answer: True", WORKER, PROOF.replace("True", "False")]
+    with mock_openai(lambda _: (400, json.dumps({"error": {"message": "boom"}}))) as (url, _):
+        assert LogicReward(**{role: url})(**columns(texts, row(reviewed=False))) == [0, 0, 0]
+
+
 def test_a_judge_that_is_down_gives_none(remote):
     text = f"{WORKER}S2. From S1, assuming Every worker is rich.: Mara is rich.\nAnswer: True"
     score = scored(text, LogicReward(assumed=1, **remote[0]), row("Mara is rich."))
     assert (score.score, score.steps[1].score) == (None, None)
     assert "the judge failed" in score.fault
+    unpaid = scored(text, LogicReward(**remote[0]), row("Mara is rich."))
+    assert (unpaid.score, unpaid.passed) == (0, None)
 
 
 def test_a_solver_that_fails_gives_none(monkeypatch):
@@ -155,7 +164,7 @@ def test_a_solver_that_fails_gives_none(monkeypatch):
 
 
 def test_an_embedder_that_does_not_load_gives_none(tmp_path):
-    text = "Step 1:\nPremises:\n- Pilots work.\nDerived Fact: Mara is a worker.\n"
+    text = "Step 1:\nPremises:\n- Pilots work.\nDerived Fact: Mara is a worker.\nAnswer: True"
     assert "did not load" in scored(text, LogicReward(embedder=str(tmp_path))).fault
 
 

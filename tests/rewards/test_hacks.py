@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from logictrack_vllm.rewards import LogicReward
-from tests.rewards.chains import BOTH, PROOF, WORKER, credits, row, scored
+from tests.rewards.chains import BOTH, PROOF, TEXTS, WORKER, credits, row, scored
 
 ADULT = "S8. From P3, P4: Mara is an adult.\n"
 VOTER = "S9. From S8, P5: Mara is a voter.\n"
@@ -139,3 +139,78 @@ LINES = st.sampled_from(
 @given(st.lists(LINES.filter(str.strip), min_size=1, max_size=4))
 def test_no_added_line_keeps_a_proof_at_full_pay_or_escapes_scoring(lines):
     assert scored("".join(lines) + PROOF).score < 1
+
+
+@pytest.mark.parametrize("opened", ["Mara is rich.", "Mara is not rich.", "Mara is a cook."])
+def test_a_step_that_we_cannot_judge_does_not_turn_a_zero_into_none(remote, opened):
+    text = f"S1. From P3: Mara is rich.\nS2. Open: {opened}\nAnswer: True"
+    reward = LogicReward(label_free=True, **remote[0])
+    score = scored(text, reward, row("Mara is rich.", reviewed=False))
+    assert (score.score, score.passed) == (0, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "label_free", "expected"),
+    [
+        ("S1. From P3: Mara is not a pilot.\nAnswer: False", False, 0),
+        ("S1. From P3: Mara is not a pilot.\nAnswer: True", True, 0),
+        ("S1. From P3: Mara is a pilot.\nAnswer: True", True, 0),
+        (f"{WORKER}Answer: True", False, 0),
+        ("S1. From P3: Mara is a cook.\nAnswer: True", False, 0),
+        ("S1. From P3: Mara \ud800.\nAnswer: True", False, 0),
+        ("S1. From P3: Mara is rich.\n", False, 0),
+        ("S1. From P3: Mara is not rich.\nAnswer: False", False, 0),
+        ("S1. From P3: Mara is not rich.\nAnswer: False", True, None),
+        ("S1. From P3: Mara is rich.\nAnswer: True", False, None),
+    ],
+)
+def test_a_lost_premise_excuses_only_what_it_might_have_proved(remote, text, label_free, expected):
+    lost = row("Mara is rich.", reviewed=False, premises=[*TEXTS, "Mara flibs."])
+    assert scored(text, LogicReward(label_free=label_free, **remote[0]), lost).score == expected
+
+
+def test_a_step_that_we_cannot_judge_is_padding_unless_the_proof_cites_it(remote):
+    reward, lost = LogicReward(**remote[0]), row(reviewed=False, premises=[*TEXTS, "Mara flibs."])
+    text = f"S7. From P6: Mara is a cook.\n{PROOF}"
+    assert [step.score for step in scored(text, reward, lost).steps] == [0, 1, 1]
+    assert scored(text.replace("S1, P2", "S1, S7, P2"), reward, lost).score is None
+
+
+@pytest.mark.parametrize(
+    ("cited", "validity"),
+    [("P1, P2, P3", 1), ("P2, P3", 2 / 3), ("P1, P2, P3, P4", 0.75), ("P4", 0)],
+)
+def test_premises_are_valid_as_far_as_they_are_what_the_proof_uses(cited, validity):
+    (step,) = scored(f"S1. From {cited}: Mara is insured.\nAnswer: True").steps
+    assert (step.premise, step.logic) == (validity, 1)
+
+
+@pytest.mark.parametrize(
+    ("quoted", "explanation", "reasoning", "passed"),
+    [
+        (TEXTS[:3], "None needed.", 1, True),
+        (TEXTS[4:], "None", 0.5, True),
+        (TEXTS[:3], "Mara is not a pilot.", 1, None),
+        (TEXTS[4:], "Assume Mara is insured. Also Mara is not a pilot.", 0, False),
+    ],
+)
+def test_an_explanation_never_passes_unchecked(quoted, explanation, reasoning, passed):
+    listed = "".join(f"- {each}\n" for each in quoted)
+    step = f"Premises:\n{listed}Explanation: {explanation}\nDerived Fact: Mara is insured.\n"
+    score = scored(f"Step 1:\n{step}\\boxed{{True}}")
+    assert (score.reasoning, score.passed) == (reasoning, passed)
+    assert credits(scored(f"Step 1: Pigs fly.\n{step}\\boxed{{True}}")) == ["unreadable"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ("Answer: Yes", 1),
+        ("The final answer is \\boxed{True}.", 1),
+        ("Answer: Yes no", 0),
+        ("Answer: True, no, uncertain", 0),
+        ("\\boxed{True no}", 0),
+    ],
+)
+def test_an_answer_is_one_word(answer, expected):
+    assert scored(PROOF.replace("Answer: True", answer)).score == expected

@@ -315,3 +315,39 @@ async def test_the_log_has_each_audited_choice_and_can_be_replayed(site, client)
     assert stat.S_IMODE(log.stat().st_mode) == 0o600
     assert await asyncio.to_thread(main, ["replay", str(log)]) == 0
     assert str(site.root) not in json.dumps(await about(client))
+
+
+def train_each_way(folder):
+    """One update of `sft`, then one of `dpo` and one of `grpo` from it, each in its own folder."""
+    prompt = [{"role": "user", "content": "?"}]
+    good, bad = ([{"role": "assistant", "content": f"Answer: {a}"}] for a in ("True", "False"))
+    problem = {"premises": ["Mara is a pilot."], "claim": "Mara is a pilot.", "answer": "True"}
+    logic = {"premises_logic": ["pilot(mara)"], "claim_logic": "pilot(mara)"}
+    shape = f'model = "{MODEL}"\nepochs = 1\nrank = 8\nalpha = 16\nlearning_rate = 1e-4\n'
+    shape += "device_batch = 1\ngradient_checkpointing = false\n"
+    stages = {
+        "sft": ({"prompt": prompt, "completion": good}, "batch = 1"),
+        "dpo": ({"prompt": prompt, "chosen": good, "rejected": bad}, "batch = 1"),
+        "grpo": (problem | logic, "batch = 2\nrollouts = 2\nmax_tokens = 4"),
+    }
+    for name, (row, more) in stages.items():
+        rows, recipe = folder / f"{name}.jsonl", folder / f"{name}.toml"
+        rows.write_text(json.dumps(row))
+        recipe.write_text(shape + more)
+        command = ["train", name, str(rows), "--recipe", str(recipe), "--out", str(folder / name)]
+        start = [] if name == "sft" else ["--from", str(folder / "sft")]
+        assert main([*command, *start]) == 0
+
+
+@pytest.fixture
+def trained(site):
+    train_each_way(site.adapters)
+    return ["dpo", "grpo"]
+
+
+async def test_adapters_from_dpo_and_grpo_load_and_answer(trained, client, admin):
+    for name in trained:
+        loaded = await admin.load("live", name)
+        assert (loaded.role, loaded.training) == ("reasoner", "steps")
+        version, _, trace = await ask(client, "live", False)
+        assert version == trace["adapters"]["reasoner"] == loaded.version

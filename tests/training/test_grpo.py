@@ -14,13 +14,14 @@ from transformers import AutoTokenizer
 from trl.trainer.grpo_trainer import GRPOTrainer
 
 from logictrack_training.grpo.advantages import Attempt, advantages
-from logictrack_training.grpo.lines import Decoded, Line
+from logictrack_training.grpo.lines import Decoded, Line, graded_lines
 from logictrack_training.grpo.trainer import ProofTrainer
 from logictrack_vllm.audit.actions.grades import Check, Fault, Grade
 from logictrack_vllm.audit.actions.rules import Rule
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.engines.manifest import Manifest
 from logictrack_vllm.rewards import Span
+from tests.rewards import chains
 from tests.servers import MODEL
 from tests.training import test_sft, tiny
 
@@ -111,7 +112,7 @@ def test_tokens_outside_the_closure_get_no_outcome_advantage(grpo, dictate):
     [
         # The solver does the citing, so citing the idle step does not get it in.
         ([WORKER, IDLE, "S3. From P2, S1, S2: Mara is insured.\n", "Answer: True"], "+0++"),
-        ([WORKER, IDLE, "Answer: True"], "00+"),
+        ([WORKER, IDLE, "Answer: True"], "000"),
         ([WORKER, "Let me see.\n", "S2. From S1: Mara is insured.\n", "Answer: True"], "+00+"),
     ],
 )
@@ -125,7 +126,7 @@ def test_each_step_gets_its_own_checks_on_its_own_tokens_whatever_the_answer(grp
     again = [WORKER, "S2. From P3: Mara is a pilot.\n", "Hm.\n", INSURED, "Answer: True"]
     found = dictate(again, WRONG)
     assert grpo("outcome_weight = 0") == 0
-    assert [signs(lines) for lines in found()] == ["+--+0", "++-0"]
+    assert [signs(lines) for lines in found()] == ["+--+0", "00-0"]
 
 
 def test_a_run_moves_the_adapter_resumes_and_says_where_it_began(
@@ -175,6 +176,48 @@ def test_bad_input_is_refused_with_its_cause(grpo, capsys, given, cause):
     assert (grpo(**given), cause in capsys.readouterr().err) == (2, True)
 
 
+def gains(*texts):
+    """Each line's two advantages, in a group with an honest proof and a wrong answer."""
+    attempts = []
+    for text in (*texts, chains.PROOF, "S1. From P3: Mara is not insured.\nAnswer: False"):
+        places = tuple(range(len(text)))
+        lines = graded_lines(Decoded(text, places, places, len(text)), chains.scored(text))
+        attempts.append(Attempt(lines, 1 if text.endswith("True") else -1))
+    found = advantages(attempts, len(attempts))
+    return [[(each.step, each.outcome) for each in lines] for lines in found]
+
+
+PADDING = "S8. From P3, P4: Mara is an adult.\nS9. From S8, P5: Mara is a voter.\n"
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        ("", "0"),
+        (PADDING, "000"),
+        ("S1. Open: Mara is a cook.\n", "00"),
+        (f"{WORKER}S2. From S1, P2, assuming Mara is insured.: Mara is insured.\n", "0-0"),
+        (f"{WORKER}S2. From S1, P2, assuming Mara is not a pilot.: Mara is insured.\n", "0-0"),
+    ],
+)
+def test_a_right_answer_with_no_proof_gains_nothing(steps, expected):
+    by_checks, by_outcome = zip(*gains(f"{steps}Answer: True")[0], strict=True)
+    assert (signs(by_checks), any(by_outcome)) == (expected, False)
+
+
+@pytest.mark.parametrize("idle", [PADDING, "S8. Open: Mara is a cook.\n"])
+def test_padding_makes_a_proof_worth_less(idle):
+    padded, honest, _ = gains(idle + chains.PROOF)
+    assert padded[-3:] == honest
+    assert all(step < 0 == outcome for step, outcome in padded[:-3])
+
+
+def test_with_no_proof_in_a_batch_trying_costs_no_more_than_silence():
+    valid = Line((0,), Grade("S", Rule.MODUS_PONENS), supports=False, sound=False)
+    (found,) = advantages([Attempt([valid, line(None, Fault(Check.SCHEMA, ""))], 0)], group=1)
+    assert [each.step for each in found] == [0, 0]
+
+
 def line(rule, fault=None, *, supports=False):
     return Line((0,), Grade("S", rule, fault), supports, sound=not fault)
 
@@ -186,7 +229,8 @@ def test_a_step_is_compared_with_others_of_its_rule():
     (found,) = advantages([Attempt(lines, 0)], group=1)
     overall = (5 + 0.3) / 8
     easy_mean, hard_mean = (4 + 4 * overall) / 8, (1.3 + 4 * overall) / 8
-    expected = [1 - easy_mean, 1 - hard_mean, 0.1 - hard_mean]
+    credit = 4 * (1 - easy_mean) + 1 - hard_mean
+    expected = [1 - easy_mean, 1 - hard_mean, max(0.1 - hard_mean, -credit / 3)]
     assert [each.step for each in found[3:6]] == pytest.approx(expected)
 
 

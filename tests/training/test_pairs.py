@@ -59,6 +59,23 @@ def test_ties_failures_of_ours_and_chains_that_earn_nothing_make_no_pair(tmp_pat
     assert pairs.write(groups, Ranking(measure, False), tmp_path) == (2, 0)
 
 
+@pytest.mark.parametrize("label_free", [True, False])
+def test_only_a_label_free_run_takes_rows_with_no_answer(tmp_path, monkeypatch, capsys, label_free):
+    async def collect(_, rows):
+        assert [(row.claim, row.right) for row in rows] == [("Bo is a cook.", [])]
+        sound = Sample(text="proof", score=1, reasoning=1, outcome=None, passed=True)
+        return [group(sound, sound.model_copy(update={"text": "guess", "reasoning": 0}))]
+
+    monkeypatch.setattr("logictrack_training.preference.commands.pairs._collect", collect)
+    monkeypatch.chdir(tmp_path)
+    Path("mine.csv").write_text("premises,claim\nBo is a pilot.,Bo is a cook.\n")
+    command = ["train", "pairs", "mine.csv", "--url", "http://unused.invalid"]
+    status = main([*command, *["--label-free"] * label_free])
+    out, err = capsys.readouterr()
+    assert (status, "`answer` is missing" in err) == ((0, False) if label_free else (2, True))
+    assert "right" not in out
+
+
 @pytest.mark.vllm
 def test_samples_from_a_server_are_scored_once_and_ranked_again_for_free(
     server, problems, tmp_path, capsys

@@ -9,7 +9,7 @@ from logictrack_benchmarks.accuracy.arms import Arm
 from logictrack_benchmarks.accuracy.metrics import Estimate, Flips, metrics
 from logictrack_benchmarks.accuracy.proofs import average_at_k, pass_at_k
 from logictrack_benchmarks.accuracy.scores import Scores, Table
-from logictrack_vllm.audit.actions.grades import Rates
+from logictrack_vllm.audit.actions.grades import ActionRates
 from logictrack_vllm.audit.trace import Status
 
 Cells = dict[str, object]
@@ -82,7 +82,7 @@ def _proofs(arm: Arm, table: Table) -> Cells:
     if not (proofs and arm.reasons):
         return {}
     grades = [grade for proof in proofs for grade in proof.grades]
-    rates = Rates.of(grades)
+    rates = ActionRates.of(grades)
     deviations = [proof.deviation for proof in proofs if proof.deviation is not None]
     return {
         "Eligible steps": f"{rates.eligible} of {len(grades)}",

@@ -7,9 +7,8 @@ own rule's formula, and the rule is named by that formula's shape.
 import re
 from typing import Any
 
-from logictrack_benchmarks.data.chains import ChainedRow, Link
 from logictrack_benchmarks.gold import matching
-from logictrack_benchmarks.row import GoldLogic
+from logictrack_benchmarks.row import GoldLogic, Link, Row
 from logictrack_vllm.audit.actions.forms import negated
 from logictrack_vllm.audit.actions.rules import Rule, attempted
 from logictrack_vllm.audit.problem import premise_id
@@ -26,7 +25,7 @@ class Unreadable(ValueError):
     """A chain's English does not say which formula it means."""
 
 
-def gold_proof(row: ChainedRow) -> Json:
+def gold_proof(row: Row) -> Json:
     """A line of `logictrack actions`. It ends where the chain first states the answer."""
     if not (row.logic and row.logic.claim):
         raise Unreadable("it lacks a formula")

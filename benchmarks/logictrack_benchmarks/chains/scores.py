@@ -15,7 +15,7 @@ Audited = Sequence[tuple[Written, Audit]]
 def scores(audited: Audited) -> dict[str, str]:
     """Only `verified` is a pass."""
     audits = [audit for _, audit in audited]
-    right = [_is_right(*each) for each in audited]
+    right = [audit.answer in chain.row.right for chain, audit in audited]
     wrong = [audit for audit, is_right in zip(audits, right, strict=True) if not is_right]
     answered = [audit for audit in wrong if audit.answer]
     causes = Counter(map(_cause, audits))
@@ -59,10 +59,6 @@ def _is_faulted(audit: Audit) -> bool:
     return audit.first_bad is not None or audit.status is Status.REFUTED
 
 
-def _is_right(chain: Written, audit: Audit) -> bool:
-    return chain.row.labels.get(audit.answer or "") == chain.row.gold
-
-
 def _mistakes(audited: Audited) -> Iterator[tuple[str, str]]:
     if marked := [(chain.mistake, audit) for chain, audit in audited if chain.mistake]:
         found = sum(bool(a.first_bad and a.first_bad.line == line) for line, a in marked)
@@ -75,5 +71,5 @@ def _reflected(audited: Audited) -> Iterator[tuple[str, str]]:
     if any(audit.reflection or audit.reflection_error for _, audit in audited):
         last = [(chain, audit.reflection or audit) for chain, audit in audited]
         passed = [audit.status is Status.VERIFIED for _, audit in last]
-        rates = Rates.of(passed, [_is_right(*each) for each in last])
+        rates = Rates.of(passed, [audit.answer in chain.row.right for chain, audit in last])
         yield from ((f"{name}, reflected", value) for name, value in rates.shown().items())

@@ -47,6 +47,7 @@ def _logic_llm(*files: str) -> Format:
 
 FOLIO = Format(formats.folio, "conclusion", ("folio-train.jsonl", "folio-validation.jsonl"))
 OWN = Format(own, "answer", ("problems.jsonl",))
+UNLABELLED = tuple(Format(own, marker, ()) for marker in ("premises", "message"))
 _LOGIC_REWARD = Format(formats.logic_reward, "premise", ("data.jsonl",))
 _LOGIC_REWARD_HOME = "https://github.com/Aiden0526/Logic-Reward"
 

@@ -1,10 +1,11 @@
 """One reader for each publisher's format. It returns None for a record that is to be left out."""
 
 import re
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from logictrack_benchmarks.data.chains import ChainedRow, read_chain
+from logictrack_benchmarks.data.chains import read_chain
 from logictrack_benchmarks.data.parts import (
     IS_IT_TRUE,
     digest,
@@ -91,7 +92,7 @@ def proverqa(name: str, record: Record) -> Row:
     logic = gold_logic(premises, formulas, tidy(claim), record.get("conclusion_fol"))
     key = f"{record.path.stem}_{record.text('id')}"  # Ids restart in each file.
     row = _judgement(name, key, premises, claim, record.text("answer"), logic)
-    return ChainedRow(**vars(row), chain=read_chain(record.get("reasoning") or ""))
+    return replace(row, chain=read_chain(record.get("reasoning") or ""))
 
 
 def qasc(name: str, record: Record) -> Row:

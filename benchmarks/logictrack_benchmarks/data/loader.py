@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import Literal
 
 from logictrack_benchmarks.data import sources, stories
-from logictrack_benchmarks.data.catalog import BENCHMARKS, CATALOG, FOLIO, OWN, Benchmark, Division
+from logictrack_benchmarks.data.catalog import (
+    BENCHMARKS,
+    CATALOG,
+    FOLIO,
+    OWN,
+    UNLABELLED,
+    Benchmark,
+    Division,
+)
 from logictrack_benchmarks.data.parts import digest, words
 from logictrack_benchmarks.data.records import Record, read_file, read_hub
 from logictrack_benchmarks.row import GoldLogic, Row
@@ -15,15 +23,21 @@ _Read = tuple[Record, Row]
 
 
 def load(
-    name: str, *, data: Path | None, split: Literal["test", "train"] = "test", seed: int = 0
+    name: str,
+    *,
+    data: Path | None,
+    split: Literal["test", "train"] = "test",
+    seed: int = 0,
+    labelled: bool = True,
 ) -> list[Row]:
     """The rows of a benchmark, of `benchmark=SOURCE` or of a user's own file.
 
     They are shuffled, so the first N are a sample. Any fault in the input is a `ValueError`.
+    A user's rows need answers only if they are to be `labelled`.
     """
     if data is not None and not data.is_dir():
         raise ValueError(f"The data folder {data} is not a folder.")
-    benchmark, source = _identify(name)
+    benchmark, source = _identify(name, labelled)
     if split == "train" and benchmark.division is Division.TEST_ONLY:
         raise ValueError(f"{benchmark.name} is for testing only, and has no train split.")
     read = _distinct(_rows(benchmark, _records(benchmark, source, data)))
@@ -47,7 +61,7 @@ def _without(answer: str, labels: Mapping[str, str]) -> dict[str, str]:
     return {each: label for each, label in labels.items() if each != answer}
 
 
-def _identify(name: str) -> tuple[Benchmark, str]:
+def _identify(name: str, labelled: bool) -> tuple[Benchmark, str]:
     known, _, source = name.partition("=")
     if known.lower() in CATALOG:
         return CATALOG[known.lower()], source
@@ -55,7 +69,9 @@ def _identify(name: str) -> tuple[Benchmark, str]:
         raise ValueError(
             f"{known!r} is not a benchmark ({', '.join(BENCHMARKS)}) or a .jsonl or .csv file."
         )
-    return Benchmark(Path(name).stem, (OWN,), division=Division.TEST_ONLY), name
+    return Benchmark(
+        Path(name).stem, (OWN,) if labelled else UNLABELLED, division=Division.TEST_ONLY
+    ), name
 
 
 def _records(benchmark: Benchmark, source: str, data: Path | None) -> Iterator[Record]:

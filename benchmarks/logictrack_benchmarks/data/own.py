@@ -41,7 +41,9 @@ def own(name: str, record: Record) -> Row:
     # A premise with a formula stays whole.
     given = premises if logic else sentences(premises)
     message = _message(record, claim, options)
-    gold, labels = _answer(record.text("answer"), options, may_choose=claim is None)
+    gold, labels = "", letters(len(options)) if options else _LABELS
+    if "answer" in record:
+        gold, labels = _answer(record.text("answer"), options, may_choose=claim is None)
     key = record.text("id") if "id" in record else digest(message, given, claim, options, gold)
     tier = record.text("tier") if "tier" in record else None
     row = Row(

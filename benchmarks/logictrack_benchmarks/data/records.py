@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -103,16 +104,27 @@ def _json_document(path: Path, text: str) -> Iterator[Record]:
 
 
 def _header(path: Path, lines: Sequence[str]) -> tuple[int, str, Sequence[str]]:
-    """The line that names `answer` shows where the titles end and what separates the cells."""
-    for number, line in enumerate(lines, 1):
-        for delimiter in ",;\t|":
-            cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
-            names = [cell.strip().lower() for cell in cells]
-            if "answer" in names and {"message", "premises"} & set(names):
-                if twice := [name for name in names if name and names.count(name) > 1]:
-                    raise ValueError(f"{path}, line {number}: two columns are named `{twice[0]}`.")
-                return number, delimiter, names
-    raise ValueError(f"{path}: no header names the columns `answer` and `message` or `premises`.")
+    """It shows where the titles end and what separates the cells. A title may say "Premises" too,
+    so a line that also names `answer` comes first."""
+    cut = (
+        (number, delimiter, _names(line, delimiter))
+        for number, line in enumerate(lines, 1)
+        if re.search("message|premises", line, re.IGNORECASE)
+        for delimiter in ",;\t|"
+    )
+    headers = [each for each in cut if {"message", "premises"} & set(each[2])]
+    if not headers:
+        raise ValueError(f"{path}: no header names a column `message` or `premises`.")
+    header = max(headers, key=lambda each: ("answer" in each[2], len(each[2]) > 1))
+    number, _, names = header
+    if twice := [name for name in names if name and names.count(name) > 1]:
+        raise ValueError(f"{path}, line {number}: two columns are named `{twice[0]}`.")
+    return header
+
+
+def _names(line: str, delimiter: str) -> list[str]:
+    cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
+    return [cell.strip().lower() for cell in cells]
 
 
 def _table(

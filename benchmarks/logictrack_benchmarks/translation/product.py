@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from logictrack_benchmarks.row import Row
+from logictrack_vllm.audit.given import GivenParts
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
 from logictrack_vllm.audit.model import Model
@@ -10,7 +11,6 @@ from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.translation.translator import PremiseCache
 from logictrack_vllm.logic.pool import SolverPool
-from logictrack_vllm.server.options import Given
 from logictrack_vllm.settings import Settings
 
 _STORIES = 10_000
@@ -38,4 +38,4 @@ class Product:
 
 def read(row: Row) -> Problem:
     """Raises `ValueError` where the server would refuse the request."""
-    return Given(**row.given).problem(row.messages, {}, required=True)
+    return GivenParts(**row.given).problem(row.messages, {}, required=True)

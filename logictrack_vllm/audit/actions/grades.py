@@ -66,7 +66,7 @@ class Grade:
 
 
 @dataclass(frozen=True)
-class Rates:
+class ActionRates:
     """Counts of eligible actions, and of those that passed the semantic and the rule check."""
 
     eligible: int

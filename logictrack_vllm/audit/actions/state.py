@@ -6,7 +6,7 @@ from logictrack_vllm.audit.actions.forms import canonical
 from logictrack_vllm.audit.actions.grades import Check, Fault, Grade
 from logictrack_vllm.audit.actions.rules import Rule, attempted, fitting
 from logictrack_vllm.audit.ledger import Lines
-from logictrack_vllm.logic.formula import Formula
+from logictrack_vllm.logic.formula import Formula, Not
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,10 @@ class ProofState:
         fault = self._unfounded(move) or semantics or self._misuse(move) or self._idle(move) or last
         if rule is Rule.OPEN:
             self._faults[move.id] = Fault(Check.SEMANTICS, "it states no fact")
+            if not fault:
+                # To say that a statement is open is to say that its negation is.
+                for side in (move.conclusion, Not(move.conclusion)):
+                    self._known.setdefault(canonical(side), move.id)
             return Grade(move.id, rule, fault)
         self._lines[move.id] = move.conclusion
         if fault:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from logictrack_vllm.audit.actions.grades import Rates
+from logictrack_vllm.audit.actions.grades import ActionRates
 from logictrack_vllm.audit.actions.proofs import check_proof
 from logictrack_vllm.audit.actions.records import Proof
 from logictrack_vllm.audit.actions.steps import grade_steps
@@ -82,7 +82,7 @@ async def test_saying_a_line_again_or_a_tautology_is_no_progress(check):
     report = await check(WORKER, again, empty, LAST)
     assert failed(report) == [None, "progress", "progress", None]
     assert report.steps == ("S1", None, None, "S2")
-    assert Rates.of(report.grades) == Rates(4, 4, 4)
+    assert ActionRates.of(report.grades) == ActionRates(4, 4, 4)
 
 
 async def test_the_last_action_may_say_a_line_again(check):
@@ -112,6 +112,13 @@ async def test_unknown_needs_a_claim_that_all_the_premises_leave_open(check):
 
     assert (await unknown("rich(mara)")).passed
     assert failed(await unknown("insured(mara)")) == ["semantics"]
+
+
+@pytest.mark.parametrize("again", ["rich(tom)", "not rich(tom)"])
+async def test_saying_twice_that_a_statement_is_open_is_no_progress(check, again):
+    twice = action("a", "", "rich(tom)", "open"), action("b", "", again, "open")
+    last = action("Unknown", "", "rich(mara)", "open")
+    assert failed(await check(*twice, last, claim="rich(mara)")) == [None, "progress", None]
 
 
 async def test_an_open_statement_is_no_fact_to_build_on(check):
@@ -144,7 +151,7 @@ async def test_a_failure_of_ours_gives_no_signal_and_counts_in_no_rate(check, mo
     monkeypatch.setattr("logictrack_vllm.audit.actions.checks.decide", broken)
     report = await check(WORKER, LAST)
     assert ([grade.signal for grade in report.grades], report.passed) == ([None, None], False)
-    assert Rates.of(report.grades).eligible == 0
+    assert ActionRates.of(report.grades).eligible == 0
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,8 @@ def test_a_table_reads_the_same_however_it_was_saved(read, text):
     [
         ("a.csv", CSV.replace('"', ""), "a.csv, line 2: .*more than 3 cells"),
         ("a.csv", CSV + '"Open,x,True\n', "line 3: the row cannot be read"),
-        ("a.csv", CSV.replace("answer", "label"), "no header names the columns `answer`"),
+        ("a.csv", CSV.replace("answer", "label"), "line 2: `answer` is missing"),
+        ("a.csv", CSV.replace("premises", "story"), "no header names a column `message`"),
         ("a.csv", CSV.replace("claim", "answer"), "two columns are named `answer`"),
         ("a.csv", "premises,claim,answer\n", "has 0 rows"),
         ("a.jsonl", '\n{"answer": ', "a.jsonl, line 2: this is not JSON"),

@@ -33,14 +33,13 @@ class Advantage:
 def advantages(attempts: Sequence[Attempt], group: int) -> list[list[Advantage]]:
     """For each line of a batch, in which each run of `group` attempts is on one problem."""
     baselines = _baselines(line.grade for each in attempts for line in each.lines if line.grade)
-    groups = (attempts[start : start + group] for start in range(0, len(attempts), group))
-    outcomes = (shares for each in groups for shares in _outcomes(each))
+    steps = _capped([[_centred(line, baselines) for line in each.lines] for each in attempts])
+    shares = [[_share(line, each.outcome) for line in each.lines] for each in attempts]
+    groups = (shares[start : start + group] for start in range(0, len(shares), group))
+    outcomes = (capped for each in groups for capped in _capped(each))
     return [
-        [
-            Advantage(line.tokens, _centred(line.grade, baselines), share)
-            for line, share in zip(attempt.lines, shares, strict=True)
-        ]
-        for attempt, shares in zip(attempts, outcomes, strict=True)
+        list(map(Advantage, (line.tokens for line in attempt.lines), step, outcome))
+        for attempt, step, outcome in zip(attempts, steps, outcomes, strict=True)
     ]
 
 
@@ -71,13 +70,16 @@ def _baselines(grades: Iterable[Grade]) -> dict[Rule | None, float]:
     return by_rule | {None: overall}
 
 
-def _centred(grade: Grade | None, baselines: dict[Rule | None, float]) -> float:
-    return 0 if grade is None or grade.signal is None else grade.signal - baselines[grade.rule]
+def _centred(line: Line, baselines: dict[Rule | None, float]) -> float:
+    """Valid steps are free to come by, so outside a proof they must not pay."""
+    if line.grade is None or line.grade.signal is None:
+        return 0
+    centred = line.grade.signal - baselines[line.grade.rule]
+    return centred if line.sound else min(centred, 0)
 
 
-def _outcomes(group: Sequence[Attempt]) -> list[list[float]]:
-    """Blame is scaled down to a group's credit, or long wrong proofs would teach silence."""
-    shares = [[_share(line, each.outcome) for line in each.lines] for each in group]
+def _capped(shares: Sequence[Sequence[float]]) -> list[list[float]]:
+    """Blame is scaled down to the credit, or failed attempts would teach silence."""
     credit = sum(share for each in shares for share in each if share > 0)
     blame = -sum(share for each in shares for share in each if share < 0)
     scale = min(1, credit / blame) if blame else 1

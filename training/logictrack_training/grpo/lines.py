@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from transformers import PreTrainedTokenizerBase
@@ -14,14 +14,16 @@ from logictrack_vllm.rewards import ChainScore, Credit, Span, StepScore
 
 _STRAY = Grade(None, fault=Fault(Check.SCHEMA, "it is not a step"))
 _RESTATED = Grade(None, fault=Fault(Check.PROGRESS, "it says a line again"))
+_PRESUMED = Fault(Check.SEMANTICS, "it presumes what it may not")
+_IDLE = Fault(Check.PROGRESS, "the proof does not use it")
 
 
 @dataclass(frozen=True)
 class Line:
     """`tokens` are positions in the rollout. The answer has no `grade`.
 
-    Only a line that `supports` the answer shares in its outcome, and unless it is `sound` it
-    shares only in the blame.
+    Only a line that `supports` the answer shares in its outcome. Only a `sound` one can gain
+    anything: it is part of a proof of the answer, and passed its checks.
     """
 
     tokens: tuple[int, ...]
@@ -62,7 +64,7 @@ class Decoded:
         return self.positions[first:last]
 
 
-def lines_of(decoded: Decoded, score: ChainScore) -> list[Line]:
+def graded_lines(decoded: Decoded, score: ChainScore) -> list[Line]:
     """There are none if the audit failed. A line that the token limit cut short is left out."""
     if score.trace is None:
         return []
@@ -73,17 +75,28 @@ def lines_of(decoded: Decoded, score: ChainScore) -> list[Line]:
         for step in score.steps
         if decoded.end is not None or decoded.text[: step.span.end].endswith("\n")
     ]
-    lines = [*_steps(decoded, whole, score.trace), Line(ending, None, supports=True, sound=True)]
+    last = Line(ending, None, supports=True, sound=bool(score.proof))
+    lines = [*_steps(decoded, whole, score.trace, score.proof), last]
     return [line for line in lines if line.tokens]
 
 
-def _steps(decoded: Decoded, steps: Sequence[StepScore], trace: Trace) -> Iterator[Line]:
+def _steps(
+    decoded: Decoded, steps: Sequence[StepScore], trace: Trace, proof: frozenset[str]
+) -> Iterator[Line]:
     grades = {grade.id: grade for grade in grade_steps(trace)}
-    closure = set(trace.closure)
-    # A last step with no proof could cite any padding into the closure.
-    proved = all(step.status.proved for step in trace.steps if step.id in closure)
+    closure = trace.closure
     for step in steps:
-        grade = grades[step.id] if step.id else _STRAY
-        if step.credit is Credit.RESTATED:
-            grade = _RESTATED
-        yield Line(decoded.tokens(step.span), grade, step.id in closure, proved and not grade.fault)
+        grade = _with_credit(grades[step.id] if step.id else _STRAY, step.credit, bool(proof))
+        sound = step.id in proof and not grade.fault
+        yield Line(decoded.tokens(step.span), grade, step.id in closure, sound)
+
+
+def _with_credit(grade: Grade, credit: Credit, proved: bool) -> Grade:
+    """The faults that a step's verdict does not show. With no proof, none is known to be idle."""
+    if credit is Credit.RESTATED:
+        return _RESTATED
+    if credit is Credit.PRESUMED and (grade.passed(Check.SEMANTICS) or grade.undecided):
+        return replace(grade, fault=_PRESUMED)
+    if credit is Credit.IDLE and proved and (grade.undecided or not grade.fault):
+        return replace(grade, fault=_IDLE)
+    return grade

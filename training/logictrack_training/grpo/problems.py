@@ -48,8 +48,7 @@ def _exercise(row: Row, columns: dict[str, Any]) -> Exercise:
         prompt = TrainedFormat().briefing(problem_in(columns), row.instruction)
     except ValueError as error:
         raise ValueError(f"row {row.id} of {row.benchmark}: {error}") from None
-    right = [answer for answer, label in row.labels.items() if label == row.gold]
-    return Exercise(prompt=prompt, problem=columns, right=right)
+    return Exercise(prompt=prompt, problem=columns, right=row.right)
 
 
 def _sentences(row: Row) -> dict[str, Any]:

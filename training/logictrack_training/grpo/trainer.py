@@ -13,14 +13,14 @@ from trl.trainer.grpo_config import GRPOConfig
 from trl.trainer.grpo_trainer import GRPOTrainer
 
 from logictrack_training.grpo.advantages import Advantage, Attempt, advantages, spread
-from logictrack_training.grpo.lines import Decoded, Line, lines_of
+from logictrack_training.grpo.lines import Decoded, Line, graded_lines
 from logictrack_training.grpo.problems import Exercise
 from logictrack_training.grpo.recipe import GrpoRecipe
 from logictrack_training.lora.adapting import SavesAdapter, adapted, arguments
 from logictrack_training.lora.exchange import Exchange
 from logictrack_training.lora.run import Materials
 from logictrack_training.lora.tokens import require_fit, tokenized
-from logictrack_vllm.audit.actions.grades import Rates
+from logictrack_vllm.audit.actions.grades import ActionRates
 from logictrack_vllm.audit.model import Message, ModelError
 from logictrack_vllm.rewards import ChainScore, LogicReward, Rollout
 from logictrack_vllm.rewards.columns import problem_in
@@ -63,7 +63,7 @@ class ProofTrainer(SavesAdapter, GRPOTrainer):
         ]
         scores = asyncio.run(self._reward.score(rollouts))
         _require_audits(scores)
-        self._lines = list(map(lines_of, decoded, scores))
+        self._lines = list(map(graded_lines, decoded, scores))
         return [
             float(score.trace.answer in answers) if score.trace else None
             for score, answers in zip(scores, right, strict=True)
@@ -96,7 +96,7 @@ class ProofTrainer(SavesAdapter, GRPOTrainer):
         return super()._compute_loss(model, inputs)  # type: ignore[no-untyped-call]
 
     def _report(self, attempts: Sequence[Attempt], found: list[list[Advantage]]) -> None:
-        rates = Rates.of(line.grade for each in attempts for line in each.lines if line.grade)
+        rates = ActionRates.of(line.grade for each in attempts for line in each.lines if line.grade)
         lines = [line for each in found for line in each]
         by_checks = sum(abs(line.step) > 1e-9 for line in lines)
         by_outcome = sum(line.outcome != 0 for line in lines)

@@ -15,12 +15,16 @@ class Rows:
     pools: list[list[Row]]
 
     @classmethod
-    def load(cls, names: Sequence[str], data: Path | None, validation: int) -> Self:
+    def load(
+        cls, names: Sequence[str], data: Path | None, validation: int, *, labelled: bool = True
+    ) -> Self:
         """Splits are those of seed 0, as for the translator. A user's own file has none."""
         rows = cls([], [])
         for name in dict.fromkeys(names):
             published = name.partition("=")[0].lower() in BENCHMARKS
-            loaded = load(name, data=data, split="train" if published else "test")
+            loaded = load(
+                name, data=data, split="train" if published else "test", labelled=labelled
+            )
             apart = loaded[:validation]
             pool = stories.unlike(loaded[validation:], apart, reworded=False)
             if not pool:

@@ -50,10 +50,8 @@ class Collection:
 
     async def _group(self, row: Row) -> Group:
         problem = problem_in({"prompt": row.messages, **row.given})
-        # A benchmark may have one word for both False and Unknown.
-        right = [ours for ours, theirs in row.labels.items() if theirs == row.gold]
-        known = len(right) == 1 and not self.scoring["label_free"]
-        rollouts = await self.sampler.draw(problem, right[0] if known else None)
+        known = len(row.right) == 1 and not self.scoring["label_free"]
+        rollouts = await self.sampler.draw(problem, row.right[0] if known else None)
         scored = zip(rollouts, await self.reward.score(rollouts), strict=True)
         return Group(
             benchmark=row.benchmark,
@@ -79,6 +77,5 @@ def _sample(row: Row, text: str, chain: ChainScore) -> Sample:
     if chain.trace is None:
         # An outage says nothing of this row, so it must not be kept as its result.
         raise ModelError(f"{chain.fault}. The same command goes on from here")
-    return Sample.of(
-        text, replace(chain, outcome=float(predicted(row, chain.trace, text) == row.gold))
-    )
+    outcome = float(predicted(row, chain.trace, text) == row.gold) if row.gold else None
+    return Sample.of(text, replace(chain, outcome=outcome))

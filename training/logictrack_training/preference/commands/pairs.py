@@ -71,7 +71,8 @@ def run(args: argparse.Namespace) -> int:
     from logictrack_training.preference import pairs
     from logictrack_training.preference.ranking import Measure, Ranking
 
-    rows = [row for pool in Rows.load(args.names, args.data, 0).pools for row in pool[: args.limit]]
+    pools = Rows.load(args.names, args.data, 0, labelled=not args.label_free).pools
+    rows = [row for pool in pools for row in pool[: args.limit]]
     with locked(args.out):
         groups = asyncio.run(_collect(args, rows))
         ranking = Ranking(Measure(args.by), args.label_free)
@@ -108,9 +109,10 @@ def _summary(groups: Sequence["Group"]) -> str:
     samples = [each for group in groups for each in group.samples]
     credits = Counter(credit for each in samples for credit in each.credits)
     faults = Counter(each.fault for each in samples if each.fault)
+    outcomes = [each.outcome for each in samples if each.outcome is not None]
     lines = [
         f"{len(samples):,} chains on {len(groups):,} problems: "
-        f"{sum(bool(each.outcome) for each in samples):,} right, "
+        f"{f'{sum(outcomes):,.0f} right, ' if outcomes else ''}"
         f"{sum(bool(each.passed) for each in samples):,} passed, {faults.total():,} not scored",
         "Steps: " + ", ".join(f"{count:,} {credit}" for credit, count in credits.most_common()),
         *(f"Not scored, {count:,}: {fault}" for fault, count in faults.most_common(3)),

@@ -6,8 +6,8 @@ from typing import Literal, Self
 from pydantic import Field, StrictBool, model_validator
 from typing_extensions import TypedDict
 
+from logictrack_vllm.audit.given import GivenParts
 from logictrack_vllm.audit.problem import NoProblem, Problem
-from logictrack_vllm.server.options import Given
 
 
 class _Message(TypedDict):
@@ -15,7 +15,7 @@ class _Message(TypedDict):
     content: str
 
 
-class ChainRequest(Given):
+class ChainRequest(GivenParts):
     """`context` is the problem as a person would type it, and stands for a last user message."""
 
     reasoning: str
