@@ -50,14 +50,15 @@ _WE_KNOW = rf"""(?:(?:we|I|one)(?: (?:can|do|{SURELY}))* (?:know|see|conclude|in
     |(?:this|which) (?:leads|allows) us to (?:infer|conclude|deduce|the conclusion)
     |we(?: (?:can|{SURELY}))* (?:use|apply) (?:{SOURCE}|this) to (?:infer|conclude|deduce)
     |meaning|implying
-    |{SOURCE}(?: (?:{SURELY}))* (?:impl(?:y|ies)|means?|shows?|indicates?|confirms?))
-    (?: (?:{SURELY}))?(?: {BY} {SOURCE}| from this)?{_THAT}"""
+    |{SOURCE}(?: (?:{SURELY}))* (?:impl(?:y|ies)|means?|shows?|indicates?|confirms?
+    |suggests?))
+    (?: (?:{SURELY}))?(?: {BY} {SOURCE}|, {BY} {SOURCE},(?= that)| from this)?{_THAT}"""
 _WHICH_SAYS = rf"(?:,? (?:(?:which|that) )?(?:(?:{SURELY}) )?(?:{SAYS}){_THAT}| that |(?<!\d): )"
 
 _CONNECTIVE = phrase(
     r"""(?:so|therefore|thus|hence|consequently|then|next|finally|lastly|firstly|secondly
     |now(?! that)|also|and|but|however|yet|furthermore|moreover|additionally|similarly|likewise
-    |in addition|for example|following that|in turn|again|on the other hand
+    |in addition|specifically|for example|following that|in turn|again|on the other hand
     |as such|as a result|in conclusion|in summary
     |(?:first|second|third|further)(?=,)|conclusion(?=:))[,:]? """
 )
@@ -82,7 +83,8 @@ _CLAUSE = rf"(?=[^,]*\w (?:{AUXILIARY}|cannot|(?-i:[a-z]+s) \w+)\b)"
 _RULE = rf"(?:all|every|each) {_CLAUSE}|(?:(?!and |that )\w+,? ){{1,4}}(?:things|people) are "
 _BOUNDARY = phrase(
     rf"""(?P<SO>(?:[,;]|,? and,?) (?:so|therefore|thus|hence|consequently),? (?!that\b|whether\b)
-        | (?=which means )|, (?={_WE_KNOW}|making |which makes |(?:which (?:directly )?)?contradict
+        | so (?=we )| (?=which means )
+        |, (?={_WE_KNOW}|making |which makes |(?:which (?:directly )?)?contradict
         |which (?:confirms|supports|meets|satisfies|fulfill?s)))
     |(?P<BECAUSE>(?<! that),? (?:because(?! of)|(?<!information )given that) |(?:, since )
         |, as (?!{SOURCE}|per |well ){_CLAUSE}|(?<! that) since {_CLAUSE}
@@ -109,6 +111,8 @@ def clauses(sentence: str) -> Iterator[Clause]:
     while rest:
         opening = _Opening(rest)
         in_reason |= opening.is_reason and link is not Link.BECAUSE
+        # In "A, so since B, C", A is a reason for C, and not for B.
+        link = Link.AND if opening.is_reason and link is Link.SO else link
         text, after, next_link = _cut(opening.rest, in_reason)
         if in_reason and _QUOTE_AS_REASON.match(after) and next_link is Link.BECAUSE:
             # In "since A, by the rule that R, C", the rule is a reason for C, and not for A.

@@ -23,7 +23,7 @@ _SURE = rf"(?:(?:{SURELY}) )*"
 _CONTRADICTS = (
     rf"(?:contradicts|is {_SURE}contradicting|is in (?:direct )?contradiction (?:with|to))"
 )
-_STATED = "(?:given|stated)(?: directly)?"
+_STATED = "(?:given|stated)(?: directly| explicitly)?"
 _IN_SOURCE = f"(?:in|as|by) {SOURCE}"
 _VERDICTS = {
     Kind.HOLDS: rf"true|correct|(?:in line with|supported by|confirmed by) {SOURCE}",
@@ -57,13 +57,15 @@ _RULINGS = (
         ),
         (Kind.DENIED, phrase("it is (?:false|not true|not the case) that (?P<said>.+)")),
         (Kind.HOLDS, phrase(rf"(?:this|which) {_SURE}(?:confirms|supports|matches) {_SAID}")),
-        (Kind.QUOTED, phrase(rf"(?P<said>this) is {_SURE}{_STATED}(?: {_IN_SOURCE})?")),
+        (Kind.QUOTED, phrase(rf'(?P<said>this|"[^"]+") is {_SURE}{_STATED}(?: {_IN_SOURCE})?')),
         (Kind.HOLDS, phrase(rf"(?P<said>this) (?:is|can be) {_SURE}(?:confirmed|inferred)")),
         (Kind.DENIED, phrase(rf"(?P<said>it) is {_SURE}false")),
         (Kind.OPEN, phrase("making (?P<said>it) uncertain")),
         (Kind.POSSIBLE, phrase("it is possible that (?P<said>.+)")),
     ]
 )
+_ADJECTIVE = r"(?:not )?(?-i:[a-z]+)"
+_LISTED = phrase(rf"(?P<who>{NAME}) is (?P<list>(?!not )\w+(?:, {_ADJECTIVE})+,? and {_ADJECTIVE})")
 _PAIR = phrase(
     rf"""(?:both )?(?P<one>{NAME}) and (?P<other>{NAME}) (?P<both>both )?(?P<verb>\w+)
     [ ](?(both)(?P<rest>the \w+(?: \w+)?)|each other)"""
@@ -99,6 +101,10 @@ def _ruling(text: str) -> tuple[Kind, str] | None:
 
 def _unnested(text: str) -> tuple[str, ...]:
     """ "Dave, who is red, is nice" says two things. Of "all dogs, which bark," we cannot tell."""
+    if listed := _LISTED.fullmatch(text):
+        return tuple(
+            f"{listed['who']} is {each}" for each in re.split(", (?:and )?| and ", listed["list"])
+        )
     if pair := _PAIR.fullmatch(text):
         one, other, verb = pair["one"], pair["other"], pair["verb"]
         if pair["rest"]:

@@ -1,6 +1,7 @@
 """Clauses that say what is not known: "we cannot tell whether …", "no premise states that …"."""
 
 import re
+from collections.abc import Iterable
 
 from logictrack_vllm.audit.prose.claims import Kind
 from logictrack_vllm.audit.prose.phrases import GOAL, NAME, SURELY, phrase
@@ -12,7 +13,8 @@ _NO = "no|not(?<!whether or not)|none|nothing|cannot|uncertain|unknown|unclear|i
 _BOTH_WAYS = r"""(?:confirm|support|prove)\w* or (?:deny|denie|refute|contradict|disprove)[sd]?"""
 _INFERS = rf"""{_BOTH_WAYS}|know|known|determined?|conclude|concluded|infer|inferred|deduce
     |confirms?|supports?|reason to believe|(?:to|be) (?:say|stated?)
-    |prove|establish(?:es|ed)?|decide|derive|assert|ascertain|verify|evaluate|sure|certain|certainty|clear
+    |prove|establish(?:es|ed)?|decide|derived?
+    |assert|ascertain|verify|evaluate|sure|certain|certainty|clear
     |enough|sufficient|evidence|basis|indirect|indirectly|suggests?|suggesting|impl(?:y|ies|ying)
     |follow|lead|leads|mean|conclusions?|uncertain|unknown|unclear|insufficient"""
 _SAYS = (
@@ -29,13 +31,14 @@ _FRAME = phrase(
     |definitive|definite|conclusively|inference|additional|logical|valid|conditional|necessarily
     |telling|gives?|provides?|indicat(?:es?|ing)|allows?|helps?|use|used|make|draw|way
     |possible(?= to)|able|involves?|for|with|from|in|on|based|see|find|alone|about|regarding|as
-    |contains?|remains|more|pieces?|deductions?|{_TRAITS}
+    |judge?ment|chain|logic|apply|conditions?|under|contains?|remains|more|pieces?|deductions?|{_TRAITS}
     |that|which|or|whether|if|between|\d+)(?: |$))++"""
 )
 _HINGE = phrase(
     rf"""\b(?:(?P<whether>whether(?: or not)?|(?<!that )(?<!stating )(?<!states )if(?!.*\bthen\b))
-    |that|{_SAYS}|indicat(?:es?|ing)|suggest(?:s|ing)?|conclude|say|infer|confirms?|establish(?:es)?|mean|imply|
-    (?P<about>about|regarding|of|on|to|involves?|determine|evaluate|verify|know)) """
+    |that|under which|{_SAYS}|indicat(?:es?|ing)|suggest(?:s|ing)?|conclude|say|infer
+    |confirms?|establish(?:es)?|mean|imply
+    |(?P<about>about|regarding|of|on|to|involves?|determine|evaluate|verify|know)) """
 )
 _NEGATION = phrase(rf"\b(?:{_NO})\b")
 _INFERRING = phrase(rf"\b(?:{_INFERS}|(?:we|I) cannot)\b")
@@ -44,20 +47,32 @@ _OF_THE_TEXT = phrase(rf"\b(?:{_TEXT}|indicate)\b")
 _LINKING = phrase(rf"\b(?:{_LINKS})\b")
 _ONE_PREMISE = phrase(r"\b(?:direct(?:ly)?|none of .*premises|(?:no|any) premise)\b")
 
-_ANOTHER = phrase(r",? (?:and|or|nor) (?:that|whether|if(?!.*\bthen\b)) ")
+_WHETHER = r"(?:that|whether|if(?!.*\bthen\b))"
+_GROUND = phrase(rf"""(?:even )?(?:(?:if \w+ has|having) )?any (?:other )?
+    (?:premises?|rules?|information|quality|{_TRAITS}) that (?:can|could|would|might)
+    [ ](?:impl(?:y|ies)|suggest|indicate|lead(?: us)? to(?: conclude)?)(?: that)?""")
+_ANOTHER = phrase(
+    rf""",? (?:(?:and|or|nor)(?: even| therefore)? {_WHETHER}
+    |let alone(?: whether)?|or {_GROUND.pattern}
+    |(?:especially|such as)(?: regarding| about)? whether) |, whether """
+)
+_EITHER_PROPERTY = phrase(
+    rf"""(?P<start>(?:{NAME}|he|she|it) (?:is|being) )
+    (?P<list>\w+(?:(?:,|,? or) (?:not )?\w+)*,? or (?:not )?\w+)"""
+)
 _EITHER_WAY = phrase(r",? or not$|\b(does) or does not\b|\b(is) or is not\b")
 _THE_CLAIM = phrase(
     rf"(?:the (?:truth|truthfulness|validity|truth value) of )?{GOAL}(?: is true(?: or false)?)?"
 )
 _GERUND = re.compile(r"(?!being )\w+(?: \w+){0,2} (?:not )?\w+ing (?!.*\bbeing\b)")
 _PROPERTY = r"(?:not )?(?:being )?(?:not )?(?-i:[a-z]+)"
-_PROPERTIES = rf"{_PROPERTY}(?:(?:,|,? or) {_PROPERTY})*"
+_PROPERTIES = rf"(?:either )?{_PROPERTY}(?:(?:,|,? or|,? and(?=.* (?:to|with) )) {_PROPERTY})*"
 _SIDES = phrase(rf"({_PROPERTIES}),? (?:and|to|with) ({_PROPERTIES})")
-_LISTING = phrase(r"\b(?:being|not|or)\b")
+_LISTING = phrase(r"\b(?:being|not|either|or|and)\b")
 _MORE = phrase(r"\b(?:other|more|further|additional)\b")
 _OTHER_TRAITS = rf"'s other {_TRAITS}(?: or {_TRAITS})?"
 _ALL_OF = phrase(rf"(?P<who>{NAME})(?P<other>{_OTHER_TRAITS})?")
-_OWNED = phrase(rf"(?P<who>{NAME})'s (?P<nouns>\w+(?:(?:, \w+)*,? or \w+)?)")
+_OWNED = phrase(rf"(?P<who>{NAME}(?='s)|his|her)(?:'s)? (?P<nouns>\w+(?:(?:, \w+)*,? or \w+)?)")
 _OF_SOMEONE = phrase(rf"^the (?!truth|validity)(\w+) of ({NAME})$")
 _ABOUT_SOMEONE = phrase(
     rf"""(?<=information) about (?P<who>{NAME})(?:{_OTHER_TRAITS})?
@@ -74,19 +89,40 @@ def lacks(text: str) -> list[tuple[Kind, str]]:
         return []
     frame, rest = opening[0], text[opening.end() :]
     if not rest:
-        is_open = _INFERRING.search(text) and not re.search(_TRAITS, text)
-        return [(Kind.OPEN, THE_CLAIM)] if is_open else []
+        return _of_the_claim(frame)
     if _LINKING.search(frame) and (links := _links(frame, rest)):
         return links
     hinges = [each for each in _HINGE.finditer(text) if each.end() <= opening.end()]
     if not hinges or not _negates(frame := text[: hinges[-1].end()]):
         return []
-    first, *more = (_EITHER_WAY.sub(r"\1\2", each) for each in _ANOTHER.split(text[len(frame) :]))
+    said = text[len(frame) :]
+    first, *more = (_EITHER_WAY.sub(r"\1\2", each) for each in _ANOTHER.split(said))
     if topic := _topic(frame, first):
-        return [*topic, *((Kind.OPEN, each) for each in more)]
-    if not (kind := _kind(frame, first, hinges[-1])):
+        return [*topic, *_each(Kind.OPEN, more)]
+    kind = _kind(frame, first, hinges[-1], infers=bool(_GROUND.search(said)))
+    return _each(kind, [first, *more]) if kind else []
+
+
+def _of_the_claim(frame: str) -> list[tuple[Kind, str]]:
+    """A clause such as "we cannot tell" names nothing else."""
+    if not _INFERRING.search(frame) or re.search(f"{_TRAITS}|condition|apply", frame):
         return []
-    return [(kind, THE_CLAIM if _THE_CLAIM.fullmatch(each) else each) for each in (first, *more)]
+    is_one_way = re.search("support|derived", frame) and not re.search(_BOTH_WAYS, frame)
+    return [(Kind.UNPROVABLE if is_one_way else Kind.OPEN, THE_CLAIM)]
+
+
+def _each(kind: Kind, parts: Iterable[str]) -> list[tuple[Kind, str]]:
+    """Not to know whether Bo is "big or red" is to know neither. Not to prove it is less."""
+    said = []
+    for part in parts:
+        listed = kind in (Kind.OPEN, Kind.UNMENTIONED) and _EITHER_PROPERTY.fullmatch(part)
+        if _THE_CLAIM.fullmatch(part):
+            said.append(THE_CLAIM)
+        elif listed:
+            said += [listed["start"] + each for each in re.split(",? or |, ", listed["list"])]
+        else:
+            said.append(part)
+    return [(kind, each) for each in said]
 
 
 def _about_nobody(match: re.Match[str]) -> str:
@@ -113,19 +149,21 @@ def _topic(frame: str, said: str) -> list[tuple[Kind, str]]:
         return []
     said = _OF_SOMEONE.sub(r"\2's \1", said)
     if (whole := _ALL_OF.fullmatch(said)) and (whole["other"] or _MORE.search(frame)):
-        return [] if _THE_CLAIM.fullmatch(said) else [(Kind.EXHAUSTED, whole["who"])]
+        # A rule may mention Bo, and settle nothing.
+        is_literal = re.search(_SAYS, frame)
+        return [] if is_literal or _THE_CLAIM.fullmatch(said) else [(Kind.EXHAUSTED, whole["who"])]
     if owned := _OWNED.fullmatch(said):
         nouns = re.split(",? or |, ", owned["nouns"])
         return [(Kind.SILENT, f"{owned['who']}'s {noun}") for noun in nouns]
     return []
 
 
-def _kind(frame: str, said: str, hinge: re.Match[str]) -> Kind | None:
+def _kind(frame: str, said: str, hinge: re.Match[str], *, infers: bool) -> Kind | None:
     is_gerund = _GERUND.match(said) and not re.search(r"\b(?:is|are|does|do)\b", said)
     if hinge["about"] and not (is_gerund or _THE_CLAIM.fullmatch(said)):
         return None
     either_way = hinge["whether"] or is_gerund or hinge["about"] or re.search(_BOTH_WAYS, frame)
-    if _INFERRING.search(frame):
+    if infers or _INFERRING.search(frame):
         return Kind.OPEN if either_way else Kind.UNPROVABLE
     if _LITERAL.search(frame):
         return Kind.UNMENTIONED if either_way else Kind.UNSTATED

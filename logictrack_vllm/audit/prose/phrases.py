@@ -4,6 +4,8 @@ stays in its claim, which then cannot be verified."""
 import re
 from collections.abc import Iterator
 
+from logictrack_vllm.audit.reading.words import QUANTIFIER
+
 
 def phrase(source: str) -> re.Pattern[str]:
     """A regex that ignores case, line breaks and indents. Other spaces count."""
@@ -23,8 +25,8 @@ _PREMISES = rf"""(?:(?:one of |both |all (?:of )?)?
     (?:(?:{_ORDINAL}|{_GIVEN}|two|three|last|final|next|other|same|conditional
     |general|direct)(?:{_AND}| ))*
     (?:premises?|rules?|facts?|information|context|text|passage|steps?|statements
-    |statement(?= \d)|(?:(?<=st |nd |rd |th )|(?<=direct ))statement)
-    (?: {_NUMBERS})?(?: (?:{_GIVEN}|we have))*"""
+    |statement(?= \d)|(?:(?<=st |nd |rd |th )|(?<=direct )|(?<=\ba ))statement)
+    (?: {_NUMBERS})?(?: (?:{_GIVEN}|we have|again))*"""
 _LINE = r"(?-i:[PS])\d{1,3}"
 SOURCE = rf"(?:{_PREMISES}|{_LINE})(?:{_AND}(?:{_PREMISES}|{_LINE}))*\b"
 GOAL = (
@@ -47,7 +49,7 @@ SURELY = """also|then|now|already|therefore|thus|hence|further|indeed|clearly|di
 SAYS = "states?|stating|says?|saying|tells? us|mentions?|specif(?:y|ies)|asserts?"
 
 THING = r"(?:the )?\w+(?: \w+)?"
-NAME = r"(?:the \w+(?: \w+)??|(?-i:[A-Z]\w+))"
+NAME = rf"(?:the \w+(?: \w+)??|(?!(?:{QUANTIFIER})\b)(?-i:[A-Z]\w+))"
 
 _CITED = phrase(rf"\b(?:premises?|rules?|facts?|statements?) (?P<numbers>{_NUMBERS})|\bP(\d+)\b")
 _COUNTED = phrase(rf"\b(?:{_ORDINAL}(?:{_AND}| ))+(?=premise|rule|statement)")

@@ -36,6 +36,12 @@ class Referents:
             return f"{self._subject} {'' if bare['verb'] else 'is '}{clause}"
         return f"{self._subject} {clause[3:]}" if _IT.match(clause) else clause
 
+    def owned(self, topic: str) -> str:
+        """ "His colour" is that of the one person whom the chain has named."""
+        if len(self._named) != 1:
+            return topic
+        return re.sub("^(?:his|her)'s", f"{next(iter(self._named))}'s", topic)
+
     def resolved(self, sentence: str) -> tuple[str, str | None]:
         """The sentence with names for its pronouns, and any doubt about them."""
         self._named |= self._names.intersection(re.findall(r"\w+", sentence))

@@ -13,7 +13,7 @@ _ONLY = phrase(
     [ ](?P<said>.+)"""
 )
 _ONLY_ABOUT = phrase(
-    rf"""(?:the only (?:information|thing|fact)|all)
+    rf"""(?:the only (?:information|thing|fact)|all|what)
     (?: (?:that|we|have|know|are|is|(?P<told>given|provided)))*
     [ ]about (?P<who>{NAME})(?: {BY} {SOURCE})? is that (?:he|she|it|(?P=who)) (?P<said>.+)"""
 )

@@ -122,7 +122,7 @@ class _Reader:
     def _plain(self, kind: Kind, text: str) -> tuple[Kind, str]:
         claim = self._ledger.claim
         if kind is Kind.SILENT:
-            kind, text = self._wording.quality(text)
+            kind, text = self._wording.quality(self._referents.owned(text))
         if kind.names_topic or kind is Kind.UNREAD:
             return kind, text
         if text.lower() == "this" and kind in (Kind.QUOTED, Kind.HOLDS):

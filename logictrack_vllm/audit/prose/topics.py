@@ -122,8 +122,9 @@ class Topics:
             return verdict
         if any(self._arities.get(name) != 1 for name in names):
             return _FOREIGN
-        first, second = (Atom(name, (Variable("x"),)) for name in names)
-        for left, right in product((first, Not(first)), (second, Not(second))):
+        atoms = [Atom(name, (Variable("x"),)) for name in names]
+        literals: list[list[Formula]] = [[each, Not(each)] for each in atoms]
+        for left, right in product(*literals):
             rule = Quantified(Quantifier.FORALL, "x", Compound(Connective.IMPLIES, left, right))
             if uses := await proof(self._pool, self._given, rule):
                 return Verdict(StepStatus.CONTRADICTED, f"see {', '.join(uses)}", uses)

@@ -22,6 +22,7 @@ PHRASES = PREMISES | {
     **{f"{who} is nice.": f"nice({who.lower()})" for who in ("Al", "Bo")},
     **{f"{who} is kind.": f"kind({who.lower()})" for who in ("Di", "Bo")},
     "Al is big.": "big(al)",
+    "Bo is red.": "red(bo)",
     "If something is old then it is blue.": "forall x. old(x) -> blue(x)",
     "If something is blue then it is old.": "forall x. blue(x) -> old(x)",
 }
@@ -54,6 +55,17 @@ TWINS = [
     (f'We cannot conclude from the premise "{RULE}" that {{}} is nice.', "Bo", "Al"),
     (f'Since Al is {{}}, from the premise "{RULE}", we know that Al is nice.', "red", "big"),
     (f"The premise that {RULE} implies that {{}} is nice.", "Al", "Bo"),
+    ("There is no information about Bo being kind, nice or {}.", "red", "big"),
+    ("We do not know if Bo is kind, let alone whether {} is nice.", "Bo", "Al"),
+    ("We cannot tell if Bo is kind or any rule that could imply that {} is nice.", "Bo", "Al"),
+    ("{}. We know nothing about his colour.", "Bo is big", "Al is red"),
+    ("Al is red, cold and {}.", "nice", "big"),
+    (f'From the premise "{RULE}", we can infer that since Al is {{}}, Al is nice.', "red", "big"),
+    (
+        "No premise states that {0} is nice or any rule that could imply that {0} is nice.",
+        "Bo",
+        "Al",
+    ),
     ("This makes {} nice.", "Al", "Bo"),
 ]
 
@@ -83,6 +95,7 @@ async def test_silence_is_not_verified_while_a_premise_has_no_formula():
             "The cat and the dog chase each other.",
             ["The cat chases the dog.", "The dog chases the cat."],
         ),
+        ("Someone is big, red and nice.", ["Someone is big, red and nice."]),
         ("The dog should chase the cat.", ["The dog chases the cat."]),
         ("If Bo were red, then Bo would have to be nice.", ["If Bo is red then Bo is nice."]),
         ("Being red implies that Bo is nice.", ["Bo is red.", "Bo is nice."]),
