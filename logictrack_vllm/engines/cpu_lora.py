@@ -90,9 +90,10 @@ class _Fused:
         with torch.inference_mode(False), torch.no_grad():
             self._a = torch.cat(list(a), dim=2)
             self._b = b[0].new_zeros(len(b[0]), 1, sum(ranks), sum(widths))
-            rows = self._b.split(ranks, dim=2)
-            blocks = [each.split(widths, dim=3)[n].mT for n, each in enumerate(rows)]
-            for theirs, ours in zip([*a, *b], [*self._a.split(ranks, dim=2), *blocks], strict=True):
+            rows = torch.split(self._b, ranks, dim=2)
+            blocks = [torch.split(each, widths, dim=3)[n].mT for n, each in enumerate(rows)]
+            views = *torch.split(self._a, ranks, dim=2), *blocks
+            for theirs, ours in zip([*a, *b], views, strict=True):
                 theirs.data = ours.copy_(theirs)
 
     def add(self, y: torch.Tensor, x: torch.Tensor, use: _Use, scale: float) -> None:
