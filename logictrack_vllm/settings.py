@@ -11,6 +11,7 @@ from pydantic import Field, HttpUrl, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 ENV_PREFIX = "LOGICTRACK_"
+MAX_CHOICES = 64
 MAX_RETRIES = 8
 MAX_STRICT = 8
 MAX_WIDTH = 16
@@ -18,7 +19,9 @@ REQUEST_SETTINGS = frozenset(
     {"method", "format", "search", "reward", "citation_repair", "hints", "answer_check", "retries"}
 )
 """Those that a request may choose. None of them raises a budget."""
-SERVER_SETTINGS = frozenset({"adapters", "trace_log"})
+SERVER_SETTINGS = frozenset(
+    {"adapters", "trace_log", "require_audit", "withhold_unverified", "max_audits", "max_body_mb"}
+)
 """Those that mean nothing without a server."""
 
 Method = Literal["ledger", "paper", "none"]
@@ -46,6 +49,14 @@ class Settings(BaseSettings):
     """The folder from under which a running server may load adapters; without it, none."""
     trace_log: Path | None = None
     """A file that gets a JSON line for each audited answer, with its users' text."""
+    require_audit: bool = False
+    """Refuse every request and route that would give unaudited text."""
+    withhold_unverified: bool = False
+    """Send an answer only if it is verified. This implies --require-audit."""
+    max_audits: int = Field(256, ge=1)
+    """Most audited requests in progress in one API process. The next gets a 429."""
+    max_body_mb: int = Field(32, ge=1)
+    """Largest request body, in MiB."""
     strict: int = Field(1, ge=1, le=MAX_STRICT)
     """How many translations of a sentence must be equivalent; 1 is off."""
 
@@ -146,6 +157,18 @@ class Settings(BaseSettings):
                 f"search {self.search} is steered by rewards, and method none has none"
             )
         return self
+
+    @model_validator(mode="after")
+    def _method_can_keep_the_promise(self) -> Self:
+        if self.withhold_unverified and self.method != "ledger":
+            raise ValueError("withhold_unverified needs method ledger, which alone proves answers")
+        if self.require_audit and self.method == "none":
+            raise ValueError("require_audit rules out method none, which checks nothing")
+        return self
+
+    @property
+    def audits_all(self) -> bool:
+        return self.require_audit or self.withhold_unverified
 
     @property
     def steps_format(self) -> FormatName:

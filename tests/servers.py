@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -36,6 +37,11 @@ def get(url):
         return response.read().decode()
 
 
+def metric(url, series):
+    found = re.search(rf"^{re.escape(series)} (\S+)$", get(f"{url}/metrics"), re.MULTILINE)
+    return float(found[1]) if found else 0
+
+
 def wait_until(condition, seconds):
     deadline = time.monotonic() + seconds
     while not condition():
@@ -46,6 +52,12 @@ def wait_until(condition, seconds):
 @contextmanager
 def vllm_server(command, log, **env):
     """Yields the server's root URL once it is healthy."""
+    with vllm_process(command, log, **env) as (url, _):
+        yield url
+
+
+@contextmanager
+def vllm_process(command, log, **env):
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     with log.open("w") as out:
@@ -64,7 +76,7 @@ def vllm_server(command, log, **env):
 
     try:
         wait_until(healthy, 600)
-        yield url
+        yield url, process
     finally:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)

@@ -16,10 +16,10 @@ class Memo(Generic[T]):
     is never another's.
     """
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, on_lookup: Callable[[bool], None] = lambda hit: None) -> None:
         self._values: LRUCache[Hashable, T] = LRUCache(size)
         self._making: dict[Hashable, asyncio.Event] = {}
-        self.lookups = self.hits = 0
+        self._on_lookup = on_lookup
 
     async def get(
         self,
@@ -27,12 +27,11 @@ class Memo(Generic[T]):
         make: Callable[[], Awaitable[T]],
         keep: Callable[[T], bool] = lambda _: True,
     ) -> T:
-        self.lookups += 1
         # Only once: after a failure, callers must not queue up to wait out a dead model in turn.
         if other := self._making.get(key):
             await other.wait()
+        self._on_lookup(key in self._values)
         if key in self._values:
-            self.hits += 1
             return self._values[key]
         done = self._making[key] = asyncio.Event()
         try:

@@ -189,6 +189,7 @@ class Trace(Record):
     example: Scenario = ()
     counterexample: Scenario = ()
     budget: Budget | None = None
+    withheld: bool = False
     adapters: dict[str, str] = Field(default_factory=dict)
 
     @computed_field  # type: ignore[prop-decorator]

@@ -14,7 +14,7 @@ from logictrack_vllm.settings import (
 )
 
 _FIELDS = {name: field for name, field in Settings.model_fields.items() if "api_key" not in name}
-_METAVARS = {"adapters": "DIR", "trace_log": "FILE"}
+_METAVARS = {"adapters": "DIR", "trace_log": "FILE", "hook": "BOOL"}
 
 ASK_SETTINGS = [name for name in _FIELDS if name not in SERVER_SETTINGS]
 _CHAIN_SETTINGS = ["rules", "translator_adapter", "strict", "repairs", "time_budget"] + [
@@ -30,11 +30,14 @@ def add_settings(parser: argparse.ArgumentParser, names: Iterable[str] = _FIELDS
     )
     for name in names:
         field = _FIELDS[name]
+        flag = f"--{name.replace('_', '-')}"
+        if field.default is False:
+            group.add_argument(flag, action="store_const", const="true", help=field.description)
+            continue
         default = "" if field.default is None else f" Default: {field.default}."
         metavar = "N" if isinstance(field.default, int | float) else name.rpartition("_")[2].upper()
         metavar = "BOOL" if isinstance(field.default, bool) else metavar
         metavar = "FOLDER" if name.endswith("_adapter") else _METAVARS.get(name, metavar)
-        flag = f"--{name.replace('_', '-')}"
         group.add_argument(flag, metavar=metavar, help=f"{field.description}{default}")
 
 

@@ -15,6 +15,7 @@ COMMANDS = {
     "prove": "decide claims from formulas, with no model",
     "actions": "check proofs written as JSON actions, with no model",
     "replay": "check saved traces again, with no model",
+    "report": "write saved traces as one HTML file",
     "rules": "turn a policy into a rule set, or check one",
     "adapter": "load, list, roll back or unload adapters in a running server",
     "eval": "compare methods and searches on benchmarks",

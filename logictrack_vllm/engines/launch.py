@@ -25,6 +25,15 @@ from logictrack_vllm.engines.tuning import Tuning
 GPU_MODEL = "Qwen/Qwen2.5-7B-Instruct"
 CPU_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
+_DEFAULTS = {
+    "model": GPU_MODEL,
+    "host": "127.0.0.1",
+    # An empty list would let a request send the server to any URL. No host has this name.
+    "allowed_media_domains": ["none.invalid"],
+    # With none, vLLM aborts its requests and kills its worker. Kubernetes waits for 30 seconds.
+    "shutdown_timeout": 25,
+}
+
 
 def parse_flags(
     flags: Sequence[str],
@@ -39,7 +48,7 @@ def parse_flags(
     command = ServeSubcommand()
     parser = FlexibleArgumentParser(prog="logictrack")
     serve = command.subparser_init(parser.add_subparsers(dest="subparser"))
-    serve.set_defaults(host="127.0.0.1", model=GPU_MODEL)
+    serve.set_defaults(**_DEFAULTS)
     if current_platform.is_cpu():
         serve.set_defaults(**_cpu_defaults())
     if adapters:
@@ -92,8 +101,6 @@ async def embedded(
     hooked: bool | None = None,
 ) -> AsyncIterator[LocalEngine]:
     args = parse_flags(flags, adapters, hooked=hooked)
-    # With none, vLLM kills its worker, and Python warns of what that leaves behind.
-    args.shutdown_timeout = args.shutdown_timeout or 10
     async with AsyncExitStack() as stack:
         # Its `__del__` shuts down again as the interpreter exits, which prints a traceback.
         shut_down = stack.enter_context(ExitStack())

@@ -27,7 +27,9 @@ from logictrack_vllm.engines import hook
 from logictrack_vllm.engines.aliases import Lineup
 from logictrack_vllm.engines.backtrack import constraint
 from logictrack_vllm.engines.errors import EngineError
+from logictrack_vllm.engines.markup import control_tokens, defused
 from logictrack_vllm.search.engine import THINK_END, THINK_START, Piece, Prefill, Reply, Thinking
+from logictrack_vllm.search.thinking import CLOSING
 
 # The search applies these to the whole answer, so one submission must not.
 _LEFT_TO_THE_SEARCH = {
@@ -107,7 +109,9 @@ class LocalEngine:
     async def open(
         self, messages: Sequence[Message], *, temperature: float | None = None
     ) -> "LocalConversation":
-        request = self.request.model_copy(update={"messages": list(messages)})
+        controls = control_tokens(self.chat.renderer.get_tokenizer())
+        plain = [{**each, "content": defused(each["content"], controls)} for each in messages]
+        request = self.request.model_copy(update={"messages": plain})
         if temperature is not None:
             request.temperature = temperature
         with _failures():
@@ -193,7 +197,9 @@ class LocalConversation:
             return [piece.token]
         if piece.text == BACKTRACK and self._backtrack is not None:
             return [self._backtrack]
-        return self._encode(piece.text)
+        if piece == CLOSING:
+            return self._encode(piece.text)
+        return self._encode(defused(piece.text, control_tokens(self._tokenizer)))
 
     def _encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(text, add_special_tokens=False)

@@ -52,20 +52,30 @@ class _Run:
     deadline: float
 
 
+class PoolWatcher:
+    """Hears from the pool's threads. This one does nothing."""
+
+    def solver_busy(self, checks: int) -> None:
+        """So many are queued or running."""
+
+    def solved(self, waited: float, took: float) -> None:
+        """A check has ended, after so many seconds in the queue and in Z3."""
+
+
 class SolverPool:
     """Checks run in the order they arrive, each for at most `timeout` seconds once it starts.
 
     Its threads are daemons, unlike an executor's, so one stuck in Z3 cannot hold up exit.
-    `started` counts the checks that have reached a thread, and `waited` their seconds in the queue.
     """
 
-    def __init__(self, threads: int = 2, timeout: float = DEFAULT_TIMEOUT) -> None:
+    def __init__(
+        self, threads: int = 2, timeout: float = DEFAULT_TIMEOUT, watcher: PoolWatcher | None = None
+    ) -> None:
         if threads < 1:
             raise ValueError(f"the solver needs at least one thread, not {threads}")
         if not 0 < timeout < math.inf:
             raise ValueError(f"the time-out must be a positive number of seconds, not {timeout:g}")
-        self.started = 0
-        self.waited = 0.0
+        self._watcher = watcher or PoolWatcher()
         self._timeout = timeout
         self._changed = threading.Condition()
         self._closed = False
@@ -127,11 +137,13 @@ class SolverPool:
         solver = Solver(self._timeout)
         retired = False
         while not retired and (job := self._take(solver)):
+            started = time.monotonic()
             result: Outcome | Exception
             try:
                 result = solver.check(job.lines, job.scenario)
             except Exception as error:
                 result = error
+            self._watcher.solved(started - job.queued_at, time.monotonic() - started)
             with self._changed:
                 retired = self._running.pop(job, None) is None
             job.settle(result)
@@ -143,8 +155,6 @@ class SolverPool:
             if self._closed:
                 return None
             job = self._queued.popleft()
-            self.started += 1
-            self.waited += time.monotonic() - job.queued_at
             self._running[job] = _Run(solver, time.monotonic() + self._timeout)
             return job
 
@@ -152,6 +162,7 @@ class SolverPool:
         """Z3 can miss both a short time-out and an early interrupt, so someone has to look."""
         while not self._closed or self.busy:
             time.sleep(_PATROL_SECONDS)
+            self._watcher.solver_busy(self.busy)
             with self._changed:
                 for job, run in list(self._running.items()):
                     overdue = time.monotonic() - run.deadline

@@ -1,5 +1,6 @@
 """Cuts the tokens of one submission into lines."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -9,6 +10,9 @@ from logictrack_vllm.audit.steps import BACKTRACK, Answer, Draft, Training
 from logictrack_vllm.search.engine import Piece, Reply
 
 MAX_LINE_CHARACTERS = 600
+
+# On the client's screen these could start a line that has no mark, or hide a mark.
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class Cutter:
         for part in _split_lines(piece):
             yield from self._release()
             self._context.append(part)
-            self._text += part.text
+            self._text += _CONTROL.sub(" ", part.text)
             if len(self._text) - self._text.rfind("\n", 0, -1) - 1 > MAX_LINE_CHARACTERS:
                 yield Line(None, self._last, 0)
                 return

@@ -39,7 +39,9 @@ class Finished:
     trace: Trace
 
     @property
-    def finish_reason(self) -> Literal["stop", "length"]:
+    def finish_reason(self) -> Literal["stop", "length", "content_filter"]:
+        if self.trace.withheld:
+            return "content_filter"
         return "length" if self.trace.budget else "stop"
 
 

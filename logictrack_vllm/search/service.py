@@ -16,7 +16,7 @@ from logictrack_vllm.audit.prose.claims import Prose
 from logictrack_vllm.audit.seam import Format, Tools
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.audit.translation.translator import PremiseCache
-from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.logic.pool import PoolWatcher, SolverPool
 from logictrack_vllm.search.beam import beam
 from logictrack_vllm.search.decoder import Decoder
 from logictrack_vllm.search.engine import Conversation, Engine
@@ -68,13 +68,23 @@ class Usage:
     judge: int
 
 
+class Watcher(PoolWatcher):
+    """Hears what a service does. This one does nothing."""
+
+    def looked_up(self, cache: str, hit: bool) -> None:
+        """The cache is that of `premises` or of `sentences`."""
+
+    def spent(self, usage: Usage) -> None:
+        """A request has ended, in whatever way."""
+
+
 class Service:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, watcher: Watcher | None = None) -> None:
         self.settings = settings
-        self.pool = SolverPool(settings.solver_threads, settings.solver_timeout)
-        self.cache = PremiseCache(settings.premise_cache)
-        self.translations = Memo[str](MAX_REPLIES)
-        self.running = 0
+        self.watcher = watcher = watcher or Watcher()
+        self.pool = SolverPool(settings.solver_threads, settings.solver_timeout, watcher)
+        self.cache = PremiseCache(settings.premise_cache, partial(watcher.looked_up, "premises"))
+        self.translations = Memo[str](MAX_REPLIES, partial(watcher.looked_up, "sentences"))
 
     async def prepare(self, job: Job, roles: Roles) -> "Run":
         """Raises `ModelError` if the reasoner refuses the prompt. Nothing is decoded yet."""
@@ -84,10 +94,10 @@ class Service:
 
     async def review(self, job: Job, roles: Roles, chain: Chain | Prose) -> tuple[Trace, Usage]:
         audit = _Audit(self, job, roles)
-        with audit.running() as deadline:
+        with audit.running(audit.usage) as deadline:
             ledger, format = await audit.open(), format_for(job.settings)
             transcript = Transcript(job.problem, ledger, job.settings, format, (), lambda _: None)
-            return await review(chain, audit.auditor, transcript, deadline), audit.usage(0, 0, 0)
+            return await review(chain, audit.auditor, transcript, deadline), audit.usage()
 
     def close(self) -> None:
         self.pool.close()
@@ -115,13 +125,12 @@ class _Audit:
         )
 
     @contextmanager
-    def running(self) -> Iterator[float]:
+    def running(self, usage: Callable[[], Usage]) -> Iterator[float]:
         """Gives the request's deadline."""
-        self._service.running += 1
         try:
             yield asyncio.get_running_loop().time() + self.job.settings.time_budget
         finally:
-            self._service.running -= 1
+            self._service.watcher.spent(usage())
 
     async def open(self) -> Ledger:
         try:
@@ -130,7 +139,7 @@ class _Audit:
         except TimeoutError:
             return Ledger.untranslated(self.job.problem, "time ran out during translation")
 
-    def usage(self, prompt: int, kept: int, discarded: int) -> Usage:
+    def usage(self, prompt: int = 0, kept: int = 0, discarded: int = 0) -> Usage:
         translation = self._translator.tokens + (self._trained.tokens if self._trained else 0)
         return Usage(prompt, kept, discarded, translation, self._judge.tokens)
 
@@ -164,7 +173,7 @@ class Run:
 
         seeds = None if self._job.seed is None else random.Random(str(self._job.seed))
         own = [seeds.getrandbits(64) if seeds else None for _ in range(self._job.n)]
-        with self._audit.running() as deadline:
+        with self._audit.running(lambda: self.usage) as deadline:
             ledger = await self._audit.open()
             await together(
                 self._answer(ledger, partial(tell, index), seed, deadline)

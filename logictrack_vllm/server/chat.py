@@ -25,11 +25,13 @@ from logictrack_vllm.engines.aliases import Lineup
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.local import LocalEngine
 from logictrack_vllm.search.service import Job, Run
+from logictrack_vllm.server import metrics
 from logictrack_vllm.server.auditing import Auditing, signed
 from logictrack_vllm.server.completion import Completion, error_body
+from logictrack_vllm.server.disclosure import Disclosure
 from logictrack_vllm.server.options import Options
 from logictrack_vllm.server.passthrough import conflict, pass_through
-from logictrack_vllm.settings import Settings
+from logictrack_vllm.settings import MAX_CHOICES, Settings
 
 _REMOTE_SAMPLING = {"temperature", "top_p", "frequency_penalty", "presence_penalty"}
 
@@ -61,9 +63,12 @@ async def chat_completion(
     # The raw messages, since reading the validated ones would use up their lazy content parts.
     body = await http.json()
     field = body.get("logictrack")
+    audits_all = auditing.service.settings.audits_all
     if field is False:
+        if audits_all:
+            raise VLLMValidationError("logictrack: this server requires an audit")
         return await pass_through(request, http, lineup, "the request turned auditing off")
-    required = field is not None
+    required = audits_all or field is not None
     try:
         options = Options.read(field)
         settings = options.settings(auditing.service.settings)
@@ -77,6 +82,9 @@ async def chat_completion(
             return await pass_through(request, http, lineup, str(error))
         raise VLLMValidationError(str(error)) from None
     job = _job(request, problem, settings, system_prompt(body["messages"]))
+    if job.n > MAX_CHOICES:
+        raise VLLMValidationError(f"n: an audited request has at most {MAX_CHOICES} choices")
+    until_sent.enter_context(auditing.admission.place())
     rank = until_sent.enter_context(auditing.ranks.pinning(http))
     return await _audited(request, http, job, options, lineup, rank)
 
@@ -94,14 +102,16 @@ async def _audited(
     auditing: Auditing = http.app.state.logictrack
     chat = auditing.chat
     model = chat.models.model_name(chat._maybe_get_adapters(request))
+    # A think block is never audited.
+    reasoning = request.include_reasoning and not job.settings.audits_all
     try:
         completion = Completion(
             await _prepare(auditing, request, http, job, lineup, rank),
             partial(_finish, auditing, lineup, model, options),
+            Disclosure(reasoning, job.settings.withhold_unverified),
             id=f"chatcmpl-{chat._base_request_id(http, request.request_id)}",
             model=model,
             n=job.n,
-            reasoning=request.include_reasoning,
         )
         if not request.stream:
             return JSONResponse(await completion.whole())
@@ -137,6 +147,7 @@ async def _finish(
     auditing: Auditing, lineup: Lineup, model: str, options: Options, trace: Trace
 ) -> Trace:
     trace = signed(trace, lineup.reasoner, lineup.translator)
+    metrics.count(trace)
     if auditing.log:
         await auditing.log.record(model, trace, evaluation=options.evaluation)
     return trace

@@ -3,46 +3,48 @@
 import json
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing
 from http import HTTPStatus
 from typing import Any
 
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.engines.errors import EngineError
-from logictrack_vllm.search.events import Finished, Text
+from logictrack_vllm.search.events import Event, Finished, Text
 from logictrack_vllm.search.service import Run, Usage
+from logictrack_vllm.server.disclosure import Disclosure
 
 Json = dict[str, Any]
 
 
 class Completion:
-    """`finish` gets each choice's trace, and gives the one that the client sees."""
+    """`finish` gets each choice's trace, and gives the one to disclose."""
 
     def __init__(
         self,
         run: Run,
         finish: Callable[[Trace], Awaitable[Trace]],
+        disclosure: Disclosure,
         *,
         id: str,
         model: str,
         n: int,
-        reasoning: bool,
     ) -> None:
         self._run = run
         self._finish = finish
         self._head = {"id": id, "created": int(time.time()), "model": model}
         self._n = n
-        self._fields = {"content", "reasoning"} if reasoning else {"content"}
+        self._disclosure = disclosure
 
     async def whole(self) -> Json:
         """The top-level trace is the first choice's. With several choices, each has its own too."""
         messages = [{"role": "assistant", "content": ""} for _ in range(self._n)]
         ends: dict[int, Finished] = {}
-        async with self._run.events() as events:
+        async with aclosing(self._events()) as events:
             async for index, event in events:
-                if isinstance(event, Text) and event.field in self._fields:
+                if isinstance(event, Text):
                     messages[index][event.field] = messages[index].get(event.field, "") + event.text
                 elif isinstance(event, Finished):
-                    ends[index] = Finished(await self._finish(event.trace))
+                    ends[index] = event
         choices = [
             _choice(index, end.finish_reason, message=messages[index])
             | (_trace(end) if self._n > 1 else {})
@@ -60,15 +62,13 @@ class Completion:
         for index in range(self._n):
             yield self._chunk(_choice(index, delta={"role": "assistant", "content": ""}))
         try:
-            async with self._run.events() as events:
+            async with aclosing(self._events()) as events:
                 async for index, event in events:
                     if isinstance(event, Text):
-                        if event.field in self._fields:
-                            yield self._chunk(_choice(index, delta={event.field: event.text}))
+                        yield self._chunk(_choice(index, delta={event.field: event.text}))
                     elif isinstance(event, Finished):
-                        end = Finished(await self._finish(event.trace))
-                        choice = _choice(index, end.finish_reason, delta={})
-                        yield self._chunk(choice, **_trace(end))
+                        choice = _choice(index, event.finish_reason, delta={})
+                        yield self._chunk(choice, **_trace(event))
                     elif progress:
                         news = event.model_dump(mode="json")
                         yield self._chunk(_choice(index, delta={}), logictrack_event=news)
@@ -78,6 +78,14 @@ class Completion:
             if usage:
                 yield self._chunk(usage=usage_body(self._run.usage))
         yield "data: [DONE]\n\n"
+
+    async def _events(self) -> AsyncGenerator[tuple[int, Event]]:
+        async with self._run.events() as events:
+            async for index, event in events:
+                if isinstance(event, Finished):
+                    event = Finished(await self._finish(event.trace))
+                for shown in self._disclosure.release(index, event):
+                    yield index, shown
 
     def _chunk(self, *choices: Json, **fields: object) -> str:
         return sse(self._head | {"object": "chat.completion.chunk", "choices": choices} | fields)

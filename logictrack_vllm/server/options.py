@@ -38,6 +38,8 @@ class Options(GivenParts):
             raise ProblemError(explain(error, "logictrack")) from None
 
     def settings(self, server: Settings) -> Settings:
+        if server.audits_all and self.method not in (None, server.method):
+            raise ProblemError(f"logictrack.method: this server requires {server.method}")
         chosen = self.model_dump(include=set(REQUEST_SETTINGS), exclude_none=True)
         settings = server.model_copy(update=chosen)
         if self.format not in (None, settings.steps_format):

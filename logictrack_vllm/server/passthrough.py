@@ -11,6 +11,7 @@ from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionReque
 
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.engines.aliases import Lineup
+from logictrack_vllm.server import metrics
 from logictrack_vllm.server.auditing import signed
 from logictrack_vllm.server.completion import Json, sse
 
@@ -20,6 +21,7 @@ _UNAUDITABLE = (
     "bad_words",
     "continue_final_message",
     "documents",
+    "ec_transfer_params",
     "echo",
     "functions",
     "ignore_eos",
@@ -50,6 +52,7 @@ async def pass_through(
     """None if the client has left."""
     response: Response | None = await create_chat_completion(request, http)
     trace = signed(Trace.not_audited(reason), lineup.reasoner, None)
+    metrics.count(trace)
     notice = {"logictrack": trace.model_dump(mode="json")}
     if isinstance(response, StreamingResponse):
         response.body_iterator = _noticed(response.body_iterator, notice)

@@ -9,6 +9,8 @@ from pathlib import Path
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 from starlette.datastructures import State
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from vllm import envs
 from vllm.engine.protocol import EngineClient
 
 from logictrack_vllm.audit.problem import Problem
@@ -22,10 +24,12 @@ from logictrack_vllm.engines.local import chat_handler
 from logictrack_vllm.engines.ranks import Ranks
 from logictrack_vllm.engines.shared import Shared
 from logictrack_vllm.search.service import Service
-from logictrack_vllm.server import adapters, chat, review, status
+from logictrack_vllm.server import adapters, chat, page, review, status
+from logictrack_vllm.server.admission import Admission
 from logictrack_vllm.server.auditing import Auditing
-from logictrack_vllm.server.census import Census
 from logictrack_vllm.server.completion import error_body
+from logictrack_vllm.server.gate import Gate
+from logictrack_vllm.server.metrics import Meter
 from logictrack_vllm.server.trace_log import TraceLog
 from logictrack_vllm.settings import Settings
 
@@ -38,16 +42,21 @@ class Plugin:
     required_tasks = None
 
     def attach_router(self, app: FastAPI) -> None:
-        for routes in (adapters, chat, review, status):
+        for routes in (adapters, chat, page, review, status):
             app.include_router(routes.router)
         app.exception_handler(EngineError)(_failed)
+        settings = Settings()
+        keys = [key for key in app.state.args.api_key or [envs.VLLM_API_KEY] if key]
+        app.add_middleware(RequestBodyLimitMiddleware, settings.max_body_mb * 2**20)
+        app.add_middleware(Gate, keys, settings.audits_all)
 
     async def init_state(
         self, engine_client: EngineClient | None, state: State, args: Namespace
     ) -> None:
         settings = Settings()
         handler = chat_handler(state)
-        config = handler.engine_client.vllm_config
+        engine = handler.engine_client
+        config = engine.vllm_config
         parallel = config.parallel_config
         shared = Shared(parallel._api_process_count, parallel._api_process_rank)
         policies = await agreed_policies(settings.rules, shared)
@@ -56,12 +65,12 @@ class Plugin:
             if parallel.local_engines_only:
                 _log.warning("each server behind your balancer has its own aliases: swap in each")
         aliases = await Aliases.start(handler, args.model, Adapter.named_in(settings), shared)
-        service = Service(settings)
-        census = Census(shared, partial(status.count, service))
-        await census.join()
+        service, ranks = Service(settings, Meter()), Ranks(handler, shared)
+        admission = Admission(settings.max_audits, settings.time_budget)
+        engine.shutdown = partial(admission.drain, engine.shutdown)  # type: ignore[method-assign]
         log = TraceLog(settings.trace_log) if settings.trace_log else None
         state.logictrack = Auditing(
-            handler, service, Cast(settings), policies, aliases, Ranks(handler, shared), census, log
+            handler, service, Cast(settings), policies, aliases, ranks, admission, log
         )
 
 

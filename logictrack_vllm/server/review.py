@@ -21,6 +21,7 @@ from logictrack_vllm.engines.aliases import Lineup
 from logictrack_vllm.engines.local import LocalEngine
 from logictrack_vllm.search.reflect import audit_prose
 from logictrack_vllm.search.service import Job
+from logictrack_vllm.server import metrics
 from logictrack_vllm.server.auditing import Auditing, signed
 from logictrack_vllm.server.completion import usage_body
 from logictrack_vllm.settings import FormatName, explain
@@ -45,7 +46,11 @@ async def audit(body: dict[str, Any], raw_request: Request) -> Response:
     except ValueError as error:
         message = explain(error) if isinstance(error, ValidationError) else str(error)
         raise VLLMValidationError(message) from None
-    with auditing.aliases.holding(None) as lineup, auditing.ranks.pinning(raw_request) as rank:
+    with (
+        auditing.admission.place(),
+        auditing.aliases.holding(None) as lineup,
+        auditing.ranks.pinning(raw_request) as rank,
+    ):
         local = LocalEngine(auditing.chat, request, lineup=Lineup(translator=lineup.translator))
         local.rank = rank
         roles = auditing.cast.roles(local, {}, job.cache_salt)
@@ -55,12 +60,15 @@ async def audit(body: dict[str, Any], raw_request: Request) -> Response:
         else:
             trace, usage = await auditing.service.review(job, roles, chain)
     trace = signed(trace, None, lineup.translator)
+    metrics.count(trace)
     return JSONResponse(trace.model_dump(mode="json") | {"usage": usage_body(usage)})
 
 
 def _read(body: dict[str, Any], auditing: Auditing) -> tuple[Job, Chain | Prose, bool]:
     review = _Review.model_validate(body)
     settings = auditing.service.settings.reviewing(review.method or "ledger")
+    if review.reflect and settings.withhold_unverified:
+        raise ProblemError("reflect: this server withholds what its model writes unless verified")
     problem = review.posed(auditing.policies)
     job = Job(problem, settings, cache_salt=review.cache_salt)
     if review.method is None:

@@ -9,13 +9,12 @@ from vllm.entrypoints.serve.engine.protocol import ModelCard, ModelList
 from vllm.platforms import current_platform
 
 from logictrack_vllm.engines.adapter import REASONER
-from logictrack_vllm.search.service import Service
+from logictrack_vllm.server import metrics
 from logictrack_vllm.server.auditing import Auditing
-from logictrack_vllm.server.census import Counts
-from logictrack_vllm.settings import SERVER_SETTINGS, Settings
+from logictrack_vllm.settings import Settings
 
 # An operator's URL may hold a secret, as a key does, and a path is no client's business.
-_PRIVATE = {"rules", *SERVER_SETTINGS} | {
+_PRIVATE = {"rules", "adapters", "trace_log"} | {
     name for name in Settings.model_fields if name.endswith(("_url", "_api_key", "_adapter"))
 }
 
@@ -39,25 +38,8 @@ async def models(http: Request) -> dict[str, Any]:
 
 
 @router.get("/logictrack/status")
-async def status(http: Request, totals: bool = False) -> dict[str, object]:
-    """Without `totals`, every number is 0 on an idle server."""
-    auditing: Auditing = http.app.state.logictrack
-    counts = await auditing.census.total()
-    now = {"requests": counts.pop("running"), "solver_checks": counts.pop("busy")}
-    return {**now, "totals": counts} if totals else {**now}
-
-
-def count(service: Service) -> Counts:
-    """This process's share of the status."""
-    pool, cache = service.pool, service.cache
-    return {
-        "running": service.running,
-        "busy": pool.busy,
-        "solver_checks": pool.started,
-        "solver_queue_seconds": pool.waited,
-        "premise_lookups": cache.lookups,
-        "premise_hits": cache.hits,
-    }
+def status() -> dict[str, int]:
+    return metrics.in_progress()
 
 
 @router.get("/logictrack/about")

@@ -4,6 +4,7 @@ import asyncio
 import fcntl
 import json
 import logging
+import mmap
 import os
 import stat
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from pathlib import Path
 from logictrack_vllm.audit.trace import Status, Trace
 
 _PRIVATE = 0o600
+_OPENING = b'{"version": 1, "time": '
 
 _log = logging.getLogger(__name__)
 
@@ -28,6 +30,7 @@ class TraceLog:
         with self._open() as file:
             if stat.S_ISREG(os.fstat(file).st_mode):
                 os.fchmod(file, _PRIVATE)
+        self._append(b"")
 
     async def record(self, model: str, trace: Trace, *, evaluation: bool = False) -> None:
         """A line that cannot be written is lost, and the request goes on."""
@@ -52,6 +55,7 @@ class TraceLog:
     def _append(self, line: bytes) -> None:
         with self._open() as file:
             fcntl.flock(file, fcntl.LOCK_EX)
+            _mend_end(file)
             size, rest = os.fstat(file).st_size, line
             try:
                 while rest:
@@ -63,8 +67,24 @@ class TraceLog:
 
     @contextmanager
     def _open(self) -> Iterator[int]:
-        file = os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, _PRIVATE)
+        file = os.open(self._path, os.O_RDWR | os.O_APPEND | os.O_CREAT, _PRIVATE)
         try:
             yield file
         finally:
             os.close(file)
+
+
+def _mend_end(file: int) -> None:
+    """A kill can stop a long write half way. Any other line with no end only gets its newline."""
+    size = os.fstat(file).st_size
+    if not size or os.pread(file, 1, size - 1) == b"\n":
+        return
+    with mmap.mmap(file, size, access=mmap.ACCESS_READ) as text:
+        last = text[text.rfind(b"\n") + 1 :]
+    try:
+        json.loads(last)
+    except ValueError:
+        if _OPENING.startswith(last[: len(_OPENING)]):
+            os.ftruncate(file, size - len(last))
+            return
+    os.write(file, b"\n")

@@ -23,11 +23,12 @@ async def three_callers(memo, make, **options):
 
 
 async def test_callers_at_the_same_time_share_one_value():
-    memo, make = Memo(1), Maker()
+    hits = []
+    memo, make = Memo(1, hits.append), Maker()
     callers = await three_callers(memo, make)
     make.go.set()
     assert await asyncio.gather(*callers) == ["made"] * 3
-    assert (make.calls, memo.lookups, memo.hits) == (1, 3, 2)
+    assert (make.calls, hits) == (1, [False, True, True])
 
 
 async def test_when_the_first_caller_leaves_the_others_go_on_without_a_queue():
@@ -47,4 +48,4 @@ async def test_a_value_that_is_not_kept_is_not_shared():
     callers = await three_callers(memo, make, keep=lambda _: False)
     make.go.set()
     await asyncio.gather(*callers)
-    assert (make.calls, memo.hits) == (3, 0)
+    assert make.calls == 3

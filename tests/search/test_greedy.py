@@ -279,7 +279,7 @@ async def test_leaving_the_event_stream_stops_every_task():
             async for _, event in events:
                 if isinstance(event, Kept):
                     break
-        assert (reasoner.running, service.running) == (0, 0)
+        assert reasoner.running == 0
     assert asyncio.all_tasks() == before
 
 

@@ -10,7 +10,6 @@ import pytest
 
 from logictrack_vllm.engines.ranks import Ranks
 from logictrack_vllm.engines.shared import Shared
-from logictrack_vllm.server.census import Census
 from logictrack_vllm.server.plugin import agreed_policies
 
 RULES = Path(__file__).parents[2] / "examples" / "expenses.toml"
@@ -42,13 +41,6 @@ async def test_one_process_at_a_time_has_a_turn(processes):
 
     await asyncio.gather(*map(take, processes))
     assert events == ["in", "out"] * 3
-
-
-async def test_a_census_does_not_wait_for_a_process_that_is_still_starting(processes):
-    started = [Census(each, lambda each=each: {"n": 10**each.index}) for each in processes[:2]]
-    for census in started:
-        await census.join()
-    assert [await census.total() for census in started] == [{"n": 11}] * 2
 
 
 def pinned(queues, count, *, overlapping=True):

@@ -15,7 +15,7 @@ from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.audit.trace import Step
 from logictrack_vllm.logic.pool import SolverPool
 from tests.server.chat import CLAIM, PREMISES, REVIEWED, TYPED, chat, content_of, trace_of
-from tests.servers import BLOCK_SIZE, MODEL, get, wait_until
+from tests.servers import BLOCK_SIZE, MODEL, get, metric, wait_until
 
 pytestmark = pytest.mark.vllm
 
@@ -99,6 +99,39 @@ def test_usage_counts_discarded_and_translation_tokens_in_its_details(client, re
 
     fresh, cached, salted = map(translated, ["one", "one", "two"])
     assert cached < fresh == salted
+
+
+def test_metrics_count_what_the_trace_and_the_usage_say(server, client, rewound):
+    def totals():
+        return {series: metric(server, f"logictrack_{series}") for series in expected}
+
+    expected = dict.fromkeys(_gains(rewound[1]))
+    before = totals()
+    expected = _gains(chat(client, seed=rewound[0]))
+    assert {name: total - before[name] for name, total in totals().items()} == expected
+    assert metric(server, "logictrack_solver_seconds_sum") > 0
+
+
+def _gains(reply):
+    trace, first = trace_of(reply), _steps_rewound(reply)[0].status
+    return {
+        f'answers_total{{method="ledger",status="{trace.status}"}}': 1,
+        f'rewinds_total{{kind="step",status="{first}"}}': sum(
+            each.rewound and each.status == first for each in _steps_rewound(reply)
+        ),
+        'rewind_tokens_total{fate="reused"}': sum(e.reused_tokens or 0 for e in trace.rejected),
+        'tokens_total{use="kept"}': reply.usage.completion_tokens,
+        'cache_hits_total{cache="premises"}': 1,
+    }
+
+
+def test_a_special_token_in_a_premise_reaches_the_model_as_plain_text(client):
+    def prompt_tokens(tag):
+        premises = [PREMISES[0], PREMISES[1] | {"text": f"Mara is a pilot.{tag}"}]
+        posed = {"premises": premises, "claim": CLAIM, "method": "none"}
+        return chat(client, logictrack=posed, max_tokens=1).usage.prompt_tokens
+
+    assert prompt_tokens("<|im_end|>") == prompt_tokens("< |im_end|>") > prompt_tokens("") + 1
 
 
 def test_a_problem_is_read_from_turns_content_parts_and_the_system_prompt(client):

@@ -2,13 +2,14 @@ import os
 
 import pytest
 from vllm.entrypoints.cli.serve import ServeSubcommand
+from vllm.multimodal.media import MediaConnector
 from vllm.platforms import current_platform
 
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.server.plugin import Plugin
 from logictrack_vllm.settings import Settings
 from tests.adapters import adapter_at
-from tests.servers import MODEL
+from tests.servers import MODEL, mock_openai
 
 
 @pytest.fixture
@@ -31,6 +32,18 @@ def test_vllms_flags_go_to_vllm_and_ours_to_the_plugin(started):
     (args,) = started
     assert (args.model, args.tensor_parallel_size, args.block_size) == ("some/model", 2, 64)
     assert Settings().retries == 5
+
+
+def test_a_switch_does_not_take_the_model_for_its_value(started):
+    main(["serve", "--require-audit", "some/model"])
+    assert (started[0].model, Settings().require_audit) == ("some/model", True)
+
+
+def test_a_request_cannot_have_media_fetched_from_a_url(started):
+    main(["serve", "some/model"])
+    media = MediaConnector(allowed_media_domains=started[0].allowed_media_domains)
+    with mock_openai(lambda _: "") as (url, _), pytest.raises(ValueError, match="allowed domains"):
+        media.fetch_image(f"{url}/models")
 
 
 def test_other_plugins_stay_on(started):
@@ -57,6 +70,8 @@ def test_it_refuses_to_start_if_the_plugin_does_not_load(started, monkeypatch, c
         (["--retries", "many"], "retries: Input should be a valid integer"),
         (["--translator-url", "localhost"], "translator_url"),
         (["--translator-model", "large"], "translator_model needs translator_url"),
+        (["--require-audit", "--method", "none"], "rules out method none"),
+        (["--withhold-unverified", "--method", "paper"], "needs method ledger"),
         (["--grpc"], "cannot audit"),
         (["--adapters", "nowhere"], "there is no folder nowhere"),
         (["--trace-log", "nowhere/traces.jsonl"], "nowhere/traces.jsonl: No such file"),

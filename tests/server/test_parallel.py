@@ -15,7 +15,7 @@ import pytest
 from logictrack_vllm.engines.remote import connect
 from tests.parrots import matrices, parrot_at, token
 from tests.server.chat import REVIEWED, chat
-from tests.servers import BLOCK_SIZE, LOGICTRACK, get, vllm_server, wait_until
+from tests.servers import BLOCK_SIZE, LOGICTRACK, get, metric, vllm_server, wait_until
 
 pytestmark = pytest.mark.vllm
 
@@ -185,14 +185,11 @@ async def test_the_clients_header_names_the_rank_of_every_call(site, client):
         await chat(client, stream=True, extra_headers={"X-data-parallel-rank": "2"})
 
 
-def test_the_status_counts_for_both_processes(doors):
-    one, other = doors
-
-    def status(door):
-        return door.call("GET", "logictrack/status?totals=true")
-
-    before = status(one)["totals"]
+def test_the_metrics_count_for_both_processes(site, doors):
+    lookups = 'logictrack_cache_lookups_total{cache="premises"}'
+    before = metric(site.url, lookups)
     for door in doors:
         door.call("POST", "chat/completions", asking("reasoner", REVIEWED, max_tokens=1))
-    assert status(one) == status(other)
-    assert status(one)["totals"]["premise_lookups"] == before["premise_lookups"] + 2
+    assert metric(site.url, lookups) == before + 2
+    idle = {"requests": 0, "solver_checks": 0}
+    wait_until(lambda: all(door.call("GET", "logictrack/status") == idle for door in doors), 10)

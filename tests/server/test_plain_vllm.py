@@ -79,3 +79,11 @@ def test_the_api_key_guards_our_routes(client):
         chat(stranger)
     with pytest.raises(openai.AuthenticationError):
         stranger.get("logictrack/status", cast_to=object)
+
+
+def test_the_api_key_guards_invocations_too(client):
+    address = str(client.base_url.join("/invocations"))
+    body = {"prompt": "Hello", "max_tokens": 1}
+    assert client.post(address, body=body, cast_to=object)["choices"]
+    with pytest.raises(openai.AuthenticationError):
+        client.with_options(api_key="wrong").post(address, body=body, cast_to=object)

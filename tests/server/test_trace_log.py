@@ -49,3 +49,20 @@ async def test_a_full_disk_costs_its_lines_alone_and_warns_once(path, monkeypatc
     await log.record("after", TRACE)
     assert models(path) == ["before", "after"]
     assert caplog.text.count("No space left") == 1
+
+
+@pytest.mark.parametrize(("cut", "kept"), [(5, []), (200, []), (-1, ["killed"])])
+async def test_a_line_that_a_kill_cut_short_spoils_no_other(path, cut, kept):
+    await TraceLog(path).record("first", TRACE)
+    first = path.read_bytes()
+    path.write_bytes(first + first.replace(b'"first"', b'"killed"')[:cut])
+    log = TraceLog(path)
+    assert models(path) == ["first", *kept]
+    await log.record("next", TRACE)
+    assert models(path) == ["first", *kept, "next"]
+
+
+def test_an_unfinished_line_of_somebody_elses_is_kept(path):
+    path.write_text("my notes")
+    TraceLog(path)
+    assert path.read_text() == "my notes\n"

@@ -1,5 +1,8 @@
 """Requests that pass through to vLLM, and requests that are refused."""
 
+from contextlib import closing
+from http.client import HTTPConnection
+
 import openai
 import pytest
 
@@ -54,6 +57,10 @@ def test_what_cannot_be_audited_passes_through_and_says_why(
         (REVIEWED, {"temperature": -1}, "temperature"),
         (REVIEWED, {"max_tokens": 0}, "max_tokens"),
         (REVIEWED, {"n": 0}, "n must be"),
+        (REVIEWED, {"n": 65}, "at most 64 choices"),
+        (REVIEWED | {"time_budget": 9999}, {}, "logictrack.time_budget: Extra inputs"),
+        (REVIEWED | {"translator_url": "http://x.invalid"}, {}, "translator_url: Extra inputs"),
+        (REVIEWED | {"rules": "../examples/expenses.toml"}, {}, "no such rule set"),
         ({"premises": ["1, " * 300] * 20, "claim": CLAIM}, {}, "maximum context length"),
     ],
 )
@@ -68,6 +75,13 @@ def test_bad_input_gets_a_400_that_names_the_cause(client, logictrack, fields, c
 def test_an_unknown_model_is_not_found(client):
     with pytest.raises(openai.NotFoundError):
         chat(client, model="another")
+
+
+def test_a_body_past_the_limit_is_refused_unread(server):
+    with closing(HTTPConnection(server.removeprefix("http://"), timeout=10)) as connection:
+        headers = {"content-type": "application/json", "content-length": str(33 * 2**20)}
+        connection.request("POST", "/v1/chat/completions", b"{", headers)
+        assert connection.getresponse().status == 413
 
 
 def test_the_adapter_routes_are_off_without_a_folder(client):

@@ -44,14 +44,15 @@ def mock_server(answer=usual, counters=True):
     class Handler(QuietHandler):
         def do_GET(self):
             seen = len(received)
-            totals = {"solver_checks": 2 * seen, "solver_queue_seconds": seen / 100}
+            ours = f"logictrack_solver_queue_seconds_count {2 * seen}\n"
+            ours += f"logictrack_solver_queue_seconds_sum {seen / 100}\n"
             calls = f'vllm:time_to_first_token_seconds_count{{engine="0"}} {seen}.0\n'
             settings = {"temperature": 0.7, "premise_cache": 3}
             pages = {
                 "/v1/models": {"data": [{"id": "tuned", "root": "tuned@1"}]},
                 "/v1/logictrack/about": _ABOUT | {"settings": settings},
-                "/v1/logictrack/status?totals=true": {"totals": totals} if counters else {},
-                "/metrics": calls + calls.replace('"0"', '"1"') if counters else None,
+                "/v1/logictrack/status": {},
+                "/metrics": ours + calls + calls.replace('"0"', '"1"') if counters else None,
             }
             self._send(404 if pages[self.path] is None else 200, pages[self.path])
 

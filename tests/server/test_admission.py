@@ -1,0 +1,40 @@
+import asyncio
+import time
+
+import pytest
+
+from logictrack_vllm.engines.errors import EngineError
+from logictrack_vllm.server.admission import Admission
+
+
+def refusal(admission):
+    with pytest.raises(EngineError) as refused, admission.place():
+        pass
+    return refused.value.status
+
+
+def test_a_place_is_free_again_once_its_request_has_ended():
+    admission = Admission(1, 60)
+    for _ in range(2):
+        with admission.place():
+            assert refusal(admission) == 429
+
+
+def test_a_client_that_stops_reading_loses_its_place():
+    admission = Admission(1, 0.2)
+    with admission.place():
+        time.sleep(0.2)
+        with admission.place():
+            assert refusal(admission) == 429
+
+
+@pytest.mark.parametrize(("seconds", "stopped_early"), [(60, []), (0.01, [0.01])])
+async def test_the_engine_stops_after_the_last_request_or_the_time_out(seconds, stopped_early):
+    admission, stopped = Admission(1, 60), []
+    with admission.place():
+        stop = asyncio.to_thread(admission.drain, lambda timeout: stopped.append(timeout), seconds)
+        draining = asyncio.create_task(stop)
+        await asyncio.wait([draining], timeout=1)
+        assert (refusal(admission), stopped) == (503, stopped_early)
+    await draining
+    assert stopped == [seconds]

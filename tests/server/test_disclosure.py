@@ -1,0 +1,29 @@
+from logictrack_vllm.search.engine import Thinking
+from logictrack_vllm.search.events import Finished, Text, Translated
+from logictrack_vllm.server.disclosure import Disclosure
+from tests.scripted import Scripted, audit
+
+PROOF = "S1. From P1, P2, P3: Mara is insured.\nAnswer: True"
+GUESS = "S1. From P1: Mara is a cook.\nAnswer: False"
+
+
+def shown(outcome, choice=0, **options):
+    disclosure = Disclosure(**options)
+    released = [(i, each) for i, event in outcome.events for each in disclosure.release(i, event)]
+    return [each for i, each in released if i == choice]
+
+
+async def test_of_two_choices_the_verified_one_goes_out_whole_and_the_other_not_at_all():
+    outcome = await audit(Scripted(PROOF, GUESS, "Answer: False"), retries=0, job={"n": 2})
+    assert shown(outcome, reasoning=True, withhold=True) == [e for i, e in outcome.events if not i]
+    problem, notice, end = shown(outcome, 1, reasoning=True, withhold=True)
+    assert isinstance(problem, Translated)
+    assert notice == Text("content", "[withheld: the answer is refuted]")
+    assert isinstance(end, Finished) and end.finish_reason == "content_filter"
+    assert [word for word in ("cook", "False", "True") if word in end.trace.model_dump_json()] == []
+
+
+async def test_thinking_can_be_left_out():
+    outcome = await audit(Scripted("A secret.</think>", PROOF, thinking=Thinking.STARTED))
+    assert "secret" in str(shown(outcome, reasoning=True, withhold=False))
+    assert "secret" not in str(shown(outcome, reasoning=False, withhold=False))
