@@ -1,0 +1,102 @@
+"""The page's routes on loopback, before the real search and Z3, with a scripted model."""
+
+import socket
+import threading
+from contextlib import closing, contextmanager
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse, StreamingResponse
+
+from logictrack_vllm.audit.rules.rule_set import policies_in, rule_files
+from logictrack_vllm.search.service import Job, Service
+from logictrack_vllm.server import page
+from logictrack_vllm.server.completion import Completion
+from logictrack_vllm.server.disclosure import Disclosure
+from logictrack_vllm.server.options import Options
+from logictrack_vllm.settings import Settings
+from tests.scripted import FORMULAS, Phrasebook, Scripted, roles
+from tests.servers import wait_until
+
+PREFIX = "/behind/a/proxy"
+
+_PHRASES = FORMULAS | {"every pilot is a worker": FORMULAS["Every pilot is a worker."]}
+
+
+class Site:
+    """A test sets `reasoner`, and whatever else of `reset` it needs. `reply` replaces the audit."""
+
+    def __init__(self, service):
+        self._service = service
+        self.url = None
+        self.reset()
+
+    def reset(self):
+        self.reasoner = Scripted()
+        self.key = self.rules = self.reply = None
+        self.withholds = False
+        self.models = ["scripted"]
+        self.received = []
+
+    def app(self):
+        inner = FastAPI()
+        inner.include_router(page.router)
+        inner.get("/v1/logictrack/about")(self._about)
+        inner.get("/v1/models")(self._models)
+        inner.post("/v1/chat/completions")(self._chat)
+        outer = FastAPI()
+        outer.mount(PREFIX, inner)
+        return outer
+
+    def _refusal(self, http):
+        if self.key and http.headers.get("authorization") != f"Bearer {self.key}":
+            return JSONResponse({"error": "Unauthorized"}, 401)
+        return None
+
+    def _policies(self):
+        return policies_in(rule_files(self.rules))
+
+    async def _about(self, http: Request):
+        rules = [policy.rules for policy in self._policies().values()]
+        return self._refusal(http) or {"model": self.models[0], "rules": rules, "settings": {}}
+
+    async def _models(self, http: Request):
+        return self._refusal(http) or {"data": [{"id": name} for name in self.models]}
+
+    async def _chat(self, http: Request):
+        body = await http.json()
+        self.received.append(body)
+        if reply := self._refusal(http) or self.reply:
+            return reply
+        try:
+            options = Options.read(body["logictrack"])
+            problem = options.problem(body["messages"], self._policies(), required=True)
+        except ValueError as error:
+            return JSONResponse({"error": {"message": str(error)}}, 400)
+        cast = roles(self.reasoner, Phrasebook(_PHRASES))
+        run = await self._service.prepare(Job(problem, self._service.settings), cast)
+        disclosure = Disclosure(True, self.withholds)
+        completion = Completion(run, _unchanged, disclosure, id="chat", model="scripted", n=1)
+        chunks = completion.stream(usage=False, progress=options.events)
+        return StreamingResponse(chunks, media_type="text/event-stream")
+
+
+async def _unchanged(trace):
+    return trace
+
+
+@contextmanager
+def running_site():
+    with closing(Service(Settings())) as service, socket.create_server(("127.0.0.1", 0)) as port:
+        site = Site(service)
+        site.url = f"http://127.0.0.1:{port.getsockname()[1]}{PREFIX}/logictrack/"
+        config = uvicorn.Config(site.app(), log_config=None, timeout_graceful_shutdown=1)
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=([port],), daemon=True)
+        thread.start()
+        try:
+            wait_until(lambda: server.started, 30)
+            yield site
+        finally:
+            server.should_exit = True
+            thread.join()
