@@ -7,6 +7,7 @@ from importlib import import_module
 from importlib.metadata import version
 
 from logictrack_vllm.audit.model import ModelError
+from logictrack_vllm.installed import EXTRAS, install
 
 COMMANDS = {
     "serve": "start vLLM's OpenAI-compatible server with auditing on",
@@ -32,20 +33,6 @@ _ELSEWHERE = {
     "train": "logictrack_training.command",
 }
 
-_VLLM = "vLLM. In the checkout, run `make install`; docs/install.md has other ways"
-_EVAL = "the eval extra. In the checkout, run `pip install '.[eval]'`"
-_TRAIN = "the train extra. In the checkout, run `pip install '.[train]'`"
-_OPTIONAL = {
-    "vllm": _VLLM,
-    "torch": _VLLM,
-    "matplotlib": _EVAL,
-    "datasets": _EVAL,
-    "filelock": _EVAL,
-    "accelerate": _TRAIN,
-    "peft": _TRAIN,
-    "trl": _TRAIN,
-}
-
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
@@ -64,9 +51,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         return 141
     except ModuleNotFoundError as error:
-        if error.name not in _OPTIONAL:
+        if error.name not in EXTRAS:
             raise
-        return _fail(f"this needs {_OPTIONAL[error.name]}")
+        extra = "train" if name == "train" else EXTRAS[error.name]
+        return _fail(f"this needs the {extra} extra. Run\n  {install(extra)}")
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except (ModelError, ValueError) as error:

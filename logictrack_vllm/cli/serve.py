@@ -5,6 +5,7 @@ import argparse
 
 from logictrack_vllm.audit.rules.rule_set import load_policies
 from logictrack_vllm.cli.flags import add_settings, given_settings
+from logictrack_vllm.installed import require_vllm
 from logictrack_vllm.server.trace_log import TraceLog
 from logictrack_vllm.settings import read_settings
 
@@ -17,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    require_vllm()
     from logictrack_vllm.engines.adapter import Adapter  # Too slow to import for `--help`.
 
     settings = read_settings(given_settings(args))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from logictrack_vllm.engines.adapter import Adapter
 from logictrack_vllm.engines.cast import Cast
+from logictrack_vllm.installed import require_vllm
 from logictrack_vllm.search.replies import Replies
 from logictrack_vllm.search.service import Roles
 from logictrack_vllm.settings import Settings
@@ -26,6 +27,7 @@ async def local_roles(
     async with AsyncExitStack() as stack:
         local = None
         if model or adapters or not settings.reasoner_url:
+            require_vllm()
             os.environ.setdefault("VLLM_LOGGING_LEVEL", "ERROR")
             from logictrack_vllm.engines.launch import embedded  # Only here is vLLM needed.
 

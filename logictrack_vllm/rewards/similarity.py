@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from logictrack_vllm.audit.model import ModelError
+from logictrack_vllm.installed import install
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
@@ -44,7 +45,7 @@ def _model(name: str) -> "SentenceTransformer":
     try:
         from sentence_transformers import SentenceTransformer
     except ModuleNotFoundError as error:
-        raise ModelError("premise validity needs the similarity extra") from error
+        raise ModelError(f"premise validity needs an extra: {install('similarity')}") from error
     try:
         # The GPU is the trainer's.
         return SentenceTransformer(name, device="cpu")

@@ -4,6 +4,8 @@ import sys
 from importlib import import_module
 from types import ModuleType
 
+from logictrack_vllm.installed import install
+
 
 def peer(module: str, package: str, python: tuple[int, int] = (3, 11)) -> ModuleType:
     try:
@@ -11,6 +13,5 @@ def peer(module: str, package: str, python: tuple[int, int] = (3, 11)) -> Module
     except ModuleNotFoundError:
         newer = f" on Python {python[0]}.{python[1]} or later" if sys.version_info < python else ""
         raise ValueError(
-            f"one of these arms needs {package}. In the checkout, run "
-            f"`pip install '.[peers]'`{newer}; see docs/bench.md"
+            f"one of these arms needs {package}{newer}. Run\n  {install('peers')}"
         ) from None

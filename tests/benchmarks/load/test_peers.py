@@ -29,7 +29,7 @@ def test_a_missing_package_is_named_at_once(bench, capsys, monkeypatch, arm, mod
     with mock_server() as (url, received):
         assert bench(url, f"none,{arm}") == 2
     error = capsys.readouterr().err
-    assert package in error and "pip install '.[peers]'" in error and not received
+    assert package in error and "pip install 'logictrack-vllm[peers]'" in error and not received
 
 
 @its_hub
