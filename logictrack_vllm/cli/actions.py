@@ -1,6 +1,6 @@
 """Check proofs that are written as JSON actions, with no model. Exits with 1 unless all pass.
 
-Each line of FILE has "premises", "claim" or "options", and "actions", and gets one line of output.
+Each row of FILE has "premises", "claim" or "options", and "actions", and gets one line of output.
 """
 
 import argparse
@@ -14,7 +14,10 @@ from pydantic import ValidationError
 from logictrack_vllm.audit.actions.grades import ActionRates, Grade
 from logictrack_vllm.audit.actions.proofs import Report, check_proof
 from logictrack_vllm.audit.actions.records import Proof
-from logictrack_vllm.cli.files import add_solver_input, json_lines
+from logictrack_vllm.cli.files import add_solver_input
+from logictrack_vllm.cli.view import printable
+from logictrack_vllm.files import text_lines
+from logictrack_vllm.json_file import json_rows
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.settings import explain
 
@@ -28,17 +31,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     total, passed, grades = 0, 0, list[Grade]()
     with SolverPool(threads=1, timeout=args.timeout) as pool, asyncio.Runner() as runner:
-        for number, line in json_lines(args.file):
+        for each in json_rows(text_lines(args.file)):
             total += 1
-            row: Row = {"version": 1, "line": number}
+            row: Row = {"version": 1, "line": each.line}
             try:
-                proof = Proof.model_validate_json(line)
+                proof = Proof.model_validate(each.value())
                 row["id"] = proof.id
                 report = runner.run(check_proof(pool, proof))
             except ValueError as error:
                 cause = explain(error) if isinstance(error, ValidationError) else str(error)
                 row |= {"passed": False, "error": cause}
-                print(f"line {number}: {cause}", file=sys.stderr)
+                print(f"line {each.line}: {printable(cause)}", file=sys.stderr)
             else:
                 row |= _row(report)
                 passed += report.passed

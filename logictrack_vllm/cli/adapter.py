@@ -3,10 +3,12 @@ from LOGICTRACK_API_KEY."""
 
 import argparse
 import asyncio
+import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from logictrack_vllm.cli.flags import url
+from logictrack_vllm.cli.view import printable
 
 if TYPE_CHECKING:
     from logictrack_vllm.engines.adapter_client import AliasState
@@ -33,7 +35,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     for state in asyncio.run(_act(args)):
-        print(state.model_dump_json() if args.json else _line(state, args.action))
+        if args.json:
+            print(json.dumps(state.model_dump(mode="json")))
+        else:
+            print(printable(_line(state, args.action)))
     return 0
 
 

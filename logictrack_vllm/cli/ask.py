@@ -3,13 +3,14 @@ otherwise vLLM starts in this process, and flags that are not listed here go to 
 
 import argparse
 import asyncio
+import json
 import os
-import sys
 from collections.abc import AsyncIterable
 from typing import TextIO
 
 from logictrack_vllm.cli.flags import ASK_SETTINGS, add_settings, given_settings, url
 from logictrack_vllm.cli.view import View, take_stdout
+from logictrack_vllm.files import read_text
 from logictrack_vllm.search.events import Event, Finished
 
 
@@ -35,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError("put TEXT in quotes, and before any of vLLM's flags")
     if os.path.isfile(args.text):  # noqa: PTH113 - `Path` raises at a text too long for a name.
         raise ValueError(f"TEXT is the problem itself. To read a file: ask - < {args.text}")
-    text = sys.stdin.buffer.read().decode("utf-8-sig") if args.text == "-" else args.text
+    text = read_text("-") if args.text == "-" else args.text
     question = sources.Question(text, args.model, args.seed, given_settings(args))
     if args.url:
         events = sources.from_url(question, args.url, args.vllm_flags)
@@ -49,4 +50,4 @@ def run(args: argparse.Namespace) -> int:
 async def _print_trace(events: AsyncIterable[Event], out: TextIO) -> None:
     async for event in events:
         if isinstance(event, Finished):
-            print(event.trace.model_dump_json(), file=out)
+            print(json.dumps(event.trace.model_dump(mode="json")), file=out)

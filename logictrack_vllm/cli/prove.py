@@ -1,13 +1,15 @@
 """Decide claims from premises written as formulas, with no model.
 
-Each line of FILE is {"premises": [formula, ...], "claim": formula}, and gets one line of output.
+Each row of FILE is {"premises": [formula, ...], "claim": formula}, and gets one line of output.
 """
 
 import argparse
 import asyncio
 import json
 
-from logictrack_vllm.cli.files import add_solver_input, json_lines
+from logictrack_vllm.cli.files import add_solver_input
+from logictrack_vllm.files import text_lines
+from logictrack_vllm.json_file import JsonRow, json_rows
 from logictrack_vllm.logic.decision import Decision, Result, decide
 from logictrack_vllm.logic.formula import Formula, FormulaError
 from logictrack_vllm.logic.parser import parse
@@ -25,31 +27,24 @@ def run(args: argparse.Namespace) -> int:
     failed = False
     # The loop runs only during a row, so Ctrl-C works while waiting for input.
     with SolverPool(threads=1, timeout=args.timeout) as pool, asyncio.Runner() as runner:
-        for number, line in json_lines(args.file):
-            answer = runner.run(_answer(pool, number, line))
+        for each in json_rows(text_lines(args.file)):
+            answer = runner.run(_answer(pool, each))
             print(json.dumps(answer), flush=True)
             failed |= answer["result"] == "error"
     return int(failed)
 
 
-async def _answer(pool: SolverPool, number: int, line: str) -> Row:
+async def _answer(pool: SolverPool, each: JsonRow) -> Row:
     echo: Row = {}
     try:
-        row = _row(line)
+        row = _row(each.value())
         echo = {"id": row["id"]} if "id" in row else {}
         return echo | _report(await decide(pool, _premises(row), _claim(row)))
     except (ValueError, SolverError) as error:
-        return echo | {"result": "error", "message": f"line {number}: {error}"}
+        return echo | {"result": "error", "message": f"line {each.line}: {error}"}
 
 
-def _row(line: str) -> Row:
-    try:
-        row = json.loads(line)
-    except json.JSONDecodeError as error:
-        cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
-        raise ValueError(f"not JSON ({cause}); each line must hold one whole object") from None
-    except RecursionError:
-        raise ValueError("the JSON is nested too deeply") from None
+def _row(row: object) -> Row:
     if not isinstance(row, dict):
         raise ValueError('expected one object with "premises" and "claim"')
     return row

@@ -14,6 +14,7 @@ from pathlib import Path
 from logictrack_vllm.audit.checks import checks_of
 from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.cli.saved import Saved, saved
+from logictrack_vllm.cli.view import printable
 from logictrack_vllm.logic.check import Check
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.pool import SolverError, SolverPool
@@ -85,7 +86,7 @@ class _Replay:
         except (ValueError, SolverError) as error:
             faults = [str(error)]
         for fault in faults:
-            print(f"line {each.line}: {fault}")
+            _report(each.line, fault)
         if faults:
             return _Finding.FAILS
         self.checks += len(checks)
@@ -97,13 +98,17 @@ class _Replay:
         assert self.second
         answer = self.second(check.formulas)
         if answer is None:
-            print(f"line {line}: cvc5 could not decide whether {check.shows}")
+            _report(line, f"cvc5 could not decide whether {check.shows}")
             return _Finding.UNDECIDED
         if answer != check.satisfiable:
-            print(f"line {line}: Z3 finds that {check.shows}, and cvc5 disagrees")
+            _report(line, f"Z3 finds that {check.shows}, and cvc5 disagrees")
             return _Finding.FAILS
         self.confirmed += 1
         return _Finding.HOLDS
+
+
+def _report(line: int, fault: str) -> None:
+    print(f"line {line}: {printable(fault)}")
 
 
 def _worst(findings: Sequence[_Finding]) -> _Finding:

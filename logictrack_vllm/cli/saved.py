@@ -1,13 +1,13 @@
 """Finding the traces in a file, however they were saved."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pydantic import ValidationError
 
 from logictrack_vllm.audit.trace import VERSION, Trace
-from logictrack_vllm.cli.files import json_lines
+from logictrack_vllm.files import text_lines
+from logictrack_vllm.json_file import json_rows
 from logictrack_vllm.settings import explain
 
 
@@ -22,8 +22,8 @@ class Saved:
     def trace(self) -> Trace:
         """Raises a `ValueError` that says why it is none."""
         found = self.found
-        if isinstance(found, Exception):
-            raise ValueError(f"not JSON: {found}")
+        if isinstance(found, ValueError):
+            raise found
         if not isinstance(found, dict) or "version" not in found:
             raise ValueError('not a trace: expected an object with "version" and "status"')
         if (version := found["version"]) != VERSION:
@@ -35,16 +35,8 @@ class Saved:
 
 
 def saved(path: str) -> Iterator[Saved]:
-    """One JSON value a line, or a single one that is indented over many, as `jq` writes it."""
-    lines = json_lines(path)
-    for number, text in lines:
-        if text in ("{", "["):
-            text = "\n".join([text, *(rest for _, rest in lines)])
-        try:
-            document = json.loads(text)
-        except (ValueError, RecursionError) as error:
-            document = error
-        yield from _within(document, number)
+    for row in json_rows(text_lines(path)):
+        yield from _within(row.found, row.line)
 
 
 def _within(document: object, line: int) -> Iterator[Saved]:

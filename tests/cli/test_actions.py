@@ -35,8 +35,8 @@ def test_the_examples_are_checked_and_their_traces_replay(check, tmp_path):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("{", "Invalid JSON"),
-        ("[" * 100_000, "Invalid JSON"),
+        ("{", "not JSON"),
+        ("[" * 100_000, "not JSON"),
         (GOOD | {"version": 2}, "version"),
         (GOOD | {"anwser": "True"}, "anwser"),
         (GOOD | {"claim": None}, 'either "claim" or "options"'),
@@ -51,6 +51,12 @@ def test_a_bad_row_names_its_fault_and_the_next_is_still_checked(check, line, ca
     text = line if isinstance(line, str) else json.dumps(line)
     status, (bad, good), _ = check(f"{text}\n{json.dumps(GOOD)}\n")
     assert (status, bad["line"], cause in bad["error"], good["passed"]) == (1, 1, True, True)
+
+
+@pytest.mark.parametrize(("document", "count"), [(GOOD, 1), ([GOOD, GOOD], 2)])
+def test_an_indented_proof_or_list_reads_as_lines_would(check, document, count):
+    status, rows, _ = check(json.dumps(document, indent=2))
+    assert (status, [row["passed"] for row in rows]) == (0, [True] * count)
 
 
 def test_a_file_with_no_proof_does_not_pass(check):

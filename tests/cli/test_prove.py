@@ -58,7 +58,7 @@ def test_each_row_gets_its_result_in_order(run, file):
     [
         ('{"premises": [', "not JSON"),
         ("[" * 100_000, "nested too deeply"),
-        ([PILOT], "expected one object"),
+        ('"a"', "expected one object"),
         ({"premises": "a", "claim": "a"}, '"premises" must be a list'),
         ({"premises": []}, '"claim" is missing'),
         ({"premises": ["a", None], "claim": "a"}, "premise P2 must be a formula"),
@@ -97,7 +97,12 @@ def test_a_file_saved_on_windows_reads_the_same(run, file):
     assert run(file) == (0, [PROVED])
 
 
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_list_of_rows_reads_as_its_lines_would(run, file, indent):
+    assert run(write(file, json.dumps([PILOT, PILOT], indent=indent))) == (0, [PROVED, PROVED])
+
+
 def test_a_file_in_another_encoding_is_refused_with_the_cause(run, file):
     file.write_text(json.dumps(PILOT), encoding="utf-16")
-    with pytest.raises(ValueError, match=r"problems\.jsonl is not UTF-8"):
+    with pytest.raises(ValueError, match=r"problems\.jsonl, line 1: this is not UTF-8"):
         run(file)

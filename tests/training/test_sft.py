@@ -234,7 +234,7 @@ def test_fewer_examples_are_a_seeded_sample_of_all_the_files(calls):
         (row(prompt=row()["completion"]), "prompt: it must end with a user's message"),
         (row(completion=PROMPT), "completion.0.role"),
         (row(""), "completion.0.content"),
-        (row("\ud800"), "Invalid JSON"),
+        (row("\ud800"), "not JSON"),
         (row(version=2), "version: Input should be 1"),
         (row("x" * 3000), "an example has 3,019 tokens, and the model takes 2,048"),
     ],

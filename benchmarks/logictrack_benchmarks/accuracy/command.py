@@ -14,6 +14,7 @@ from logictrack_benchmarks.accuracy.serving import own_server
 from logictrack_benchmarks.data import BENCHMARKS, PAPER_BENCHMARKS, load
 from logictrack_benchmarks.row import Row
 from logictrack_vllm.cli.flags import positive, refuse_server_flags, url
+from logictrack_vllm.cli.view import printable
 
 _GROUPS = {"paper": PAPER_BENCHMARKS, "all": BENCHMARKS}
 
@@ -116,8 +117,7 @@ def _explain(failures: dict[Key, str]) -> None:
     for cause, count in Counter(failures.values()).most_common():
         key = examples[cause]
         where = f"{key.arm} on row {key.row} of {key.benchmark}"
-        print(
-            f"logictrack: {count} of the requests failed, such as {where}: {cause}", file=sys.stderr
-        )
+        message = f"{count} of the requests failed, such as {where}: {cause}"
+        print(f"logictrack: {printable(message)}", file=sys.stderr)
     if failures:
         print("logictrack: the same command tries them again", file=sys.stderr)

@@ -11,17 +11,22 @@ from logictrack_benchmarks.accuracy.proofs import average_at_k, pass_at_k
 from logictrack_benchmarks.accuracy.scores import Scores, Table
 from logictrack_vllm.audit.actions.grades import ActionRates
 from logictrack_vllm.audit.trace import Status
+from logictrack_vllm.cli.view import printable
 
 Cells = dict[str, object]
 """One line of a table by its headings, or nothing where the table does not apply to the arm."""
+
+# An underscore inside a word is no markup, and names are full of them.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 
 
 def markdown(scores: Scores) -> str:
     manifest, setup = scores.manifest, scores.manifest.setup
     versions = ", ".join(f"{name} {version}" for name, version in setup.versions.items())
+    machine = f"{setup.device}, {setup.dtype}; {versions}"
     parts = [
-        f"# {_plain(setup.model)}",
-        f"Split {manifest.split}, seed {manifest.seed}; {setup.device}, {setup.dtype}; {versions}.",
+        f"# {markdown_text(setup.model)}",
+        markdown_text(f"Split {manifest.split}, seed {manifest.seed}; {machine}."),
     ]
     if scores.unpaired:
         parts.append(
@@ -170,9 +175,9 @@ def _count(some: int, total: int) -> str:
 
 def markdown_table(lines: list[Cells]) -> str:
     rows = [list(lines[0]), ["---"] * len(lines[0]), *(line.values() for line in lines)]
-    return "\n".join(f"| {' | '.join(_plain(str(cell)) for cell in row)} |" for row in rows)
+    return "\n".join(f"| {' | '.join(map(markdown_text, row))} |" for row in rows)
 
 
-def _plain(text: str) -> str:
-    """A file's or a model's name stays text."""
-    return re.sub(r"[\\`*\[\]<>|]", r"\\\g<0>", " ".join(text.split()))
+def markdown_text(value: object) -> str:
+    """A file's or a model's name stays text, in a report and in the terminal that shows it."""
+    return _MARKUP.sub(r"\\\g<0>", " ".join(printable(str(value)).split()))

@@ -48,6 +48,8 @@ def load(
         elsewhere = _rows_under(data, benchmark)
         test += _divide(benchmark, elsewhere, seed)[1]
         rows = stories.unlike(rows, test, reworded=benchmark.reworded)
+    if not read:
+        raise ValueError(f"{name} has no rows.")
     if not rows:
         raise ValueError(f"{name} has {len(read)} rows, and none is in the {split} split.")
     if all(row.gold != "Inconsistent" for row in rows):

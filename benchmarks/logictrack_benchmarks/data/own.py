@@ -79,7 +79,7 @@ def _list(record: Record, name: str) -> tuple[str, ...]:
 
 def _literal(text: str, name: str) -> object:
     for read in (json.loads, ast.literal_eval):
-        with suppress(ValueError, SyntaxError):
+        with suppress(ValueError, SyntaxError, RecursionError):
             return read(text.strip())
     raise ValueError(f"`{name}` starts like a list, but is not valid JSON")
 

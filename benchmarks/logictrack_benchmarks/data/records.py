@@ -1,14 +1,15 @@
 """Reading files and Hugging Face data sets as records that know where they came from."""
 
 import csv
-import json
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from logictrack_vllm.files import read_text
+from logictrack_vllm.files import text_lines
+from logictrack_vllm.json_file import JsonRow, json_rows
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,9 @@ def read_file(path: Path, columns: Sequence[str] = ()) -> Iterator[Record]:
     suffix = path.suffix.lower()
     if suffix not in (".jsonl", ".json", ".csv", ".tsv"):
         raise ValueError(f"{path}: expected a .jsonl, .json, .csv or .tsv file.")
-    text = read_text(path)
-    if suffix == ".jsonl":
-        return _json_lines(path, text)
-    if suffix == ".json":
-        return _json_document(path, text)
-    lines = [f"{line}\n" for line in text.split("\n")]
+    lines = list(text_lines(path))
+    if suffix in (".jsonl", ".json"):
+        return _json_records(path, lines)
     return _table(path, lines, *((0, "\t", columns) if columns else _header(path, lines)))
 
 
@@ -71,36 +69,28 @@ def read_hub(source: str) -> Iterator[Record]:
 def _record(path: Path, place: str, fields: object) -> Record:
     if not isinstance(fields, dict):
         raise ValueError(f"{path}, {place}: expected an object, not {str(fields)[:40]}.")
-    filled = {
-        name.strip().lower(): value
-        for name, value in fields.items()
-        if value not in (None, []) and str(value).strip()
-    }
+    filled = {name.strip().lower(): value for name, value in fields.items() if _is_filled(value)}
     return Record(path, place, filled)
 
 
-def _json(path: Path, text: str, first_line: int = 1) -> Any:
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        line = first_line + error.lineno - 1
-        raise ValueError(f"{path}, line {line}: this is not JSON ({error.msg}).") from None
+def _is_filled(value: object) -> bool:
+    """pandas holds an empty cell as NaN."""
+    is_nan = isinstance(value, float) and math.isnan(value)
+    return not is_nan and value not in (None, []) and bool(str(value).strip())
 
 
-def _json_lines(path: Path, text: str) -> Iterator[Record]:
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            yield _record(path, f"line {number}", _json(path, line, number))
-
-
-def _json_document(path: Path, text: str) -> Iterator[Record]:
-    document = _json(path, text)
-    if isinstance(document, dict):
-        document = [{"id": key} | v if isinstance(v, dict) else v for key, v in document.items()]
-    if not isinstance(document, list):
-        raise ValueError(f"{path}: expected a list of rows.")
-    for number, fields in enumerate(document, 1):
-        yield _record(path, f"row {number}", fields)
+def _json_records(path: Path, lines: Sequence[str]) -> Iterator[Record]:
+    rows = list(json_rows(lines))
+    match rows:
+        case [JsonRow(found=dict() as by_id)] if all(isinstance(v, dict) for v in by_id.values()):
+            for number, (key, fields) in enumerate(by_id.items(), 1):
+                yield _record(path, f"row {number}", {"id": key} | fields)
+            return
+    share_lines = len({row.line for row in rows}) < len(rows)
+    for number, row in enumerate(rows, 1):
+        if isinstance(row.found, ValueError):
+            raise ValueError(f"{path}, line {row.line}: {row.found}.")
+        yield _record(path, f"row {number}" if share_lines else f"line {row.line}", row.found)
 
 
 def _header(path: Path, lines: Sequence[str]) -> tuple[int, str, Sequence[str]]:

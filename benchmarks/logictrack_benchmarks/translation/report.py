@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from logictrack_benchmarks.accuracy.metrics import Estimate
-from logictrack_benchmarks.accuracy.tables import markdown_table
+from logictrack_benchmarks.accuracy.tables import markdown_table, markdown_text
 from logictrack_vllm.audit.trace import Record
 
 
@@ -43,9 +43,9 @@ class Report(Record):
     def markdown(self) -> str:
         settings = ", ".join(f"{name} {value}" for name, value in self.settings.items())
         parts = [
-            f"# `{self.translator}`",
+            f"# {markdown_text(self.translator)}",
             f"Split {self.split}, seed {self.seed}; {settings}. Intervals are Wilson's, at 95%.",
         ]
         for title, lines in self.tables.items():
-            parts += [f"## {title}", markdown_table([{**line} for line in lines])]
+            parts += [f"## {markdown_text(title)}", markdown_table([{**line} for line in lines])]
         return "\n\n".join(parts) + "\n"

@@ -2,7 +2,6 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
@@ -21,7 +20,7 @@ from pydantic import (
 from logictrack_vllm.audit.problem import Problem, RuleSetId, SetAside, Statement, premise_id
 from logictrack_vllm.audit.reading.reader import MAX_PREMISES, MAX_SENTENCE_CHARACTERS
 from logictrack_vllm.audit.trace import FormulaField, Label, Strict
-from logictrack_vllm.files import read_text
+from logictrack_vllm.files import parse_toml, read_text
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.settings import explain
@@ -77,11 +76,9 @@ class RuleSet(Strict):
     @classmethod
     def from_toml(cls, text: str, path: Path) -> "RuleSet":
         try:
-            return cls.model_validate(tomllib.loads(text))
+            return cls.model_validate(parse_toml(text, path))
         except ValidationError as error:
             raise ValueError(f"{path}: {_ENTRY.sub(_counted, explain(error))}") from None
-        except tomllib.TOMLDecodeError as error:
-            raise ValueError(f"{path} is not TOML: {error}") from None
 
     def as_toml(self) -> str:
         """A table for each rule and case, however short, so that there is room to edit it."""

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from logictrack_benchmarks.data import load
@@ -74,6 +76,22 @@ def test_a_table_reads_the_same_however_it_was_saved(read, text):
     assert read(text, "mine.csv") == read(CSV, "mine.csv")
 
 
+@pytest.mark.parametrize("name", ["mine.json", "mine.jsonl"])
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda row: json.dumps([row]),
+        lambda row: json.dumps(row, indent=2),
+        lambda row: json.dumps({row["id"]: row}),
+        lambda row: json.dumps(row | {"question": float("nan")}),
+    ],
+    ids=["list", "indented", "by id", "empty cell"],
+)
+def test_json_reads_the_same_however_it_was_saved(read, name, save):
+    row = PROBLEM | {"id": "7", "answer": "yes"}
+    assert read(save(row), name) == read([row])
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
@@ -82,8 +100,8 @@ def test_a_table_reads_the_same_however_it_was_saved(read, text):
         ("a.csv", CSV.replace("answer", "label"), "line 2: `answer` is missing"),
         ("a.csv", CSV.replace("premises", "story"), "no header names a column `message`"),
         ("a.csv", CSV.replace("claim", "answer"), "two columns are named `answer`"),
-        ("a.csv", "premises,claim,answer\n", "has 0 rows"),
-        ("a.jsonl", '\n{"answer": ', "a.jsonl, line 2: this is not JSON"),
+        ("a.csv", "premises,claim,answer\n", "has no rows"),
+        ("a.jsonl", '\n{"answer": ', "a.jsonl, line 2: not JSON"),
         ("a.jsonl", [PROBLEM], "line 1: `answer` is missing"),
         ("a.jsonl", [PROBLEM | {"answer": 0}], "the answer '0' is not one of True, False"),
         ("a.jsonl", [{"premises": "Pim swims.", "answer": "yes"}], "need a `claim`"),

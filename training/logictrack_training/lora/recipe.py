@@ -1,12 +1,11 @@
 """The settings of a run, as a TOML file holds them."""
 
-import tomllib
 from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
-from logictrack_vllm.files import read_text
+from logictrack_vllm.files import parse_toml, read_text
 from logictrack_vllm.settings import explain
 
 
@@ -40,10 +39,9 @@ class Recipe(BaseModel):
         if name not in known and not name.lower().endswith(".toml"):
             raise ValueError(f"there is no recipe {name}: give {', '.join(known)} or a .toml file")
         given = {key: value for key, value in overrides.items() if value is not None}
+        written = parse_toml(read_text(known.get(name, Path(name))), f"recipe {name}")
         try:
-            return cls.model_validate(tomllib.loads(read_text(known.get(name, Path(name)))) | given)
-        except tomllib.TOMLDecodeError as error:
-            raise ValueError(f"recipe {name}: {error}") from None
+            return cls.model_validate(written | given)
         except ValidationError as error:
             raise ValueError(f"recipe {name}: {explain(error)}") from None
 

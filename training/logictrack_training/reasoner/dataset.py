@@ -11,7 +11,8 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from logictrack_training.lora.exchange import Exchange
 from logictrack_training.reasoner.trajectory import Trajectory
-from logictrack_vllm.cli.files import json_lines
+from logictrack_vllm.files import text_lines
+from logictrack_vllm.json_file import json_rows
 from logictrack_vllm.settings import explain
 
 WITH_BACKTRACKS, CONTROL = "backtrack.jsonl", "control.jsonl"
@@ -72,12 +73,13 @@ def located_examples(path: Path) -> Iterator[tuple[str, Exchange]]:
 def located_rows(path: Path, kind: type[Prompted], shape: str) -> Iterator[tuple[str, Any]]:
     """The rows as they stand, each with its file and line. A `ValueError` names those too."""
     where = None
-    for number, text in json_lines(str(path)):
-        where = f"{path}, line {number}"
+    for row in json_rows(text_lines(path)):
+        where = f"{path}, line {row.line}"
         try:
-            kind.model_validate_json(text)
-        except ValidationError as error:
-            raise ValueError(f"{where}: {explain(error)}. {shape}") from None
-        yield where, json.loads(text)
+            kind.model_validate(row.value())
+        except ValueError as error:
+            cause = explain(error) if isinstance(error, ValidationError) else error
+            raise ValueError(f"{where}: {cause}. {shape}") from None
+        yield where, row.found
     if where is None:
         raise ValueError(f"{path} holds no example")
