@@ -1,6 +1,7 @@
 """Text to formula, in the ASCII spelling or the Unicode one of FOLIO and ProverQA.
 
 The bounds keep every recursive walk of a tree, ours and Z3's, far from the end of the stack.
+They hold for the formula as we print it too, or a trace could not be read again.
 """
 
 import unicodedata
@@ -29,6 +30,7 @@ from logictrack_vllm.logic.formula import (
     Variable,
     walk,
 )
+from logictrack_vllm.logic.text import to_text
 
 MAX_LENGTH = 20_000
 MAX_NODES = 1_000
@@ -37,14 +39,14 @@ MAX_QUANTIFIERS = 12
 MAX_DIGITS = 30
 
 _GRAMMAR = Lark.open("formula.lark", rel_to=__file__, parser="lalr", start="iff")
+_MINUS_ONE = _GRAMMAR.parse("-1")
 
 Scope = tuple[str, ...]
 
 
 def parse(text: str) -> Formula:
     """Read one formula, or raise a `FormulaError` that names the cause and the place."""
-    if len(text) > MAX_LENGTH:
-        raise FormulaError(f"the formula is longer than {MAX_LENGTH:,} characters")
+    _require_short(text)
     if not text.strip():
         raise FormulaError("the formula is empty")
     # An accented name is one symbol however the keyboard composed it.
@@ -56,7 +58,13 @@ def parse(text: str) -> Formula:
     _require_small(tree)
     formula = _formula(tree, ())
     _require_clear_scopes(tree, formula)
+    _require_short(to_text(formula))
     return formula
+
+
+def _require_short(text: str) -> None:
+    if len(text) > MAX_LENGTH:
+        raise FormulaError(f"the formula is longer than {MAX_LENGTH:,} characters")
 
 
 def _syntax_message(text: str, error: UnexpectedCharacters | UnexpectedToken) -> str:
@@ -90,6 +98,9 @@ def _require_small(tree: ParseTree) -> None:
         if nodes > MAX_NODES:
             raise FormulaError(f"the formula has more than {MAX_NODES:,} parts")
         pending += [(branch, depth + size) for branch in _branches(tree)]
+        # `-a` becomes `-1 * a`.
+        if tree.data == "negative" and _branches(tree)[0].data != "number":
+            pending.append((_MINUS_ONE, depth + 1))
 
 
 def _require_clear_scopes(tree: ParseTree, formula: Formula) -> None:

@@ -1,6 +1,7 @@
 """The layout of a message: its lines, with wrapping undone and list markers taken off."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -17,7 +18,10 @@ _BEFORE_OPTIONS = pattern(r"(?:^|\?|options:|choices:)\s*$")
 _HEADING = re.compile(r"#{1,6} (.+)|\*\*([^*.?!]+)\*\*")
 _BARE_TITLE = re.compile(r"[\w'-]+(?: [\w'-]+){0,2}")
 _DECORATION = re.compile(r"^(?:> ?)+|^[-=*_`]{3,}$|(?<!\w)\*\*(?=\S)|(?<=\S)\*\*(?!\w)")
-_INVISIBLE = re.compile("[\u200b\ufeff]")
+# What copying leaves behind: padding, soft hyphens, marks of direction and a terminal's colours.
+_INVISIBLE = re.compile(
+    r"[\0\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]|\x1b\[[0-9;]*m"
+)
 _DANGLING = pattern(
     rf"""(?: , | \b(?:{TITLE}|sec|e\.g|i\.e)\.
     | \b(?:(?-i:a)|an|the|and|or|of|to|than|if|unless|then|who|that|is|are|by|with|every) )$"""
@@ -57,7 +61,9 @@ def _mark_title(line: Line, below: Line) -> Line:
 
 def _typed_lines(text: str) -> Iterator[Line]:
     after_gap = False
-    for typed in _INVISIBLE.sub("", plain(text)).splitlines():
+    # An accent that is stored apart from its letter would end a word.
+    visible = unicodedata.normalize("NFC", _INVISIBLE.sub("", plain(text)))
+    for typed in visible.splitlines():
         indent = len(typed) - len(typed.lstrip())
         squeezed = " ".join(typed.split())
         if heading := _HEADING.fullmatch(squeezed):

@@ -21,6 +21,7 @@ MAX_SENTENCES = 1_000
 MAX_PREMISES = 400
 MAX_OPTIONS = 26
 
+_QUOTED_CHARACTERS = 40
 _SYSTEM_ROLES = ("system", "developer")
 _TITLE = re.compile(r"\s*# ([^\r\n]*)")
 
@@ -175,15 +176,18 @@ def _pieces(text: str) -> list[Piece]:
 def _check_size(chat: Sequence[_Message], given: Sequence[Statement]) -> None:
     size = sum(len(message.text) for message in chat) + sum(len(part.text) for part in given)
     _limit(size, MAX_CHARACTERS, "characters", _TooMuchText)
-    _limit(
-        sum(len(message.text.splitlines()) for message in chat), MAX_LINES, "lines", _TooMuchText
-    )
+    lines = sum(len(message.text.splitlines()) or 1 for message in chat)
+    _limit(lines, MAX_LINES, "lines", _TooMuchText)
     _check_lengths(statement.text for statement in given)
 
 
 def _check_lengths(sentences: Iterable[str]) -> None:
-    longest = max(map(len, sentences), default=0)
-    _limit(longest, MAX_SENTENCE_CHARACTERS, "characters in one sentence", _TooMuchText)
+    for sentence in sentences:
+        if len(sentence) > MAX_SENTENCE_CHARACTERS:
+            raise _TooMuchText(
+                f"The problem has more than {MAX_SENTENCE_CHARACTERS:,} characters in one sentence,"
+                f" which is the limit. It starts {sentence[:_QUOTED_CHARACTERS]!r}."
+            )
 
 
 def _limit(count: int, limit: int, what: str, error: type[ProblemError] = ProblemError) -> None:

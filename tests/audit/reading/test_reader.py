@@ -1,5 +1,6 @@
 import random
 import re
+import unicodedata
 from collections import Counter
 from contextlib import suppress
 
@@ -164,6 +165,29 @@ def test_a_typed_problem_with_too_many_premises_is_an_error(read):
     facts = " ".join(f"Item {number} is red." for number in range(reader.MAX_PREMISES + 1))
     with pytest.raises(ProblemError, match="400 premises"):
         read(f"{facts} Is item 7 red?")
+
+
+def test_a_sentence_that_is_too_long_is_quoted(read):
+    with pytest.raises(ProblemError, match="It starts 'Tom is very very"):
+        read(f"{PREMISES} Tom is {'very ' * 200}tall. {QUESTION}", required=True)
+
+
+@pytest.mark.parametrize(
+    "copied",
+    [
+        lambda text: unicodedata.normalize("NFD", text),
+        lambda text: text.replace(". ", ".\u200e "),
+        lambda text: text.replace(". ", ".\0 "),
+        lambda text: text.replace("dances", "dan\xadces"),
+        lambda text: f"\u202a{text}\u202c",
+        lambda text: f"\x1b[1;32m{text}\x1b[0m",
+    ],
+    ids=["accents apart", "direction mark", "padding", "soft hyphen", "embedding", "colours"],
+)
+def test_text_that_looks_the_same_reads_the_same(read, copied):
+    typed = "If René sings, then he dances. René sings. Does René dance?"
+    problem = read(copied(typed))
+    assert (problem, problem.premises[0].text) == (read(typed), "If René sings, then René dances.")
 
 
 FRAGMENTS = re.split(
