@@ -36,3 +36,15 @@ class ChainRequest(GivenParts):
         except NoProblem as error:
             advice = "Give a context that ends in a question, or premises and a claim."
             raise NoProblem(f"{error} {advice}") from None
+
+
+class ChainRow(ChainRequest):
+    """A row of a data set. The audit sees neither its `id` nor `gold`, the right answer."""
+
+    id: str | int | None = None
+    gold: StrictBool | str | None = None
+
+    @property
+    def request(self) -> ChainRequest:
+        asked = {name: getattr(self, name) for name in ChainRequest.model_fields}
+        return ChainRequest.model_construct(**asked)

@@ -8,16 +8,15 @@ from collections.abc import Sequence
 from typing import TextIO
 
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.model import ModelError
-from logictrack_vllm.audit.prose.rates import Rates, share
+from logictrack_vllm.audit.prose.answers import worded_answer
+from logictrack_vllm.audit.prose.rates import Rates, share, shortfalls
 from logictrack_vllm.audit.prose.report import Audit
-from logictrack_vllm.audit.steps import read_answer
-from logictrack_vllm.audit.trace import Status
+from logictrack_vllm.audit.trace import Label, Status
 from logictrack_vllm.cli.audit_view import AuditView
 from logictrack_vllm.cli.chain_file import Entry, read_entries
 from logictrack_vllm.cli.flags import given_settings
 from logictrack_vllm.cli.view import printable, take_stdout
-from logictrack_vllm.engines.auditors import ChainAuditor, chain_auditor
+from logictrack_vllm.engines.auditors import Unaudited, attempt, chain_auditor
 
 Done = list[tuple[Entry, Audit]]
 
@@ -26,22 +25,26 @@ def audit_file(args: argparse.Namespace) -> int:
     entries = read_entries(args.file)
     with take_stdout() as out:
         done = asyncio.run(_audit_all(args, entries, out))
+    audits = [audit for _, audit in done]
+    graded = [_is_right(entry, audit) for entry, audit in done if entry.gold is not None]
     if len(done) > 1:
-        print(_summary(done), file=sys.stderr)
-    if len(done) < len(entries):
+        print(_summary(audits, [each for each in graded if each is not None]), file=sys.stderr)
+    if len(done) < len(entries) or None in graded:
         return 2
-    return 0 if all(audit.status is Status.VERIFIED for _, audit in done) else 1
+    return 0 if all(audit.status is Status.VERIFIED for audit in audits) else 1
 
 
 async def _audit_all(args: argparse.Namespace, entries: Sequence[Entry], out: TextIO) -> Done:
     done: Done = []
     where = args.url, args.model, given_settings(args), args.vllm_flags
+    asked = {"reflect": True} if args.reflect else {}
     async with chain_auditor(*where, args.concurrency) as audit:
-        tasks = [asyncio.create_task(_attempt(audit, each, args.reflect)) for each in entries]
+        requests = (each.request.model_copy(update=asked) for each in entries)
+        tasks = [asyncio.create_task(attempt(audit, each)) for each in requests]
         for entry, task in zip(entries, tasks, strict=True):
             result = await task
-            if isinstance(result, str):
-                print(f"logictrack: line {entry.line}: {printable(result)}", file=sys.stderr)
+            if isinstance(result, Unaudited):
+                _complain(entry, result.error)
             else:
                 done.append((entry, result))
             if args.json:
@@ -52,27 +55,30 @@ async def _audit_all(args: argparse.Namespace, entries: Sequence[Entry], out: Te
     return done
 
 
-async def _attempt(audit: ChainAuditor, entry: Entry, reflect: bool) -> Audit | str:
-    """The audit, or why there is none. One bad chain does not cost the others theirs."""
-    try:
-        return await audit(entry.request.model_copy(update={"reflect": True} if reflect else {}))
-    except (ValueError, ModelError) as error:
-        return str(error)
-
-
-def _as_json(entry: Entry, result: Audit | str) -> str:
-    fields = {"error": result} if isinstance(result, str) else result.model_dump(mode="json")
+def _as_json(entry: Entry, result: Audit | Unaudited) -> str:
+    fields = (
+        result.model_dump(mode="json") if isinstance(result, Audit) else {"error": result.error}
+    )
     return json.dumps({"id": entry.id} | fields, ensure_ascii=False)
 
 
-def _summary(done: Done) -> str:
-    passed = [audit.status is Status.VERIFIED for _, audit in done]
-    if any(entry.gold is None for entry, _ in done):
-        return f"Pass rate {share(sum(passed), len(done))}"
-    rates = Rates.of(passed, [_is_right(audit, str(entry.gold)) for entry, audit in done])
-    return ", ".join(f"{name} {value}" for name, value in rates.shown().items())
+def _summary(audits: Sequence[Audit], right: Sequence[bool]) -> str:
+    passed = [audit.status is Status.VERIFIED for audit in audits]
+    rates = {"Pass rate": share(sum(passed), len(audits))}
+    if len(right) == len(audits):
+        rates = Rates.of(passed, right).shown()
+    lines = (map(" ".join, each.items()) for each in (rates, shortfalls(audits)))
+    return "\n".join(map(", ".join, lines))
 
 
-def _is_right(audit: Audit, gold: str) -> bool:
-    right = read_answer(gold, Ledger((), audit.claim, audit.options))
-    return right is not None and right.text == audit.answer_text
+def _is_right(entry: Entry, audit: Audit) -> bool | None:
+    """None, with a complaint, if `gold` is no answer to the problem."""
+    if gold := worded_answer(str(entry.gold), Ledger((), audit.claim, audit.options)):
+        return gold[0].text == audit.answer_text
+    allowed = ", ".join(Label if audit.claim else (str(each.id) for each in audit.options))
+    _complain(entry, f'gold is "{entry.gold}", but the answer must be {allowed or "some text"}')
+    return None
+
+
+def _complain(entry: Entry, cause: str) -> None:
+    print(f"logictrack: line {entry.line}: {printable(cause)}", file=sys.stderr)

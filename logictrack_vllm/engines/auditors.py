@@ -3,15 +3,24 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, closing
+from dataclasses import dataclass
 from functools import partial
 
 from openai import AsyncOpenAI
 
 from logictrack_vllm.audit.chain_request import ChainRequest
+from logictrack_vllm.audit.model import ModelError
 from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.prose.report import Audit
 from logictrack_vllm.audit.prose.splitter import split_chain
-from logictrack_vllm.engines.placement import audits, only_policy, refuse_fixed
+from logictrack_vllm.audit.trace import Status
+from logictrack_vllm.engines.placement import (
+    audits,
+    only_policy,
+    refuse_fixed,
+    refuse_other_model,
+    require_api,
+)
 from logictrack_vllm.engines.remote import connect, failures
 from logictrack_vllm.engines.standalone import local_roles, refuse
 from logictrack_vllm.search.reflect import audit_prose
@@ -19,6 +28,26 @@ from logictrack_vllm.search.service import Job, Roles, Service
 from logictrack_vllm.settings import read_settings, remote_model
 
 ChainAuditor = Callable[[ChainRequest], Awaitable[Audit]]
+
+
+@dataclass(frozen=True)
+class Unaudited:
+    """Stands for the audit of a chain that could not have one."""
+
+    error: str
+    status: Status = Status.NOT_AUDITED
+
+
+async def attempt(audit: ChainAuditor, request: ChainRequest) -> Audit | Unaudited:
+    """One bad chain does not cost the others theirs, and an outage is no verdict on a chain."""
+    try:
+        done = await audit(request)
+    except (ValueError, ModelError) as error:
+        return Unaudited(str(error))
+    sentences = filter(None, (*done.premises, done.claim, *done.options))
+    reasons = [each.reason for each in sentences] + [each.reason for each in done.claims]
+    outages = [each for each in reasons if each and each.startswith("the translator failed")]
+    return Unaudited(outages[0]) if outages and not done.is_faulted else done
 
 
 @asynccontextmanager
@@ -52,9 +81,11 @@ async def _opened(
         async with connect(url, remote.get("reasoner_api_key"), timeout=None) as client:
             if await audits(client, url):
                 refuse_fixed(flags, {"rules"})
+                await refuse_other_model(client, url, model)
                 name = rules.name.removesuffix(".toml") if rules and "rules" in flags else None
                 yield partial(_on_server, client, name)
                 return
+            await require_api(client, url, model)
         flags, model = remote, None
     settings = read_settings(flags)
     policies = only_policy(settings)

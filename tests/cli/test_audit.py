@@ -7,7 +7,7 @@ import pytest
 from logictrack_vllm.api import audit_chains
 from logictrack_vllm.cli.chain_file import read_entries
 from tests.scripted import FORMULAS, PREMISES
-from tests.servers import LOGICTRACK, mock_openai
+from tests.servers import LOGICTRACK, QuietHandler, mock_openai, serving
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "chain.txt"
 GOOD = {"premises": PREMISES, "claim": "Mara is insured.", "reasoning": "So Mara is insured."}
@@ -58,7 +58,54 @@ def test_json_lines_keep_their_order_survive_a_bad_row_and_replay(url):
     assert [json.loads(each)["status"] for each in (good, wrong)] == ["verified", "refuted"]
     assert (list(json.loads(bad)), done.returncode) == (["id", "error"], 2)
     assert "Pass rate 50.0% (1/2), Precision 100.0% (1/1), VCAR 50.0% (1/2)" in done.stderr
+    assert "Faulted 50.0% (1/2), Not fully checked 0.0% (0/2)" in done.stderr
     assert logictrack("replay", "-", stdin=f"{good}\n{wrong}").returncode == 0
+
+
+def test_a_gold_that_is_no_answer_is_named_and_not_scored(url):
+    rows = [GOOD | {"gold": "A"}, GOOD | {"gold": "Cannot be determined", "reasoning": "Hi all."}]
+    done = logictrack("audit", "-", "--url", url, stdin="\n".join(map(json.dumps, rows)))
+    assert 'line 1: gold is "A", but the answer must be True, False, Unknown' in done.stderr
+    assert "Faulted 0.0% (0/2), Not fully checked 50.0% (1/2)" in done.stderr
+    assert ("line 2" in done.stderr, "VCAR" in done.stderr, done.returncode) == (False, False, 2)
+
+
+@pytest.mark.parametrize(
+    ("path", "model"), [("/chat/completions", None), ("/chat/completions", "mock"), ("/x", None)]
+)
+def test_a_wrong_url_is_refused(url, path, model):
+    with pytest.raises(ValueError, match=f"no OpenAI API at {url}{path}"):
+        audit_chains([GOOD], url=url + path, model=model)
+
+
+def test_a_translator_that_fails_is_no_verdict_on_the_chain():
+    with mock_openai(lambda _: (404, '{"error": {"message": "no such model"}}')) as (url, _):
+        done = logictrack("audit", EXAMPLE, "--url", url, "--model", "nope")
+    assert ("no such model" in done.stderr, done.stdout, done.returncode) == (True, "", 2)
+
+
+@pytest.mark.parametrize("model", ["nope", "adapter"])
+def test_a_logictrack_server_is_not_asked_for_a_model_that_it_would_not_use(model):
+    class Listing(QuietHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("content-type", "application/json")
+            self.end_headers()
+            models = [{"id": "base"}, {"id": "adapter", "parent": "base"}]
+            self.wfile.write(json.dumps({"data": models}).encode())
+
+    with serving(Listing) as url:
+        assert audit_chains([], url=url, model="base") == []
+        with pytest.raises(ValueError, match=f"audits with base, not with {model}"):
+            audit_chains([GOOD], url=url, model=model)
+
+
+def test_the_python_call_takes_a_files_rows_and_survives_bad_ones(url):
+    rows = [{"reasoning": "Hello."}, GOOD | {"id": 1, "gold": True}, GOOD | {"reasonning": ""}]
+    unposed, good, misspelt = audit_chains(rows, url=url)
+    assert [each.status for each in (unposed, good)] == ["not_audited", "verified"]
+    assert "Give a context" in unposed.error
+    assert misspelt.error == "reasonning: Extra inputs are not permitted"
 
 
 def test_the_python_call(url):
@@ -81,7 +128,7 @@ def test_json_is_read_however_it_was_saved(tmp_path, text):
     [
         (" \n", "holds no chain"),
         ("Mara is a pilot. So she flies.", 'a line "Reasoning:"'),
-        (f"{json.dumps(GOOD)}\n\n{{", "line 3: this is not JSON"),
+        (f"{json.dumps(GOOD)}\n\n{{", "line 3: not JSON"),
         (json.dumps(GOOD | {"reasonning": ""}), "line 1: reasonning: Extra inputs"),
     ],
 )

@@ -9,20 +9,25 @@ from logictrack_benchmarks.chains.scores import scores, table
 from logictrack_benchmarks.chains.sets import Written
 from logictrack_vllm.api import Audit, ChainRequest, chain_auditor
 from logictrack_vllm.cli.flags import given_settings
+from logictrack_vllm.engines.auditors import Unaudited, attempt
 
 
 async def evaluate(args: argparse.Namespace, sets: dict[str, list[Written]]) -> str:
-    """Returns the table."""
-    columns = {}
+    """Returns the table. Rates would mislead if a chain has no audit, so that raises at the end."""
+    columns, errors = {}, list[str]()
     where = args.url, args.model, given_settings(args), args.vllm_flags
     async with chain_auditor(*where, args.concurrency) as audit:
         for name, chains in sets.items():
             print(f"{name}: {len(chains)} chains", file=sys.stderr)
-            audits = await asyncio.gather(*(audit(_request(each, args.reflect)) for each in chains))
-            audited = list(zip(chains, audits, strict=True))
+            requests = (_request(each, args.reflect) for each in chains)
+            results = await asyncio.gather(*(attempt(audit, each) for each in requests))
+            audited = [(c, r) for c, r in zip(chains, results, strict=True) if isinstance(r, Audit)]
+            errors += [each.error for each in results if isinstance(each, Unaudited)]
             lines = "".join(f"{_line(*each)}\n" for each in audited)
             (args.out / f"{name}-{args.split}.jsonl").write_text(lines, encoding="utf-8")
             columns[name] = scores(audited)
+    if errors:
+        raise ValueError(f"{len(errors)} not audited, and the rest are in {args.out}: {errors[0]}")
     return table(columns)
 
 

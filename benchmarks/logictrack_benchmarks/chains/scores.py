@@ -1,11 +1,10 @@
 """What the audits of one set of chains come to."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from logictrack_benchmarks.chains.sets import Written
 from logictrack_vllm.audit.proposals import Outcome
-from logictrack_vllm.audit.prose.rates import Rates, share
+from logictrack_vllm.audit.prose.rates import Rates, share, shortfalls
 from logictrack_vllm.audit.prose.report import Audit
 from logictrack_vllm.audit.trace import Status
 
@@ -18,14 +17,13 @@ def scores(audited: Audited) -> dict[str, str]:
     right = [audit.answer in chain.row.right for chain, audit in audited]
     wrong = [audit for audit, is_right in zip(audits, right, strict=True) if not is_right]
     answered = [audit for audit in wrong if audit.answer]
-    causes = Counter(map(_cause, audits))
     proposals = [each.outcome for audit in audits for each in audit.proposals]
     return {
         "Problems": str(len({chain.row.id for chain, _ in audited})),
         **Rates.of([audit.status is Status.VERIFIED for audit in audits], right).shown(),
-        **{cause: share(causes[cause], len(audits)) for cause in _CAUSES},
+        **shortfalls(audits),
         "Answer proved, no claim faulted": share(sum(map(_is_proved, audits)), len(audits)),
-        "Wrong answers faulted": share(sum(map(_is_faulted, answered)), len(answered)),
+        "Wrong answers faulted": share(sum(each.is_faulted for each in answered), len(answered)),
         "Proposed premises used": share(proposals.count(Outcome.USED), len(proposals)),
         **dict(_mistakes(audited)),
         **dict(_reflected(audited)),
@@ -39,24 +37,9 @@ def table(columns: dict[str, dict[str, str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-_CAUSES = ("Conditional", "Faulted", "Not fully checked")
-
-
-def _cause(audit: Audit) -> str | None:
-    if audit.status is Status.VERIFIED:
-        return None
-    if audit.status is Status.CONDITIONAL:
-        return "Conditional"
-    return "Faulted" if _is_faulted(audit) else "Not fully checked"
-
-
 def _is_proved(audit: Audit) -> bool:
     """Weaker than a pass, since some of the chain may not have been checked."""
     return audit.answer_status is Status.VERIFIED and audit.first_bad is None
-
-
-def _is_faulted(audit: Audit) -> bool:
-    return audit.first_bad is not None or audit.status is Status.REFUTED
 
 
 def _mistakes(audited: Audited) -> Iterator[tuple[str, str]]:

@@ -8,8 +8,8 @@ from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
 from logictrack_vllm.audit.proposals import Proposal, Proposer
 from logictrack_vllm.audit.prose.claims import Claim, Kind, Prose
-from logictrack_vllm.audit.prose.remarks import bears_on, stated_in
-from logictrack_vllm.audit.prose.report import Finding
+from logictrack_vllm.audit.prose.remarks import bears_on, contradicted_by, stated_in
+from logictrack_vllm.audit.prose.report import BAD, Finding
 from logictrack_vllm.audit.prose.topics import Topics
 from logictrack_vllm.audit.steps import Answer, Draft
 from logictrack_vllm.audit.trace import Step, StepStatus
@@ -59,11 +59,20 @@ class Checker:
             finding = await self._check(claim, is_final)
         except SolverError as error:
             finding = _finding(claim, StepStatus.UNDECIDED, f"the solver gave up: {error}")
-        if claim.doubt and (finding.is_bad or finding.status in _HOLDING):
+        if excuse := self._excuse(claim, finding.status, is_final):
+            finding = _ruled(finding, StepStatus.UNDECIDED, excuse)
+        if claim.doubt and finding.status in _HOLDING:
             finding = _ruled(finding, StepStatus.UNDECIDED, claim.doubt)
         if claim.assuming and finding.status in _UNCONDITIONAL:
             finding = _ruled(finding, StepStatus.UNDECIDED, "what it assumes was not checked")
         self.findings[claim.number - 1] = finding
+
+    def _excuse(self, claim: Claim, status: StepStatus, is_final: bool) -> str | None:
+        """Why a claim that failed is not called a fault."""
+        if status is StepStatus.LEAP:
+            is_excused = is_final and self._prose.supposes
+            return "the steps that it skips may stand under a supposition" if is_excused else None
+        return claim.excuse or claim.doubt if status in BAD else None
 
     async def _check(self, claim: Claim, is_final: bool) -> Finding:
         if claim.kind is Kind.ANSWER:
@@ -92,6 +101,8 @@ class Checker:
         finding = await self._as_argued(self._reported(claim, step))
         if step.status is StepStatus.REDUNDANT or (step.status is StepStatus.LEAP and not is_final):
             return finding
+        if self._excuse(claim, step.status, is_final):
+            return finding
         self.ledger = self.ledger.add(step)
         return finding.model_copy(update={"step": step.id})
 
@@ -103,7 +114,7 @@ class Checker:
         text = f"It is false that: {claim.text}" if claim.kind is Kind.DENIED else claim.text
         draft = Draft(self.ledger.next_id, text, cited, open=not claim.kind.asserts)
         step = await self._auditor.step(self.ledger, draft, formula)
-        if claim.kind is not Kind.QUOTED:
+        if claim.kind is not Kind.QUOTED and (claim.assuming or not claim.excuse):
             supported = await self._proposer.support(self.ledger, step, claim.assuming)
             step = supported.step
             self.proposals += supported.proposals
@@ -134,15 +145,26 @@ class Checker:
                 return self._failed(finding, "it follows, but no premise says it")
             return finding
         reasons = [self.findings[number - 1] for number in finding.because]
-        # In "since A, by rule R, so C" the reason is for C, and R is only recited on the way.
-        on_the_way = any(finding.number in each.because for each in self.findings)
-        recited = on_the_way and is_rule(formula) and finding.status is StepStatus.REDUNDANT
         if any(_is_circular(finding, each) for each in reasons):
             return self._failed(finding, "it is its own reason")
-        assumed = finding.status is StepStatus.CONDITIONAL
-        if reasons and not (recited or assumed or await self._explains(reasons, formula)):
-            return self._failed(finding, "it follows, but not for the reason given")
-        return finding
+        if not reasons or finding.status is StepStatus.CONDITIONAL:
+            return finding
+        if await self._is_recited(finding, reasons, formula) or await self._explains(
+            reasons, formula
+        ):
+            return finding
+        return self._failed(finding, "it follows, but not for the reason given")
+
+    async def _is_recited(
+        self, finding: Finding, reasons: Sequence[Finding], formula: Formula
+    ) -> bool:
+        """In "since A, rule R, so C" and "by rule R, A, so C" the first reason is for C."""
+        if not any(finding.number in each.because for each in self.findings):
+            return False
+        if is_rule(formula):
+            return finding.status is StepStatus.REDUNDANT
+        is_by_rule = all(each.kind is Kind.QUOTED for each in reasons)
+        return is_by_rule and await stated_in(self._pool, self.ledger.given, formula) is not None
 
     async def _explains(self, reasons: Sequence[Finding], formula: Formula) -> bool:
         """A reason that failed is the fault, and not what it was to explain."""
@@ -157,8 +179,8 @@ class Checker:
         both = claim.kind is Kind.UNMENTIONED
         for each in (formula, _opposite(formula)) if both else (formula,):
             if uses := await stated_in(self._pool, self.ledger.given, each):
-                reason = f"see {', '.join(uses)}"
-                return _finding(claim, StepStatus.CONTRADICTED, reason, formula=formula, uses=uses)
+                verdict = contradicted_by(uses)
+                return _finding(claim, verdict.status, verdict.reason, formula=formula, uses=uses)
         status = StepStatus.UNDECIDED if self.ledger.gap else StepStatus.VERIFIED
         return _finding(claim, status, self.ledger.gap, formula=formula)
 

@@ -44,6 +44,10 @@ class Kind(StrEnum):
         return self in (Kind.HOLDS, Kind.QUOTED, Kind.DENIED)
 
     @property
+    def withholds(self) -> bool:
+        return self in (Kind.OPEN, Kind.UNPROVABLE, Kind.UNSTATED, Kind.UNMENTIONED)
+
+    @property
     def names_topic(self) -> bool:
         """Whether the claim's text is no sentence."""
         about_things = (Kind.SILENT, Kind.EXHAUSTED, Kind.MET, Kind.UNMET)
@@ -54,7 +58,7 @@ class Claim(Record):
     """`text` is a plain sentence, taken from the chain's `sentence` on that `line`.
 
     `because` has the numbers of the claims that the sentence gives as its reasons. A `doubt` says
-    where `text` may not be what was meant.
+    where `text` may not be what was meant, and an `excuse` how it may be right even if it fails.
     """
 
     number: int
@@ -66,6 +70,7 @@ class Claim(Record):
     because: tuple[int, ...] = ()
     assuming: tuple[str, ...] = ()
     doubt: str | None = None
+    excuse: str | None = None
 
 
 @dataclass(frozen=True)
@@ -77,3 +82,4 @@ class Prose:
     claims: tuple[Claim, ...]
     skipped: tuple[SetAside, ...]
     answer: Answer | None
+    supposes: bool

@@ -82,18 +82,20 @@ _FRAME = rf"""we|it is|there (?:is|are)|this|none of|no premise|nothing in|since
 _CLAUSE = rf"(?=[^,]*\w (?:{AUXILIARY}|cannot|(?-i:[a-z]+s) \w+)\b)"
 _RULE = rf"(?:all|every|each) {_CLAUSE}|(?:(?!and |that )\w+,? ){{1,4}}(?:things|people) are "
 _BOUNDARY = phrase(
-    rf"""(?P<SO>(?:[,;]|,? and,?) (?:so|therefore|thus|hence|consequently),? (?!that\b|whether\b)
+    rf"""(?P<SO>(?:[,;]|,? and,?) (?:so|therefore|thus|hence|consequently|by extension),?
+        [ ](?!that\b|whether\b)
         | so (?=we )| (?=which means )
         |, (?={_WE_KNOW}|making |which makes |(?:which (?:directly )?)?contradict
-        |which (?:confirms|supports|meets|satisfies|fulfill?s)))
+        |which (?:is the opposite|confirms|supports|meets|satisfies|fulfill?s)))
     |(?P<BECAUSE>(?<! that),? (?:because(?! of)|(?<!information )given that) |(?:, since )
         |, as (?!{SOURCE}|per |well ){_CLAUSE}|(?<! that) since {_CLAUSE}
         |(?<!conditions)(?<!condition),? (?=(?:{BY}|due to) {SOURCE}{_WHICH_SAYS}))
     |(?P<AND>; |,? (?:and|but),? (?=(?:{_FRAME}|if)\b)
-        |, (?:and|but|while|however,) (?!that ){_CLAUSE}|,? but (?=that (?:alone )?does not)
+        |, (?:and|but|while|however,) (?!that |(?:therefore |thus )?whether ){_CLAUSE}
+        |,? but (?=that (?:alone )?does not)
         |, (?=which (?:alone )?does not)
         |,? and (?={_RULE}))
-    |(?P<comma>, (?!then |and |or |but |which is ))"""
+    |(?P<comma>, (?!and |or |but |which is ))"""
 )
 _INSERTED = phrase(
     rf""",(?: (?:{CITATION}),)+| \((?:{CITATION}|{SOURCE}|given|\d{{1,3}})\)
@@ -103,6 +105,8 @@ _THEN_WE_KNOW = phrase(rf"(?:,? then,?|,) (?:{_WE_KNOW})")
 _IF = phrase(r"\b(?:if|when|whenever)\b")
 _VERB = phrase(rf"\w (?:{AUXILIARY}|cannot|\w+s) ")
 _ADJECTIVE = phrase(r"\b(?:all|that) \w+$")
+_IS_LISTING = phrase(r"\bis (?:both )?(?:(?:not )?\w+, )*(?:not )?\w+$")
+_LIST_GOES_ON = phrase(r"(?:not )?\w+(?:, (?:not )?\w+)*,? and (?:not )?\w+, ")
 _PERFECT = phrase(r"\b(?:has|have|had)\b")
 
 
@@ -163,6 +167,10 @@ def _cut(text: str, in_reason: bool) -> tuple[str, str, Link]:
             continue
         if boundary.lastgroup != "comma":
             return before, after, Link[str(boundary.lastgroup)]
+        if _IS_LISTING.search(before) and _LIST_GOES_ON.match(after):
+            continue
+        if after.startswith("then ") and _IF.search(before):
+            continue
         if in_reason and _is_whole(before) and _is_whole(without_citations(f", {after}")):
             return before, after, Link.SO
     return text, "", Link.AND

@@ -20,9 +20,8 @@ _QUOTING = phrase(r"\bas (?:\w+ly )?(?:stated|mentioned) ")
 
 _SAID = rf"{GOAL}(?:,? (?:stating |which states )?(?:that )?(?!directly$)(?P<said>.+?))??,?"
 _SURE = rf"(?:(?:{SURELY}) )*"
-_CONTRADICTS = (
-    rf"(?:contradicts|is {_SURE}contradicting|is in (?:direct )?contradiction (?:with|to))"
-)
+_CONTRADICTS = rf"""(?:contradicts|(?:is {_SURE})?contradicting|is the opposite of
+    |is in (?:direct )?contradiction (?:with|to))"""
 _STATED = "(?:given|stated)(?: directly| explicitly)?"
 _IN_SOURCE = f"(?:in|as|by) {SOURCE}"
 _VERDICTS = {
@@ -30,42 +29,42 @@ _VERDICTS = {
     Kind.DENIED: rf"false|not true|incorrect|contradicted by {SOURCE}",
     Kind.QUOTED: f"{_STATED} {_IN_SOURCE}",
     Kind.OPEN: "uncertain|unknown|undetermined",
-    Kind.UNPROVABLE: "not necessarily true",
+    Kind.UNPROVABLE: "not necessarily (?:true|the case)",
 }
-_RULINGS = (
-    [
-        (
-            Kind.DENIED,
-            phrase(rf"{_SAID} {_SURE}{_CONTRADICTS} (?:{SOURCE}|this)(?: and is false)?"),
+_RULINGS = [
+    (kind, phrase(ruling))
+    for kind, ruling in (
+        (Kind.DENIED, rf"{_SAID} {_SURE}{_CONTRADICTS} (?:{SOURCE}|this)(?: and is false)?"),
+        *(
+            (kind, ruling)
+            for kind, verdict in _VERDICTS.items()
+            for ruling in (
+                rf"{_SAID} {_SURE}(?:is|must be|remains) {_SURE}(?:{verdict})",
+                rf"(?:making|(?:which|this) makes) {_SAID} (?:{verdict})",
+            )
         ),
-    ]
-    + [
-        (kind, phrase(ruling))
-        for kind, verdict in _VERDICTS.items()
-        for ruling in (
-            rf"{_SAID} {_SURE}(?:is|must be|remains) {_SURE}(?:{verdict})",
-            rf"(?:making|(?:which|this) makes) {_SAID} (?:{verdict})",
-        )
-    ]
-    + [
-        (Kind.OPEN, phrase(rf"{_SAID} cannot be determined")),
-        (Kind.OPEN, phrase("open: (?P<said>.+)")),
-        (Kind.DENIED, phrase(r"(?P<said>\w+ is (?:not )?\w+) is (?:false|a false statement)")),
         (
-            Kind.DENIED,
-            phrase(rf"(?:this |which |it )?{_SURE}contradict(?:s|ing) {_SAID}(?: directly)?"),
+            Kind.OPEN,
+            rf"{_SAID} (?:cannot be determined|(?:may|might) or (?:may|might) not be true)",
         ),
-        (Kind.DENIED, phrase("it is (?:false|not true|not the case) that (?P<said>.+)")),
-        (Kind.HOLDS, phrase(rf"(?:this|which) {_SURE}(?:confirms|supports|matches) {_SAID}")),
-        (Kind.QUOTED, phrase(rf'(?P<said>this|"[^"]+") is {_SURE}{_STATED}(?: {_IN_SOURCE})?')),
-        (Kind.HOLDS, phrase(rf"(?P<said>this) (?:is|can be) {_SURE}(?:confirmed|inferred)")),
-        (Kind.DENIED, phrase(rf"(?P<said>it) is {_SURE}false")),
-        (Kind.OPEN, phrase("making (?P<said>it) uncertain")),
-        (Kind.POSSIBLE, phrase("it is possible that (?P<said>.+)")),
-    ]
-)
+        (Kind.OPEN, "open: (?P<said>.+)"),
+        (Kind.DENIED, r"(?P<said>\w+ is (?:not )?\w+) is (?:false|a false statement)"),
+        (Kind.DENIED, rf"(?:this |which |it )?{_SURE}{_CONTRADICTS} {_SAID}(?: directly)?"),
+        (Kind.DENIED, "it is (?:false|not true|not the case) that (?P<said>.+)"),
+        (Kind.HOLDS, rf"(?:this|which) {_SURE}(?:confirms|supports|matches) {_SAID}"),
+        (Kind.QUOTED, rf'(?P<said>this|"[^"]+") is {_SURE}{_STATED}(?: {_IN_SOURCE})?'),
+        (Kind.HOLDS, rf"(?P<said>this) (?:is|can be) {_SURE}(?:confirmed|inferred)"),
+        (Kind.DENIED, rf"(?P<said>it) is {_SURE}false"),
+        (Kind.OPEN, "making (?P<said>it) uncertain"),
+        (Kind.UNPROVABLE, "it is not necessarily (?:true|the case) that (?P<said>.+)"),
+        (Kind.POSSIBLE, "it is (?:also |still )?possible that (?P<said>.+)"),
+    )
+]
 _ADJECTIVE = r"(?:not )?(?-i:[a-z]+)"
-_LISTED = phrase(rf"(?P<who>{NAME}) is (?P<list>(?!not )\w+(?:, {_ADJECTIVE})+,? and {_ADJECTIVE})")
+_LISTED = phrase(
+    rf"""(?P<who>{NAME}|he|she) is (?P<list>(?!not )(?=.*(?:,| but ))\w+
+    (?:(?:,|,? and|,? but) {_ADJECTIVE})*,? (?:and|but) {_ADJECTIVE})"""
+)
 _PAIR = phrase(
     rf"""(?:both )?(?P<one>{NAME}) and (?P<other>{NAME}) (?P<both>both )?(?P<verb>\w+)
     [ ](?(both)(?P<rest>the \w+(?: \w+)?)|each other)"""
@@ -103,7 +102,7 @@ def _unnested(text: str) -> tuple[str, ...]:
     """ "Dave, who is red, is nice" says two things. Of "all dogs, which bark," we cannot tell."""
     if listed := _LISTED.fullmatch(text):
         return tuple(
-            f"{listed['who']} is {each}" for each in re.split(", (?:and )?| and ", listed["list"])
+            f"{listed['who']} is {each}" for each in re.split(",? (?:and|but) |, ", listed["list"])
         )
     if pair := _PAIR.fullmatch(text):
         one, other, verb = pair["one"], pair["other"], pair["verb"]

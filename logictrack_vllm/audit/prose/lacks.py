@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from logictrack_vllm.audit.prose.claims import Kind
-from logictrack_vllm.audit.prose.phrases import GOAL, NAME, SURELY, phrase
+from logictrack_vllm.audit.prose.phrases import GOAL, NAME, SURELY, alternatives, phrase
 
 THE_CLAIM = "the claim"
 """Stands for the problem's claim, where a clause says "the statement"."""
@@ -60,7 +60,7 @@ _EITHER_PROPERTY = phrase(
     rf"""(?P<start>(?:{NAME}|he|she|it) (?:is|being) )
     (?P<list>\w+(?:(?:,|,? or) (?:not )?\w+)*,? or (?:not )?\w+)"""
 )
-_EITHER_WAY = phrase(r",? or not$|\b(does) or does not\b|\b(is) or is not\b")
+_EITHER_WAY = phrase(r",? or not$|\b(does|is) or \1 not\b|\b(\w+) or not \2\b")
 _THE_CLAIM = phrase(
     rf"(?:the (?:truth|truthfulness|validity|truth value) of )?{GOAL}(?: is true(?: or false)?)?"
 )
@@ -99,7 +99,7 @@ def lacks(text: str) -> list[tuple[Kind, str]]:
     first, *more = (_EITHER_WAY.sub(r"\1\2", each) for each in _ANOTHER.split(said))
     if topic := _topic(frame, first):
         return [*topic, *_each(Kind.OPEN, more)]
-    kind = _kind(frame, first, hinges[-1], infers=bool(_GROUND.search(said)))
+    kind = _kind(frame, first, hinges[-1], said)
     return _each(kind, [first, *more]) if kind else []
 
 
@@ -119,7 +119,7 @@ def _each(kind: Kind, parts: Iterable[str]) -> list[tuple[Kind, str]]:
         if _THE_CLAIM.fullmatch(part):
             said.append(THE_CLAIM)
         elif listed:
-            said += [listed["start"] + each for each in re.split(",? or |, ", listed["list"])]
+            said += [listed["start"] + each for each in alternatives(listed["list"])]
         else:
             said.append(part)
     return [(kind, each) for each in said]
@@ -139,7 +139,8 @@ def _links(frame: str, rest: str) -> list[tuple[Kind, str]]:
         kind = Kind.UNLINKED if is_literal else Kind.UNRELATED
         return [(kind, f"{one} and {other}") for one in left for other in right]
     if _GERUND.match(rest):
-        return [(Kind.UNMENTIONED if _LITERAL.search(frame) else Kind.OPEN, rest)]
+        said = _EITHER_WAY.sub(r"\1\2", rest)
+        return [(Kind.UNMENTIONED if _LITERAL.search(frame) else Kind.OPEN, said)]
     return []
 
 
@@ -153,17 +154,18 @@ def _topic(frame: str, said: str) -> list[tuple[Kind, str]]:
         is_literal = re.search(_SAYS, frame)
         return [] if is_literal or _THE_CLAIM.fullmatch(said) else [(Kind.EXHAUSTED, whole["who"])]
     if owned := _OWNED.fullmatch(said):
-        nouns = re.split(",? or |, ", owned["nouns"])
+        nouns = alternatives(owned["nouns"])
         return [(Kind.SILENT, f"{owned['who']}'s {noun}") for noun in nouns]
     return []
 
 
-def _kind(frame: str, said: str, hinge: re.Match[str], *, infers: bool) -> Kind | None:
+def _kind(frame: str, said: str, hinge: re.Match[str], whole: str) -> Kind | None:
     is_gerund = _GERUND.match(said) and not re.search(r"\b(?:is|are|does|do)\b", said)
     if hinge["about"] and not (is_gerund or _THE_CLAIM.fullmatch(said)):
         return None
-    either_way = hinge["whether"] or is_gerund or hinge["about"] or re.search(_BOTH_WAYS, frame)
-    if infers or _INFERRING.search(frame):
+    is_asked = hinge["whether"] or hinge["about"] or is_gerund or _EITHER_WAY.search(whole)
+    either_way = is_asked or re.search(_BOTH_WAYS, frame)
+    if _GROUND.search(whole) or _INFERRING.search(frame):
         return Kind.OPEN if either_way else Kind.UNPROVABLE
     if _LITERAL.search(frame):
         return Kind.UNMENTIONED if either_way else Kind.UNSTATED

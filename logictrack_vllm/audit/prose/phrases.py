@@ -55,6 +55,11 @@ _CITED = phrase(rf"\b(?:premises?|rules?|facts?|statements?) (?P<numbers>{_NUMBE
 _COUNTED = phrase(rf"\b(?:{_ORDINAL}(?:{_AND}| ))+(?=premise|rule|statement)")
 
 
+def alternatives(text: str) -> list[str]:
+    """The words of "big, red or kind"."""
+    return re.split(",? or |, ", text)
+
+
 def cited(text: str) -> tuple[str, ...]:
     """The premises that a text names by number. Steps have no numbers that we could trust."""
     return tuple(dict.fromkeys(f"P{number}" for number in _numbers(text.lower())))

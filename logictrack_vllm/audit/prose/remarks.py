@@ -4,10 +4,16 @@ from collections.abc import Sequence
 
 from logictrack_vllm.audit.citations import is_rule
 from logictrack_vllm.audit.ledger import Lines
+from logictrack_vllm.audit.trace import StepStatus
+from logictrack_vllm.audit.verdicts import Verdict
 from logictrack_vllm.logic.formula import Formula, Not, predicates
 from logictrack_vllm.logic.pool import SolverError, SolverPool, Undecided, Unsatisfiable
 
 _GOAL = "goal"
+
+
+def contradicted_by(uses: tuple[str, ...]) -> Verdict:
+    return Verdict(StepStatus.CONTRADICTED, f"see {', '.join(uses)}", uses)
 
 
 async def stated_in(pool: SolverPool, premises: Lines, formula: Formula) -> tuple[str, ...] | None:

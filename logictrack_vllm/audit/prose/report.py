@@ -10,7 +10,7 @@ from logictrack_vllm.audit.proposals import Proposal
 from logictrack_vllm.audit.prose.claims import Claim, Prose
 from logictrack_vllm.audit.trace import FormulaField, Status, StepStatus, Trace
 
-_BAD = (StepStatus.UNSUPPORTED, StepStatus.CONTRADICTED, StepStatus.LEAP)
+BAD = (StepStatus.UNSUPPORTED, StepStatus.CONTRADICTED, StepStatus.LEAP)
 _UNCHECKED = (StepStatus.UNTRANSLATABLE, StepStatus.UNDECIDED, StepStatus.ERROR)
 
 
@@ -25,7 +25,7 @@ class Finding(Claim):
 
     @property
     def is_bad(self) -> bool:
-        return self.status in _BAD
+        return self.status in BAD
 
     @property
     def is_unchecked(self) -> bool:
@@ -67,6 +67,11 @@ class Audit(Trace):
     def first_unchecked(self) -> Finding | None:
         """It may be wrong as well, and may come before `first_bad`."""
         return next((each for each in self.claims if each.is_unchecked), None)
+
+    @property
+    def is_faulted(self) -> bool:
+        """Whether something in it was found wrong, and not just left unchecked."""
+        return self.first_bad is not None or self.status is Status.REFUTED
 
 
 def _capped(trace: Trace, claims: Sequence[Finding]) -> dict[str, object]:

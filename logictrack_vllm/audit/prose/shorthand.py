@@ -4,7 +4,7 @@ from collections.abc import Callable
 from re import Match, Pattern
 
 from logictrack_vllm.audit.prose.claims import Kind
-from logictrack_vllm.audit.prose.phrases import BY, NAME, SAYS, SOURCE, phrase
+from logictrack_vllm.audit.prose.phrases import BY, NAME, SAYS, SOURCE, alternatives, phrase
 
 _Said = list[tuple[Kind, str]]
 
@@ -18,14 +18,14 @@ _ONLY_ABOUT = phrase(
     [ ]about (?P<who>{NAME})(?: {BY} {SOURCE})? is that (?:he|she|it|(?P=who)) (?P<said>.+)"""
 )
 _IMPLICATION = phrase(
-    rf"""(?:(?P<who>{NAME}) )?being (?P<if>\w+(?: and \w+)?)
+    rf"""(?:(?P<who>{NAME}) )?being (?P<if>(?:an? )?\w+(?: and \w+)?)
     (?P<no> does not(?: necessarily| automatically)?)? (?:impl(?:y|ies)|means?)
     [ ](?:being|(?:that )?(?:(?(who)(?:he|she|it)|(?!))|(?P<subject>{NAME})) is)
-    [ ](?P<then>(?:not )?\w+)"""
+    [ ](?P<then>(?:not )?(?:an? )?\w+)"""
 )
 _DESCRIBED = phrase(
     rf"""(?P<who>{NAME}) is(?P<no> not)? (?:described|specified|stated) (?:as(?: being)?|to be)
-    [ ](?P<as>\w+)"""
+    [ ](?P<as>\w+(?(no)(?:(?:, \w+)*,? or \w+)?))"""
 )
 
 
@@ -42,7 +42,8 @@ def _implication(match: Match[str]) -> _Said:
 
 
 def _described(match: Match[str]) -> _Said:
-    return [(Kind.UNSTATED if match["no"] else Kind.QUOTED, f"{match['who']} is {match['as']}")]
+    kind = Kind.UNSTATED if match["no"] else Kind.QUOTED
+    return [(kind, f"{match['who']} is {each}") for each in alternatives(match["as"])]
 
 
 _READERS: dict[Pattern[str], Callable[[Match[str]], _Said]] = {

@@ -1,20 +1,23 @@
 """From a free-form chain to its claims. Every sentence becomes claims, or is listed as skipped."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.problem import Problem, ProblemError, SetAside
 from logictrack_vllm.audit.prose import layout
+from logictrack_vllm.audit.prose.answers import is_listed, letter_of, worded_answer
 from logictrack_vllm.audit.prose.claims import Claim, Kind, Prose
 from logictrack_vllm.audit.prose.clauses import Clause, Link, clauses
 from logictrack_vllm.audit.prose.frames import framed
+from logictrack_vllm.audit.prose.idle import Idle, idle
 from logictrack_vllm.audit.prose.lacks import THE_CLAIM
-from logictrack_vllm.audit.prose.phrases import SURELY, phrase
+from logictrack_vllm.audit.prose.phrases import NAME, SURELY, phrase
 from logictrack_vllm.audit.prose.referents import Referents
+from logictrack_vllm.audit.prose.suppositions import supposed
 from logictrack_vllm.audit.prose.wording import Wording, spelt_out
 from logictrack_vllm.audit.reading.reader import MAX_SENTENCE_CHARACTERS
-from logictrack_vllm.audit.steps import Answer, read_answer
+from logictrack_vllm.audit.steps import Answer
 from logictrack_vllm.audit.trace import Label
 
 MAX_CHARACTERS = 50_000
@@ -24,8 +27,13 @@ _ANSWER = phrase(
     rf"""(?:(?:the|my) )?(?:final |correct |right )?(?:answer|option|choice)
     (?: is(?: (?:{SURELY}))?:?|:) (?P<answer>.+)"""
 )
-_CHOICE = phrase(r"(?:option )?\(?(?P<value>\w+)\)?(?:(?:[,:.]|(?<=\))) (?P<more>.+))?")
 _BARE = phrase("(?P<answer>(?:yes|no)(?:, .+)?|true|false|unknown|uncertain)")
+_OF_ONE_GROUND = phrase(
+    r"""^(?:this|that|which|these|it does)\b|\b(?:this|that) (?:premise|rule|fact|alone)\b
+    |(?<!information) does not (?:\w+ly )?(?:mean|imply)\b(?! being)"""
+)
+_IF_OF_ONE = phrase(rf"if (?:{NAME}|he|she) ")
+_SUPPOSED = "it may rest on a supposition"
 _LABELS = {Kind.HOLDS: Label.TRUE, Kind.DENIED: Label.FALSE, Kind.OPEN: Label.UNKNOWN}
 
 
@@ -33,17 +41,11 @@ def split_chain(reasoning: str, problem: Problem) -> Prose:
     """Raises `ProblemError` past a limit."""
     if len(reasoning) > MAX_CHARACTERS:
         raise ProblemError(f"reasoning is over {MAX_CHARACTERS:,} characters")
-    reader, skipped = _Reader(problem), []
-    for line, sentence in layout.sentences(reasoning):
-        if len(sentence) <= MAX_SENTENCE_CHARACTERS and (what := layout.idle(sentence, problem)):
-            skipped.append(SetAside(sentence, what))
-            reader.has_digressed |= what == layout.ANOTHER_QUESTION
-        else:
-            reader.read(line, sentence)
-        if len(reader.claims) > MAX_CLAIMS:
-            raise ProblemError(f"reasoning makes more than {MAX_CLAIMS} claims")
+    reader = _Reader(problem)
+    reader.read(list(layout.sentences(reasoning)))
+    claims, skipped = tuple(reader.claims), tuple(reader.skipped)
     answer = reader.answer or reader.ruling
-    return Prose(problem, reasoning, tuple(reader.claims), tuple(skipped), answer)
+    return Prose(problem, reasoning, claims, skipped, answer, reader.has_supposed)
 
 
 @dataclass
@@ -63,19 +65,44 @@ class _Reader:
         self.claims: list[Claim] = []
         self.answer: Answer | None = None
         self.ruling: Answer | None = None
-        self.has_digressed = False
+        self.skipped: list[SetAside] = []
+        self.has_supposed = False
+        self._problem = problem
         self._ledger = Ledger.untranslated(problem)
         self._wording = Wording(problem)
         self._referents = Referents(problem)
         self._reasons: tuple[int, ...] = ()
+        self._has_digressed = self._is_supposing = False
 
-    def read(self, line: int, sentence: str) -> None:
-        if len(sentence) > MAX_SENTENCE_CHARACTERS or sentence.endswith("?"):
-            self._add(line, sentence, Kind.UNREAD, sentence)
-            return
+    def read(self, numbered: Sequence[tuple[int, str]]) -> None:
+        """Each sentence comes with its line."""
+        short = [each if len(each) <= MAX_SENTENCE_CHARACTERS else "" for _, each in numbered]
+        letters = [letter_of(each, self._ledger) for each in short]
+        chosen = {each for n, each in enumerate(letters) if each and not is_listed(letters, n)}
+        for place, is_supposed in enumerate(supposed(short, self._wording.given)):
+            line, sentence = numbered[place]
+            self._is_supposing = is_supposed
+            self.has_supposed |= is_supposed
+            if is_listed(letters, place):
+                self._skip(sentence, Idle.OPTION)
+            elif what := idle(short[place], self._problem, is_first=place == 0):
+                self._skip(sentence, what)
+            elif not short[place] or sentence.endswith("?") or (letters[place] and len(chosen) > 1):
+                self._add(line, sentence, Kind.UNREAD, sentence)
+            else:
+                self._read(line, sentence, f"Answer: {sentence}" if letters[place] else sentence)
+            if len(self.claims) > MAX_CLAIMS:
+                raise ProblemError(f"reasoning makes more than {MAX_CLAIMS} claims")
+
+    def _skip(self, sentence: str, what: Idle) -> None:
+        self.skipped.append(SetAside(sentence, what.value))
+        if what in (Idle.ANOTHER_QUESTION, Idle.ANSWER_HEADING):
+            self._has_digressed = what is Idle.ANOTHER_QUESTION
+
+    def _read(self, line: int, sentence: str, text: str) -> None:
         self._referents.end_sentence()
-        whole = [_Part(Clause(sentence, Link.AND))] if self._wording.given(sentence) else None
-        for part in whole or _in_order(spelt_out(sentence)):
+        whole = [_Part(Clause(text, Link.AND))] if self._wording.given(text) else None
+        for part in whole or _in_order(spelt_out(text)):
             self._read_part(line, sentence, part)
 
     def _read_part(self, line: int, sentence: str, part: _Part) -> None:
@@ -88,9 +115,25 @@ class _Reader:
             said += self._amounts_to(said[-1][1])
         for place, (kind, text) in enumerate(said, 1):
             fields: dict[str, object] = {"cited": part.clause.cited, "assuming": assuming}
+            fields |= self._reservation(kind, part)
             fields |= {"because": because} if place == len(said) else {}
             number = self._add(line, sentence, kind, text, **fields)
             part.numbers += [] if kind is Kind.ANSWER else [number]
+
+    def _reservation(self, kind: Kind, part: _Part) -> dict[str, str]:
+        """What follows still does under a supposition, but what is open may not stay so.
+
+        "This does not show that A" is right even if something else shows it.
+        """
+        if self._is_supposing:
+            return {"excuse" if kind.asserts or kind is Kind.ANSWER else "doubt": _SUPPOSED}
+        reasons = [each.clause.text for each in part.reasons if not each.clause.quoted]
+        if any(_IF_OF_ONE.match(each) and not self._wording.given(each) for each in reasons):
+            return {"excuse": 'it may stand under the "if" before it'}
+        names_ground = part.clause.cited or any(each.clause.quoted for each in part.reasons)
+        if kind.withholds and (names_ground or _OF_ONE_GROUND.search(part.clause.text)):
+            return {"excuse": "the premises settle it, though the one that it speaks of may not"}
+        return {}
 
     def _amounts_to(self, answer: str) -> list[tuple[Kind, str]]:
         if claim := self._ledger.claim:
@@ -100,7 +143,7 @@ class _Reader:
     def _said(self, clause: Clause) -> Iterator[tuple[Kind, str]]:
         if given := self._wording.given(clause.text):
             yield self._plain(Kind.QUOTED if clause.quoted else Kind.HOLDS, given)
-        elif self.has_digressed and _BARE.fullmatch(clause.text):
+        elif self._has_digressed and _BARE.fullmatch(clause.text):
             yield Kind.UNREAD, clause.text
         elif stated := _ANSWER.fullmatch(clause.text) or _BARE.fullmatch(clause.text):
             yield from self._answered(stated["answer"])
@@ -109,15 +152,13 @@ class _Reader:
 
     def _answered(self, text: str) -> Iterator[tuple[Kind, str]]:
         """Whatever follows the answer is a claim like any other."""
-        choice = _CHOICE.fullmatch(text) if self._ledger.claim or self._ledger.options else None
-        answer = read_answer(choice["value"] if choice else text, self._ledger)
-        if answer is None or (answer.value and not choice):
+        if not (found := worded_answer(text, self._ledger)):
             yield Kind.UNREAD, text
             return
-        self.answer = answer
-        yield Kind.ANSWER, answer.text
-        if choice and choice["more"]:
-            yield from self._said(Clause(choice["more"], Link.AND))
+        self.answer, more = found
+        yield Kind.ANSWER, self.answer.text
+        if more:
+            yield from self._said(Clause(more, Link.AND))
 
     def _plain(self, kind: Kind, text: str) -> tuple[Kind, str]:
         claim = self._ledger.claim
@@ -135,16 +176,16 @@ class _Reader:
         if text == THE_CLAIM and claim:
             text = claim.text
         text = self._referents.completed(text)
-        if kind is Kind.HOLDS and (possibility := self._wording.possibility(text)):
-            kind, text = Kind.POSSIBLE, possibility
+        if kind is Kind.HOLDS:
+            kind, text = self._wording.hedged(text)
         text = self._wording.plain(text if kind.asserts else self._wording.finite(text))
-        if claim and text == claim.text and kind in _LABELS:
+        if claim and text == claim.text and kind in _LABELS and not self._is_supposing:
             self.ruling = Answer(_LABELS[kind], _LABELS[kind])
         return Kind.UNREAD if self._wording.is_about_itself(text) else kind, text
 
     def _this(self) -> str:
         """In "this is stated in the premises", what was just asserted, or else what was asked."""
-        if self.has_digressed:
+        if self._has_digressed:
             return "this"
         earlier = [each for each in self.claims if each.number not in self._reasons]
         if not earlier:

@@ -12,7 +12,7 @@ from pathlib import Path
 from logictrack_vllm.audit.citations import is_rule
 from logictrack_vllm.audit.ledger import Ledger, Lines
 from logictrack_vllm.audit.prose.claims import Claim, Kind
-from logictrack_vllm.audit.prose.remarks import proof, stated_in
+from logictrack_vllm.audit.prose.remarks import contradicted_by, proof, stated_in
 from logictrack_vllm.audit.prose.report import Finding
 from logictrack_vllm.audit.prose.uses import ITS_SUBJECT
 from logictrack_vllm.audit.reading.words import content_words, stems, words
@@ -91,7 +91,7 @@ class Topics:
         settled = await self._settled(atoms)
         for atom, uses in settled.items():
             if atom.name in QUALITIES[quality]:
-                return Verdict(StepStatus.CONTRADICTED, f"see {', '.join(uses)}", uses)
+                return contradicted_by(uses)
         return _unless(settled)
 
     async def _exhausted(self, thing: str | None, said: Iterable[Formula]) -> Verdict:
@@ -103,7 +103,7 @@ class Topics:
         for atom in settled:
             for fact in (atom, Not(atom)):
                 if uses := await stated_in(self._pool, self._given, fact):
-                    return Verdict(StepStatus.CONTRADICTED, f"see {', '.join(uses)}", uses)
+                    return contradicted_by(uses)
         return _unless(settled)
 
     def _unlinked(self, text: str) -> Verdict:
@@ -127,7 +127,7 @@ class Topics:
         for left, right in product(*literals):
             rule = Quantified(Quantifier.FORALL, "x", Compound(Connective.IMPLIES, left, right))
             if uses := await proof(self._pool, self._given, rule):
-                return Verdict(StepStatus.CONTRADICTED, f"see {', '.join(uses)}", uses)
+                return contradicted_by(uses)
         return _HOLDS
 
     async def _used(self, claim: Claim, earlier: Sequence[Finding]) -> Verdict:

@@ -26,7 +26,8 @@ _USES = [
         [ ](?:met|true|satisfied|fulfilled){_TO}"""
     ),
     phrase(
-        rf"""(?:this|which|(?P<who>{NAME})){_SURE} (?:meets|satisfies|fulfill?s) {_CONDITIONS}
+        rf"""(?:we have{_SURE} (?:met|satisfied|fulfilled)
+        |(?:this|which|(?P<who>{NAME})){_SURE} (?:meets|satisfies|fulfill?s)) {_CONDITIONS}
         (?: (?:of|in|for) {_RULE})?"""
     ),
 ]

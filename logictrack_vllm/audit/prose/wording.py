@@ -6,14 +6,19 @@ from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.prose.claims import Kind
 from logictrack_vllm.audit.prose.phrases import GOAL, NAME, SOURCE, THING, phrase
 from logictrack_vllm.audit.prose.topics import QUALITIES
-from logictrack_vllm.audit.reading.words import AUXILIARY, QUANTIFIER, as_sentence, words
+from logictrack_vllm.audit.reading.words import (
+    AUXILIARY,
+    FUNCTION_WORD,
+    QUANTIFIER,
+    as_sentence,
+    words,
+)
 
 _QUALITIES = r"\w+(?: and \w+)?"
 _MEANS = "(?:means|implies)(?: that)?"
 _SPELLINGS = [
-    (phrase(r"\bcan(?:'t| not)\b"), "cannot"),
     (phrase(r"\bwon't\b"), "will not"),
-    (phrase(r"n't\b"), " not"),
+    (phrase(r"(?<!\bca)n't\b"), " not"),
     (phrase(r"\b(it|there)'s\b(?! been)"), r"\1 is"),
     (phrase(r"(?<= )'([^']+ [^']+)'(?!\w)"), r'"\1"'),
     (
@@ -36,6 +41,13 @@ _SPELLINGS = [
         phrase(rf'\b(we cannot \w+) (from {SOURCE},? "[^"]+") (that|whether) '),
         r"\2, \1 \3 ",
     ),
+    (
+        phrase(r"\bjust because (.+?),? (?:(?:it|that|this) )?(?=does not (?:\w+ly )?mean )"),
+        r"\1, but this ",
+    ),
+    (phrase(r",? nor (do|does|can) (we|it|the premises) "), r"; \2 \1 not "),
+    (phrase(r",? nor (is|are) there (?:any|an?) "), r"; there \1 no "),
+    (phrase(r"\bcan(?:'t| not)\b"), "cannot"),
     (phrase(r"\bis not not\b"), "is"),
     (phrase(r'(?<=\w)\.?" and "(?=\w)'), " and that "),
     (phrase(r"\bwould have to\b"), "must"),
@@ -47,7 +59,7 @@ _QUOTATION = phrase(
     [("]+(?P<inside>[^"]+ [^"]+?)(?P<stop>[.,]?)"\)?(?P<then> (?:so|that) )?"""
 )
 _RULE_IMPLIES = phrase(
-    r"^(the (?:premise|rule) that [^,]+(?:, \w[^,]+)??),? (?:implies|means) that "
+    r"^(\w+, )?(the (?:premise|rule) that [^,]+(?:, \w[^,]+)??),? (?:implies|means) that "
 )
 _ABOUT_ITSELF = frozenset(
     """we us our i me let premise premises statement statements conclusion claim answer option
@@ -55,14 +67,18 @@ _ABOUT_ITSELF = frozenset(
     contradiction contradicts condition conditions rule rules apply applies uncertain unknown true
     false whether possible possibly necessarily probably likely perhaps maybe could might may will
     would should were this these which being relation relationship relationships doubt deny
-    way because""".split()  # noqa: SIM905
+    way because must mean means imply implies guarantee guarantees automatically definitely
+    certainly""".split()  # noqa: SIM905
 )
 _MODALS = {"must", "should", "would", "will", "can", "cannot", "may", "could", "might"}
 _ADVERB = phrase(
-    r"""\b(?:also|therefore|thus|hence|indeed|definitely|certainly|actually|in fact|itself(?= is)
-    |necessarily(?<!not necessarily)) | (?:too|as well)$"""
+    r"\b(?:also|therefore|thus|hence|indeed|actually|in fact|itself(?= is)) | (?:too|as well)$"
 )
+_SURE = phrase(r" (?:necessarily|definitely|certainly|automatically)\b")
+_NEGATION = phrase(r"\b(?:not|no|none|nobody|nothing|never|neither|cannot)\b")
 _BOTH = phrase(r"(?<!not )(?<!or )\bboth (?=.* and )")
+_NO_THEN = phrase(r"^(?!.* then )(if [^,]+), (?!and |or |but |which )([^,]+)$")
+_NO_VERB = phrase(r"never|always|still|often|sometimes|\w{3,}ly")
 _THEN = phrase(r",? then,? ")
 _MUST = phrase(
     r"""\b(?P<subject>\w+) (?:must|does(?= (?!not )\w+ the )
@@ -74,9 +90,18 @@ _ITSELF = phrase(
 _WERE = phrase(rf"^(if {NAME}) (?:were|was)\b")
 _A_THING = phrase(r"(?<=\bis )an? (\w+) (?:person|thing)$")
 _PASSIVE = phrase(rf"^(?P<object>{THING}) is (?P<no>not )?(?P<verb>\w+) by (?P<subject>{THING})$")
-_MAYBE = phrase(
-    rf"(?P<subject>{THING}) (?:could|might|may) (?:\w+ly |also )?(?P<verb>(?!not\b)\w+ .+)"
-)
+_MAY = "(?:could|might|may)"
+_HEDGES = {
+    Kind.OPEN: rf"{_MAY} or {_MAY} not",
+    Kind.UNPROVABLE: r"""(?:might|may|need) not(?: necessarily)?|does not (?:necessarily )?have to
+        |(?:does|do|(?P<is>is|are)) not (?:necessarily|automatically|definitely|certainly)""",
+    Kind.POSSIBLE: rf"{_MAY}(?: (?:possibly|potentially|also|still|well))?",
+}
+_HEDGED = {
+    kind: phrase(rf"(?P<subject>{NAME}|he|she|it) (?:{hedge}) (?P<rest>(?!not\b).+)")
+    for kind, hedge in _HEDGES.items()
+}
+_SEVERAL = phrase(r"\b(?:or|but|if|unless)\b")
 _GERUND = phrase(r"(?P<subject>.+?) (?P<no>not )?(?P<verb>\w+ing) (?P<rest>.+)")
 
 
@@ -87,7 +112,7 @@ def spelt_out(sentence: str) -> str:
     if sentence.startswith('"') and not sentence.rstrip(".").endswith('"'):
         sentence = f"The statement {sentence}"
     sentence = _QUOTATION.sub(_reported, sentence).rstrip(".! ")
-    return _RULE_IMPLIES.sub(r"By \1, this means that ", sentence)
+    return _RULE_IMPLIES.sub(r"\1By \2, this means that ", sentence)
 
 
 def _reported(match: re.Match[str]) -> str:
@@ -113,8 +138,11 @@ class Wording:
             return given
         clause = self._without(_ADVERB, clause)
         clause = self._without(_BOTH, clause)
+        # "Surely not" is "not", but "not surely" is less.
+        cut = negation.start() if (negation := _NEGATION.search(clause)) else len(clause)
+        clause = self._without(_SURE, clause[:cut]) + clause[cut:]
         if not self._words & _MODALS:
-            clause = _MUST.sub(_indicative, clause)
+            clause = _MUST.sub(self._indicative, clause)
         if not self._words & {"was", "were"}:
             clause = _WERE.sub(r"\1 is", clause)
         if not self._words & {"person", "thing"}:
@@ -122,7 +150,7 @@ class Wording:
         clause = _PASSIVE.sub(self._active, clause)
         if reflexive := _ITSELF.fullmatch(clause):
             clause = f"{clause.rpartition(' ')[0]} {re.sub('^The ', 'the ', reflexive['subject'])}"
-        clause = _THEN.sub(" then ", clause)
+        clause = _NO_THEN.sub(r"\1 then \2", _THEN.sub(" then ", clause))
         return self.given(clause) or as_sentence(clause)
 
     def finite(self, clause: str) -> str:
@@ -143,17 +171,31 @@ class Wording:
         is_known = noun in QUALITIES and noun not in self._words
         return Kind.SILENT if is_known else Kind.UNREAD, topic
 
-    def possibility(self, clause: str) -> str | None:
-        """From "Bob could be red", "Bob is red"."""
-        match = None if self._words & _MODALS else _MAYBE.fullmatch(clause)
-        if not match:
-            return None
-        verb, _, rest = match["verb"].partition(" ")
-        return f"{_conjugated(match['subject'], verb, False)} {rest}"
+    def hedged(self, clause: str) -> tuple[Kind, str]:
+        """ "Bo could be red" and "Bo need not be red" each say something of "Bo is red"."""
+        for kind, form in () if self._words & _MODALS else _HEDGED.items():
+            if (match := form.fullmatch(clause)) and not _SEVERAL.search(match["rest"]):
+                said = f"be {match['rest']}" if match.groupdict().get("is") else match["rest"]
+                verb, _, rest = said.partition(" ")
+                if self._is_verb(verb):
+                    return kind, f"{_conjugated(match['subject'], verb, False)} {rest}".strip()
+        return Kind.HOLDS, clause
 
     def is_about_itself(self, sentence: str) -> bool:
         """Whether it speaks of the argument, or hedges. A formula would only misread it."""
         return bool(_ABOUT_ITSELF.intersection(words(sentence)) - self._words)
+
+    def _indicative(self, match: re.Match[str]) -> str:
+        """Where the problem has no duties, "must" only marks a conclusion."""
+        if not self._is_verb(match["verb"]):
+            return match[0]
+        denied = bool(match["no"]) or "cannot" in match[0]
+        return _conjugated(match["subject"], match["verb"], denied)
+
+    def _is_verb(self, word: str) -> bool:
+        """The word after a modal may be anything: "may or may not", "must never"."""
+        is_own = bool({word, _third(word)} & self._words) and not FUNCTION_WORD.fullmatch(word)
+        return word in ("be", "have") or (is_own and not _NO_VERB.fullmatch(word))
 
     def _verb(self, participle: str) -> str | None:
         """Its plain form, if the problem uses that verb."""
@@ -173,13 +215,8 @@ class Wording:
 
 
 def _key(text: str) -> str:
-    return spelt_out(text).lower().replace(", then ", " then ").strip('" ')
-
-
-def _indicative(match: re.Match[str]) -> str:
-    """Where the problem has no duties, "must" only marks a conclusion."""
-    denied = bool(match["no"]) or "cannot" in match[0]
-    return _conjugated(match["subject"], match["verb"], denied)
+    """Neither a comma nor the "then" of a rule tells two sentences apart."""
+    return re.sub(",? then,? |, ", " ", spelt_out(text).lower()).strip('" ')
 
 
 def _conjugated(subject: str, verb: str, denied: bool) -> str:
