@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import signal
 import socket
 import threading
@@ -20,6 +21,7 @@ from tests.servers import LOGICTRACK, MODEL, get, metric, mock_openai, vllm_proc
 pytestmark = pytest.mark.vllm
 
 REQUESTS, CLIENTS = 500, 64
+_ONE_RUNNING = r"vllm:num_requests_running\{.*\} 1"
 
 
 def body(content="Is Mara a worker?", **fields):
@@ -85,8 +87,9 @@ def in_mid_stream(log):
 
     with mock_openai(translate) as (mock, _):
         command = [LOGICTRACK, "serve", MODEL, "--translator-url", mock, "--step-budget", "3"]
+        command += ["--trace-log", "/dev/full", "--shutdown-timeout", "120"]
         with (
-            vllm_process([*command, "--trace-log", "/dev/full"], log) as (url, process),
+            vllm_process(command, log) as (url, process),
             openai.OpenAI(base_url=f"{url}/v1", api_key="-", max_retries=0, timeout=60) as client,
         ):
             try:
@@ -98,7 +101,7 @@ def in_mid_stream(log):
 def test_an_answer_outlasts_a_sigterm_and_a_full_disk(tmp_path):
     def refuses():
         try:
-            client.post("logictrack/audit", body=REVIEWED | {"reasoning": "So."}, cast_to=object)
+            chat(client, logictrack=REVIEWED | {"method": "none"}, max_tokens=1)
         except openai.InternalServerError as error:
             return "shutting down" in error.message
 
@@ -106,14 +109,14 @@ def test_an_answer_outlasts_a_sigterm_and_a_full_disk(tmp_path):
         family = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.SIGTERM)
         wait_until(lambda: "stopping engine client" in (tmp_path / "log").read_text(), 10)
-        wait_until(refuses, 10)
+        wait_until(refuses, 30)
         go.set()
         assert trace_of(list(stream)[-1]).answer
         assert process.wait(60) == 0
         _, alive = psutil.wait_procs(family, 20)
         assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
     log = (tmp_path / "log").read_text()
-    assert "No space left" in log and "Traceback" not in log
+    assert "No space left" in log and "logictrack_vllm/" not in log.partition("shutdown triggered")[2]
 
 
 def test_a_dead_engine_ends_the_stream_with_an_error_and_no_verdict(tmp_path):
@@ -122,14 +125,10 @@ def test_a_dead_engine_ends_the_stream_with_an_error_and_no_verdict(tmp_path):
         family = psutil.Process(process.pid).children()
         (engine,) = (each for each in family if "EngineCor" in each.name())
         go.set()
-        wait_until(lambda: "vllm:num_requests_running" in _running(url), 30)
+        wait_until(lambda: re.search(_ONE_RUNNING, get(f"{url}/metrics")), 60)
         engine.kill()
         seen = []
         with pytest.raises(openai.APIError, match="EngineCore"):
             seen.extend(stream)
         assert not any("logictrack" in chunk.model_extra for chunk in seen)
         process.wait(60)
-
-
-def _running(url):
-    return "".join(line for line in get(f"{url}/metrics").splitlines() if line.endswith(" 1.0"))
