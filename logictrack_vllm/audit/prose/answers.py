@@ -10,13 +10,12 @@ from logictrack_vllm.audit.trace import Label
 
 _LETTERED = phrase(r"(?:option )?\(?(?P<letter>[A-Z])(?:\)[.:]?|[.:]) (?P<text>.+)")
 _CHOICE = phrase(r"(?:option )?\(?(?P<value>\w+)\)?(?:(?:[,:.]|(?<=\))) (?P<more>.+))?")
-_UNKNOWN = phrase(
-    r"""^(?:(?:(?:it|this) )?can(?:not|'t) be (?:determined|known|decided|concluded)
+_CANNOT_TELL = r"""(?:(?:(?:it|this) )?can(?:not|'t) be (?:determined|known|decided|concluded)
     |(?:we )?can(?:not|'t) (?:tell|say|determine|know)|undetermined|indeterminate|unclear
     |(?:not enough|insufficient) information(?: to (?:tell|say|determine))?
     |impossible to (?:tell|say|determine))
     (?: (?:from|based on|with) the (?:given )?(?:information|premises)(?: given| provided)?)?"""
-)
+_UNKNOWN = phrase(rf"^(?:{_CANNOT_TELL}|(?:unknown|uncertain) \({_CANNOT_TELL}\))")
 
 
 def worded_answer(text: str, ledger: Ledger) -> tuple[Answer, str | None] | None:

@@ -60,7 +60,8 @@ _CONNECTIVE = phrase(
     |now(?! that)|also|and|but|however|yet|furthermore|moreover|additionally|similarly|likewise
     |in addition|specifically|for example|following that|in turn|again|on the other hand
     |as such|as a result|in conclusion|in summary
-    |(?:first|second|third|further)(?=,)|conclusion(?=:))[,:]? """
+    |in (?:either case|both cases)|either way|(?:first|second|third|further)(?=,)
+    |(?:conclusion|summary|deduction|inference)(?=:))[,:]? """
 )
 _REASON = phrase(
     r"""(?:since|because(?! of)|as(?! (?:a|an|per|for|long|soon)\b)|(?:given|considering|now) that
@@ -70,7 +71,7 @@ _QUOTE_AS_REASON = phrase(rf"(?:{BY}|due to) {SOURCE}{_WHICH_SAYS}")
 _QUOTE = phrase(
     rf"""(?:there is|we(?: also| do| then| can| now)* (?:have|use|apply))(?: also)? {SOURCE}
     {_WHICH_SAYS}
-    |(?:{SOURCE}|it)(?: (?:{SURELY}))* (?:{SAYS}){_THAT}|{SOURCE}: """
+    |(?:{SOURCE}|it)(?: (?:{SURELY}))* (?:{SAYS}){_THAT}|(?:{SOURCE}|given): """
 )
 _OPENING = phrase(rf"(?:{CITATION})(?:[,:] | (?=we |it |if |all ))|{_WE_KNOW}")
 _ASSUMING = phrase(r"assuming (?:that )?(?P<assumed>[^:]+(?=:)|[^,]+)[:,] ")

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from logictrack_vllm.audit.prose.claims import Kind
 from logictrack_vllm.audit.prose.clauses import Clause, without_citations
+from logictrack_vllm.audit.prose.conjuncts import conjuncts
 from logictrack_vllm.audit.prose.lacks import THE_CLAIM, lacks
-from logictrack_vllm.audit.prose.phrases import BY, GOAL, NAME, SOURCE, SURELY, THING, phrase
+from logictrack_vllm.audit.prose.phrases import BY, GOAL, SOURCE, SURELY, phrase
 from logictrack_vllm.audit.prose.shorthand import expanded
 from logictrack_vllm.audit.prose.uses import uses
 
@@ -47,6 +48,7 @@ _RULINGS = [
             Kind.OPEN,
             rf"{_SAID} (?:cannot be determined|(?:may|might) or (?:may|might) not be true)",
         ),
+        (Kind.OPEN, "it (?:may|might) or (?:may|might) not be (?:true|the case) that (?P<said>.+)"),
         (Kind.OPEN, "open: (?P<said>.+)"),
         (Kind.DENIED, r"(?P<said>\w+ is (?:not )?\w+) is (?:false|a false statement)"),
         (Kind.DENIED, rf"(?:this |which |it )?{_SURE}{_CONTRADICTS} {_SAID}(?: directly)?"),
@@ -60,22 +62,6 @@ _RULINGS = [
         (Kind.POSSIBLE, "it is (?:also |still )?possible that (?P<said>.+)"),
     )
 ]
-_ADJECTIVE = r"(?:not )?(?-i:[a-z]+)"
-_LISTED = phrase(
-    rf"""(?P<who>{NAME}|he|she) is (?P<list>(?!not )(?=.*(?:,| but ))\w+
-    (?:(?:,|,? and|,? but) {_ADJECTIVE})*,? (?:and|but) {_ADJECTIVE})"""
-)
-_PAIR = phrase(
-    rf"""(?:both )?(?P<one>{NAME}) and (?P<other>{NAME}) (?P<both>both )?(?P<verb>\w+)
-    [ ](?(both)(?P<rest>the \w+(?: \w+)?)|each other)"""
-)
-_ASIDE = phrase(
-    rf"""(?P<subject>{THING})(?:, | \()
-    (?:(?:who|which) (?P<aside>[^,()]+)|being (?P<being>[^,()]+))[,)] (?P<rest>.+)"""
-)
-_LAST_ASIDE = phrase(
-    rf"""(?P<main>{THING} \w+s (?P<object>the \w+(?: \w+)?)), which (?P<aside>is \w+)"""
-)
 
 
 def framed(clause: Clause) -> Iterator[tuple[Kind, str]]:
@@ -90,29 +76,9 @@ def framed(clause: Clause) -> Iterator[tuple[Kind, str]]:
         return
     for part in re.split(",? and that ", text):
         kind = Kind.QUOTED if quoted else Kind.HOLDS
-        yield from ((kind, each) for each in _unnested(_TAIL.sub("", part)))
+        yield from ((kind, each) for each in conjuncts(_TAIL.sub("", part)))
 
 
 def _ruling(text: str) -> tuple[Kind, str] | None:
     matches = ((kind, ruling.fullmatch(text)) for kind, ruling in _RULINGS)
     return next(((kind, match["said"] or THE_CLAIM) for kind, match in matches if match), None)
-
-
-def _unnested(text: str) -> tuple[str, ...]:
-    """ "Dave, who is red, is nice" says two things. Of "all dogs, which bark," we cannot tell."""
-    if listed := _LISTED.fullmatch(text):
-        return tuple(
-            f"{listed['who']} is {each}" for each in re.split(",? (?:and|but) |, ", listed["list"])
-        )
-    if pair := _PAIR.fullmatch(text):
-        one, other, verb = pair["one"], pair["other"], pair["verb"]
-        if pair["rest"]:
-            return f"{one} does {verb} {pair['rest']}", f"{other} does {verb} {pair['rest']}"
-        return f"{one} does {verb} {other}", f"{other} does {verb} {re.sub('^The', 'the', one)}"
-    if last := _LAST_ASIDE.fullmatch(text):
-        return last["main"], f"{last['object']} {last['aside']}"
-    match = _ASIDE.fullmatch(text)
-    if not match or not re.fullmatch(r"[Tt]he .*[^s]|[A-Z]\w*[^s]", match["subject"]):
-        return (text,)
-    aside = match["aside"] or f"is {match['being']}"
-    return f"{match['subject']} {aside}", f"{match['subject']} {match['rest']}"

@@ -57,7 +57,8 @@ _PLAN = phrase(
 _PURPOSE = phrase(r"(?:in order )?to (?P<aim>[^,]+), (?P<plan>.+)")
 _HOW = phrase(
     rf"""(?>,? (?:(?:this |it )?(?:one )?step(?:[- ]by[- ]step| at a time)|{_TOPIC}|one by one
-    |(?:about|to|for) (?!{_TOPIC}|this\b){NAME}(?=$| step)|this|it|about|through|down|out|at|with|to
+    |(?:about|to|for|at|with) (?!{_TOPIC}|this\b){NAME}(?=$| step)
+    |this|it|about|through|down|out|at|with|to
     |together|carefully|logically|systematically|and|each|a (?:closer )?look|using|from
     |by (?:listing|looking|identifying|examining|reviewing))\b)*+"""
 )

@@ -37,7 +37,7 @@ _FRAME = phrase(
 _HINGE = phrase(
     rf"""\b(?:(?P<whether>whether(?: or not)?|(?<!that )(?<!stating )(?<!states )if(?!.*\bthen\b))
     |that|under which|{_SAYS}|indicat(?:es?|ing)|suggest(?:s|ing)?|conclude|say|infer
-    |confirms?|establish(?:es)?|mean|imply
+    |confirms?|establish(?:es)?|mean|imply|tell(?:s|ing)? us
     |(?P<about>about|regarding|of|on|to|involves?|determine|evaluate|verify|know)) """
 )
 _NEGATION = phrase(rf"\b(?:{_NO})\b")

@@ -7,9 +7,9 @@ from logictrack_vllm.audit.prose.phrases import phrase
 from logictrack_vllm.audit.reading.sentences import split_sentences
 from logictrack_vllm.audit.reading.words import plain
 
-_MARKUP = re.compile(r"\*\*|__|`|</?(?:think|reasoning)>|\$(?=\\boxed)|(?<=\})\$")
+_MARKUP = re.compile(r"\*\*|__|`|✅|</?(?:think|reasoning)>|\$(?=\\boxed)|(?<=\})\$")
 _MARKER = phrase(
-    r"""^(?:[-*•>✅] |#+ |(?:step |S)\d{1,3}(?:(?:[.:)]| [-–—])(?: |$)|$)
+    r"""^(?:[-*•>] |#+ |(?:step |S)\d{1,3}(?:(?:[.:)]| [-–—])(?: |$)|$)
     |\d{1,3}[.)] |\(\d{1,3}\) )+"""
 )
 _LETTER = re.compile(r"^([A-Z])\. ")

@@ -39,7 +39,7 @@ CITATION = rf"""(?:{BY}|(?:by )?combining) (?:{SOURCE}|this
     |these(?: properties| conditions)?|the above)
     |because of this|by this logic
     |if we (?:consider|look at|apply|use) {SOURCE}
-    |by (?:modus (?:ponens|tollens)|(?:logical )?deduction|extension|implication
+    |by (?:modus (?:ponens|tollens)|(?:logical )?(?:deduction|inference)|extension|implication
     |substitut(?:ion|ing)|transitivity|contraposition)
     |without (?:this|that|any|more|further|additional|other| )+information
     |as (?:\w+ly )?(?:{_GIVEN}|mentioned|established|shown)(?: {BY} {SOURCE}| above| earlier)?"""

@@ -24,7 +24,7 @@ MAX_CHARACTERS = 50_000
 MAX_CLAIMS = 500
 
 _ANSWER = phrase(
-    rf"""(?:(?:the|my) )?(?:final |correct |right )?(?:answer|option|choice)
+    rf"""(?:(?:the|my) )?(?:final |correct |right )?(?:answer|option|choice|result)
     (?: is(?: (?:{SURELY}))?:?|:) (?P<answer>.+)"""
 )
 _BARE = phrase("(?P<answer>(?:yes|no)(?:, .+)?|true|false|unknown|uncertain)")

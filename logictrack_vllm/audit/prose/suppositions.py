@@ -29,10 +29,11 @@ _EITHER_WAY = phrase(r"\b(?:(?:either|both|all|each|every) cases?|either way)\b"
 def supposed(sentences: Sequence[str], is_premise: Callable[[str], object]) -> Iterator[bool]:
     """For each sentence. A contradiction ends a supposition only if no other is open."""
     absurd = [bool(_ABSURD.search(each)) for each in sentences]
+    last_absurd = max((place for place, each in enumerate(absurd) if each), default=-1)
     depth = 0
     for place, sentence in enumerate(sentences):
         following = " ".join(sentences[place + 1 : place + 2])
-        is_pursued = any(absurd[place:]) or _CARRIES_ON.search(following)
+        is_pursued = place <= last_absurd or _CARRIES_ON.search(following)
         if _SUPPOSES.search(sentence):
             depth += 1
         elif not depth and is_pursued and _CONDITIONAL.search(sentence):

@@ -17,8 +17,11 @@ from logictrack_vllm.audit.reading.words import (
 _QUALITIES = r"\w+(?: and \w+)?"
 _MEANS = "(?:means|implies)(?: that)?"
 _SPELLINGS = [
+    (phrase(r",? nor (do|does|can) (we|it|the premises) "), r"; \2 \1 not "),
+    (phrase(r",? nor (is|are) there (?:any|an?) "), r"; there \1 no "),
+    (phrase(r"\bcan(?:'t| not)\b"), "cannot"),
     (phrase(r"\bwon't\b"), "will not"),
-    (phrase(r"(?<!\bca)n't\b"), " not"),
+    (phrase(r"n't\b"), " not"),
     (phrase(r"\b(it|there)'s\b(?! been)"), r"\1 is"),
     (phrase(r"(?<= )'([^']+ [^']+)'(?!\w)"), r'"\1"'),
     (
@@ -45,9 +48,11 @@ _SPELLINGS = [
         phrase(r"\bjust because (.+?),? (?:(?:it|that|this) )?(?=does not (?:\w+ly )?mean )"),
         r"\1, but this ",
     ),
-    (phrase(r",? nor (do|does|can) (we|it|the premises) "), r"; \2 \1 not "),
-    (phrase(r",? nor (is|are) there (?:any|an?) "), r"; there \1 no "),
-    (phrase(r"\bcan(?:'t| not)\b"), "cannot"),
+    (
+        phrase(rf"^((?:\w+, )?({NAME}|he|she) is (?:an? )?\w+),? but (?=not necessarily )"),
+        r"\1, but \2 is ",
+    ),
+    (phrase(r'\bthe (?:condition|conditional|implication)(?=[,:]? "if )'), "the premise"),
     (phrase(r"\bis not not\b"), "is"),
     (phrase(r'(?<=\w)\.?" and "(?=\w)'), " and that "),
     (phrase(r"\bwould have to\b"), "must"),
@@ -94,7 +99,8 @@ _MAY = "(?:could|might|may)"
 _HEDGES = {
     Kind.OPEN: rf"{_MAY} or {_MAY} not",
     Kind.UNPROVABLE: r"""(?:might|may|need) not(?: necessarily)?|does not (?:necessarily )?have to
-        |(?:does|do|(?P<is>is|are)) not (?:necessarily|automatically|definitely|certainly)""",
+        |(?:does|do|would|will|(?P<is>is|are)) not
+        [ ](?:necessarily|automatically|definitely|certainly)""",
     Kind.POSSIBLE: rf"{_MAY}(?: (?:possibly|potentially|also|still|well))?",
 }
 _HEDGED = {

@@ -43,6 +43,7 @@ async def test_a_false_sentence_before_a_sound_chain(sentence):
         "It is explicitly stated that Mara is insured.",
         "As stated in premise 4, Mara is insured.",
         "Mara is insured (given).",
+        "Given: Mara is insured.",
         "Mara is insured because Mara is insured.",
     ],
 )

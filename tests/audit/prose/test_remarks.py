@@ -23,6 +23,7 @@ PHRASES = PREMISES | {
     **{f"{who} is kind.": f"kind({who.lower()})" for who in ("Di", "Bo")},
     **{f"Al is {each}.": f"{each}(al)" for each in ("big", "blue", "kind")},
     "Bo is red.": "red(bo)",
+    "If something is old then it is kind.": "forall x. old(x) -> kind(x)",
     "If something is old then it is blue.": "forall x. old(x) -> blue(x)",
     "If something is blue then it is old.": "forall x. blue(x) -> old(x)",
 }
@@ -76,6 +77,10 @@ TWINS = [
     ("Al is red, and by extension, Al is {}.", "nice", "big"),
     (f'From the premise "{RULE}", we know that {{}} is red, so Al is nice.', "Al", "Bo"),
     (f"{{}} is red. {RULE}. We have met the conditions of this rule.", "Al", "Di is old. Bo"),
+    ("There are no premises that directly tell us Al is {}.", "nice", "red"),
+    ('According to the condition "If something is old then it is kind", {} is kind.', "Di", "Bo"),
+    ("By inference, we can say that {} is nice.", "Al", "Bo"),
+    ("Al, who is red, is cold, nice and {}.", "blue", "big"),
     ("This makes {} nice.", "Al", "Bo"),
 ]
 
@@ -107,6 +112,14 @@ async def test_silence_is_not_verified_while_a_premise_has_no_formula():
         ),
         ("Bo is big but not red.", ["Bo is big.", "Bo is not red."]),
         ("All big red things are nice.", ["All big, red things are nice."]),
+        ("Summary: In both cases, Bo is big.", ["Bo is big."]),
+        ("The cat is big and chases the dog.", ["The cat is big.", "The cat chases the dog."]),
+        ("Bo sees the cat and the bald eagle.", ["Bo sees the cat.", "Bo sees the bald eagle."]),
+        ("Both Bo and Al chase the cat.", ["Bo chases the cat.", "Al chases the cat."]),
+        ("Bo and Al chase the cat.", ["Bo and Al chase the cat."]),
+        ("Bo sees the cat and the dog barks.", ["Bo sees the cat and the dog barks."]),
+        ("Bo does not see the cat and the dog.", ["Bo does not see the cat and the dog."]),
+        ("Someone is big and chases the dog.", ["Someone is big and chases the dog."]),
         ("Someone is big, red and nice.", ["Someone is big, red and nice."]),
         ("The dog should chase the cat.", ["The dog chases the cat."]),
         ("If Bo were red, then Bo would have to be nice.", ["If Bo is red then Bo is nice."]),
