@@ -51,7 +51,7 @@ class AuditView(View):
         colour = "green" if is_known else colour_of(finding.status)
         self._print((f"{finding.number:<6}", "bold"), (f"{said}  ", ""), (verdict, colour))
         if not is_known:
-            self._detail(finding.formula and to_text(finding.formula))
+            self._detail(to_text(finding.formula) if finding.formula else None)
             self._detail(finding.reason)
         if finding.uses and (miscited := [n for n in finding.cited if n not in finding.uses]):
             self._detail(f"it cites {', '.join(miscited)}, which the proof does not use")
