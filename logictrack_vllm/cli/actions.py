@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
             total += 1
             row: Row = {"version": 1, "line": each.line}
             try:
-                proof = Proof.model_validate(each.value())
+                proof = Proof.model_validate_json(json.dumps(each.value()))
                 row["id"] = proof.id
                 report = runner.run(check_proof(pool, proof))
             except ValueError as error:

@@ -39,6 +39,7 @@ def test_the_examples_are_checked_and_their_traces_replay(check, tmp_path):
         ("[" * 100_000, "not JSON"),
         (GOOD | {"version": 2}, "version"),
         (GOOD | {"anwser": "True"}, "anwser"),
+        (GOOD | {"premises": "a"}, "premises: Input should be a valid array"),
         (GOOD | {"claim": None}, 'either "claim" or "options"'),
         (GOOD | {"premises": ["pilot("]}, "premises.0.formula"),
         (GOOD | {"premises": ["a", {"id": "P1", "formula": "b"}]}, "are called P1"),

@@ -76,7 +76,7 @@ def located_rows(path: Path, kind: type[Prompted], shape: str) -> Iterator[tuple
     for row in json_rows(text_lines(path)):
         where = f"{path}, line {row.line}"
         try:
-            kind.model_validate(row.value())
+            kind.model_validate_json(json.dumps(row.value()))
         except ValueError as error:
             cause = explain(error) if isinstance(error, ValidationError) else error
             raise ValueError(f"{where}: {cause}. {shape}") from None
