@@ -70,7 +70,7 @@ async def test_steps_show_before_the_verdict_and_stop_ends_the_decoding(page, si
     site.reasoner = Scripted(WORKER + COOK, [HANG])
     await ask(page, site.url)
     await expect(region(page, "Reasoning").locator(".line")).to_have_count(2)
-    await expect(verdict(page)).to_have_text("Reasoning")
+    await expect(region(page, "Verdict")).to_have_text("ReasoningRewound: Mara is a cook.")
     await page.get_by_role("button", name="Stop").click()
     await expect(verdict(page)).to_have_text("Stopped")
     await expect(region(page, "Reasoning").locator(".line")).to_have_count(2)

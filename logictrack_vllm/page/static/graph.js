@@ -4,8 +4,10 @@ import { html, replace, svg } from "./dom.js";
 import { LINE_HEIGHT, PADDING, place, proofRows, route } from "./layout.js";
 import { groundsOf } from "./words.js";
 
+/** Null if nothing rests on anything. */
 export function proofGraph(trace) {
   const rows = proofRows(trace);
+  if (!rows.some(({ node }) => node.sources.length)) return null;
   const description = trace.closure.length
     ? `The answer rests on ${trace.closure.join(", ")}.`
     : "No step states the answer.";

@@ -54,9 +54,11 @@ export function rejectedLine(rejected) {
       html("s", {}, said(rejected)),
       badge(rejected.status, `${fate}: ${nameOf(rejected.status)}`),
     ),
-    translation(rejected),
-    rejected.assumptions.map((each) => restsOn("Assuming", each)),
-    reason(rejected),
+    rejected.status !== "redundant" && [
+      translation(rejected),
+      rejected.assumptions.map((each) => restsOn("Assuming", each)),
+      reason(rejected),
+    ],
     scenario("Counterexample", rejected.counterexample),
     remark(
       rejected.reused_tokens &&

@@ -33,7 +33,8 @@ async function ask() {
   replace(byId("failure"));
   replace(byId("news"));
   replace(byId("result"), view.element);
-  progress(view, "Translating the premises");
+  view.working("Translating the premises");
+  announce("Translating the premises.");
   view.element.firstChild.scrollIntoView({ block: "nearest" });
   try {
     for await (const event of client.ask({ problem, model, rules }, mine.signal)) {
@@ -56,31 +57,28 @@ async function ask() {
   }
 }
 
-function show(view, event) {
-  switch (event.type) {
+function show(view, { type, step, rejected, trace, ...problem }) {
+  switch (type) {
     case "problem":
-      view.problem(event);
-      announce(`${counted(event.premises.length, "premise")} read.`);
-      return progress(view, "Reasoning");
+      view.problem(problem);
+      return progress(view, `${counted(problem.premises.length, "premise")} read.`);
     case "thinking":
-      return view.working("Thinking, which is not audited");
+      return view.working("Thinking", "This part is not audited.");
     case "step":
-      view.step(event.step);
-      view.working("Reasoning");
-      return announce(`${event.step.id}, ${nameOf(event.step.status)}: ${said(event.step)}`);
+      view.step(step);
+      return progress(view, `${step.id}, ${nameOf(step.status)}: ${said(step)}`);
     case "rejected":
-      view.rejected(event.rejected);
-      view.working("Reasoning");
-      return announce(`${event.rejected.rewound ? "Rewound" : "Dropped"}: ${said(event.rejected)}`);
+      view.rejected(rejected);
+      return progress(view, `${rejected.rewound ? "Rewound" : "Dropped"}: ${said(rejected)}`);
     case "finished":
-      view.finish(event.trace);
-      return announce(spokenVerdict(event.trace));
+      view.finish(trace);
+      return announce(spokenVerdict(trace));
   }
 }
 
-function progress(view, title) {
-  view.working(title);
-  announce(`${title}.`);
+function progress(view, news) {
+  view.working("Reasoning", news);
+  announce(news);
 }
 
 /** For a screen reader, which would otherwise have to hunt for what changed. */

@@ -38,7 +38,7 @@ function provenance(trace) {
     `method ${trace.method}`,
     `${trace.search} search`,
     trace.rules && `rule set ${trace.rules.name}`,
-    Object.entries(trace.adapters).map(([role, version]) => `${role} ${version}`),
+    Object.values(trace.adapters),
   ].flat();
 }
 

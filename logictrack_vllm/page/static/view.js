@@ -14,20 +14,21 @@ export class TraceView {
   #notes = html("section", { class: "card", "aria-label": "Notes" });
   #chain = html("section", { class: "card", "aria-label": "The chain" });
   #reasoning = html("section", { class: "card", "aria-label": "Reasoning" });
-  #proof = html("section", { class: "card", "aria-label": "Proof" });
+  #proof = html("section", { class: "card proof", "aria-label": "Proof" });
   #arrived = html("ol", { class: "timeline arriving" });
 
   element = html(
     "article",
     { class: "trace" },
     this.#verdict,
-    html("div", { class: "column" }, this.#problem, this.#notes),
-    html("div", { class: "column" }, this.#chain, this.#reasoning, this.#proof),
+    html("div", { class: "column left" }, this.#problem, this.#notes),
+    html("div", { class: "column right" }, this.#chain, this.#reasoning),
+    this.#proof,
   );
 
-  /** Stands where the verdict will. */
-  working(title) {
-    this.#banner("plain working", html("h2", {}, title));
+  /** Stands where the verdict will, with the latest news, since a phone has the steps off screen. */
+  working(title, news) {
+    this.#banner("plain working", html("h2", {}, title), html("p", { class: "remark" }, news));
   }
 
   /** The end of an answer that has no trace. */
@@ -59,9 +60,15 @@ export class TraceView {
     this.#banner(toneOf(statusOf(trace)), verdict(trace));
     this.problem(trace);
     replace(this.#notes, notes(trace));
-    replace(this.#chain, titled("The chain, claim by claim", trace.claims?.map(findingLine)));
+    const findings = trace.claims?.filter((each) => each.status !== "not_audited");
+    replace(this.#chain, titled("The chain, claim by claim", findings?.map(findingLine)));
     replace(this.#reasoning, titled("Reasoning", timeline(trace)));
-    replace(this.#proof, trace.steps.length && [html("h3", {}, "Proof"), proofGraph(trace)]);
+    const graph = proofGraph(trace);
+    replace(this.#proof, graph && [html("h3", {}, "Proof"), graph]);
+    const [left, right] = [".left .line", ".right .line"].map(
+      (lines) => this.element.querySelectorAll(lines).length,
+    );
+    this.element.classList.toggle("proof-left", left < right);
   }
 
   #banner(kind, ...content) {

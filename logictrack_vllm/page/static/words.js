@@ -15,8 +15,8 @@ const TONES = {
 const MEANINGS = {
   verified: "The solver proved the answer and every step from the premises.",
   conditional: "The proof holds only on an assumption, or with a doubt.",
-  unverified: "The solver could not confirm this answer with all of its steps.",
-  refuted: "The solver proved another answer.",
+  unverified: "There is no complete proof.",
+  refuted: "The formulas give another answer than the model's.",
   inconsistent: "The premises contradict each other, so nothing is proved.",
   not_checked: "The steps passed their checks, but the answer was not checked.",
   not_audited: "Nothing was checked.",
