@@ -4,10 +4,15 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, StringConstraints
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from logictrack_vllm.audit.problem import Problem, ProblemError, Statement
-from logictrack_vllm.audit.reading.reader import MAX_OPTIONS, MAX_PREMISES, read_problem
+from logictrack_vllm.audit.reading.reader import (
+    MAX_CHARACTERS,
+    MAX_OPTIONS,
+    MAX_PREMISES,
+    read_problem,
+)
 from logictrack_vllm.audit.trace import FormulaField, Strict
 from logictrack_vllm.logic.sorts import infer_sorts
 
@@ -34,6 +39,17 @@ class GivenParts(Strict):
     claim: _Given | None = None
     options: list[_Given] | None = Field(None, min_length=2, max_length=MAX_OPTIONS)
     rules: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _few_enough_to_parse(cls, fields: Any) -> Any:
+        if isinstance(fields, dict):
+            parts = (fields.get(name) for name in ("premises", "claim", "options"))
+            given = (each for part in parts for each in (part if type(part) is list else [part]))
+            formulas = (each.get("formula") for each in given if isinstance(each, dict))
+            if sum(len(each) for each in formulas if isinstance(each, str)) > MAX_CHARACTERS:
+                raise ValueError(f"the formulas have more than {MAX_CHARACTERS:,} characters")
+        return fields
 
     def problem(
         self,

@@ -159,6 +159,11 @@ class Rejected(Record):
     reused_tokens: int | None = None
     recomputed_tokens: int | None = None
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def english(self) -> str | None:
+        return to_english(self.formula) if self.formula else None
+
 
 class Trace(Record):
     """`reason` says why `status` is not `verified`, or what a weaker `verified` means.

@@ -15,7 +15,7 @@ from logictrack_vllm.audit.actions.grades import ActionRates, Grade
 from logictrack_vllm.audit.actions.proofs import Report, check_proof
 from logictrack_vllm.audit.actions.records import Proof
 from logictrack_vllm.cli.files import add_solver_input
-from logictrack_vllm.cli.view import printable
+from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.files import text_lines
 from logictrack_vllm.json_file import json_rows
 from logictrack_vllm.logic.pool import SolverPool

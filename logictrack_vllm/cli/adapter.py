@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from logictrack_vllm.cli.flags import url
-from logictrack_vllm.cli.view import printable
+from logictrack_vllm.cli.terminal import printable
 
 if TYPE_CHECKING:
     from logictrack_vllm.engines.adapter_client import AliasState

@@ -9,7 +9,8 @@ from collections.abc import AsyncIterable
 from typing import TextIO
 
 from logictrack_vllm.cli.flags import ASK_SETTINGS, add_settings, given_settings, url
-from logictrack_vllm.cli.view import View, take_stdout
+from logictrack_vllm.cli.terminal import take_stdout
+from logictrack_vllm.cli.view import View
 from logictrack_vllm.files import read_text
 from logictrack_vllm.search.events import Event, Finished
 

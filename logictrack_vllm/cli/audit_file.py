@@ -15,7 +15,7 @@ from logictrack_vllm.audit.trace import Label, Status
 from logictrack_vllm.cli.audit_view import AuditView
 from logictrack_vllm.cli.chain_file import Entry, read_entries
 from logictrack_vllm.cli.flags import given_settings
-from logictrack_vllm.cli.view import printable, take_stdout
+from logictrack_vllm.cli.terminal import printable, take_stdout
 from logictrack_vllm.engines.auditors import Unaudited, attempt, chain_auditor
 
 Done = list[tuple[Entry, Audit]]
@@ -59,7 +59,7 @@ def _as_json(entry: Entry, result: Audit | Unaudited) -> str:
     fields = (
         result.model_dump(mode="json") if isinstance(result, Audit) else {"error": result.error}
     )
-    return json.dumps({"id": entry.id} | fields, ensure_ascii=False)
+    return json.dumps({"id": entry.id} | fields)
 
 
 def _summary(audits: Sequence[Audit], right: Sequence[bool]) -> str:

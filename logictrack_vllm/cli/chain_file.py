@@ -3,19 +3,14 @@
 import re
 from dataclasses import dataclass
 
-from pydantic import StrictBool, ValidationError
+from pydantic import ValidationError
 
-from logictrack_vllm.audit.chain_request import ChainRequest
+from logictrack_vllm.audit.chain_request import ChainRequest, ChainRow
 from logictrack_vllm.files import text_lines
 from logictrack_vllm.json_file import JsonRow, json_rows
 from logictrack_vllm.settings import explain
 
 _DIVIDER = re.compile(r"^[#* \t]*reasoning\**(?::\**|[ \t]*$)", re.IGNORECASE | re.MULTILINE)
-
-
-class _Row(ChainRequest):
-    id: str | int | None = None
-    gold: StrictBool | str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,15 +39,16 @@ def _plain(path: str, text: str) -> Entry:
     if not reasoning:
         layout = 'the problem, then a line "Reasoning:", then the chain'
         raise ValueError(f"{path} does not start as JSON does, so it needs {layout}")
-    return Entry(1, ChainRequest(context=context, reasoning=reasoning[0].strip()))
+    # With a blank line for each of the problem's, the chain's lines are numbered as the file's.
+    chain = "\n" * context.count("\n") + reasoning[0].rstrip()
+    return Entry(1, ChainRequest(context=context, reasoning=chain))
 
 
 def _entry(path: str, each: JsonRow) -> Entry:
     try:
-        row = _Row.model_validate(each.value())
+        row = ChainRow.model_validate(each.value())
     except ValueError as error:
         cause = explain(error) if isinstance(error, ValidationError) else error
         raise ValueError(f"{path}, line {each.line}: {cause}") from None
-    asked = {name: getattr(row, name) for name in ChainRequest.model_fields}
     gold = None if row.gold is None else str(row.gold).strip()
-    return Entry(each.line, ChainRequest.model_construct(**asked), row.id, gold)
+    return Entry(each.line, row.request, row.id, gold)

@@ -7,6 +7,7 @@ from importlib import import_module
 from importlib.metadata import version
 
 from logictrack_vllm.audit.model import ModelError
+from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.installed import EXTRAS, install
 
 COMMANDS = {
@@ -76,5 +77,5 @@ def _run(name: str, argv: Sequence[str]) -> int:
 
 
 def _fail(message: str) -> int:
-    print(f"logictrack: {message}", file=sys.stderr)
+    print("logictrack: " + "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
     return 2

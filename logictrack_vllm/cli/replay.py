@@ -14,7 +14,7 @@ from pathlib import Path
 from logictrack_vllm.audit.checks import checks_of
 from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.cli.saved import Saved, saved
-from logictrack_vllm.cli.view import printable
+from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.logic.check import Check
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.pool import SolverError, SolverPool

@@ -12,7 +12,7 @@ from logictrack_vllm.audit.rules.compile import compile_rules
 from logictrack_vllm.audit.rules.rule_set import RuleSet
 from logictrack_vllm.audit.translation.translator import PremiseCache, Translator
 from logictrack_vllm.cli.flags import add_settings, add_translator, translator_settings
-from logictrack_vllm.cli.view import printable
+from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.files import read_text
 from logictrack_vllm.logic.pool import SolverError, SolverPool
 

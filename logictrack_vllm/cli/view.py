@@ -1,7 +1,5 @@
 """Steps, verdicts and rewinds in the terminal, as they happen."""
 
-import os
-import sys
 from collections.abc import AsyncIterable
 from typing import TextIO
 
@@ -11,6 +9,7 @@ from rich.text import Text
 
 from logictrack_vllm.audit.counterexamples import explain
 from logictrack_vllm.audit.trace import Given, Rejected, Status, Step, StepStatus, Trace
+from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.search.events import Event, Finished, Kept, Refused, Translated
 
@@ -109,15 +108,3 @@ def _hinted(step: Step | Rejected) -> str:
 
 def colour_of(status: Status | StepStatus) -> str:
     return _COLOURS.get(status, "red")
-
-
-def printable(text: str) -> str:
-    """Users' and models' text stays text: it cannot move the cursor or recolour a verdict."""
-    return "".join(char if char.isprintable() else " " for char in text)
-
-
-def take_stdout() -> TextIO:
-    """vLLM and its child processes print to standard output. From here on that goes to stderr."""
-    ours = os.dup(sys.stdout.fileno())
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    return os.fdopen(ours, "w", encoding="utf-8")

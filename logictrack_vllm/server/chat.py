@@ -70,7 +70,7 @@ async def chat_completion(
         return await pass_through(request, http, lineup, "the request turned auditing off")
     required = audits_all or field is not None
     try:
-        options = Options.read(field)
+        options = await asyncio.to_thread(Options.read, field)
         settings = options.settings(auditing.service.settings)
         if name := conflict(request):
             raise NoProblem(f"a request with {name} cannot be audited")

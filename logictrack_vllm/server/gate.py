@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
-from starlette.routing import get_route_path
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 from vllm.entrypoints.serve.middleware.authenticate import AuthenticationMiddleware
@@ -32,7 +31,7 @@ class Gate:
         await app(scope, receive, send)
 
     def _refusal(self, scope: Scope) -> EngineError | None:
-        path = get_route_path(scope).rstrip("/")
+        path = scope["path"].removeprefix(scope.get("root_path", "").rstrip("/")).rstrip("/")
         if path in _PUBLIC or path.startswith("/logictrack/"):
             return None
         if self._keys and not self._keys.verify_token(Headers(scope=scope)):

@@ -39,7 +39,7 @@ def test_a_text_file_is_shown_with_its_first_bad_step_and_its_reflection(url):
         "Mara is a cook.  unsupported",
         "skipped as a plan",
         "Answer: True  unverified",
-        "First bad step (claim 3, line 2): Mara is a cook.",
+        "First bad step (claim 3, line 5): Mara is a cook.",
         "After reflection",
         "Answer: True  verified",
     ]

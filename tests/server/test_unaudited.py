@@ -48,6 +48,7 @@ def test_what_cannot_be_audited_passes_through_and_says_why(
         ({"premises": [{"text": "A.", "formula": "a("}]}, {}, "logictrack.premises.0.formula"),
         ({"premises": PREMISES, "claim": CLAIM | {"formula": "pilot(mara) > 1"}}, {}, "pilot"),
         ({"premises": ["A fact."] * 999}, {}, "at most 400"),
+        ({"premises": [CLAIM | {"formula": "a" + " " * 9999}] * 21}, {}, "200,000 characters"),
         ({"premises": ["word " * 999]}, {}, "more than 1,000 characters"),
         (REVIEWED | {"options": ["A.", "B."]}, {}, "not both"),
         (REVIEWED | {"method": "magic"}, {}, "logictrack.method"),

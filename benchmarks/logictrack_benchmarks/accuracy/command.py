@@ -14,7 +14,7 @@ from logictrack_benchmarks.accuracy.serving import own_server
 from logictrack_benchmarks.data import BENCHMARKS, PAPER_BENCHMARKS, load
 from logictrack_benchmarks.row import Row
 from logictrack_vllm.cli.flags import positive, refuse_server_flags, url
-from logictrack_vllm.cli.view import printable
+from logictrack_vllm.cli.terminal import printable
 
 _GROUPS = {"paper": PAPER_BENCHMARKS, "all": BENCHMARKS}
 

@@ -11,7 +11,7 @@ from logictrack_benchmarks.accuracy.proofs import average_at_k, pass_at_k
 from logictrack_benchmarks.accuracy.scores import Scores, Table
 from logictrack_vllm.audit.actions.grades import ActionRates
 from logictrack_vllm.audit.trace import Status
-from logictrack_vllm.cli.view import printable
+from logictrack_vllm.cli.terminal import printable
 
 Cells = dict[str, object]
 """One line of a table by its headings, or nothing where the table does not apply to the arm."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from logictrack_vllm.cli.flags import positive, refuse_server_flags, url
+from logictrack_vllm.cli.terminal import printable
 
 _DEFAULT_ARMS = "plain,none,ledger,ledger+cached,paper"
 _DEFAULT_CONCURRENCY = [1, 4, 16]
@@ -103,7 +104,8 @@ def run(args: argparse.Namespace) -> int:
         (block.arm, each.failure) for block in done.blocks for each in block.samples if each.failure
     )
     for (arm, cause), count in failures.most_common():
-        print(f"logictrack: {count} of the requests of {arm} failed: {cause}", file=sys.stderr)
+        failed = f"logictrack: {count} of the requests of {arm} failed: {cause}"
+        print(printable(failed), file=sys.stderr)
     return 1 if failures else 0
 
 

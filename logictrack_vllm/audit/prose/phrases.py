@@ -14,7 +14,7 @@ def phrase(source: str) -> re.Pattern[str]:
 
 ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth
     thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth""".split()  # noqa: SIM905
-_ORDINAL = rf"(?:{'|'.join(ORDINALS)}|\d+(?:st|nd|rd|th))"
+_ORDINAL = rf"(?:{'|'.join(ORDINALS)}|\d{{1,3}}(?:st|nd|rd|th))"
 _AND = "(?:,? and |, | & )"
 _NUMBERS = rf"[#(]?\d{{1,3}}\)?(?:{_AND}[#(]?\d{{1,3}}\)?)*"
 _GIVEN = "given|provided|above|stated|available|initial|original|previous|known"

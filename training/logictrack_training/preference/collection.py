@@ -15,6 +15,7 @@ from logictrack_training.preference.samples import Group, Sample
 from logictrack_vllm.audit.methods.ledger.trained import TrainedFormat
 from logictrack_vllm.audit.model import ModelError
 from logictrack_vllm.audit.problem import ProblemError
+from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.engines.stored import read_record, write_record
 from logictrack_vllm.rewards import ChainScore, LogicReward
 from logictrack_vllm.rewards.columns import problem_in
@@ -40,12 +41,13 @@ class Collection:
         path = self.folder / f"{self._digest(row)}.json"
         async with turns:
             if not path.exists():
+                name = f"row {row.id} of {row.benchmark}"
                 try:
                     write_record(await self._group(row), path)
                 except ProblemError as error:
-                    print(f"Left out row {row.id} of {row.benchmark}: {error}", file=sys.stderr)
+                    print(printable(f"Left out {name}: {error}"), file=sys.stderr)
                     return None
-                print(f"Scored row {row.id} of {row.benchmark}", file=sys.stderr)
+                print(printable(f"Scored {name}"), file=sys.stderr)
         return read_record(Group, path)
 
     async def _group(self, row: Row) -> Group:
