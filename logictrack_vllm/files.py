@@ -28,7 +28,7 @@ def text_lines(path: Path | str) -> Iterator[str]:
             source, encoding="utf-8-sig", errors="surrogateescape", closefd=not is_stdin
         ) as file:
             for number, line in enumerate(file, 1):
-                if re.search("[\udc80-\udcff]", line):
+                if re.search("[\0\udc80-\udcff]", line):
                     raise ValueError(f"{name}, line {number}: this is not UTF-8. Save it as UTF-8.")
                 yield line
     except OSError as error:

@@ -14,7 +14,6 @@ _DECODER = json.JSONDecoder()
 _GAP = re.compile(r"[\s\ufeff]*")
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 _AFTER_VALUE = re.compile(r"[^\S\n]*(?:$|\ufeff?[{\[])", re.MULTILINE)
-_UNINDENTED = re.compile(r"\n(?=[^\s}\]])|\Z")
 
 
 @dataclass(frozen=True)
@@ -64,9 +63,16 @@ def _spans(text: str) -> Iterator[tuple[int, int | Exception]]:
                 raise json.JSONDecodeError("Extra data", text, end)
         except (ValueError, RecursionError) as error:
             yield start, error
-            end = next(_UNINDENTED.finditer(text, start)).end()
+            end = _next_row(text, start)
         else:
             yield from _items(text, start) if text[start] == "[" else [(start, end)]
+
+
+def _next_row(text: str, broken: int) -> int:
+    """It is indented no further than the broken one, and does not start by closing it."""
+    before = text[text.rfind("\n", 0, broken) + 1 : broken]
+    indent = len(before) - len(before.lstrip())
+    return _past(re.compile(rf"\n(?=[^\S\n]{{0,{indent}}}[^\s}}\]])|\Z"), text, broken)
 
 
 def _items(text: str, bracket: int) -> Iterator[tuple[int, int]]:

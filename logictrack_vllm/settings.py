@@ -24,6 +24,8 @@ SERVER_SETTINGS = frozenset(
 )
 """Those that mean nothing without a server."""
 
+_FAULTS_SHOWN = 10
+
 Method = Literal["ledger", "paper", "none"]
 FormatName = Literal["ledger", "paper"]
 Search = Literal["greedy", "beam", "mcts"]
@@ -192,9 +194,11 @@ def explain(error: ValidationError, *prefix: str) -> str:
     """Each fault as `field: cause`, without pydantic's links and echoed input."""
     faults = (
         (".".join(map(str, (*prefix, *fault["loc"]))), fault["msg"].removeprefix("Value error, "))
-        for fault in error.errors()
+        for fault in error.errors()[:_FAULTS_SHOWN]
     )
-    return "; ".join(f"{field}: {cause}" if field else cause for field, cause in faults)
+    more = error.error_count() - _FAULTS_SHOWN
+    shown = "; ".join(f"{field}: {cause}" if field else cause for field, cause in faults)
+    return f"{shown}; and {more:,} more" if more > 0 else shown
 
 
 def remote_model(address: str, model: str | None, role: str = "reasoner") -> dict[str, str]:

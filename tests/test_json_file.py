@@ -59,3 +59,8 @@ def test_a_broken_row_is_one_fault_and_the_rest_are_read(broken, cause):
 def test_a_row_is_given_before_the_next_line_is_read():
     lines = iter([f"{ONE}\n", f"{TWO}\n"])
     assert (next(json_rows(lines)).value(), list(lines)) == (A, [f"{TWO}\n"])
+
+
+def test_a_broken_row_costs_no_other_though_all_are_indented():
+    rows = list(json_rows(['  {"a": 1\n', '  {"a": 2}\n', '  {"a": 3}\n']))
+    assert [row.found for row in rows[1:]] == [{"a": 2}, {"a": 3}]

@@ -20,7 +20,7 @@ class ChainRequest(GivenParts):
 
     reasoning: str
     context: str | None = None
-    messages: list[_Message] = Field(default_factory=list)
+    messages: list[_Message] = Field(default_factory=list, fail_fast=True)
     reflect: StrictBool = False
 
     @model_validator(mode="after")

@@ -35,7 +35,7 @@ _Given = Annotated[_Statement, BeforeValidator(_text_or_object)]
 
 
 class GivenParts(Strict):
-    premises: list[_Given] | None = Field(None, max_length=MAX_PREMISES)
+    premises: list[_Given] | None = Field(None, max_length=MAX_PREMISES, fail_fast=True)
     claim: _Given | None = None
     options: list[_Given] | None = Field(None, min_length=2, max_length=MAX_OPTIONS)
     rules: str | None = None

@@ -18,6 +18,8 @@ async def replay(pool: SolverPool, trace: Trace) -> list[str]:
     """Each status that does not hold. Those that claim nothing, such as `undecided`, always do."""
     if not _well_numbered(trace):
         return ["its ids are not P1…, A…, S1… and S1.1… in order"]
+    if trace.withheld:
+        return ["its steps were withheld. The server's trace log has the whole trace"]
     match trace.method:
         case "ledger":
             return await _replay_ledger(pool, trace)

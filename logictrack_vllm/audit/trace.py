@@ -3,7 +3,15 @@
 from enum import StrEnum
 from typing import Annotated, Final, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, computed_field
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    computed_field,
+    model_validator,
+)
 
 from logictrack_vllm.audit.closure import closure
 from logictrack_vllm.audit.problem import RuleSetId, SetAside
@@ -14,6 +22,7 @@ from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.settings import Method, Search
 
 VERSION: Final = 1
+_MAX_KEYS = 100
 
 
 class StepStatus(StrEnum):
@@ -87,6 +96,14 @@ class Strict(Record):
     """What a user writes, where a misspelt key must not pass for a missing one."""
 
     model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_keys(cls, fields: object) -> object:
+        """Each unknown key would be a fault of its own, at a thousand times its size."""
+        if isinstance(fields, dict) and len(fields) > _MAX_KEYS:
+            raise ValueError(f"an object has more than {_MAX_KEYS} keys")
+        return fields
 
 
 class Sentence(Record):

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from logictrack_vllm.audit.actions.grades import ActionRates, Grade
 from logictrack_vllm.audit.actions.proofs import Report, check_proof
 from logictrack_vllm.audit.actions.records import Proof
-from logictrack_vllm.cli.files import add_solver_input
+from logictrack_vllm.cli.flags import add_solver_input
 from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.files import text_lines
 from logictrack_vllm.json_file import json_rows

@@ -1,10 +1,11 @@
-"""A flag for each setting."""
+"""The flags that several commands share, among them one for each setting."""
 
 import argparse
 from collections.abc import Iterable, Sequence
 
 from pydantic import HttpUrl
 
+from logictrack_vllm.logic.pool import DEFAULT_TIMEOUT
 from logictrack_vllm.settings import (
     ENV_PREFIX,
     SERVER_SETTINGS,
@@ -100,3 +101,15 @@ def add_auditor(parser: argparse.ArgumentParser) -> None:
 def translator_settings(args: argparse.Namespace) -> Settings:
     remote = remote_model(args.url, args.model, "translator") if args.url else {}
     return read_settings(given_settings(args) | remote)
+
+
+def add_solver_input(parser: argparse.ArgumentParser) -> None:
+    """For a command that puts each row of a file to the solver."""
+    parser.add_argument("file", metavar="FILE", help="JSON rows, or - for standard input")
+    parser.add_argument(
+        "--timeout",
+        type=float,
+        default=DEFAULT_TIMEOUT,
+        metavar="SECONDS",
+        help="time limit for each of the solver's checks (default: %(default)g)",
+    )

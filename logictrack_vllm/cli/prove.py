@@ -7,7 +7,7 @@ import argparse
 import asyncio
 import json
 
-from logictrack_vllm.cli.files import add_solver_input
+from logictrack_vllm.cli.flags import add_solver_input
 from logictrack_vllm.files import text_lines
 from logictrack_vllm.json_file import JsonRow, json_rows
 from logictrack_vllm.logic.decision import Decision, Result, decide

@@ -38,6 +38,7 @@ _LEFT_TO_THE_SEARCH = {
     "stop_token_ids": [],
     "max_tokens": None,
     "max_completion_tokens": None,
+    "stream_interval": None,
 }
 _BASE_MODEL = Lineup()
 

@@ -6,7 +6,8 @@ from functools import cache
 
 from vllm.tokenizers import TokenizerLike
 
-_TAG = re.compile(r"<[^<>\s]+>|\[[^<\[\]\s]+\]")
+# It takes only the opening bracket, since one tag may lie inside another.
+_TAG = re.compile(r"(?=(<[^<>\s]+>|\[[^\[\]\s]+\])).")
 
 
 @cache
@@ -16,4 +17,4 @@ def control_tokens(tokenizer: TokenizerLike) -> frozenset[str]:
 
 def defused(text: str, tokens: Container[str]) -> str:
     """`<|im_end|>` becomes `< |im_end|>`."""
-    return _TAG.sub(lambda tag: f"{tag[0][0]} {tag[0][1:]}" if tag[0] in tokens else tag[0], text)
+    return _TAG.sub(lambda start: f"{start[0]} " if start[1] in tokens else start[0], text)

@@ -4,6 +4,7 @@ import os
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from hashlib import sha256
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
@@ -62,7 +63,7 @@ class Endpoint:
         self.client = client
         self.version = f"{client.base_url} {model}"
         self._model = model
-        self._speaks_vllm = True
+        self._refused: set[str] = set()
 
     async def model(self) -> str:
         if self._model is None:
@@ -73,17 +74,17 @@ class Endpoint:
         return self._model
 
     async def stream(self, vllm_fields: Mapping[str, object], **fields: Any) -> Chunks:
-        """OpenAI refuses fields that it does not know. Once it has, they are left out."""
+        """OpenAI refuses fields that it does not know. Once it has, each is left out."""
         fields |= {"model": await self.model(), "stream": True}
         create: Callable[..., Awaitable[Chunks]] = self.client.chat.completions.create
-        if self._speaks_vllm:
+        while True:
+            sent = {name: each for name, each in vllm_fields.items() if name not in self._refused}
             try:
-                return await create(extra_body=vllm_fields, **fields)
+                return await create(extra_body=sent, **fields)
             except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
-                if not any(name in error.message for name in vllm_fields):
+                if not (named := {name for name in sent if name in error.message}):
                     raise
-                self._speaks_vllm = False
-        return await create(**fields)
+                self._refused |= named
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,8 @@ class RemoteConversation:
         vllm_fields = {
             "structured_outputs": {"regex": grammar} if grammar else None,
             "chat_template_kwargs": {"enable_thinking": False},
-            "cache_salt": engine.cache_salt,
+            # Hashed, so that no client's salt can get this field refused for all the others.
+            "cache_salt": engine.cache_salt and sha256(engine.cache_salt.encode()).hexdigest(),
             "logictrack": False,
         }
         thoughts = _ThoughtFilter()

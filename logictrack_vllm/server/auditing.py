@@ -12,7 +12,7 @@ from logictrack_vllm.engines.cast import Cast
 from logictrack_vllm.engines.ranks import Ranks
 from logictrack_vllm.engines.register import Version
 from logictrack_vllm.search.service import Service
-from logictrack_vllm.server.admission import Admission
+from logictrack_vllm.server.capacity import Capacity
 from logictrack_vllm.server.trace_log import TraceLog
 
 
@@ -26,7 +26,7 @@ class Auditing:
     policies: Mapping[str, Problem]
     aliases: Aliases
     ranks: Ranks
-    admission: Admission
+    capacity: Capacity
     log: TraceLog | None
 
 

@@ -27,7 +27,8 @@ from logictrack_vllm.engines.local import LocalEngine
 from logictrack_vllm.search.service import Job, Run
 from logictrack_vllm.server import metrics
 from logictrack_vllm.server.auditing import Auditing, signed
-from logictrack_vllm.server.completion import Completion, error_body
+from logictrack_vllm.server.bodies import error_body
+from logictrack_vllm.server.completion import Completion
 from logictrack_vllm.server.disclosure import Disclosure
 from logictrack_vllm.server.options import Options
 from logictrack_vllm.server.passthrough import conflict, pass_through
@@ -84,7 +85,7 @@ async def chat_completion(
     job = _job(request, problem, settings, system_prompt(body["messages"]))
     if job.n > MAX_CHOICES:
         raise VLLMValidationError(f"n: an audited request has at most {MAX_CHOICES} choices")
-    until_sent.enter_context(auditing.admission.place())
+    until_sent.enter_context(auditing.capacity.place(job.n))
     rank = until_sent.enter_context(auditing.ranks.pinning(http))
     return await _audited(request, http, job, options, lineup, rank)
 

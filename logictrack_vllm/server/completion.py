@@ -1,19 +1,15 @@
 """An audited run as an OpenAI chat completion, streamed or whole."""
 
-import json
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
-from http import HTTPStatus
-from typing import Any
 
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.search.events import Event, Finished, Text
-from logictrack_vllm.search.service import Run, Usage
+from logictrack_vllm.search.service import Run
+from logictrack_vllm.server.bodies import Json, error_body, sse, usage_body
 from logictrack_vllm.server.disclosure import Disclosure
-
-Json = dict[str, Any]
 
 
 class Completion:
@@ -89,29 +85,6 @@ class Completion:
 
     def _chunk(self, *choices: Json, **fields: object) -> str:
         return sse(self._head | {"object": "chat.completion.chunk", "choices": choices} | fields)
-
-
-def usage_body(usage: Usage) -> Json:
-    """`completion_tokens` is what `max_tokens` bounds. The details are on top of it."""
-    return {
-        "prompt_tokens": usage.prompt,
-        "completion_tokens": usage.kept,
-        "total_tokens": usage.prompt + usage.kept,
-        "completion_tokens_details": {
-            "discarded_tokens": usage.discarded,
-            "translation_tokens": usage.translation,
-            "judge_tokens": usage.judge,
-        },
-    }
-
-
-def sse(body: Json) -> str:
-    return f"data: {json.dumps(body)}\n\n"
-
-
-def error_body(error: EngineError) -> Json:
-    kind = HTTPStatus(error.status).phrase.replace(" ", "").removesuffix("Error") + "Error"
-    return {"error": {"message": str(error), "type": kind, "param": None, "code": error.status}}
 
 
 def _choice(index: int, finish_reason: str | None = None, **fields: object) -> Json:

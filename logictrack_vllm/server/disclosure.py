@@ -2,21 +2,22 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import Any
 
-from logictrack_vllm.audit.trace import Status, Trace
-from logictrack_vllm.search.events import Event, Finished, Text, Translated
+from logictrack_vllm.audit.trace import Given, Status, Trace
+from logictrack_vllm.search.events import Event, Finished, Kept, Text, Translated
 from logictrack_vllm.server import metrics
 
 # What the user gave, and the verdict. A `reason` may quote the model, or give the answer away.
 _HARMLESS = (
     *("method", "search", "status", "answer_status", "budget", "adapters", "rules"),
-    *("premises", "claim", "options", "question", "set_aside", "doubts", "clash"),
+    *("question", "set_aside", "doubts", "clash"),
 )
 
 
 @dataclass
 class Disclosure:
-    """With `withhold`, nothing of a choice goes out before its verdict."""
+    """With `withhold`, only a verified answer and its proof go out, once that is known."""
 
     reasoning: bool
     withhold: bool
@@ -25,15 +26,32 @@ class Disclosure:
     def release(self, choice: int, event: Event) -> list[Event]:
         if isinstance(event, Text) and event.field == "reasoning" and not self.reasoning:
             return []
-        if not self.withhold or isinstance(event, Translated):
+        if not self.withhold:
             return [event]
-        self._held[choice].append(event)
-        if not isinstance(event, Finished):
-            return []
-        held, trace = self._held.pop(choice), event.trace
-        if trace.status is Status.VERIFIED:
-            return held
-        metrics.WITHHELD.inc()
-        notice = Text("content", f"[withheld: the answer is {trace.status}]")
-        rest = Trace(withheld=True, **{name: getattr(trace, name) for name in _HARMLESS})
-        return [notice, Finished(rest)]
+        match event:
+            case Translated():
+                return [event.model_copy(update=_problem(event))]
+            case Kept() | Text():
+                self._held[choice].append(event)
+            case Finished(trace=trace) if trace.status is Status.VERIFIED:
+                proof = trace.model_copy(update={"rejected": (), "first_answer": None})
+                return [*self._held.pop(choice, ()), Finished(proof)]
+            case Finished(trace=trace):
+                metrics.WITHHELD.inc()
+                notice = Text("content", f"[withheld: the answer is {trace.status}]")
+                harmless = {name: getattr(trace, name) for name in _HARMLESS}
+                return [notice, Finished(Trace(withheld=True, **harmless, **_problem(trace)))]
+        return []
+
+
+def _problem(source: Trace | Translated) -> dict[str, Any]:
+    """Why a sentence has no formula may quote the translator, which a premise can talk to."""
+
+    def bare(given: Given) -> Given:
+        return given.model_copy(update={"reason": given.reason and "it could not be translated"})
+
+    return {
+        "premises": tuple(map(bare, source.premises)),
+        "claim": source.claim and bare(source.claim),
+        "options": tuple(map(bare, source.options)),
+    }

@@ -9,7 +9,7 @@ from starlette.websockets import WebSocketClose
 from vllm.entrypoints.serve.middleware.authenticate import AuthenticationMiddleware
 
 from logictrack_vllm.engines.errors import EngineError
-from logictrack_vllm.server.completion import error_body
+from logictrack_vllm.server.bodies import error_body
 
 _PUBLIC = ("/health", "/ping", "/load", "/version", "/metrics", "/logictrack")
 _AUDITED = ("/v1/chat/completions", "/v1/models")

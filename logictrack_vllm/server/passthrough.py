@@ -13,7 +13,7 @@ from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.engines.aliases import Lineup
 from logictrack_vllm.server import metrics
 from logictrack_vllm.server.auditing import signed
-from logictrack_vllm.server.completion import Json, sse
+from logictrack_vllm.server.bodies import Json, sse
 
 # Each needs the model's own tokens or prompt untouched, or would fight the step grammar.
 _UNAUDITABLE = (
@@ -28,6 +28,7 @@ _UNAUDITABLE = (
     "kv_transfer_params",
     "logprobs",
     "min_tokens",
+    "repetition_detection",
     "return_token_ids",
     "structured_outputs",
     "truncate_prompt_tokens",

@@ -25,9 +25,9 @@ from logictrack_vllm.engines.ranks import Ranks
 from logictrack_vllm.engines.shared import Shared
 from logictrack_vllm.search.service import Service
 from logictrack_vllm.server import adapters, chat, page, review, status
-from logictrack_vllm.server.admission import Admission
 from logictrack_vllm.server.auditing import Auditing
-from logictrack_vllm.server.completion import error_body
+from logictrack_vllm.server.bodies import error_body
+from logictrack_vllm.server.capacity import Capacity
 from logictrack_vllm.server.gate import Gate
 from logictrack_vllm.server.metrics import Meter
 from logictrack_vllm.server.trace_log import TraceLog
@@ -66,11 +66,11 @@ class Plugin:
                 _log.warning("each server behind your balancer has its own aliases: swap in each")
         aliases = await Aliases.start(handler, args.model, Adapter.named_in(settings), shared)
         service, ranks = Service(settings, Meter()), Ranks(handler, shared)
-        admission = Admission(settings.max_audits, settings.time_budget)
-        engine.shutdown = partial(admission.drain, engine.shutdown)  # type: ignore[method-assign]
+        capacity = Capacity(settings.max_audits, settings.time_budget)
+        engine.shutdown = partial(capacity.drain, engine.shutdown)  # type: ignore[method-assign]
         log = TraceLog(settings.trace_log) if settings.trace_log else None
         state.logictrack = Auditing(
-            handler, service, Cast(settings), policies, aliases, ranks, admission, log
+            handler, service, Cast(settings), policies, aliases, ranks, capacity, log
         )
 
 

@@ -18,12 +18,14 @@ from logictrack_vllm.audit.prose.claims import Prose
 from logictrack_vllm.audit.prose.splitter import split_chain
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.engines.aliases import Lineup
+from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.local import LocalEngine
 from logictrack_vllm.search.reflect import audit_prose
 from logictrack_vllm.search.service import Job
 from logictrack_vllm.server import metrics
 from logictrack_vllm.server.auditing import Auditing, signed
-from logictrack_vllm.server.completion import usage_body
+from logictrack_vllm.server.bodies import usage_body
+from logictrack_vllm.server.options import Options
 from logictrack_vllm.settings import FormatName, explain
 
 router = APIRouter(prefix="/v1/logictrack")
@@ -40,6 +42,8 @@ class _Review(ChainRequest):
 @with_cancellation  # type: ignore[untyped-decorator]
 async def audit(body: dict[str, Any], raw_request: Request) -> Response:
     auditing: Auditing = raw_request.app.state.logictrack
+    if auditing.service.settings.withhold_unverified:
+        raise EngineError("an audit quotes the model, and this server withholds its text", 403)
     try:
         job, chain, reflect = await asyncio.to_thread(_read, body, auditing)
         request = ChatCompletionRequest(messages=[], cache_salt=job.cache_salt)
@@ -47,7 +51,7 @@ async def audit(body: dict[str, Any], raw_request: Request) -> Response:
         message = explain(error) if isinstance(error, ValidationError) else str(error)
         raise VLLMValidationError(message) from None
     with (
-        auditing.admission.place(),
+        auditing.capacity.place(),
         auditing.aliases.holding(None) as lineup,
         auditing.ranks.pinning(raw_request) as rank,
     ):
@@ -66,9 +70,8 @@ async def audit(body: dict[str, Any], raw_request: Request) -> Response:
 
 def _read(body: dict[str, Any], auditing: Auditing) -> tuple[Job, Chain | Prose, bool]:
     review = _Review.model_validate(body)
+    Options(method=review.method).settings(auditing.service.settings)  # It may refuse the method.
     settings = auditing.service.settings.reviewing(review.method or "ledger")
-    if review.reflect and settings.withhold_unverified:
-        raise ProblemError("reflect: this server withholds what its model writes unless verified")
     problem = review.posed(auditing.policies)
     job = Job(problem, settings, cache_salt=review.cache_salt)
     if review.method is None:

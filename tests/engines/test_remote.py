@@ -44,10 +44,11 @@ async def test_a_chatty_remote_reasoner_is_rewound_by_being_shown_its_kept_lines
     )
 
 
-async def test_fields_that_the_server_refuses_are_sent_only_once():
+async def test_a_field_that_the_server_refuses_is_left_out_from_then_on():
     with mock_openai(look_up) as (url, received):
         assert (await with_remote("translator", url)).trace.status == "verified"
-    assert ["structured_outputs" in body for body in received] == [True] + [False] * 4
+    extras = {"structured_outputs", "chat_template_kwargs", "cache_salt", "logictrack"}
+    assert [len(extras & body.keys()) for body in received] == [4, 3, 2, 1, 0, 0, 0, 0]
 
 
 @pytest.mark.parametrize(("key", "sent"), [(None, "Bearer none"), ("ours", "Bearer ours")])

@@ -1,3 +1,5 @@
+from logictrack_vllm.audit.replay import replay
+from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.search.engine import Thinking
 from logictrack_vllm.search.events import Finished, Text, Translated
 from logictrack_vllm.server.disclosure import Disclosure
@@ -15,12 +17,34 @@ def shown(outcome, choice=0, **options):
 
 async def test_of_two_choices_the_verified_one_goes_out_whole_and_the_other_not_at_all():
     outcome = await audit(Scripted(PROOF, GUESS, "Answer: False"), retries=0, job={"n": 2})
-    assert shown(outcome, reasoning=True, withhold=True) == [e for i, e in outcome.events if not i]
+    *sent, end = shown(outcome, reasoning=True, withhold=True)
+    assert sent == [event for choice, event in outcome.events if choice == 0][:-1]
+    assert (end.trace.answer, end.trace.status) == ("True", "verified")
     problem, notice, end = shown(outcome, 1, reasoning=True, withhold=True)
     assert isinstance(problem, Translated)
     assert notice == Text("content", "[withheld: the answer is refuted]")
     assert isinstance(end, Finished) and end.finish_reason == "content_filter"
     assert [word for word in ("cook", "False", "True") if word in end.trace.model_dump_json()] == []
+
+
+async def test_a_verified_answer_comes_without_what_was_rewound():
+    outcome = await audit(Scripted(GUESS, "Answer: False", PROOF))
+    assert (outcome.trace.status, outcome.trace.first_answer) == ("verified", "False")
+    sent = str(shown(outcome, reasoning=True, withhold=True))
+    assert "Answer: True" in sent and "cook" not in sent and "'False'" not in sent
+
+
+async def test_the_translator_is_not_quoted():
+    outcome = await audit(Scripted(PROOF), translator=Scripted(*["Sack her ("] * 99))
+    assert "Sack" in outcome.trace.premises[0].reason
+    assert "Sack" not in str(shown(outcome, reasoning=True, withhold=True))
+
+
+async def test_a_withheld_trace_is_not_mistaken_for_a_forged_one():
+    outcome = await audit(Scripted(GUESS, "Answer: False"), retries=0)
+    with SolverPool() as pool:
+        (fault,) = await replay(pool, shown(outcome, reasoning=True, withhold=True)[-1].trace)
+    assert "withheld" in fault
 
 
 async def test_thinking_can_be_left_out():

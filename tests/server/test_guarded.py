@@ -92,9 +92,9 @@ def test_no_chat_request_gets_round_the_audit(client, content, logictrack, field
         chat(client, content, logictrack, **fields)
 
 
-def test_the_audit_route_does_not_have_the_model_write(client):
-    body = {"context": TYPED, "reasoning": "Mara is a cook.", "reflect": True}
-    with pytest.raises(openai.BadRequestError, match="withholds"):
+def test_the_audit_route_is_closed_since_it_quotes_the_model(client):
+    body = {"context": TYPED, "reasoning": "Mara is a cook."}
+    with pytest.raises(openai.PermissionDeniedError, match="withholds"):
         client.post("logictrack/audit", body=body, cast_to=object)
 
 

@@ -11,6 +11,7 @@ from tests.server.chat import CLAIM, PREMISES, REVIEWED, TYPED, chat, content_of
 pytestmark = pytest.mark.vllm
 
 TOOLS = [{"type": "function", "function": {"name": "look_up"}}]
+REPEATS = {"max_pattern_size": 1, "min_count": 9}
 JSON = {"type": "json_object"}
 
 
@@ -22,6 +23,7 @@ JSON = {"type": "json_object"}
         (TYPED, False, {}, "turned auditing off"),
         (TYPED, None, {"response_format": JSON}, "response_format"),
         (TYPED, None, {"extra": {"min_tokens": 1}}, "min_tokens"),
+        (TYPED, None, {"extra": {"repetition_detection": REPEATS}}, "repetition_detection"),
     ],
 )
 def test_what_cannot_be_audited_passes_through_and_says_why(

@@ -9,6 +9,7 @@ import snowballstemmer
 
 from logictrack_benchmarks.gold.wording import plain
 from logictrack_benchmarks.row import GoldLogic
+from logictrack_vllm.audit.actions.forms import negated
 from logictrack_vllm.logic.formula import Atom, Comparison, Formula, Function, Not, constants, walk
 
 Stems = tuple[str, ...]
@@ -53,7 +54,7 @@ def _repeated(text: str, pairs: Pairs) -> Iterator[Formula]:
 
 def _denied(text: str, pairs: Pairs) -> Iterator[Formula]:
     if denial := _DENIAL.fullmatch(text):
-        yield from map(_negation, _repeated(denial[1], pairs))
+        yield from map(negated, _repeated(denial[1], pairs))
 
 
 def _reworded(text: str, pairs: Pairs) -> Iterator[Formula]:
@@ -63,7 +64,7 @@ def _reworded(text: str, pairs: Pairs) -> Iterator[Formula]:
         body = formula.body if isinstance(formula, Not) else formula
         is_fact = isinstance(body, Atom | Comparison)
         if is_fact and clause and (other := _clause(known)) and other.stems == clause.stems:
-            yield formula if other.negated == clause.negated else _negation(formula)
+            yield formula if other.negated == clause.negated else negated(formula)
 
 
 def _facts(text: str, pairs: Pairs) -> Iterator[Formula]:
@@ -131,7 +132,3 @@ def _stem(word: str) -> str:
 
 def _atoms(formula: Formula) -> Iterator[Atom]:
     return (node for node in walk(formula) if isinstance(node, Atom))
-
-
-def _negation(formula: Formula) -> Formula:
-    return formula.body if isinstance(formula, Not) else Not(formula)

@@ -11,29 +11,29 @@ from logictrack_vllm.server import metrics
 _POLL_SECONDS = 0.05
 
 
-class Admission:
-    """A request has its place for `seconds` at most, so a client that stops reading loses it."""
+class Capacity:
+    """A choice has its place for `seconds` at most, so a client that stops reading loses it."""
 
     def __init__(self, places: int, seconds: float) -> None:
         self._places = places
         self._seconds = seconds
-        self._expiries: dict[object, float] = {}
+        self._holders: dict[object, tuple[int, float]] = {}
         self._closed = False
 
     @contextmanager
-    def place(self) -> Iterator[None]:
+    def place(self, choices: int = 1) -> Iterator[None]:
         if self._closed:
             raise EngineError("the server is shutting down", 503)
         now = time.monotonic()
-        if sum(expiry > now for expiry in self._expiries.values()) >= self._places:
+        if sum(held for held, expiry in self._holders.values() if expiry > now) >= self._places:
             metrics.TURNED_AWAY.inc()
             raise EngineError(f"{self._places} audits are in progress already. Try again", 429)
-        self._expiries[ticket := object()] = now + self._seconds
+        self._holders[ticket := object()] = choices, now + self._seconds
         try:
             with metrics.REQUESTS.track_inprogress():
                 yield
         finally:
-            del self._expiries[ticket]
+            del self._holders[ticket]
 
     def drain(self, stop_engine: Callable[..., None], timeout: float | None = None) -> None:
         """Goes before vLLM's own drain, which would refuse an answer's next rewind or translation.
@@ -43,6 +43,6 @@ class Admission:
         self._closed = True
         if timeout and threading.current_thread() is not threading.main_thread():
             deadline = time.monotonic() + timeout
-            while self._expiries and time.monotonic() < deadline:
+            while self._holders and time.monotonic() < deadline:
                 time.sleep(_POLL_SECONDS)
         stop_engine(timeout=timeout)
