@@ -63,7 +63,7 @@ def vllm_process(command, log, **env):
     with log.open("w") as out:
         process = subprocess.Popen(
             [*command, *SMALL, "--port", str(port)],
-            env=os.environ | env,
+            env=os.environ | {"VLLM_LOGGING_LEVEL": "INFO"} | env,
             stdout=out,
             stderr=subprocess.STDOUT,
             start_new_session=True,
