@@ -9,6 +9,7 @@ from vllm.entrypoints.serve.engine.protocol import ModelCard, ModelList
 from vllm.platforms import current_platform
 
 from logictrack_vllm.engines.adapter import REASONER
+from logictrack_vllm.engines.register import Alias
 from logictrack_vllm.server import metrics
 from logictrack_vllm.server.auditing import Auditing
 from logictrack_vllm.settings import Settings
@@ -30,11 +31,16 @@ async def models(http: Request) -> dict[str, Any]:
     entries = auditing.aliases.register.read()
     listing.data = [card for card in listing.data if card.id not in entries.versions]
     listing.data += [
-        ModelCard(id=alias.name, root=alias.current.name, parent=served.model_name())
+        _card(alias, served.model_name())
         for alias in entries.aliases.values()
         if alias.current.role == REASONER
     ]
     return listing.model_dump()
+
+
+def _card(alias: Alias, base: str) -> ModelCard:
+    ours: dict[str, Any] = {"training": alias.current.tuning.training.name.lower()}
+    return ModelCard(id=alias.name, root=alias.current.name, parent=base, **ours)
 
 
 @router.get("/logictrack/status")

@@ -12,6 +12,7 @@ import openai
 import pytest
 import torch
 
+from logictrack_training.preference.sampler import Sampler
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.engines.adapter_client import AdapterClient
 from logictrack_vllm.engines.errors import EngineError
@@ -108,6 +109,11 @@ async def test_the_starting_reasoner_answers_when_no_model_is_named(client, admi
     assert (version, trace["adapters"]) == (MODEL, {})
     cards = {card.id: card.root async for card in client.models.list()}
     assert cards == {MODEL: MODEL, "reasoner": reasoner.version}
+
+
+async def test_pairs_are_sampled_with_the_prompt_that_the_model_was_trained_on(client):
+    samplers = [await Sampler.at(client, model, None, False) for model in (None, "reasoner", MODEL)]
+    assert [each.format.training.name for each in samplers] == ["STEPS", "STEPS", "NONE"]
 
 
 async def test_ten_swaps_under_sixteen_clients_lose_no_request(client, admin):

@@ -11,9 +11,7 @@ from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
 from logictrack_vllm.audit.methods.ledger.trained import TrainedFormat
 from logictrack_vllm.audit.problem import Problem
-from logictrack_vllm.audit.steps import Expect, Steer, Training
-from logictrack_vllm.engines.adapter import REASONER
-from logictrack_vllm.engines.adapter_client import AdapterClient
+from logictrack_vllm.audit.steps import Expect, Steer
 from logictrack_vllm.engines.remote import failures
 from logictrack_vllm.rewards.scores import Rollout, Token
 
@@ -35,10 +33,11 @@ class Sampler:
     @classmethod
     async def at(cls, client: AsyncOpenAI, model: str | None, draws: Draws, trained: bool) -> Self:
         """With no `model`, the server's default one. An alias is held to its present version."""
-        await Server.at(client, None)
-        alias = await AdapterClient(client).get(model or REASONER)
-        trained |= alias is not None and alias.training.upper() != Training.NONE.name
-        server = await Server.at(client, alias.alias if alias else model)
+        server = await Server.at(client, model)
+        with failures("server"):
+            cards = [each.to_dict() async for each in client.models.list()]
+        serving = (each for each in cards if each.get("root") == server.setup.model)
+        trained |= any(each.get("training", "none") != "none" for each in serving)
         return cls(server, TrainedFormat() if trained else LedgerFormat(), draws)
 
     async def draw(self, problem: Problem, gold: str | None) -> list[Rollout]:
