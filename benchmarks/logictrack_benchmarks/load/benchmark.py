@@ -58,7 +58,8 @@ async def _connected(
             serve_flags=flags,
             machine=this_machine(),
         )
-        await _warm_up(runner, schedule)
+        if schedule.workload.warm_up:
+            await _warm_up(runner, schedule)
         return await _measure(runner, schedule, run, folder)
 
 

@@ -62,9 +62,15 @@ def _add_load(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="in a block (default: 4 times the concurrency, or 30 seconds' worth; 16 at least)",
     )
+    add(
+        "--warm-up",
+        type=lambda text: 0 if text == "0" else positive(text),
+        default=4,
+        metavar="N",
+        help="unmeasured requests for each arm, at the start (4)",
+    )
     for flag, default, meaning in [
         ("--rounds", 3, "blocks for each arm and level"),
-        ("--warm-up", 4, "unmeasured requests for each arm, at the start"),
         ("--max-tokens", 1024, "the limit of each chat request"),
         ("--timeout", 600, "seconds after which a request has failed"),
     ]:

@@ -153,3 +153,10 @@ def test_help_loads_nothing_heavy():
         "print({'torch', 'vllm', 'openai', 'matplotlib', 'datasets', 'z3'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+@pytest.mark.usefixtures("no_plots")
+def test_the_warm_up_can_be_left_out(bench):
+    with mock_server() as (url, received):
+        assert bench(url, "none", "--warm-up", "0") == 0
+    assert len({body["cache_salt"] for body in received}) == 1
