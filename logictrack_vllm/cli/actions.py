@@ -18,14 +18,14 @@ from logictrack_vllm.cli.flags import add_solver_input
 from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.files import text_lines
 from logictrack_vllm.json_file import json_rows
-from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.logic.pool import DEFAULT_TIMEOUT, SolverPool
 from logictrack_vllm.settings import explain
 
 Row = dict[str, object]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_solver_input(parser)
+    add_solver_input(parser, DEFAULT_TIMEOUT)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 
 from pydantic import HttpUrl
 
-from logictrack_vllm.logic.pool import DEFAULT_TIMEOUT
 from logictrack_vllm.settings import (
     ENV_PREFIX,
     SERVER_SETTINGS,
@@ -103,13 +102,13 @@ def translator_settings(args: argparse.Namespace) -> Settings:
     return read_settings(given_settings(args) | remote)
 
 
-def add_solver_input(parser: argparse.ArgumentParser) -> None:
+def add_solver_input(parser: argparse.ArgumentParser, timeout: float) -> None:
     """For a command that puts each row of a file to the solver."""
     parser.add_argument("file", metavar="FILE", help="JSON rows, or - for standard input")
     parser.add_argument(
         "--timeout",
         type=float,
-        default=DEFAULT_TIMEOUT,
+        default=timeout,
         metavar="SECONDS",
         help="time limit for each of the solver's checks (default: %(default)g)",
     )

@@ -13,14 +13,14 @@ from logictrack_vllm.json_file import JsonRow, json_rows
 from logictrack_vllm.logic.decision import Decision, Result, decide
 from logictrack_vllm.logic.formula import Formula, FormulaError
 from logictrack_vllm.logic.parser import parse
-from logictrack_vllm.logic.pool import SolverError, SolverPool
+from logictrack_vllm.logic.pool import DEFAULT_TIMEOUT, SolverError, SolverPool
 from logictrack_vllm.logic.text import to_text
 
 Row = dict[str, object]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_solver_input(parser)
+    add_solver_input(parser, DEFAULT_TIMEOUT)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -42,6 +42,8 @@ class Plugin:
     required_tasks = None
 
     def attach_router(self, app: FastAPI) -> None:
+        # One of vLLM's imports leaves the root logger deaf to warnings.
+        logging.getLogger("logictrack_vllm").parent = logging.getLogger("vllm")
         for routes in (adapters, chat, page, review, status):
             app.include_router(routes.router)
         app.exception_handler(EngineError)(_failed)

@@ -116,9 +116,8 @@ def test_an_answer_outlasts_a_sigterm_and_a_full_disk(tmp_path):
         _, alive = psutil.wait_procs(family, 20)
         assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
     log = (tmp_path / "log").read_text()
-    assert (
-        "No space left" in log and "logictrack_vllm/" not in log.partition("shutdown triggered")[2]
-    )
+    assert "No space left" in log
+    assert "logictrack_vllm/" not in log.partition("shutdown triggered")[2], "a traceback of ours"
 
 
 def test_a_dead_engine_ends_the_stream_with_an_error_and_no_verdict(tmp_path):
