@@ -90,7 +90,8 @@ def test_a_remote_translator_reads_a_problem_once_from_the_prompt(remote):
     prompt = f"{' '.join(TEXTS)} Is Mara insured?"
     batch = columns([PROOF, PROOF, "Answer: True"], {"prompts": prompt, "answer": "True"})
     assert LogicReward(**settings)(**batch) == [1, 1, 0]
-    asked = [body["messages"][-1]["content"] for body in received if "logictrack" not in body]
+    answered = (body for body in received if "structured_outputs" not in body)
+    asked = [body["messages"][-1]["content"] for body in answered]
     assert asked.count(TEXTS[0]) == 1
 
 
