@@ -76,7 +76,7 @@ class Topics:
         return Verdict(StepStatus.UNDECIDED, 'we cannot tell what "only" leaves out')
 
     def _thing(self, text: str) -> str | None:
-        """The constant for "the bald eagle"."""
+        """The constant that has the same words as this noun phrase."""
         return next(
             (each for each in self._things if set(words(each)) == content_words(text)), None
         )
