@@ -13,16 +13,16 @@ from itertools import pairwise
 
 from logictrack_benchmarks.generated import invented
 from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
-from logictrack_vllm.audit.model import Message
-from logictrack_vllm.audit.problem import Problem, Statement
 from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.steps import Answer, Draft
 from logictrack_vllm.audit.trace import Status
-from logictrack_vllm.audit.translation import shorthand
-from logictrack_vllm.audit.translation.translator import PremiseCache
-from logictrack_vllm.audit.translation.words import split
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.model import Message
+from logictrack_vllm.reading.problem import Problem, Statement
+from logictrack_vllm.reading.translation import shorthand
+from logictrack_vllm.reading.translation.translator import PremiseCache
+from logictrack_vllm.reading.translation.words import split
 from logictrack_vllm.settings import Settings
 
 _STORY = 5

@@ -20,11 +20,11 @@ from logictrack_benchmarks.accuracy.metrics import Estimate
 from logictrack_benchmarks.accuracy.tables import Cells, markdown_table
 from logictrack_benchmarks.data import load
 from logictrack_benchmarks.row import Row
-from logictrack_vllm.audit.problem import Problem, Statement
 from logictrack_vllm.audit.trace import Rejected, Step, StepStatus, Trace
 from logictrack_vllm.cli.flags import add_settings, given_settings
 from logictrack_vllm.engines.local import LocalConversation
 from logictrack_vllm.engines.standalone import local_roles
+from logictrack_vllm.reading.problem import Problem, Statement
 from logictrack_vllm.search.engine import Engine, Piece, Prefill, Reply
 from logictrack_vllm.search.events import Finished
 from logictrack_vllm.search.refuted import Refuted

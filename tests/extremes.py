@@ -13,15 +13,15 @@ from logictrack_vllm.audit import chain
 from logictrack_vllm.audit.actions import records
 from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
 from logictrack_vllm.audit.methods.paper.format import PaperFormat
-from logictrack_vllm.audit.problem import Problem, Statement
 from logictrack_vllm.audit.prose import splitter
-from logictrack_vllm.audit.reading import reader
 from logictrack_vllm.json_file import json_rows
 from logictrack_vllm.logic import parser
 from logictrack_vllm.logic.decision import decide
 from logictrack_vllm.logic.english import to_english
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.reading import messages as reader
+from logictrack_vllm.reading.problem import Problem, Statement
 
 MEMORY_BYTES = 2**30
 CPU_SECONDS = 60

@@ -8,10 +8,10 @@ import re
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from logictrack_vllm.audit.model import CutOff
-from logictrack_vllm.audit.problem import Problem, Statement
 from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.reading.model import CutOff
+from logictrack_vllm.reading.problem import Problem, Statement
 from logictrack_vllm.search.engine import Piece, Prefill, Thinking
 from logictrack_vllm.search.events import Finished, Text
 from logictrack_vllm.search.service import Job, Roles, Service

@@ -12,8 +12,6 @@ from logictrack_vllm.audit.chain import read_chain
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
 from logictrack_vllm.audit.methods.paper.format import PaperFormat
-from logictrack_vllm.audit.problem import Problem, ProblemError, Statement
-from logictrack_vllm.audit.reading.reader import read_policy, read_problem
 from logictrack_vllm.audit.steps import Draft
 from logictrack_vllm.audit.trace import StepStatus
 from logictrack_vllm.json_file import json_rows
@@ -22,6 +20,8 @@ from logictrack_vllm.logic.formula import FormulaError
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.reading.messages import read_policy, read_problem
+from logictrack_vllm.reading.problem import Problem, ProblemError, Statement
 
 seeded = settings(
     max_examples=150,

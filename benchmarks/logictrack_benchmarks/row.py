@@ -6,6 +6,9 @@ from typing import Any
 
 from logictrack_vllm.logic.formula import Formula
 
+# Logic puzzles, in which different words are unrelated.
+_LITERAL = frozenset({"prontoqa", "proofwriter", "proverqa", "folio", "semeval"})
+
 
 @dataclass(frozen=True)
 class GoldLogic:
@@ -31,7 +34,9 @@ class Row:
     `gold` is in the benchmark's own words, and `labels` gives that word for each answer of ours:
     `True`, `False`, `Unknown`, `Inconsistent` or an option's letter. `instruction` is the system
     prompt, which says which answers the benchmark allows. `chain` is the publisher's proof.
-    `gold` is empty only in a user's row that was loaded without labels.
+    `gold` is empty only in a user's row that was loaded without labels. If the row
+    `asks_for_value`, it is an amount or a date, and the only label. `is_own` marks a user's row,
+    whose file may have any name.
     """
 
     benchmark: str
@@ -46,6 +51,8 @@ class Row:
     logic: GoldLogic | None = None
     tier: str | None = None
     chain: tuple[Link, ...] = ()
+    asks_for_value: bool = False
+    is_own: bool = False
 
     @property
     def right(self) -> list[str]:
@@ -59,6 +66,8 @@ class Row:
 
     @property
     def given(self) -> dict[str, Any]:
-        """The parts of the problem that a request's `logictrack` field gives outright."""
+        """What a request's `logictrack` field says outright: the parts, and how to read them."""
         parts = {"premises": self.premises, "claim": self.claim, "options": self.options or None}
-        return {name: part for name, part in parts.items() if part is not None}
+        given = {name: part for name, part in parts.items() if part is not None}
+        is_literal = self.benchmark in _LITERAL and not self.is_own
+        return {**given, "reading": "literal"} if is_literal else given

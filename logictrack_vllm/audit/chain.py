@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.problem import Problem, ProblemError
 from logictrack_vllm.audit.seam import Format
 from logictrack_vllm.audit.steps import Answer, Draft
 from logictrack_vllm.audit.trace import StepStatus
+from logictrack_vllm.reading.problem import Problem, ProblemError
 
 MAX_STEP_CHARACTERS = 10_000
 MAX_STEP_LINES = 100

@@ -7,7 +7,7 @@ from pydantic import Field, StrictBool, model_validator
 from typing_extensions import TypedDict
 
 from logictrack_vllm.audit.given import GivenParts
-from logictrack_vllm.audit.problem import NoProblem, Problem
+from logictrack_vllm.reading.problem import NoProblem, Problem
 
 
 class _Message(TypedDict):

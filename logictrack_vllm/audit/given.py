@@ -6,15 +6,15 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from logictrack_vllm.audit.problem import Problem, ProblemError, Statement
-from logictrack_vllm.audit.reading.reader import (
+from logictrack_vllm.audit.trace import FormulaField, Strict
+from logictrack_vllm.logic.sorts import infer_sorts
+from logictrack_vllm.reading.messages import (
     MAX_CHARACTERS,
     MAX_OPTIONS,
     MAX_PREMISES,
     read_problem,
 )
-from logictrack_vllm.audit.trace import FormulaField, Strict
-from logictrack_vllm.logic.sorts import infer_sorts
+from logictrack_vllm.reading.problem import Problem, ProblemError, Statement
 
 
 class _Statement(Strict):

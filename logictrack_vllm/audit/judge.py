@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from logictrack_vllm.audit.model import Message, Model, ModelError
-from logictrack_vllm.audit.prompt import Prompt
+from logictrack_vllm.reading.model import Message, Model, ModelError
+from logictrack_vllm.reading.prompt import Prompt
 
 _PROMPT = Prompt.beside(__file__)
 _GROUNDING = Prompt.beside(str(Path(__file__).with_stem("grounding")))

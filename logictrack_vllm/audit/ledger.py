@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from logictrack_vllm.audit.problem import Problem, Statement, option_id, premise_id
 from logictrack_vllm.audit.trace import Given, Label, Sentence, Step, StepStatus
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.pool import SolverError, SolverPool, Undecided, Unsatisfiable
+from logictrack_vllm.reading.problem import Problem, Statement, option_id, premise_id
 
 Lines = dict[str, Formula]
 

@@ -7,9 +7,6 @@ from itertools import pairwise
 
 from logictrack_vllm.audit.ledger import Lines
 from logictrack_vllm.audit.trace import Given
-from logictrack_vllm.audit.translation.lexicon import POSSESSIVES
-from logictrack_vllm.audit.translation.shape import AND, IFF, IMPLIES, members
-from logictrack_vllm.audit.translation.words import parts, stem
 from logictrack_vllm.logic.formula import (
     Atom,
     Compound,
@@ -23,6 +20,9 @@ from logictrack_vllm.logic.formula import (
     walk,
 )
 from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.reading.translation.lexicon import POSSESSIVES
+from logictrack_vllm.reading.translation.shape import AND, IFF, IMPLIES, members
+from logictrack_vllm.reading.translation.words import parts, stem
 
 _UNSTRESSED = POSSESSIVES | {"can", "will", "be", "been", "has", "have", "become", "becomes"}
 _NO_NOUN = re.compile(

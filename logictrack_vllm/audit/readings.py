@@ -9,7 +9,6 @@ from itertools import pairwise
 
 from logictrack_vllm.audit.ledger import Ledger, Lines
 from logictrack_vllm.audit.trace import Given
-from logictrack_vllm.audit.translation.words import split
 from logictrack_vllm.logic.decision import Decision, Result, decide
 from logictrack_vllm.logic.formula import (
     Comparison,
@@ -30,6 +29,7 @@ from logictrack_vllm.logic.formula import (
 )
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.logic.sorts import Sort, Symbol, infer_sorts
+from logictrack_vllm.reading.translation.words import split
 
 _CAN_EITHER = re.compile(r"\bcan either\b|\beither can\b", re.IGNORECASE)
 _HYPOTHETICAL = re.compile(r"\b(if|when|whenever|unless)\b", re.IGNORECASE)

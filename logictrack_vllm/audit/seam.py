@@ -5,12 +5,12 @@ from typing import Protocol, Self
 
 from logictrack_vllm.audit.answers import Ruling
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.model import Message, Model
-from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.steps import Answer, Draft, Expect, Feedback, Steer, Training
 from logictrack_vllm.audit.trace import Status, Step
-from logictrack_vllm.audit.translation.translator import PremiseCache
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.model import Message, Model
+from logictrack_vllm.reading.problem import Problem
+from logictrack_vllm.reading.translation.translator import PremiseCache
 from logictrack_vllm.settings import Settings
 
 

@@ -14,11 +14,11 @@ from pydantic import (
 )
 
 from logictrack_vllm.audit.closure import closure
-from logictrack_vllm.audit.problem import RuleSetId, SetAside
 from logictrack_vllm.logic.english import to_english
 from logictrack_vllm.logic.formula import Formula, FormulaError, Not
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.reading.problem import RuleSetId, SetAside
 from logictrack_vllm.settings import Method, Search
 
 VERSION: Final = 1

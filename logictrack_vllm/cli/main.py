@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
-from logictrack_vllm.audit.model import ModelError
 from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.installed import EXTRAS, install
+from logictrack_vllm.reading.model import ModelError
 
 COMMANDS = {
     "serve": "start vLLM's OpenAI-compatible server with auditing on",

@@ -5,16 +5,16 @@ import asyncio
 import sys
 from pathlib import Path
 
-from logictrack_vllm.audit.problem import Problem, premise_id
-from logictrack_vllm.audit.reading.reader import read_policy
 from logictrack_vllm.audit.rules.check import check_rules
 from logictrack_vllm.audit.rules.compile import compile_rules
 from logictrack_vllm.audit.rules.rule_set import RuleSet
-from logictrack_vllm.audit.translation.translator import PremiseCache, Translator
 from logictrack_vllm.cli.flags import add_settings, add_translator, translator_settings
 from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.files import read_text
 from logictrack_vllm.logic.pool import SolverError, SolverPool
+from logictrack_vllm.reading.messages import read_policy
+from logictrack_vllm.reading.problem import Problem, premise_id
+from logictrack_vllm.reading.translation.translator import PremiseCache, Translator
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,8 +9,6 @@ from functools import partial
 from openai import AsyncOpenAI
 
 from logictrack_vllm.audit.chain_request import ChainRequest
-from logictrack_vllm.audit.model import ModelError
-from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.prose.report import Audit
 from logictrack_vllm.audit.prose.splitter import split_chain
 from logictrack_vllm.audit.trace import Status
@@ -23,6 +21,8 @@ from logictrack_vllm.engines.placement import (
 )
 from logictrack_vllm.engines.remote import connect, failures
 from logictrack_vllm.engines.standalone import local_roles, refuse
+from logictrack_vllm.reading.model import ModelError
+from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.search.reflect import audit_prose
 from logictrack_vllm.search.service import Job, Roles, Service
 from logictrack_vllm.settings import read_settings, remote_model

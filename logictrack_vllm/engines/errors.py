@@ -1,6 +1,6 @@
 """Every engine's failures, as one kind."""
 
-from logictrack_vllm.audit.model import ModelError
+from logictrack_vllm.reading.model import ModelError
 
 
 class EngineError(ModelError):

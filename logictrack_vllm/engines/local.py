@@ -21,13 +21,13 @@ from vllm.tokenizers import TokenizerLike
 from vllm.tokenizers.detokenizer_utils import detokenize_incrementally
 from vllm.utils import random_uuid
 
-from logictrack_vllm.audit.model import CutOff, Message
 from logictrack_vllm.audit.steps import BACKTRACK, Training
 from logictrack_vllm.engines import hook
 from logictrack_vllm.engines.aliases import Lineup
 from logictrack_vllm.engines.backtrack import constraint
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.markup import control_tokens, defused
+from logictrack_vllm.reading.model import CutOff, Message
 from logictrack_vllm.search.engine import THINK_END, THINK_START, Piece, Prefill, Reply, Thinking
 from logictrack_vllm.search.thinking import CLOSING
 

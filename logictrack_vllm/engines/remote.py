@@ -12,9 +12,9 @@ import openai
 from openai import AsyncOpenAI, AsyncStream
 from openai.types.chat import ChatCompletionChunk
 
-from logictrack_vllm.audit.model import CutOff, Message
 from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.engines.errors import EngineError
+from logictrack_vllm.reading.model import CutOff, Message
 from logictrack_vllm.search.engine import THINK_END, THINK_START, Piece, Prefill, Reply, Thinking
 from logictrack_vllm.settings import ENV_PREFIX
 

@@ -9,9 +9,9 @@ from logictrack_vllm.audit.given import GivenParts
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
 from logictrack_vllm.audit.methods.ledger.trained import TrainedFormat
-from logictrack_vllm.audit.model import Message
-from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.steps import read_answer
+from logictrack_vllm.reading.model import Message
+from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.settings import explain
 
 Chat = str | Sequence[Mapping[str, Any]]

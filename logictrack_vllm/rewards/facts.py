@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
 
-from logictrack_vllm.audit.model import Message
-from logictrack_vllm.audit.problem import Problem
-from logictrack_vllm.audit.translation.admission import checked
-from logictrack_vllm.audit.translation.glossary import Glossary, Translation
-from logictrack_vllm.audit.translation.shape import symbols
-from logictrack_vllm.audit.translation.words import split
 from logictrack_vllm.logic.formula import Atom, Formula, FormulaError, Function, Not
 from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.reading.model import Message
+from logictrack_vllm.reading.problem import Problem
+from logictrack_vllm.reading.translation.admission import checked
+from logictrack_vllm.reading.translation.glossary import Glossary, Translation
+from logictrack_vllm.reading.translation.shape import symbols
+from logictrack_vllm.reading.translation.words import split
 
 MAX_CONTENT_WORDS = 12
 

@@ -12,11 +12,11 @@ from typing import Any
 from pydantic import HttpUrl, ValidationError
 
 from logictrack_vllm.audit.chain import Chain
-from logictrack_vllm.audit.model import ModelError
-from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.engines.cast import Cast
 from logictrack_vllm.engines.remote import connect_to_server
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.model import ModelError
+from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.rewards.columns import (
     GOLD_COLUMN,
     PROBLEM_COLUMNS,

@@ -7,10 +7,10 @@ from itertools import takewhile
 from statistics import fmean
 
 from logictrack_vllm.audit.citations import MAX_CITED
-from logictrack_vllm.audit.problem import Problem, premise_id
-from logictrack_vllm.audit.reading.sentences import split_sentences
 from logictrack_vllm.audit.steps import Draft
 from logictrack_vllm.audit.trace import Step, Trace
+from logictrack_vllm.english.sentences import split_sentences
+from logictrack_vllm.reading.problem import Problem, premise_id
 from logictrack_vllm.rewards.similarity import nearest
 
 _ASSUMES = re.compile(r"\bassum(?:e|ing|ption)", re.IGNORECASE)

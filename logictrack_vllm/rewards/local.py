@@ -8,14 +8,14 @@ from logictrack_vllm.audit.chain import Chain
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
 from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
-from logictrack_vllm.audit.problem import Problem, ProblemError
 from logictrack_vllm.audit.proposals import Outcome, Proposer
 from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.steps import Draft
 from logictrack_vllm.audit.trace import Step, StepStatus, Trace
-from logictrack_vllm.audit.translation.translator import PremiseCache
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.problem import Problem, ProblemError
+from logictrack_vllm.reading.translation.translator import PremiseCache
 from logictrack_vllm.rewards.facts import Facts, Refusal
 from logictrack_vllm.search.replies import Replies
 from logictrack_vllm.search.review import review

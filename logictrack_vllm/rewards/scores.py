@@ -6,8 +6,8 @@ from enum import StrEnum
 from statistics import fmean
 from typing import NamedTuple
 
-from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.trace import Status, Trace
+from logictrack_vllm.reading.problem import Problem
 
 
 class Span(NamedTuple):

@@ -6,11 +6,11 @@ from openai import AsyncOpenAI
 
 from logictrack_vllm.audit.chain import Chain
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.model import ModelError
-from logictrack_vllm.audit.problem import Problem, Statement
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.engines.remote import failures
 from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.reading.model import ModelError
+from logictrack_vllm.reading.problem import Problem, Statement
 from logictrack_vllm.rewards.local import AuditChain
 from logictrack_vllm.rewards.written import as_line
 

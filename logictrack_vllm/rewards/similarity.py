@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
-from logictrack_vllm.audit.model import ModelError
 from logictrack_vllm.installed import install
+from logictrack_vllm.reading.model import ModelError
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer

@@ -9,10 +9,10 @@ from logictrack_vllm.audit.extraction import extract_answer
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
 from logictrack_vllm.audit.methods.paper.format import PaperFormat
-from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.seam import Format
 from logictrack_vllm.audit.steps import Answer, Draft, read_answer
 from logictrack_vllm.audit.trace import StepStatus
+from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.rewards.scores import Span
 from logictrack_vllm.search.engine import THINK_END
 

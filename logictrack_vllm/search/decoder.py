@@ -5,9 +5,9 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.model import CutOff
 from logictrack_vllm.audit.seam import Format
 from logictrack_vllm.audit.steps import Expect
+from logictrack_vllm.reading.model import CutOff
 from logictrack_vllm.search.context import Context
 from logictrack_vllm.search.cutter import Cutter, Line
 from logictrack_vllm.search.engine import Conversation, Piece, Prefill, Reply

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Protocol
 
-from logictrack_vllm.audit.model import Message
 from logictrack_vllm.audit.steps import Training
+from logictrack_vllm.reading.model import Message
 
 THINK_START = "<think>"
 THINK_END = "</think>"

@@ -4,11 +4,11 @@ import asyncio
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 
-from logictrack_vllm.audit.model import CutOff
 from logictrack_vllm.audit.reward import passes
 from logictrack_vllm.audit.seam import Auditor
 from logictrack_vllm.audit.steps import Answer, Draft, Expect, Hint, Training
 from logictrack_vllm.audit.trace import Budget, Step, StepStatus
+from logictrack_vllm.reading.model import CutOff
 from logictrack_vllm.search.context import Context
 from logictrack_vllm.search.cutter import Line
 from logictrack_vllm.search.decoder import Decoder

@@ -3,13 +3,13 @@
 import asyncio
 from dataclasses import astuple, replace
 
-from logictrack_vllm.audit.model import ModelError
-from logictrack_vllm.audit.problem import ProblemError
 from logictrack_vllm.audit.prose.claims import Prose
 from logictrack_vllm.audit.prose.reflection import rewritten
 from logictrack_vllm.audit.prose.report import Audit
 from logictrack_vllm.audit.prose.splitter import split_chain
 from logictrack_vllm.audit.trace import Status
+from logictrack_vllm.reading.model import ModelError
+from logictrack_vllm.reading.problem import ProblemError
 from logictrack_vllm.search.replies import Replies
 from logictrack_vllm.search.service import Job, Roles, Service, Usage
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
 
-from logictrack_vllm.audit.memo import Memo
-from logictrack_vllm.audit.model import Message, Model
+from logictrack_vllm.reading.memo import Memo
+from logictrack_vllm.reading.model import Message, Model
 
 MAX_REPLIES = 32_768
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import aclosing
 
-from logictrack_vllm.audit.model import CutOff, Message, ModelError
+from logictrack_vllm.reading.model import CutOff, Message, ModelError
 from logictrack_vllm.search.engine import Engine, Piece, Thinking
 from logictrack_vllm.search.thinking import CLOSING
 

@@ -9,14 +9,14 @@ from functools import partial
 
 from logictrack_vllm.audit.chain import Chain
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.memo import Memo
 from logictrack_vllm.audit.methods.choice import auditor_for, format_for
-from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.prose.claims import Prose
 from logictrack_vllm.audit.seam import Format, Tools
 from logictrack_vllm.audit.trace import Trace
-from logictrack_vllm.audit.translation.translator import PremiseCache
 from logictrack_vllm.logic.pool import PoolWatcher, SolverPool
+from logictrack_vllm.reading.memo import Memo
+from logictrack_vllm.reading.problem import Problem
+from logictrack_vllm.reading.translation.translator import PremiseCache
 from logictrack_vllm.search.beam import beam
 from logictrack_vllm.search.decoder import Decoder
 from logictrack_vllm.search.engine import Conversation, Engine

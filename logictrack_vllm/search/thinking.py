@@ -3,8 +3,8 @@
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
 
-from logictrack_vllm.audit.model import CutOff
 from logictrack_vllm.audit.steps import Training
+from logictrack_vllm.reading.model import CutOff
 from logictrack_vllm.search.decoder import Decoder
 from logictrack_vllm.search.engine import THINK_END, THINK_START, Piece, Reply, Thinking
 from logictrack_vllm.search.until import Until

@@ -5,12 +5,12 @@ from bisect import insort
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from logictrack_vllm.audit.model import CutOff
 from logictrack_vllm.audit.reward import passes, reward
 from logictrack_vllm.audit.seam import Auditor
 from logictrack_vllm.audit.steps import Answer, Draft, Expect
 from logictrack_vllm.audit.trace import Budget, StepStatus
 from logictrack_vllm.audit.verdicts import Verdict
+from logictrack_vllm.reading.model import CutOff
 from logictrack_vllm.search.context import Context
 from logictrack_vllm.search.cutter import Line
 from logictrack_vllm.search.decoder import Decoder

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from vllm.entrypoints.openai.chat_completion.serving import OpenAIServingChat
 
-from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.engines.aliases import Aliases
 from logictrack_vllm.engines.cast import Cast
 from logictrack_vllm.engines.ranks import Ranks
 from logictrack_vllm.engines.register import Version
+from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.search.service import Service
 from logictrack_vllm.server.capacity import Capacity
 from logictrack_vllm.server.trace_log import TraceLog

@@ -18,12 +18,12 @@ from vllm.entrypoints.serve.utils.api_utils import (
 from vllm.entrypoints.serve.utils.sse_keep_alive import with_sse_keep_alive
 from vllm.exceptions import VLLMValidationError
 
-from logictrack_vllm.audit.problem import NoProblem, Problem
-from logictrack_vllm.audit.reading.reader import system_prompt
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.engines.aliases import Lineup
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.local import LocalEngine
+from logictrack_vllm.reading.messages import system_prompt
+from logictrack_vllm.reading.problem import NoProblem, Problem
 from logictrack_vllm.search.service import Job, Run
 from logictrack_vllm.server import metrics
 from logictrack_vllm.server.auditing import Auditing, signed

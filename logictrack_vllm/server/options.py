@@ -3,7 +3,7 @@
 from pydantic import Field, StrictBool, StrictInt, ValidationError
 
 from logictrack_vllm.audit.given import GivenParts
-from logictrack_vllm.audit.problem import ProblemError
+from logictrack_vllm.reading.problem import ProblemError
 from logictrack_vllm.settings import (
     MAX_RETRIES,
     REQUEST_SETTINGS,

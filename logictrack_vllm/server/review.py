@@ -13,13 +13,13 @@ from vllm.exceptions import VLLMValidationError
 from logictrack_vllm.audit.chain import Chain, read_chain
 from logictrack_vllm.audit.chain_request import ChainRequest
 from logictrack_vllm.audit.methods.choice import format_for
-from logictrack_vllm.audit.problem import ProblemError
 from logictrack_vllm.audit.prose.claims import Prose
 from logictrack_vllm.audit.prose.splitter import split_chain
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.engines.aliases import Lineup
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.local import LocalEngine
+from logictrack_vllm.reading.problem import ProblemError
 from logictrack_vllm.search.reflect import audit_prose
 from logictrack_vllm.search.service import Job
 from logictrack_vllm.server import metrics

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from logictrack_vllm.audit.reading.reader import read_policy
 from logictrack_vllm.audit.rules.rule_set import RuleSet
 from logictrack_vllm.cli.main import main
+from logictrack_vllm.reading.messages import read_policy
 from tests.scripted import FORMULAS
 from tests.servers import mock_openai
 

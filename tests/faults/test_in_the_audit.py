@@ -6,9 +6,9 @@ from contextlib import aclosing
 
 import pytest
 
-from logictrack_vllm.audit.model import CutOff
 from logictrack_vllm.engines.cast import Cast
 from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.reading.model import CutOff
 from logictrack_vllm.settings import Settings
 from tests.logic.problems import pigeons
 from tests.scripted import FORMULAS, PREMISES, Phrasebook, Scripted, audit, problem

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from logictrack_vllm.audit.methods.ledger import auditor
-from logictrack_vllm.audit.model import ModelError
+from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.search.events import Kept
 from logictrack_vllm.search.service import Job, Service
 from logictrack_vllm.settings import Settings

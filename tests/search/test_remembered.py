@@ -1,7 +1,7 @@
 import pytest
 
-from logictrack_vllm.audit.memo import Memo
-from logictrack_vllm.audit.model import ModelError
+from logictrack_vllm.reading.memo import Memo
+from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.search.remembered import Remembered
 from logictrack_vllm.search.replies import Replies
 from tests.scripted import Scripted

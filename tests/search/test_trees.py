@@ -2,9 +2,9 @@
 
 import pytest
 
-from logictrack_vllm.audit.model import ModelError
 from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.model import ModelError
 from tests.scripted import FORMULAS, HANG, PREMISES, Phrasebook, Scripted, audit, problem
 from tests.search.branching import Branching
 

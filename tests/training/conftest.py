@@ -3,9 +3,9 @@ import json
 import pytest
 
 from logictrack_training.translator import examples
-from logictrack_vllm.audit.translation import shorthand
-from logictrack_vllm.audit.translation.words import split
 from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.reading.translation import shorthand
+from logictrack_vllm.reading.translation.words import split
 
 LESSONS = [("Mara is a pilot.", "pilot(mara)"), ("Tom is not very rich.", "not very_rich(tom)")]
 

@@ -3,8 +3,8 @@
 import pytest
 
 from logictrack_training.translator.alignment import aligned
-from logictrack_vllm.audit.translation.words import split
 from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.reading.translation.words import split
 
 
 @pytest.mark.parametrize(

@@ -15,11 +15,11 @@ from logictrack_training.lora.backtrack import add_token
 from logictrack_training.reasoner import sft
 from logictrack_training.reasoner.recipe import RECIPES, ReasonerRecipe
 from logictrack_vllm.audit.steps import Training
-from logictrack_vllm.audit.translation import shorthand
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.engines.adapter import Adapter
 from logictrack_vllm.engines.manifest import Manifest
 from logictrack_vllm.engines.tuning import Tuning
+from logictrack_vllm.reading.translation import shorthand
 from tests.training import tiny
 
 PROMPT = [{"role": "user", "content": "?"}]

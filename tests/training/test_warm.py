@@ -7,9 +7,9 @@ from logictrack_training.reasoner.warm.theory import Fact
 from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
 from logictrack_vllm.audit.methods.ledger.trained import TrainedFormat
 from logictrack_vllm.audit.seam import Tools
-from logictrack_vllm.audit.translation.translator import PremiseCache
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.reading.translation.translator import PremiseCache
 from logictrack_vllm.search.replies import Replies
 from logictrack_vllm.settings import Settings
 from tests.scripted import Phrasebook, Scripted

@@ -21,9 +21,10 @@ _SWITCHES: dict[str, list[dict[str, Fields]]] = {
     "solver": [],
 }
 # An arm is the same on any server, whichever of these its operator made the default.
+# How a problem is read is up to its row.
 _PLAIN = {
     name: Settings.model_fields[name].default
-    for name in sorted(REQUEST_SETTINGS - {"retries", "format"})
+    for name in sorted(REQUEST_SETTINGS - {"retries", "format", "reading"})
 }
 
 

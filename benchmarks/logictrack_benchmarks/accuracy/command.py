@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "or your own .jsonl or .csv",
     )
     add("--data", type=Path, metavar="FOLDER", help="where the publishers' files are")
-    add("--split", choices=["test", "train"], default="test")
+    add("--split", choices=["test", "dev", "train"], default="test")
     add("--limit", type=positive, metavar="N", help="rows of each benchmark (default: all)")
     add("--seed", type=int, default=0, help="for the split, the rows and the sampling")
     add(

@@ -2,6 +2,7 @@
 
 import re
 
+from logictrack_benchmarks.data.values import only_value, read_value
 from logictrack_benchmarks.row import Row
 from logictrack_vllm.audit.extraction import extract_answer
 from logictrack_vllm.audit.ledger import lines_of
@@ -17,6 +18,9 @@ def predicted(row: Row, trace: Trace, content: str) -> str | None:
     """The trace's answer or, where the question was read as an open one, the reply's words."""
     if trace.status is Status.INCONSISTENT and _INCONSISTENT in row.labels:
         return row.labels[_INCONSISTENT]
+    if row.asks_for_value:
+        said = trace.answer or only_value(trace.answer_text or extract_answer(content) or "")
+        return row.gold if said and read_value(said) == read_value(row.gold) else said
     if trace.answer:
         return row.labels.get(trace.answer)
     words = re.findall(r"\w[\w-]*", trace.answer_text or extract_answer(content) or "")

@@ -43,6 +43,7 @@ class Task:
         else:
             prediction = await solved(pool, row, reply.trace)
         settings = server.setup.settings | dict(self.arm.fields)
+        settings |= {name: value for name, value in row.given.items() if name == "reading"}
         return Result(
             **self.key._asdict(),
             digest=self.digest,

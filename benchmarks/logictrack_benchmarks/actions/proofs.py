@@ -11,10 +11,10 @@ from logictrack_benchmarks.gold import matching
 from logictrack_benchmarks.row import GoldLogic, Link, Row
 from logictrack_vllm.audit.actions.forms import negated
 from logictrack_vllm.audit.actions.rules import Rule, attempted
-from logictrack_vllm.audit.problem import premise_id
 from logictrack_vllm.audit.trace import Label
 from logictrack_vllm.logic.formula import Atom, Formula, Not, predicates, walk
 from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.reading.problem import premise_id
 
 Json = dict[str, Any]
 

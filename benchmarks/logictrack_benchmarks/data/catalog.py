@@ -1,9 +1,11 @@
 """Which benchmarks there are, and which files hold them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from enum import Enum, auto
+from pathlib import Path
 
+import logictrack_vllm
 from logictrack_benchmarks.data import formats
 from logictrack_benchmarks.data.own import own
 from logictrack_benchmarks.data.records import Record
@@ -30,6 +32,7 @@ class Benchmark:
     """The first format is the default.
 
     `reworded` is for stories that recur in other words, and `columns` for a table with no header.
+    `shipped` has the file of each split that comes with the package.
     """
 
     name: str
@@ -39,6 +42,7 @@ class Benchmark:
     division: Division = Division.BY_STORY
     reworded: bool = False
     columns: tuple[str, ...] = ()
+    shipped: Mapping[str, Path] = field(default_factory=dict)
 
 
 def _logic_llm(*files: str) -> Format:
@@ -50,6 +54,7 @@ OWN = Format(own, "answer", ("problems.jsonl",))
 UNLABELLED = tuple(Format(own, marker, ()) for marker in ("premises", "message"))
 _LOGIC_REWARD = Format(formats.logic_reward, "premise", ("data.jsonl",))
 _LOGIC_REWARD_HOME = "https://github.com/Aiden0526/Logic-Reward"
+_SHIPPED = Path(logictrack_vllm.__file__).parent / "reading" / "problems"
 
 _ALL = (
     Benchmark("esnli", (_LOGIC_REWARD,), _LOGIC_REWARD_HOME),
@@ -108,7 +113,13 @@ _ALL = (
         "https://github.com/pubmedqa/pubmedqa",
         hub="hf:qiaojin/PubMedQA:pqa_labeled:train",
     ),
-    Benchmark("everyday", (OWN,), "this project's maintainers", division=Division.TEST_ONLY),
+    Benchmark(
+        "everyday",
+        (OWN,),
+        str(_SHIPPED / "everyday-short.jsonl"),
+        division=Division.TEST_ONLY,
+        shipped={split: _SHIPPED / f"everyday-{split}.jsonl" for split in ("test", "dev")},
+    ),
 )
 
 CATALOG = {benchmark.name: benchmark for benchmark in _ALL}

@@ -26,7 +26,7 @@ def load(
     name: str,
     *,
     data: Path | None,
-    split: Literal["test", "train"] = "test",
+    split: Literal["test", "dev", "train"] = "test",
     seed: int = 0,
     labelled: bool = True,
 ) -> list[Row]:
@@ -40,9 +40,13 @@ def load(
     benchmark, source = _identify(name, labelled)
     if split == "train" and benchmark.division is Division.TEST_ONLY:
         raise ValueError(f"{benchmark.name} is for testing only, and has no train split.")
+    if not source and split in benchmark.shipped:
+        source = str(benchmark.shipped[split])
+    elif split == "dev":
+        raise ValueError(f"{name} has no dev split: only everyday does.")
     read = _distinct(_rows(benchmark, _records(benchmark, source, data)))
     rows, test = _divide(benchmark, read, seed)
-    if split == "test":
+    if split != "train":
         rows = test
     else:
         elsewhere = _rows_under(data, benchmark)

@@ -17,8 +17,9 @@ from logictrack_benchmarks.data.parts import (
     words,
 )
 from logictrack_benchmarks.data.records import Record
+from logictrack_benchmarks.data.values import read_value
 from logictrack_benchmarks.row import Row
-from logictrack_vllm.audit.reading.reader import MAX_OPTIONS
+from logictrack_vllm.reading.messages import MAX_OPTIONS
 
 _LABELS = {answer: answer for answer in ("True", "False", "Unknown", "Inconsistent")}
 _ALIASES = {
@@ -29,6 +30,7 @@ _ALIASES = {
 # These say that the claim does not follow, and not whether it is false.
 _NOT_PROVED = re.compile(r"invalid|no[nt][-_ ]entail(?:ment|ed)", re.IGNORECASE)
 _LETTER = re.compile(r"\(?([A-Z])[.)]?", re.IGNORECASE)
+_HOW_MANY = re.compile(r"\bhow (?:many|much|long|old|far|often)\b", re.IGNORECASE)
 
 
 def own(name: str, record: Record) -> Row:
@@ -42,13 +44,16 @@ def own(name: str, record: Record) -> Row:
     given = premises if logic else sentences(premises)
     message = _message(record, claim, options)
     gold, labels = "", letters(len(options)) if options else _LABELS
-    if "answer" in record:
-        gold, labels = _answer(record.text("answer"), options, may_choose=claim is None)
+    answer = record.text("answer") if "answer" in record else ""
+    asks_for_value = not (claim or options) and _is_value(answer, message)
+    if asks_for_value:
+        gold, labels = answer, {answer: answer}
+    elif answer:
+        gold, labels = _answer(answer, options, may_choose=claim is None)
     key = record.text("id") if "id" in record else digest(message, given, claim, options, gold)
     tier = record.text("tier") if "tier" in record else None
-    row = Row(
-        name, key, message, gold, labels, given or None, claim, options, logic=logic, tier=tier
-    )
+    row = Row(name, key, message, gold, labels, given or None, claim, options, is_own=True)
+    row = replace(row, logic=logic, tier=tier, asks_for_value=asks_for_value)
     # Premises that the message states only annotate it, and the server is to find them itself.
     told = " ".join(words(message))
     if "message" in record and given and all(" ".join(words(p)) in told for p in premises):
@@ -93,6 +98,13 @@ def _options(record: Record) -> tuple[str, ...]:
     lettered = zip(letters(len(options)), options, strict=True)
     marked = [re.fullmatch(rf"\(?{letter}[.)] (.+)", text, re.I) for letter, text in lettered]
     return tuple(match[1] for match in marked if match) if all(marked) else options
+
+
+def _is_value(answer: str, message: str) -> bool:
+    """Many data sets write 0 and 1 for labels, and disagree on what they mean."""
+    if re.fullmatch(r"[01](?:\.0)?", answer):
+        return bool(_HOW_MANY.search(message))
+    return read_value(answer) is not None
 
 
 def _answer(

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from string import ascii_uppercase
 
 from logictrack_benchmarks.row import GoldLogic
-from logictrack_vllm.audit.reading.sentences import split_sentences
+from logictrack_vllm.english.sentences import split_sentences
 from logictrack_vllm.logic.formula import FormulaError
 from logictrack_vllm.logic.parser import parse
 

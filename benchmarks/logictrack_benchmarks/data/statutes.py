@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from logictrack_vllm.audit.reading.reader import MAX_SENTENCE_CHARACTERS
+from logictrack_vllm.reading.messages import MAX_SENTENCE_CHARACTERS
 
 # ("152", "d", "2") is section 152(d)(2).
 Citation = tuple[str, ...]

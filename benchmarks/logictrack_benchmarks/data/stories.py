@@ -6,7 +6,7 @@ import snowballstemmer
 
 from logictrack_benchmarks.data.parts import digest, words
 from logictrack_benchmarks.row import Row
-from logictrack_vllm.audit.reading.words import FUNCTION_WORD
+from logictrack_vllm.english.words import FUNCTION_WORD
 
 _ONE_IN = 5
 # The share of the smaller story that two must have in common to count as one.

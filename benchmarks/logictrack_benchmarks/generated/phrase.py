@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from logictrack_vllm.audit.translation.shape import join, members
 from logictrack_vllm.logic.formula import Atom, Connective, Formula, Function, Not, Variable
+from logictrack_vllm.reading.translation.shape import join, members
 
 SUBJECT = Variable("x")
 

@@ -11,6 +11,8 @@ from logictrack_benchmarks.load.records import Tokens
 from logictrack_benchmarks.row import Row
 from logictrack_vllm.audit.trace import Status
 
+_ANY_VALUE = r"the answer in \boxed{}: a number, or a date as YYYY-MM-DD"
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -32,7 +34,8 @@ async def by_method(arm: Arm, chat: Chat, row: Row, seed: int) -> Answer:
 
 async def plainly(chat: Chat, row: Row, seed: int) -> Answer:
     choices = ", ".join(rf"\boxed{{{label}}}" for label in row.labels)
-    prompt = f"{written_out(row)}\nReason step by step, and end with one of {choices}."
+    ending = _ANY_VALUE if row.asks_for_value else f"one of {choices}"
+    prompt = f"{written_out(row)}\nReason step by step, and end with {ending}."
     messages = [*row.messages[:-1], {"role": "user", "content": prompt}]
     return _graded(row, await chat.send(messages, False, seed))
 

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="BENCHMARK", help="a name or a file, as for eval")
     add = parser.add_argument
     add("--data", type=Path, metavar="FOLDER", help="where the publishers' files are")
-    add("--split", choices=["test", "train"], default="test")
+    add("--split", choices=["test", "dev", "train"], default="test")
     add("--seed", type=int, default=0, help="for the rows, the sampling and the arrivals")
     add(
         "--arms",

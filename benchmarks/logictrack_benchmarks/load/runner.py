@@ -19,8 +19,8 @@ from logictrack_benchmarks.load.machine import server_memory
 from logictrack_benchmarks.load.records import Block, Sample, Workload
 from logictrack_benchmarks.load.schedule import Heat, repeated_premises
 from logictrack_benchmarks.row import Row
-from logictrack_vllm.audit.model import ModelError
 from logictrack_vllm.engines.remote import failures
+from logictrack_vllm.reading.model import ModelError
 
 _PRIMER = Row(
     benchmark="",

@@ -10,7 +10,7 @@ from logictrack_benchmarks.load.chat import Chat
 from logictrack_benchmarks.load.peers import peer
 from logictrack_benchmarks.load.records import Tokens
 from logictrack_benchmarks.row import Row
-from logictrack_vllm.audit.model import ModelError
+from logictrack_vllm.reading.model import ModelError
 
 SAMPLES = 5
 _SAMPLED = Arm.named("none")

@@ -15,7 +15,7 @@ from logictrack_benchmarks.load.chat import Chat, Streamed
 from logictrack_benchmarks.load.peers import peer
 from logictrack_benchmarks.load.records import Tokens
 from logictrack_benchmarks.row import Row
-from logictrack_vllm.audit.model import ModelError
+from logictrack_vllm.reading.model import ModelError
 
 _Z3 = str(Path(sysconfig.get_path("scripts"), "z3"))
 

@@ -9,7 +9,6 @@ from logictrack_benchmarks.gold import templates
 from logictrack_benchmarks.row import GoldLogic, Row
 from logictrack_benchmarks.translation.decisions import from_gold
 from logictrack_benchmarks.translation.wording import Wording, atom_of
-from logictrack_vllm.audit.translation.shape import AND, IMPLIES, members, negate
 from logictrack_vllm.logic.decision import Result
 from logictrack_vllm.logic.formula import (
     Atom,
@@ -24,6 +23,7 @@ from logictrack_vllm.logic.formula import (
     walk,
 )
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.translation.shape import AND, IMPLIES, members, negate
 
 BENCHMARKS = (*templates.BENCHMARKS, "proverqa")
 _STRANGER = "Morgan"

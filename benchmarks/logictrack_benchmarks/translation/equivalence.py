@@ -3,8 +3,6 @@
 from dataclasses import replace
 from enum import StrEnum
 
-from logictrack_vllm.audit.translation.glossary import Meaning
-from logictrack_vllm.audit.translation.shape import Symbol, is_constant, rename, symbols
 from logictrack_vllm.logic.formula import (
     Atom,
     Compound,
@@ -16,6 +14,8 @@ from logictrack_vllm.logic.formula import (
     rewrite,
 )
 from logictrack_vllm.logic.pool import SolverPool, Undecided, Unsatisfiable
+from logictrack_vllm.reading.translation.glossary import Meaning
+from logictrack_vllm.reading.translation.shape import Symbol, is_constant, rename, symbols
 
 
 class Match(StrEnum):

@@ -23,8 +23,8 @@ from logictrack_benchmarks.translation.report import Line, Report
 from logictrack_benchmarks.translation.sieve import Sieve
 from logictrack_benchmarks.translation.steps import check_steps
 from logictrack_benchmarks.translation.thresholds import threshold_trials
-from logictrack_vllm.audit.model import Model
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.model import Model
 from logictrack_vllm.search.relay import together
 from logictrack_vllm.settings import Settings
 

@@ -9,10 +9,10 @@ from logictrack_benchmarks.translation.plan import GENERATED
 from logictrack_benchmarks.translation.product import Product, read
 from logictrack_benchmarks.translation.records import Outcome, Sentences, Translated
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.problem import Problem, Statement
 from logictrack_vllm.audit.trace import Given
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.problem import Problem, Statement
 
 
 class Examiner:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import cast
 
-from logictrack_vllm.audit.translation.shape import AND, IMPLIES, OR, is_constant
 from logictrack_vllm.logic.formula import (
     Atom,
     Comparison,
@@ -20,6 +19,7 @@ from logictrack_vllm.logic.formula import (
     children,
     constants,
 )
+from logictrack_vllm.reading.translation.shape import AND, IMPLIES, OR, is_constant
 
 Mutation = Callable[[Node, Formula], Iterator[Node]]
 """What may take the place of one node of a formula."""

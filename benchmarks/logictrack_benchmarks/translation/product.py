@@ -6,11 +6,11 @@ from logictrack_benchmarks.row import Row
 from logictrack_vllm.audit.given import GivenParts
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
-from logictrack_vllm.audit.model import Model
-from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.seam import Tools
-from logictrack_vllm.audit.translation.translator import PremiseCache
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.model import Model
+from logictrack_vllm.reading.problem import Problem
+from logictrack_vllm.reading.translation.translator import PremiseCache
 from logictrack_vllm.settings import Settings
 
 _STORIES = 10_000

@@ -9,8 +9,8 @@ from typing import Literal
 from pydantic import ValidationError
 
 from logictrack_benchmarks.data.parts import digest
-from logictrack_vllm.audit.model import CutOff, Message, Model, ModelError
 from logictrack_vllm.audit.trace import Record
+from logictrack_vllm.reading.model import CutOff, Message, Model, ModelError
 
 
 class Outage(ValueError):

@@ -7,9 +7,9 @@ from logictrack_benchmarks.generated import Pair
 from logictrack_benchmarks.translation.equivalence import Comparer, Match
 from logictrack_benchmarks.translation.mutations import MUTATIONS, mutants
 from logictrack_benchmarks.translation.records import Fate, Mutant
-from logictrack_vllm.audit.translation.admission import checked
-from logictrack_vllm.audit.translation.glossary import Glossary
 from logictrack_vllm.logic.formula import Formula, FormulaError
+from logictrack_vllm.reading.translation.admission import checked
+from logictrack_vllm.reading.translation.glossary import Glossary
 
 
 @dataclass(frozen=True)

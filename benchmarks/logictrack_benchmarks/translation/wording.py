@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from logictrack_benchmarks.generated.english import sentence, with_s
 from logictrack_benchmarks.row import GoldLogic
-from logictrack_vllm.audit.translation.shape import is_constant, symbols
 from logictrack_vllm.logic.formula import (
     Atom,
     Compound,
@@ -17,6 +16,7 @@ from logictrack_vllm.logic.formula import (
     Quantified,
     Term,
 )
+from logictrack_vllm.reading.translation.shape import is_constant, symbols
 
 _CONDITIONAL = re.compile(r"If (.+?), then (.+)")
 _PHRASE = re.compile(

@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
 from logictrack_vllm.audit.citations import MAX_CITED
-from logictrack_vllm.audit.problem import option_id, premise_id
-from logictrack_vllm.audit.reading.reader import MAX_OPTIONS
 from logictrack_vllm.audit.trace import FormulaField, Given, Label, Strict
 from logictrack_vllm.logic.formula import Formula, Not
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.reading.messages import MAX_OPTIONS
+from logictrack_vllm.reading.problem import option_id, premise_id
 
 MAX_ACTIONS = 100
 MAX_PREMISES = 1000

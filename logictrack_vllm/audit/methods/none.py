@@ -5,9 +5,9 @@ from typing import Self
 
 from logictrack_vllm.audit.answers import Ruling
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.steps import Answer, Draft
 from logictrack_vllm.audit.trace import Status, Step, StepStatus
+from logictrack_vllm.reading.problem import Problem
 
 _UNCHECKED = Ruling(Status.NOT_AUDITED, "method none checks nothing")
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.prose.phrases import phrase
-from logictrack_vllm.audit.reading.words import words
 from logictrack_vllm.audit.steps import Answer, read_answer
 from logictrack_vllm.audit.trace import Label
+from logictrack_vllm.english.words import words
 
 _LETTERED = phrase(r"(?:option )?\(?(?P<letter>[A-Z])(?:\)[.:]?|[.:]) (?P<text>.+)")
 _CHOICE = phrase(r"(?:option )?\(?(?P<value>\w+)\)?(?:(?:[,:.]|(?<=\))) (?P<more>.+))?")

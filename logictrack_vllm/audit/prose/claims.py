@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from logictrack_vllm.audit.problem import Problem, SetAside
 from logictrack_vllm.audit.steps import Answer
 from logictrack_vllm.audit.trace import Record
+from logictrack_vllm.reading.problem import Problem, SetAside
 
 
 class Kind(StrEnum):

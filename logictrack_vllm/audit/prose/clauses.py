@@ -16,7 +16,7 @@ from logictrack_vllm.audit.prose.phrases import (
     cited,
     phrase,
 )
-from logictrack_vllm.audit.reading.words import AUXILIARY
+from logictrack_vllm.english.words import AUXILIARY
 
 
 class Link(Enum):

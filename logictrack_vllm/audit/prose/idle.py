@@ -2,9 +2,9 @@
 
 from enum import StrEnum
 
-from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.prose.phrases import GOAL, NAME, SOURCE, phrase
-from logictrack_vllm.audit.reading.words import words
+from logictrack_vllm.english.words import words
+from logictrack_vllm.reading.problem import Problem
 
 
 class Idle(StrEnum):

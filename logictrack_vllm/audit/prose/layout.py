@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from logictrack_vllm.audit.prose.phrases import phrase
-from logictrack_vllm.audit.reading.sentences import split_sentences
-from logictrack_vllm.audit.reading.words import plain
+from logictrack_vllm.english.sentences import split_sentences
+from logictrack_vllm.english.words import plain
 
 _MARKUP = re.compile(r"\*\*|__|`|✅|</?(?:think|reasoning)>|\$(?=\\boxed)|(?<=\})\$")
 _MARKER = phrase(

@@ -4,7 +4,7 @@ stays in its claim, which then cannot be verified."""
 import re
 from collections.abc import Iterator
 
-from logictrack_vllm.audit.reading.words import QUANTIFIER
+from logictrack_vllm.english.words import QUANTIFIER
 
 
 def phrase(source: str) -> re.Pattern[str]:

@@ -2,10 +2,10 @@
 
 import re
 
-from logictrack_vllm.audit.problem import Problem, Statement
 from logictrack_vllm.audit.prose.phrases import phrase
-from logictrack_vllm.audit.reading.pronouns import Antecedents
-from logictrack_vllm.audit.reading.words import FUNCTION_WORD, QUANTIFIER
+from logictrack_vllm.english.words import FUNCTION_WORD, QUANTIFIER
+from logictrack_vllm.reading.problem import Problem, Statement
+from logictrack_vllm.reading.pronouns import Antecedents
 
 _HE_OR_SHE = phrase(r"\b(?:he|she)\b")
 _ANYONE = phrase(rf"\b(?:{QUANTIFIER}|a|an|the|who)\b")

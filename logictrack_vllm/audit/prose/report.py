@@ -5,10 +5,10 @@ from typing import Self
 
 from pydantic import computed_field
 
-from logictrack_vllm.audit.problem import SetAside
 from logictrack_vllm.audit.proposals import Proposal
 from logictrack_vllm.audit.prose.claims import Claim, Prose
 from logictrack_vllm.audit.trace import FormulaField, Status, StepStatus, Trace
+from logictrack_vllm.reading.problem import SetAside
 
 BAD = (StepStatus.UNSUPPORTED, StepStatus.CONTRADICTED, StepStatus.LEAP)
 _UNCHECKED = (StepStatus.UNTRANSLATABLE, StepStatus.UNDECIDED, StepStatus.ERROR)

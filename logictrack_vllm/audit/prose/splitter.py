@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.problem import Problem, ProblemError, SetAside
 from logictrack_vllm.audit.prose import layout
 from logictrack_vllm.audit.prose.answers import is_listed, letter_of, worded_answer
 from logictrack_vllm.audit.prose.claims import Claim, Kind, Prose
@@ -16,9 +15,10 @@ from logictrack_vllm.audit.prose.phrases import NAME, SURELY, phrase
 from logictrack_vllm.audit.prose.referents import Referents
 from logictrack_vllm.audit.prose.suppositions import supposed
 from logictrack_vllm.audit.prose.wording import Wording, spelt_out
-from logictrack_vllm.audit.reading.reader import MAX_SENTENCE_CHARACTERS
 from logictrack_vllm.audit.steps import Answer
 from logictrack_vllm.audit.trace import Label
+from logictrack_vllm.reading.messages import MAX_SENTENCE_CHARACTERS
+from logictrack_vllm.reading.problem import Problem, ProblemError, SetAside
 
 MAX_CHARACTERS = 50_000
 MAX_CLAIMS = 500

@@ -15,9 +15,9 @@ from logictrack_vllm.audit.prose.claims import Claim, Kind
 from logictrack_vllm.audit.prose.remarks import contradicted_by, proof, stated_in
 from logictrack_vllm.audit.prose.report import Finding
 from logictrack_vllm.audit.prose.uses import ITS_SUBJECT
-from logictrack_vllm.audit.reading.words import content_words, stems, words
 from logictrack_vllm.audit.trace import StepStatus
 from logictrack_vllm.audit.verdicts import Verdict
+from logictrack_vllm.english.words import content_words, stems, words
 from logictrack_vllm.logic.decision import Result, decide
 from logictrack_vllm.logic.formula import (
     Atom,

@@ -2,17 +2,17 @@
 
 import re
 
-from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.prose.claims import Kind
 from logictrack_vllm.audit.prose.phrases import GOAL, NAME, SOURCE, THING, phrase
 from logictrack_vllm.audit.prose.topics import QUALITIES
-from logictrack_vllm.audit.reading.words import (
+from logictrack_vllm.english.words import (
     AUXILIARY,
     FUNCTION_WORD,
     QUANTIFIER,
     as_sentence,
     words,
 )
+from logictrack_vllm.reading.problem import Problem
 
 _QUALITIES = r"\w+(?: and \w+)?"
 _MEANS = "(?:means|implies)(?: that)?"

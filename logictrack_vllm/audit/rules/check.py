@@ -3,9 +3,7 @@
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 
-from logictrack_vllm.audit.problem import premise_id
 from logictrack_vllm.audit.rules.rule_set import Case, RuleSet
-from logictrack_vllm.audit.translation.glossary import Glossary, Translation
 from logictrack_vllm.logic.decision import Result, decide
 from logictrack_vllm.logic.english import to_english
 from logictrack_vllm.logic.formula import (
@@ -17,6 +15,8 @@ from logictrack_vllm.logic.formula import (
     Quantifier,
 )
 from logictrack_vllm.logic.pool import SolverPool, Undecided, Unsatisfiable
+from logictrack_vllm.reading.problem import premise_id
+from logictrack_vllm.reading.translation.glossary import Glossary, Translation
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from logictrack_vllm.audit.model import ModelError
-from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.rules.rule_set import Rule, RuleSet
-from logictrack_vllm.audit.translation.translator import Translation, Translator
 from logictrack_vllm.logic.english import to_english
+from logictrack_vllm.reading.model import ModelError
+from logictrack_vllm.reading.problem import Problem
+from logictrack_vllm.reading.translation.translator import Translation, Translator
 
 
 async def compile_rules(

@@ -17,12 +17,12 @@ from pydantic import (
     model_validator,
 )
 
-from logictrack_vllm.audit.problem import Problem, RuleSetId, SetAside, Statement, premise_id
-from logictrack_vllm.audit.reading.reader import MAX_PREMISES, MAX_SENTENCE_CHARACTERS
 from logictrack_vllm.audit.trace import FormulaField, Label, Strict
 from logictrack_vllm.files import parse_toml, read_text
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.sorts import infer_sorts
+from logictrack_vllm.reading.messages import MAX_PREMISES, MAX_SENTENCE_CHARACTERS
+from logictrack_vllm.reading.problem import Problem, RuleSetId, SetAside, Statement, premise_id
 from logictrack_vllm.settings import explain
 
 _HEADER = """\

@@ -4,10 +4,10 @@ from itertools import pairwise
 
 import pytest
 
-from logictrack_vllm.audit.model import ModelError
 from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.reading.model import ModelError
 from tests.scripted import FORMULAS, PREMISES, Phrasebook, Scripted, audit, problem
 
 RANKS = ["pilot", "captain", "major", "colonel", "general", "marshal"]

@@ -6,7 +6,7 @@ import pytest
 
 from logictrack_vllm.audit.chain import read_chain
 from logictrack_vllm.audit.methods.choice import format_for
-from logictrack_vllm.audit.problem import ProblemError
+from logictrack_vllm.reading.problem import ProblemError
 from logictrack_vllm.search.service import Job, Service
 from logictrack_vllm.settings import Settings
 from tests.audit.methods.test_paper import COOK, TRUE, WORKER, Judge, WholeSteps

@@ -6,12 +6,12 @@ import pytest
 
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.paper.format import PaperFormat
-from logictrack_vllm.audit.model import ModelError
 from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.audit.steps import Answer, Draft, Expect, Steer
 from logictrack_vllm.audit.trace import StepStatus
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.model import ModelError
 from tests.scripted import FORMULAS, Scripted, audit, problem
 
 FORMAT = PaperFormat()

@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import pytest
 
-from logictrack_vllm.audit.model import ModelError
 from logictrack_vllm.audit.prose.rates import Rates
 from logictrack_vllm.audit.prose.report import Audit
 from logictrack_vllm.audit.prose.splitter import split_chain
 from logictrack_vllm.audit.replay import replay
+from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.search.reflect import audit_prose
 from logictrack_vllm.search.service import Job, Service
 from logictrack_vllm.settings import Settings

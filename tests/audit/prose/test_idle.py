@@ -2,8 +2,8 @@
 
 import pytest
 
-from logictrack_vllm.audit.problem import Statement
 from logictrack_vllm.audit.prose.splitter import split_chain
+from logictrack_vllm.reading.problem import Statement
 from tests.audit.prose.test_checker import GOOD, audited
 from tests.audit.prose.test_splitter import POSED, PREMISES, said
 from tests.scripted import problem

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from logictrack_vllm.audit.problem import ProblemError, Statement
 from logictrack_vllm.audit.prose.splitter import MAX_CHARACTERS, MAX_CLAIMS, split_chain
+from logictrack_vllm.reading.problem import ProblemError, Statement
 from tests.scripted import problem
 
 PREMISES = ["Bo is big.", "All big, red things are nice.", "The cat chases the dog.", "Al is red."]

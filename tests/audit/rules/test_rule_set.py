@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from logictrack_vllm.audit.reading.reader import read_problem
 from logictrack_vllm.audit.rules.rule_set import RuleSet, load_policies
+from logictrack_vllm.reading.messages import read_problem
 from tests.scripted import Phrasebook, Scripted, audit, statement
 
 STORED = Path(__file__).with_name("rules-v1.toml")

@@ -12,6 +12,10 @@ def test_switches_in_any_order_name_one_arm():
     }
 
 
+def test_an_arm_leaves_the_reading_to_the_row():
+    assert "reading" not in Arm.named("ledger").fields
+
+
 def test_the_papers_arms_are_compared_with_base_in_their_own_format():
     assert Arm.named("paper+fidelity").base == Arm.named("none+paper").name
 

@@ -43,6 +43,23 @@ def test_an_answer_is_put_into_the_benchmarks_words(labels, fields, content, lab
 
 
 @pytest.mark.parametrize(
+    ("gold", "fields", "content", "label"),
+    [
+        ("$1,200.50", {"answer": "1200.5"}, "", "$1,200.50"),
+        ("25", {"answer": "26"}, "The answer is 25", "26"),
+        ("25", {"answer": "Unknown"}, "", "Unknown"),
+        ("25", {}, r"\boxed{\$25.00}", "25"),
+        ("25", {}, "The answer is 25 or 26.", None),
+        ("2027-03-31", {"answer": "2027-03-31"}, "", "2027-03-31"),
+        ("2027-03-31", {"answer_text": "By 2027-04-01."}, "", "2027-04-01"),
+    ],
+)
+def test_amounts_and_dates_are_compared_by_value(gold, fields, content, label):
+    asked = Row("test", "1", "?", gold, {gold: gold}, asks_for_value=True)
+    assert predicted(asked, trace(**fields), content) == label
+
+
+@pytest.mark.parametrize(
     ("labels", "goals", "label"),
     [
         (NLI, ["not a(m)"], "contradiction"),

@@ -1,8 +1,8 @@
 import pytest
 
-from logictrack_vllm.audit.problem import Statement
-from logictrack_vllm.audit.reading.reader import read_problem
 from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.reading.messages import read_problem
+from logictrack_vllm.reading.problem import Statement
 
 ASK = "Based on the above information, is the following statement true, false, or uncertain? "
 FOLIO = {

@@ -47,6 +47,17 @@ def test_premises_that_the_message_lacks_are_given(read):
     assert row.given == {"premises": ("Pim swims.",)}
 
 
+@pytest.mark.parametrize("answer", [25, "25", "-2.5", "$1,200", "2027-03-31", 1])
+def test_an_answer_may_be_an_amount_or_a_date(read, answer):
+    (row,) = read([{"message": "Pim swims. How many laps?", "answer": answer}])
+    assert (row.asks_for_value, row.gold, row.right) == (True, str(answer), [str(answer)])
+
+
+def test_a_file_that_is_named_like_a_benchmark_is_not_read_literally(read):
+    (row,) = read([PROBLEM | {"answer": "yes"}], "folio.jsonl")
+    assert "reading" not in row.given
+
+
 def test_a_question_follows_the_message(read):
     (row,) = read([{"message": "Pim swims.", "question": "Does she?", "answer": "yes"}])
     assert row.message == "Pim swims.\nDoes she?"
@@ -104,6 +115,9 @@ def test_json_reads_the_same_however_it_was_saved(read, name, save):
         ("a.jsonl", '\n{"answer": ', "a.jsonl, line 2: not JSON"),
         ("a.jsonl", [PROBLEM], "line 1: `answer` is missing"),
         ("a.jsonl", [PROBLEM | {"answer": 0}], "the answer '0' is not one of True, False"),
+        ("a.jsonl", [PROBLEM | {"answer": 25}], "the answer '25' is not one of"),
+        ("a.jsonl", [{"message": "Does Pim swim?", "answer": 1}], "the answer '1' is not one of"),
+        ("a.jsonl", [{"message": "By when?", "answer": "2027-02-30"}], "is not one of"),
         ("a.jsonl", [{"premises": "Pim swims.", "answer": "yes"}], "need a `claim`"),
         ("a.jsonl", [PROBLEM | {"id": 1, "answer": a} for a in ("yes", "no")], "line 2: the id"),
         ("a.jsonl", [{"premises": "x", "options": "B|A", "answer": "A"}], "another's text"),

@@ -9,6 +9,32 @@ def test_the_papers_benchmarks_come_first():
     assert (*PAPER_BENCHMARKS, "proverqa", "pubmedqa", "everyday") == BENCHMARKS
 
 
+@pytest.mark.parametrize("split", ["test", "dev"])
+def test_everyday_needs_no_data_folder_and_is_sent_as_typed(split):
+    rows = load("everyday", data=None, split=split)
+    assert len(rows) == 90
+    assert all(split in row.id and row.logic and row.given == {} for row in rows)
+
+
+def test_everyday_may_still_come_from_a_file_or_a_folder(write, tmp_path):
+    path = write("problems.jsonl", [{"id": "mine", "message": "Is tea hot?", "answer": "maybe"}])
+    for source in (path, tmp_path):
+        assert [row.id for row in load(f"everyday={source}", data=None)] == ["mine"]
+    assert len(load("everyday", data=tmp_path)) == 90
+
+
+@pytest.mark.parametrize("name", ["folio", "everyday=mine.jsonl"])
+def test_only_the_shipped_problems_have_a_dev_split(name):
+    with pytest.raises(ValueError, match="has no dev split"):
+        load(name, data=None, split="dev")
+
+
+@pytest.mark.parametrize(("name", "reading"), [("esnli", None), ("proofwriter", "literal")])
+def test_only_logic_puzzles_are_read_literally(write, only, name, reading):
+    write("data.jsonl", [ROW, ROW | {"id": "proofwriter_1", "answer": "Unknown"}])
+    assert only(name).given.get("reading") == reading
+
+
 def test_another_projects_file_of_the_same_name_is_passed_over(write, only):
     write("a/data.jsonl", [{"text": "unrelated"}])
     write("b/rollout/data.jsonl", [ROW])

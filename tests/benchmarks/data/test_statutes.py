@@ -1,5 +1,5 @@
 from logictrack_benchmarks.data.statutes import cited_premises, read_statutes
-from logictrack_vllm.audit.reading.reader import MAX_SENTENCE_CHARACTERS
+from logictrack_vllm.reading.messages import MAX_SENTENCE_CHARACTERS
 
 STATUTES = read_statutes("""Section 9. Mooring
 (a) Fee

@@ -6,9 +6,9 @@ import pytest
 from logictrack_benchmarks.generated import Pair, pairs
 from logictrack_benchmarks.generated.frames import frames
 from logictrack_benchmarks.generated.stock import is_held_out
-from logictrack_vllm.audit.translation import guards, words
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.reading.translation import guards, words
 
 
 @pytest.fixture(scope="module")

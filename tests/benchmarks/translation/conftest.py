@@ -2,10 +2,10 @@ import asyncio
 
 import pytest
 
-from logictrack_vllm.audit.translation import shorthand
-from logictrack_vllm.audit.translation.words import split
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.translation import shorthand
+from logictrack_vllm.reading.translation.words import split
 
 
 class Learned:

@@ -11,12 +11,12 @@ from logictrack_benchmarks.translation.decisions import decide_ledger
 from logictrack_benchmarks.translation.report import Report
 from logictrack_vllm.audit.doubts import PRESUMPTION, Doubt
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.model import ModelError
 from logictrack_vllm.audit.trace import Given
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.engines import standalone
 from logictrack_vllm.logic.decision import Result
 from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.reading.model import ModelError
 
 RULE, FACT, CLAIM = "Every pilot is insured.", "Mara is a pilot.", "Mara is insured."
 MISREAD, UNKNOWN_TO_IT = "Mara is not rich.", "Tom is a cook."

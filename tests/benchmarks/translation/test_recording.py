@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from logictrack_benchmarks.translation.recording import Outage, Recording
-from logictrack_vllm.audit.model import CutOff, ModelError
+from logictrack_vllm.reading.model import CutOff, ModelError
 
 
 @pytest.fixture

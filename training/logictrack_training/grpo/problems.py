@@ -10,9 +10,9 @@ from logictrack_benchmarks.gold.templates import logic_of
 from logictrack_benchmarks.row import Row
 from logictrack_training.loop.rows import Rows
 from logictrack_vllm.audit.methods.ledger.trained import TrainedFormat
-from logictrack_vllm.audit.model import Message
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.reading.model import Message
 from logictrack_vllm.rewards.columns import problem_in
 
 

@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from logictrack_vllm.audit.model import Message
+from logictrack_vllm.reading.model import Message
 
 
 class Exchange(TypedDict):

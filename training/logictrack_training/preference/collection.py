@@ -13,10 +13,10 @@ from logictrack_benchmarks.row import Row
 from logictrack_training.preference.sampler import Sampler
 from logictrack_training.preference.samples import Group, Sample
 from logictrack_vllm.audit.methods.ledger.trained import TrainedFormat
-from logictrack_vllm.audit.model import ModelError
-from logictrack_vllm.audit.problem import ProblemError
 from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.engines.stored import read_record, write_record
+from logictrack_vllm.reading.model import ModelError
+from logictrack_vllm.reading.problem import ProblemError
 from logictrack_vllm.rewards import ChainScore, LogicReward
 from logictrack_vllm.rewards.columns import problem_in
 from logictrack_vllm.search.relay import together

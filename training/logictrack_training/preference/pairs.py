@@ -10,7 +10,7 @@ from pydantic import model_validator
 from logictrack_training.preference.ranking import Ranking
 from logictrack_training.preference.samples import Group, Sample
 from logictrack_training.reasoner.dataset import Prompted, Replies, located_rows
-from logictrack_vllm.audit.model import Message
+from logictrack_vllm.reading.model import Message
 
 BEST, PAIRS = "best.jsonl", "pairs.jsonl"
 _SHAPE = (

@@ -10,9 +10,9 @@ from logictrack_benchmarks.accuracy.client import Server
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
 from logictrack_vllm.audit.methods.ledger.trained import TrainedFormat
-from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.steps import Expect, Steer
 from logictrack_vllm.engines.remote import failures
+from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.rewards.scores import Rollout, Token
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from itertools import accumulate, takewhile
 
 from logictrack_vllm.audit.methods.ledger.format import task
-from logictrack_vllm.audit.problem import Problem, Statement
 from logictrack_vllm.audit.trace import Step, StepStatus, Trace
+from logictrack_vllm.reading.problem import Problem, Statement
 
 Place = str
 

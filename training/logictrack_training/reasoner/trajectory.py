@@ -5,10 +5,10 @@ from enum import StrEnum
 from typing import Literal, TypedDict
 
 from logictrack_vllm.audit.methods.ledger.trained import TrainedFormat
-from logictrack_vllm.audit.model import Message
-from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.steps import BACKTRACK, Answer
 from logictrack_vllm.audit.trace import Step
+from logictrack_vllm.reading.model import Message
+from logictrack_vllm.reading.problem import Problem
 
 
 class Source(StrEnum):

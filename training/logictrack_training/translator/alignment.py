@@ -9,11 +9,6 @@ import re
 from collections.abc import Iterator
 from itertools import islice, pairwise, product, takewhile
 
-from logictrack_vllm.audit.translation import lexicon
-from logictrack_vllm.audit.translation.guards import in_order, is_checkable, objection
-from logictrack_vllm.audit.translation.phrases import continues, shared_verb
-from logictrack_vllm.audit.translation.shape import AND, IMPLIES, OR, join, members, rename
-from logictrack_vllm.audit.translation.words import Word, Words, parts, stem
 from logictrack_vllm.logic.formula import (
     Atom,
     Compound,
@@ -27,6 +22,11 @@ from logictrack_vllm.logic.formula import (
     rewrite,
     walk,
 )
+from logictrack_vllm.reading.translation import lexicon
+from logictrack_vllm.reading.translation.guards import in_order, is_checkable, objection
+from logictrack_vllm.reading.translation.phrases import continues, shared_verb
+from logictrack_vllm.reading.translation.shape import AND, IMPLIES, OR, join, members, rename
+from logictrack_vllm.reading.translation.words import Word, Words, parts, stem
 
 Span = list[int]
 _MOST_GUESSES = 24

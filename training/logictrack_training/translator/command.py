@@ -7,7 +7,7 @@ from pathlib import Path
 
 from logictrack_training.lora import flags
 from logictrack_training.lora.recipe import Recipe
-from logictrack_vllm.audit.translation import shorthand
+from logictrack_vllm.reading.translation import shorthand
 
 RECIPES = Path(__file__).with_name("recipes")
 

@@ -11,13 +11,13 @@ from logictrack_benchmarks.gold import templates
 from logictrack_benchmarks.row import Row
 from logictrack_training.lora.exchange import Exchange
 from logictrack_training.translator.alignment import aligned
-from logictrack_vllm.audit.model import Message
-from logictrack_vllm.audit.problem import Statement
-from logictrack_vllm.audit.reading.reader import read_problem
-from logictrack_vllm.audit.translation import shorthand
-from logictrack_vllm.audit.translation.guards import is_checkable, objection
-from logictrack_vllm.audit.translation.words import Words, split
 from logictrack_vllm.logic.formula import Formula
+from logictrack_vllm.reading.messages import read_problem
+from logictrack_vllm.reading.model import Message
+from logictrack_vllm.reading.problem import Statement
+from logictrack_vllm.reading.translation import shorthand
+from logictrack_vllm.reading.translation.guards import is_checkable, objection
+from logictrack_vllm.reading.translation.words import Words, split
 
 SHARES = {"proverqa": 0.30, "proofwriter": 0.08, "prontoqa": 0.03, "folio": 0.05}
 """The most that each set gives. Generated sentences fill the rest."""

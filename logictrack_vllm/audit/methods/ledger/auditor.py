@@ -8,17 +8,17 @@ from typing import Self
 from logictrack_vllm.audit import hints, judge
 from logictrack_vllm.audit.answers import Ruling, check_answer, overall
 from logictrack_vllm.audit.ledger import Ledger, lines_of
-from logictrack_vllm.audit.model import ModelError
-from logictrack_vllm.audit.problem import Problem, Statement
+from logictrack_vllm.audit.plurals import pronoun_doubts
 from logictrack_vllm.audit.reward import reward
 from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.steps import Answer, Draft, numbered
 from logictrack_vllm.audit.trace import Given, Sentence, Status, Step, StepStatus
-from logictrack_vllm.audit.translation.plurals import pronoun_doubts
-from logictrack_vllm.audit.translation.translator import Glossary, Translation, Translator
 from logictrack_vllm.audit.verdicts import Verdict, check_assuming, check_conclusion, check_open
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.pool import SolverError
+from logictrack_vllm.reading.model import ModelError
+from logictrack_vllm.reading.problem import Problem, Statement
+from logictrack_vllm.reading.translation.translator import Glossary, Translation, Translator
 
 
 class LedgerAuditor:

@@ -8,9 +8,6 @@ from outlines.types.dsl import Regex, String, Term, either, optional
 from logictrack_vllm.audit.citations import MAX_CITED
 from logictrack_vllm.audit.counterexamples import explain
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.model import Message
-from logictrack_vllm.audit.problem import Problem, premise_id
-from logictrack_vllm.audit.prompt import Prompt
 from logictrack_vllm.audit.steps import (
     SENTENCE,
     Answer,
@@ -27,6 +24,9 @@ from logictrack_vllm.audit.steps import (
     reply_term,
 )
 from logictrack_vllm.audit.trace import Step, StepStatus
+from logictrack_vllm.reading.model import Message
+from logictrack_vllm.reading.problem import Problem, premise_id
+from logictrack_vllm.reading.prompt import Prompt
 
 _PROMPT = Prompt.beside(__file__)
 

@@ -6,8 +6,6 @@ from outlines.types.dsl import String, optional
 
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.format import LedgerFormat, step_term, task
-from logictrack_vllm.audit.model import Message
-from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.steps import (
     BACKTRACK,
     Expect,
@@ -17,6 +15,8 @@ from logictrack_vllm.audit.steps import (
     as_regex,
     reply_term,
 )
+from logictrack_vllm.reading.model import Message
+from logictrack_vllm.reading.problem import Problem
 
 VERSION = 1
 """An adapter records it. Any change to the prompt or to the steps needs a new one."""

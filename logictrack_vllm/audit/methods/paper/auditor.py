@@ -9,8 +9,6 @@ from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.paper.fidelity import is_faithful
 from logictrack_vllm.audit.methods.paper.translator import translate
 from logictrack_vllm.audit.methods.paper.verdicts import chain_status, check_step
-from logictrack_vllm.audit.model import ModelError
-from logictrack_vllm.audit.problem import Problem
 from logictrack_vllm.audit.reward import reward
 from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.steps import Answer, Draft
@@ -18,6 +16,8 @@ from logictrack_vllm.audit.trace import Sentence, Status, Step, StepStatus
 from logictrack_vllm.audit.verdicts import Verdict
 from logictrack_vllm.logic.formula import FormulaError
 from logictrack_vllm.logic.pool import SolverError
+from logictrack_vllm.reading.model import ModelError
+from logictrack_vllm.reading.problem import Problem
 
 _UNCHECKED = Ruling(Status.NOT_AUDITED, "method paper does not check the answer")
 _UNFAITHFUL = Verdict(StepStatus.UNSUPPORTED, "it relies on something that was not given")

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from logictrack_vllm.audit.judge import agrees
-from logictrack_vllm.audit.model import Model
-from logictrack_vllm.audit.prompt import Prompt
 from logictrack_vllm.audit.trace import Sentence, Step
+from logictrack_vllm.reading.model import Model
+from logictrack_vllm.reading.prompt import Prompt
 
 _PROMPT = Prompt.beside(__file__)
 

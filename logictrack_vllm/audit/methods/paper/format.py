@@ -7,9 +7,6 @@ from outlines.types.dsl import Regex, String
 
 from logictrack_vllm.audit.extraction import extract_answer
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.model import Message
-from logictrack_vllm.audit.problem import Problem
-from logictrack_vllm.audit.prompt import Prompt
 from logictrack_vllm.audit.steps import (
     SENTENCE,
     Answer,
@@ -25,6 +22,9 @@ from logictrack_vllm.audit.steps import (
     reply_term,
 )
 from logictrack_vllm.audit.trace import Step
+from logictrack_vllm.reading.model import Message
+from logictrack_vllm.reading.problem import Problem
+from logictrack_vllm.reading.prompt import Prompt
 
 MAX_QUOTED = 6
 """A small model would otherwise copy every premise into every step, or never end the list."""

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from logictrack_vllm.audit.model import CutOff, Model
-from logictrack_vllm.audit.prompt import Prompt
 from logictrack_vllm.logic.formula import Formula, FormulaError
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.sorts import infer_sorts
+from logictrack_vllm.reading.model import CutOff, Model
+from logictrack_vllm.reading.prompt import Prompt
 
 _PROMPT = Prompt.beside(__file__)
 _FORMULA = r"[a-z(][a-z0-9_(),. <>=!+*/-]*"

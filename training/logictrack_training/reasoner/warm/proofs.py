@@ -7,11 +7,11 @@ from logictrack_training.reasoner.warm.prover import Prover
 from logictrack_training.reasoner.warm.rule_bases import rule_base
 from logictrack_training.reasoner.warm.taxonomies import taxonomy
 from logictrack_training.reasoner.warm.theory import Puzzle, stated
-from logictrack_vllm.audit.problem import Problem, premise_id
 from logictrack_vllm.audit.steps import Answer
 from logictrack_vllm.audit.trace import Label, Step, StepStatus
 from logictrack_vllm.logic.decision import decide
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.problem import Problem, premise_id
 
 _TAXONOMY_SHARE = 0.33
 

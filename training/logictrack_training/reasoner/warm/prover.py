@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from logictrack_training.reasoner.warm.theory import Fact, Rule
-from logictrack_vllm.audit.problem import premise_id
 from logictrack_vllm.audit.trace import Step, StepStatus
+from logictrack_vllm.reading.problem import premise_id
 
 
 class Prover:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 
-from logictrack_vllm.audit.problem import Statement
 from logictrack_vllm.logic.formula import (
     Atom,
     Compound,
@@ -16,6 +15,7 @@ from logictrack_vllm.logic.formula import (
     Term,
     Variable,
 )
+from logictrack_vllm.reading.problem import Statement
 
 ANYONE = "x"
 

@@ -1,0 +1,101 @@
+"""Putting a yes-or-no question back in the order of a statement."""
+
+import re
+from collections.abc import Sequence
+
+from logictrack_vllm.english.words import (
+    AUXILIARY,
+    DETERMINER,
+    FUNCTION_WORD,
+    PREPOSITION,
+    as_sentence,
+    pattern,
+)
+
+_ONE_WORD_SUBJECT = pattern(r"i|he|she|it|we|they|there|(?:every|some)(?:one|body|thing)")
+_BEFORE_NOUN = pattern(f"{DETERMINER}|all|every|each|some|no")
+_SUBJECT_GOES_ON = pattern(r"of|who|whose|which|that|and|or|nor")
+_PREPOSITION = pattern(PREPOSITION)
+_PREDICATE_START = pattern("a|an|not")
+_FINITE_VERB = pattern(rf"(?:{AUXILIARY}|\w+s)\b")
+# "Is anyone cold?" does not ask whether anyone is cold in the sense that the statement has.
+_QUESTION_ONLY = pattern(r"\b(?:any\w*|ever|yet)\b|,\s")
+_NOT_A_LONE_VERB = pattern(
+    r"""^(?!(?:f|re|(?:ap|re|com|sup|im)p)ly\b)\w+ly\b
+    | ^(?:also|still|not|then|always|never|often|sometimes|even|just|now|already|both|either)\b
+    | \b(?:and|or|but)\b"""
+)
+_LONGEST_SUBJECT = 6
+
+
+def uninvert(question: str, premises: Sequence[str]) -> str | None:
+    """The statement for "Does Mara fly", or None if we cannot tell where the subject ends."""
+    auxiliary, *rest = question.split()
+    if _QUESTION_ONLY.search(question) or len(rest) < 2:
+        return None
+    auxiliary = auxiliary.lower()
+    length = _subject_length(auxiliary, rest, premises)
+    if length is None or not _is_boundary(rest[:length], rest[length:]):
+        return None
+    if auxiliary in ("do", "does") and not _may_be_verb(rest[length]):
+        return None
+    return as_sentence(" ".join([*rest[:length], *_predicate(auxiliary, rest[length:])]))
+
+
+def _subject_length(auxiliary: str, rest: list[str], premises: Sequence[str]) -> int | None:
+    if _ONE_WORD_SUBJECT.fullmatch(rest[0]) or len(rest) == 2:
+        return 1
+    if known := _known_subject_length(rest, premises):
+        return known
+    if not FUNCTION_WORD.fullmatch(rest[0]) and rest[0][0].isupper():
+        return next((index for index, word in enumerate(rest) if word[0].islower()), None)
+    shortest = 2 if _BEFORE_NOUN.fullmatch(rest[0]) else 1
+    if len(rest) == shortest + 1:
+        return shortest
+    is_copula = auxiliary in ("is", "are", "was", "were")
+    return shortest if is_copula and _PREDICATE_START.fullmatch(rest[shortest]) else None
+
+
+def _known_subject_length(rest: list[str], premises: Sequence[str]) -> int | None:
+    """The longest opening that is the subject of a premise, and no part of a longer phrase."""
+    lowered = [premise.lower() for premise in premises]
+    for length in range(min(len(rest) - 1, _LONGEST_SUBJECT), 0, -1):
+        subject = " ".join(rest[:length]).lower() + " "
+        if any(
+            text.startswith(subject) and _FINITE_VERB.match(text, len(subject)) for text in lowered
+        ):
+            longer = re.compile(rf"\b{re.escape(subject + rest[length].lower())}\b")
+            return None if any(longer.search(text) for text in lowered) else length
+    return None
+
+
+def _is_boundary(subject: list[str], predicate: list[str]) -> bool:
+    if not subject or _BEFORE_NOUN.fullmatch(subject[-1]) or subject[-1].endswith(("'s", "'")):
+        return False
+    if subject[-1].istitle() and predicate[0].istitle() and len(predicate) > 1:
+        return False  # The name may go on.
+    if _PREPOSITION.fullmatch(predicate[0]) and not _ONE_WORD_SUBJECT.fullmatch(subject[-1]):
+        # "Is Mara in the office?" is clear, and "Is Mara in accounts eligible?" is not.
+        return sum(not _BEFORE_NOUN.fullmatch(word) for word in predicate) == 2
+    return not _SUBJECT_GOES_ON.fullmatch(predicate[0])
+
+
+def _may_be_verb(word: str) -> bool:
+    is_other_word = _BEFORE_NOUN.fullmatch(word) or _PREPOSITION.fullmatch(word)
+    return word.isalpha() and word.islower() and not is_other_word
+
+
+def _predicate(auxiliary: str, words: list[str]) -> list[str]:
+    """Keeps "did", and "does" before anything but a lone verb, so no verb table is needed."""
+    verb, *rest = words
+    if auxiliary not in ("do", "does") or _NOT_A_LONE_VERB.search(" ".join(words)):
+        return [auxiliary, *words]
+    return [_third_person(verb) if auxiliary == "does" else verb, *rest]
+
+
+def _third_person(verb: str) -> str:
+    if verb == "have":
+        return "has"
+    if re.search(r"[^aeiou]y$", verb):
+        return f"{verb[:-1]}ies"
+    return f"{verb}es" if re.search(r"(?:[sxz]|[cs]h|[^o]o)$", verb) else f"{verb}s"
