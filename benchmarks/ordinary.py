@@ -195,7 +195,7 @@ def plain_answer(reply: Json) -> str | None:
 
 async def confirmations(traces: Sequence[Json]) -> list[str | None]:
     # Here, so that the other workloads load none of the reader.
-    from logictrack_vllm.reading.calibration import confirmed
+    from logictrack_vllm.audit.trust import confirmed
 
     with SolverPool(threads=1, timeout=10) as pool:
         return [await confirmed(pool, Trace.model_validate(trace)) for trace in traces]

@@ -18,10 +18,10 @@ from logictrack_vllm.audit.steps import Answer, Draft
 from logictrack_vllm.audit.trace import Status
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.formulas import Caches
 from logictrack_vllm.reading.model import Message
 from logictrack_vllm.reading.problem import Problem, Statement
 from logictrack_vllm.reading.translation import shorthand
-from logictrack_vllm.reading.translation.translator import PremiseCache
 from logictrack_vllm.reading.translation.words import split
 from logictrack_vllm.settings import Settings
 
@@ -68,7 +68,7 @@ class Case:
 
     async def answer(self, pool: SolverPool) -> None:
         table = self._table
-        tools = Tools(pool, table, table, Settings(), PremiseCache(1), trained=table)
+        tools = Tools(pool, table, table, Settings(reading="literal"), Caches(), trained=table)
         auditor = LedgerAuditor(tools)
         ledger = await auditor.open(self._problem)
         for statement in self._steps:

@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 from typing import Literal, Self
 
+from platformdirs import user_data_path
 from pydantic import Field, HttpUrl, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -16,11 +17,29 @@ MAX_RETRIES = 8
 MAX_STRICT = 8
 MAX_WIDTH = 16
 REQUEST_SETTINGS = frozenset(
-    {"method", "format", "search", "reward", "citation_repair", "hints", "answer_check", "retries"}
+    {
+        "method",
+        "format",
+        "search",
+        "reward",
+        "citation_repair",
+        "hints",
+        "answer_check",
+        "retries",
+        "reading",
+    }
 )
 """Those that a request may choose. None of them raises a budget."""
 SERVER_SETTINGS = frozenset(
-    {"adapters", "trace_log", "require_audit", "withhold_unverified", "max_audits", "max_body_mb"}
+    {
+        "adapters",
+        "trace_log",
+        "require_audit",
+        "withhold_unverified",
+        "max_audits",
+        "max_body_mb",
+        "auto_calibrate",
+    }
 )
 """Those that mean nothing without a server."""
 
@@ -28,6 +47,7 @@ _FAULTS_SHOWN = 10
 
 Method = Literal["ledger", "paper", "none"]
 FormatName = Literal["ledger", "paper"]
+ReadingMode = Literal["auto", "literal"]
 Search = Literal["greedy", "beam", "mcts"]
 Reward = Literal["both", "fidelity", "solver"]
 
@@ -59,6 +79,12 @@ class Settings(BaseSettings):
     """Most audited requests in progress in one API process. The next gets a 429."""
     max_body_mb: int = Field(32, ge=1)
     """Largest request body, in MiB."""
+    reading: ReadingMode = "auto"
+    """auto, or literal for logic puzzles, in which different words are unrelated."""
+    calibrations: Path | None = None
+    """The folder of `logictrack calibrate`'s records. Default: in the user's data folder."""
+    auto_calibrate: bool | None = None
+    """Whether a server calibrates a new local model in the background. Default: on a GPU only."""
     strict: int = Field(1, ge=1, le=MAX_STRICT)
     """How many translations of a sentence must be equivalent; 1 is off."""
 
@@ -173,13 +199,17 @@ class Settings(BaseSettings):
         return self.require_audit or self.withhold_unverified
 
     @property
+    def records(self) -> Path:
+        return self.calibrations or user_data_path("logictrack") / "calibrations"
+
+    @property
     def steps_format(self) -> FormatName:
         return self.format if self.method == "none" else self.method
 
-    def reviewing(self, method: FormatName = "ledger") -> Self:
+    def reviewing(self, method: FormatName = "ledger", reading: ReadingMode | None = None) -> Self:
         """For a finished chain, which is not searched and cannot be asked to cite again."""
         fixed = {"method": method, "search": "greedy", "citation_repair": True}
-        return self.model_copy(update=fixed)
+        return self.model_copy(update=fixed | {"reading": reading or self.reading})
 
     def as_environment(self) -> dict[str, str]:
         """The variables from which another process builds these settings."""

@@ -11,6 +11,11 @@ for name in [name for name in os.environ if name.startswith("LOGICTRACK_")]:
     del os.environ[name]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_records_of_the_users(tmp_path_factory):
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))
+
+
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """The root URL of `logictrack serve`, with one real model in every role."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.reading.calibration import Identity
 from logictrack_vllm.reading.model import CutOff
 from logictrack_vllm.reading.problem import Problem, Statement
 from logictrack_vllm.search.engine import Piece, Prefill, Thinking
@@ -60,6 +61,9 @@ class Scripted:
         self.submissions = []
         self.running = 0
         self._scripts = iter(scripts)
+
+    async def identity(self):
+        return Identity.of("scripted", "scripted")
 
     async def open(self, messages, *, temperature=None):
         self.messages = messages
@@ -137,7 +141,8 @@ class Outcome:
 
 
 async def audit(reasoner, posed=None, *, translator=None, judge=None, job=None, **settings):
-    with closing(Service(Settings(**settings))) as service:
+    """The phrasebook knows single sentences, so problems are read literally unless told."""
+    with closing(Service(Settings(**{"reading": "literal"} | settings))) as service:
         job = Job(posed or problem(), service.settings, **(job or {}))
         run = await service.prepare(job, roles(reasoner, translator, judge))
         async with run.events() as events:

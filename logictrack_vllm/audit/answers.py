@@ -1,14 +1,12 @@
 """The answer is the model's; its status is the solver's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from logictrack_vllm.audit.doubts import doubts_about, doubts_about_claim, summary
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.trace import Given, Label, Scenario, Status, StepStatus
-from logictrack_vllm.logic.decision import Decision, Result, decide
+from logictrack_vllm.audit.solution import Solution, solve
+from logictrack_vllm.audit.trace import Label, Scenario, Status, StepStatus
+from logictrack_vllm.audit.trust import dispute, doubt_about, need_of_opinion
 from logictrack_vllm.logic.pool import SolverError, SolverPool
-
-_LABELS = {Result.TRUE: Label.TRUE, Result.FALSE: Label.FALSE, Result.UNKNOWN: Label.UNKNOWN}
 
 
 @dataclass(frozen=True)
@@ -20,6 +18,7 @@ class Ruling:
     lacks_proof: bool = False
     example: Scenario = ()
     counterexample: Scenario = ()
+    solver_answer: str | None = None
 
     @property
     def fault(self) -> StepStatus | None:
@@ -30,18 +29,12 @@ class Ruling:
 
 
 async def check_answer(pool: SolverPool, ledger: Ledger, answer: str | None) -> Ruling:
-    if ledger.obstacle:
-        return Ruling(Status.INCONSISTENT if ledger.clash else Status.UNVERIFIED, ledger.obstacle)
-    if not ledger.claim and not ledger.options:
-        return Ruling(Status.UNVERIFIED, "the answer to an open question cannot be checked")
-    if answer is None:
-        return Ruling(Status.UNVERIFIED, "there is no answer")
     try:
-        if ledger.claim:
-            return await _check_claim(pool, ledger, ledger.claim, answer)
-        return await _check_option(pool, ledger, answer)
+        solution = await solve(pool, ledger)
+        ruling = await _rule(pool, ledger, solution, answer)
     except SolverError as error:
         return Ruling(Status.UNVERIFIED, f"the solver failed: {error}")
+    return replace(ruling, solver_answer=solution.answer)
 
 
 def overall(ledger: Ledger, ruling: Ruling) -> tuple[Status, str | None]:
@@ -50,7 +43,7 @@ def overall(ledger: Ledger, ruling: Ruling) -> tuple[Status, str | None]:
         return ruling.status, ruling.reason
     for step in ledger.steps:
         if not step.status.proved:
-            return Status.UNVERIFIED, f"{step.id} is {step.status}"
+            return Status.UNVERIFIED, f"{step.id} is {step.status}, so the steps are no proof"
     for step in ledger.steps:
         if ruling.status is Status.VERIFIED and step.status is StepStatus.CONDITIONAL:
             cause = "may only look open" if step.open else "rests on an assumption"
@@ -58,46 +51,39 @@ def overall(ledger: Ledger, ruling: Ruling) -> tuple[Status, str | None]:
     return ruling.status, ruling.reason
 
 
-async def _check_claim(pool: SolverPool, ledger: Ledger, claim: Given, answer: str) -> Ruling:
-    if claim.formula is None:
-        return Ruling(Status.UNVERIFIED, "the claim could not be translated")
-    decision = await decide(pool, ledger.given, claim.formula)
-    if decision.result not in _LABELS:
-        return Ruling(Status.UNVERIFIED, f"the solver could not decide: {decision.reason}")
-    decided, proof = _LABELS[decision.result], ledger.proof_of(answer)
-    if decided is not Label.UNKNOWN and answer != decided:
-        return Ruling(Status.REFUTED, f"the solver proves {decided} from {_used(decision)}")
-    if proof and proof.status is StepStatus.CONDITIONAL and not proof.open:
+async def _rule(pool: SolverPool, ledger: Ledger, solution: Solution, answer: str | None) -> Ruling:
+    if solution.answer is None:
+        return Ruling(Status.INCONSISTENT if ledger.clash else Status.UNVERIFIED, solution.caveat)
+    if answer is None:
+        return Ruling(Status.UNVERIFIED, "there is no answer")
+    if disputed := dispute(ledger, solution):
+        return Ruling(Status.UNVERIFIED, disputed)
+    proof = ledger.proof_of(answer)
+    assumes = proof is not None and proof.status is StepStatus.CONDITIONAL and not proof.open
+    if answer != solution.answer and (solution.is_proof or not assumes):
+        return await _objection(pool, ledger, solution)
+    if proof and answer != solution.answer:
         return Ruling(Status.CONDITIONAL, f"{proof.id} rests on an assumption")
-
-    doubts = summary(await doubts_about_claim(pool, ledger, claim, decision))
-    scenarios = {"example": decision.holds, "counterexample": decision.fails}
-    if answer != decided and doubts:
-        # A mistranslation usually looks like "unknown", so a doubtful one refutes nothing.
-        return Ruling(Status.UNVERIFIED, f"the solver found no proof, and {doubts}")
-    if answer != decided:
-        return Ruling(Status.REFUTED, "the premises leave the claim open", False, **scenarios)
-    if decided is not Label.UNKNOWN and proof is None:
+    if ledger.claim and solution.is_proof and proof is None:
         return Ruling(Status.UNVERIFIED, "no verified step states the answer", lacks_proof=True)
-    return Ruling(Status.CONDITIONAL if doubts else Status.VERIFIED, doubts, False, **scenarios)
+    doubt = await doubt_about(pool, ledger, solution)
+    if proof and assumes and not doubt:
+        doubt = f"{proof.id} rests on an assumption"
+    status = Status.CONDITIONAL if doubt else Status.VERIFIED
+    return Ruling(status, doubt, False, solution.example, solution.counterexample)
 
 
-async def _check_option(pool: SolverPool, ledger: Ledger, answer: str) -> Ruling:
-    decisions = {
-        option: await decide(pool, ledger.given, option.formula, scenarios=False)
-        for option in ledger.options
-        if option.formula
-    }
-    entailed = [str(each.id) for each in decisions if decisions[each].result is Result.TRUE]
-    if entailed == [answer]:
-        doubts = summary(await doubts_about(pool, ledger, decisions))
-        return Ruling(Status.CONDITIONAL if doubts else Status.VERIFIED, doubts)
-    if answer in entailed:
-        return Ruling(Status.UNVERIFIED, f"several options follow: {', '.join(entailed)}")
-    if entailed:
-        return Ruling(Status.REFUTED, f"the solver proves option {', '.join(entailed)}")
-    return Ruling(Status.UNVERIFIED, f"the solver found no proof of option {answer}")
-
-
-def _used(decision: Decision) -> str:
-    return ", ".join(decision.uses) or "logic alone"
+async def _objection(pool: SolverPool, ledger: Ledger, solution: Solution) -> Ruling:
+    """An answer is `refuted` only on a reading that is trusted, or that the model bears out."""
+    if solution.answer == Label.UNKNOWN:
+        found = f"the premises leave the {'claim' if ledger.claim else 'question'} open"
+    else:
+        proved = f"option {solution.answer}" if ledger.options else solution.answer
+        found = f"the solver proves {proved} from {', '.join(solution.uses) or 'logic alone'}"
+    is_firm = ledger.second_opinion == solution.answer or not (
+        await need_of_opinion(pool, ledger, solution)
+        or (not solution.is_proof and (ledger.gap or ledger.doubts))
+    )
+    if is_firm:
+        return Ruling(Status.REFUTED, found, False, solution.example, solution.counterexample)
+    return Ruling(Status.UNVERIFIED, f"{found}, but {await doubt_about(pool, ledger, solution)}")

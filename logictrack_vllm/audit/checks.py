@@ -1,13 +1,13 @@
 """The checks on which a trace's verdicts rest, each of which any solver can repeat."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.trace import Label, Sentence, Status, Step, StepStatus, Trace
 from logictrack_vllm.logic.check import Check, Line
-from logictrack_vllm.logic.decision import Result, decide
-from logictrack_vllm.logic.formula import Compound, Connective, Not
+from logictrack_vllm.logic.decision import Result, decide, only_value
+from logictrack_vllm.logic.formula import Comparison, Compound, Connective, Not
 from logictrack_vllm.logic.pool import SolverPool
 
 _RULED = {Status.VERIFIED, Status.CONDITIONAL, Status.REFUTED}
@@ -107,6 +107,11 @@ def _settling(step: Step, claim: Sentence | None) -> Iterator[Check]:
 
 async def _of_answer(pool: SolverPool, ledger: Ledger, trace: Trace) -> list[Check]:
     checks = []
+    if trace.quantity and isinstance(asked := trace.quantity.formula, Comparison):
+        _, value = await only_value(pool, ledger.given, asked.left)
+        fits = trace.quantity.model_copy(update={"formula": value and replace(asked, right=value)})
+        question = _Question("the answer", fits, "the premises", _lines(trace.premises))
+        return [question.follows()] if value else []
     for goal in [trace.claim] if trace.claim else trace.options:
         if goal.formula:
             name = "the claim" if trace.claim else f"option {goal.id}"

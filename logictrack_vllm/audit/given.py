@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from logictrack_vllm.audit.trace import FormulaField, Strict
+from logictrack_vllm.audit.trace import Strict, TypedFormula
+from logictrack_vllm.logic.dates import dated
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.reading.messages import (
     MAX_CHARACTERS,
@@ -15,14 +16,15 @@ from logictrack_vllm.reading.messages import (
     read_problem,
 )
 from logictrack_vllm.reading.problem import Problem, ProblemError, Statement
+from logictrack_vllm.settings import ReadingMode
 
 
 class _Statement(Strict):
     text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-    formula: FormulaField | None = None
+    formula: TypedFormula | None = None
 
     def read(self) -> Statement:
-        return Statement(" ".join(self.text.split()), self.formula)
+        return Statement.given(self.text, self.formula)
 
 
 def _text_or_object(value: object) -> object:
@@ -39,6 +41,7 @@ class GivenParts(Strict):
     claim: _Given | None = None
     options: list[_Given] | None = Field(None, min_length=2, max_length=MAX_OPTIONS)
     rules: str | None = None
+    reading: ReadingMode | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -71,7 +74,9 @@ class GivenParts(Strict):
             required=required,
         )
         json.dumps(messages, ensure_ascii=False).encode()  # Refuses half of a surrogate pair.
-        infer_sorts(each.formula for each in (*problem.premises, *problem.goals) if each.formula)
+        formulas = [each.formula for each in problem.statements if each.formula]
+        infer_sorts(formulas)
+        dated(formulas)
         return problem
 
 

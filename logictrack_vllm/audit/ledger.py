@@ -1,40 +1,81 @@
 """The ledger: a translated problem and the steps taken on it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
-from logictrack_vllm.audit.trace import Given, Label, Sentence, Step, StepStatus
+from logictrack_vllm.audit.trace import Given, Label, Sentence, Step, StepStatus, Trace
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.pool import SolverError, SolverPool, Undecided, Unsatisfiable
-from logictrack_vllm.reading.problem import Problem, Statement, option_id, premise_id
+from logictrack_vllm.reading.calibration import Calibration
+from logictrack_vllm.reading.problem import (
+    NOT_NEEDED,
+    Problem,
+    ReadBy,
+    SetAside,
+    Statement,
+    option_id,
+    premise_id,
+)
 
 Lines = dict[str, Formula]
 
 
 @dataclass(frozen=True)
 class Ledger:
-    """`obstacle` says why nothing can be proved from the premises, such as their `clash`."""
+    """`obstacle` says why nothing can be proved from the premises, such as their `clash`.
+
+    With a `fault`, a premise has no formula because a model was down or cut off.
+    """
 
     premises: tuple[Given, ...]
     claim: Given | None = None
     options: tuple[Given, ...] = ()
     doubts: tuple[str, ...] = ()
-    similar_symbols: tuple[tuple[str, str], ...] = ()
+    quantity: Given | None = None
+    set_aside: tuple[SetAside, ...] = ()
+    literal: bool = False
+    fault: bool = False
+    second_opinion: str | None = None
+    calibration: Calibration | None = None
     clash: tuple[str, ...] = ()
     obstacle: str | None = None
     steps: tuple[Step, ...] = ()
 
     @classmethod
-    def untranslated(cls, problem: Problem, obstacle: str | None = None) -> "Ledger":
-        def given(name: str | None, statement: Statement) -> Given:
-            return Given(id=name, text=statement.text, typed=statement.typed, reason=obstacle)
-
+    def read(cls, problem: Problem) -> "Ledger":
         return cls(
-            premises=tuple(given(premise_id(i), each) for i, each in enumerate(problem.premises)),
-            claim=given(None, problem.claim) if problem.claim else None,
-            options=tuple(given(option_id(i), each) for i, each in enumerate(problem.options)),
+            premises=tuple(_given(premise_id(i), each) for i, each in enumerate(problem.premises)),
+            claim=problem.claim and _given(None, problem.claim),
+            options=tuple(_given(option_id(i), each) for i, each in enumerate(problem.options)),
             doubts=problem.doubts,
-            obstacle=obstacle,
+            quantity=problem.quantity and _given(None, problem.quantity),
+            set_aside=problem.set_aside,
+        )
+
+    @classmethod
+    def untranslated(cls, problem: Problem, obstacle: str | None = None) -> "Ledger":
+        bare = (Statement(e.text, typed=e.typed, reason=obstacle) for e in problem.statements)
+        return replace(cls.read(problem.restated(bare)), obstacle=obstacle)
+
+    @classmethod
+    def of(cls, trace: Trace) -> "Ledger":
+        """As it stood before the first step. Version 1 took every formula at its word."""
+        shared = {each.name for each in fields(cls)} - {"steps", "clash"}
+        parts = {name: value for name, value in trace if name in shared}
+        return cls(**parts, literal=trace.version == 1 or trace.reading == "literal")
+
+    def as_problem(self, question: str | None) -> Problem:
+        """As the reasoner is shown it."""
+
+        def plain(given: Given) -> Statement:
+            return Statement(given.text)
+
+        return Problem(
+            premises=tuple(map(plain, self.premises)),
+            claim=self.claim and plain(self.claim),
+            options=tuple(map(plain, self.options)),
+            question=question,
+            quantity=self.quantity and plain(self.quantity),
         )
 
     async def checked(self, pool: SolverPool) -> "Ledger":
@@ -46,6 +87,9 @@ class Ledger:
         match outcome:
             case Unsatisfiable(core=core):
                 obstacle = f"the premises contradict each other ({', '.join(core)})"
+                if not self.is_exact:
+                    texts = (f'"{each.text}"' for each in self.premises if each.id in core)
+                    obstacle += f", as they were read: {' '.join(texts)} Say which of them holds"
                 return replace(self, clash=core, obstacle=obstacle)
             case Undecided(reason=reason):
                 return replace(self, obstacle=f"the premises may not be consistent: {reason}")
@@ -63,14 +107,20 @@ class Ledger:
         return lines_of(self.premises)
 
     @property
+    def stated(self) -> Lines:
+        """The premises, without those that the reader assumed."""
+        return lines_of(each for each in self.premises if not each.assumed)
+
+    @property
     def trusted(self) -> Lines:
-        """The premises and what was verified from them."""
-        return self.given | lines_of(self._conclusions(StepStatus.VERIFIED))
+        """What is stated, and what was verified from it."""
+        return self.stated | lines_of(self._conclusions(StepStatus.VERIFIED))
 
     @property
     def conditional(self) -> Lines:
-        """Conclusions that rest on assumptions."""
-        return lines_of(self._conclusions(StepStatus.CONDITIONAL))
+        """The reader's assumptions, and the conclusions that rest on any assumption."""
+        assumed = (each for each in self.premises if each.assumed)
+        return lines_of((*assumed, *self._conclusions(StepStatus.CONDITIONAL)))
 
     @property
     def assumed(self) -> Lines:
@@ -81,6 +131,22 @@ class Ledger:
     def gap(self) -> str | None:
         """Names the premises that have no formula. Any of them may be the exception."""
         return name_gap(self.premises)
+
+    @property
+    def is_read_by_model(self) -> bool:
+        """Setting a sentence aside is a reading of it too."""
+        by_model = any(each.read_by is ReadBy.MODEL for each in self._problem)
+        return by_model or any(each.reason == NOT_NEEDED for each in self.set_aside)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the formulas are the problem, by the word of whoever gave or asked it."""
+        given = all(each.reviewed for each in self._problem)
+        return not self.is_read_by_model and (self.literal or given)
+
+    @property
+    def _problem(self) -> list[Given]:
+        return [*self.premises, *self.options, *filter(None, (self.claim, self.quantity))]
 
     def proof_of(self, answer: str) -> Step | None:
         """The step that amounts to this answer, a verified one if there is any."""
@@ -99,6 +165,24 @@ def lines_of(sentences: Iterable[Sentence]) -> Lines:
     return {each.id: each.formula for each in sentences if each.id and each.formula}
 
 
-def name_gap(sentences: Iterable[Sentence]) -> str | None:
-    ids = [str(each.id) for each in sentences if each.formula is None]
+def unread(sentences: Iterable[Given]) -> list[Given]:
+    """One that has `read_by` and no formula was read, and found to add nothing."""
+    return [each for each in sentences if each.formula is None and each.read_by is None]
+
+
+def name_gap(sentences: Iterable[Given]) -> str | None:
+    ids = [str(each.id) for each in unread(sentences)]
     return f"{', '.join(ids)} could not be translated" if ids else None
+
+
+def _given(name: str | None, statement: Statement) -> Given:
+    return Given(
+        id=name,
+        text=statement.text,
+        formula=statement.formula,
+        reason=statement.reason,
+        reviewed=statement.read_by in (ReadBy.REVIEW, ReadBy.CLIENT),
+        typed=statement.typed,
+        read_by=statement.read_by,
+        source=None if statement.assumed else statement.typed or statement.text,
+    )

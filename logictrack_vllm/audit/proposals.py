@@ -1,18 +1,16 @@
 """Premises that a step takes for granted: proposed, checked by the solver, then judged."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from logictrack_vllm.audit import judge
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
-from logictrack_vllm.audit.presumptions import presumptions
 from logictrack_vllm.audit.seam import Tools
-from logictrack_vllm.audit.trace import Given, Sentence, Step, StepStatus
+from logictrack_vllm.audit.trace import Sentence, Step, StepStatus
 from logictrack_vllm.audit.verdicts import check_assuming
-from logictrack_vllm.logic.english import to_english
 from logictrack_vllm.logic.pool import SolverError
 from logictrack_vllm.reading.model import CutOff, ModelError
 from logictrack_vllm.reading.problem import Problem
@@ -78,7 +76,7 @@ class Proposer:
         """
         if not _lacks_premises(ledger, step):
             return Supported(step)
-        found = [*_presumed(ledger, step), *(_proposal(step, text) for text in stated)]
+        found = [_proposal(step, text) for text in stated]
         first = await self._try(ledger, step, found)
         if first.step.status.proved:
             return first
@@ -161,14 +159,6 @@ def _lacks_premises(ledger: Ledger, step: Step) -> bool:
         return False
     lost = step.status is StepStatus.UNDECIDED and step.reason == ledger.gap
     return lost or step.status is StepStatus.UNSUPPORTED
-
-
-def _presumed(ledger: Ledger, step: Step) -> Iterator[Proposal]:
-    """What the wording of the text suggests needs no model."""
-    goal = Given(text=step.text, formula=step.formula)
-    for formula in presumptions(ledger.premises, goal).values():
-        found = _proposal(step, to_english(formula), Source.TEXT)
-        yield found.model_copy(update={"formula": formula})
 
 
 def _proposal(step: Step, text: str, source: Source = Source.COMMON_SENSE) -> Proposal:

@@ -45,14 +45,12 @@ async def _replay_paper(pool: SolverPool, trace: Trace) -> list[str]:
 
 
 async def _replay_ledger(pool: SolverPool, trace: Trace) -> list[str]:
-    ledger = await Ledger(
-        trace.premises, trace.claim, trace.options, trace.doubts, trace.similar_symbols
-    ).checked(pool)
+    ledger = await Ledger.of(trace).checked(pool)
     faults = []
     if trace.clash and not await _clashes(pool, trace):
         faults.append(f"{', '.join(trace.clash)} do not contradict each other")
     for step in trace.steps:
-        if fault := await _replay_step(pool, ledger, step):
+        if fault := await _replay_step(pool, ledger, step, trace):
             faults.append(f"{step.id} is marked {step.status}, but {fault}")
             step = step.model_copy(update={"status": StepStatus.ERROR, "settles": None})
         ledger = ledger.add(step)
@@ -62,10 +60,15 @@ async def _replay_ledger(pool: SolverPool, trace: Trace) -> list[str]:
         ("answer", trace.answer_status, (ruling.status, ruling.reason)),
         ("trace", trace.status, overall(ledger, ruling)),
     ):
-        if marked in _SOLVERS_WORD and marked is not found:
+        if marked in _SOLVERS_WORD and not _holds(marked, found, trace):
             because = f": {reason}" if reason else ""
             faults.append(f"the {name} is marked {marked}, but is {found}{because}")
     return faults
+
+
+def _holds(marked: str, found: str, trace: Trace) -> bool:
+    """Version 1 also had doubts from guesses at English, which its traces do not record."""
+    return marked == found or (trace.version, marked, found) == (1, "conditional", "verified")
 
 
 def _well_numbered(trace: Trace) -> bool:
@@ -87,13 +90,15 @@ async def _clashes(pool: SolverPool, trace: Trace) -> bool:
     return bool((await Ledger(clashing).checked(pool)).clash)
 
 
-async def _replay_step(pool: SolverPool, ledger: Ledger, step: Step) -> str | None:
+async def _replay_step(pool: SolverPool, ledger: Ledger, step: Step, trace: Trace) -> str | None:
     if not step.status.proved:
         return await _replay_failure(pool, ledger, step)
     if ledger.obstacle:
         return ledger.obstacle
     verdict = await _verdict(pool, ledger, step)
-    if verdict.status is not step.status:
+    if not (
+        _holds(step.status, verdict.status, trace) if step.open else step.status is verdict.status
+    ):
         return f"it is {verdict.status}" + (f": {verdict.reason}" if verdict.reason else "")
     if verdict.settles != step.settles:
         return f"it does not amount to the answer {step.settles}"
@@ -121,7 +126,7 @@ async def _verdict(pool: SolverPool, ledger: Ledger, step: Step) -> Verdict:
     if step.formula is None:
         return Verdict(StepStatus.UNTRANSLATABLE, "it has no formula")
     if step.open:
-        return await check_open(pool, ledger, step.formula, step.text)
+        return await check_open(pool, ledger, step.formula)
     if step.assumptions:
         assumed = lines_of(step.assumptions)
         return await check_assuming(pool, ledger, step.formula, step.uses, assumed)

@@ -1,5 +1,6 @@
 """What a method is: the format that the reasoner writes in, and the auditor that checks it."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Protocol, Self
 
@@ -8,9 +9,10 @@ from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.steps import Answer, Draft, Expect, Feedback, Steer, Training
 from logictrack_vllm.audit.trace import Status, Step
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.calibration import Calibration
+from logictrack_vllm.reading.formulas import Caches
 from logictrack_vllm.reading.model import Message, Model
 from logictrack_vllm.reading.problem import Problem
-from logictrack_vllm.reading.translation.translator import PremiseCache
 from logictrack_vllm.settings import Settings
 
 
@@ -22,10 +24,14 @@ class Tools:
     translator: Model
     judge: Model
     settings: Settings
-    cache: PremiseCache
+    caches: Caches
     cache_salt: str | None = None
     trained: Model | None = None
     """A translator that was trained on single sentences, and knows only their shorthand."""
+    calibration: Callable[[], Awaitable[Calibration | None]] | None = None
+    """Looks up the translator's record."""
+    live: bool = False
+    """Whether the reasoner can try again, unlike the writer of a finished chain."""
 
 
 class Format(Protocol):

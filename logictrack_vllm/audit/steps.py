@@ -9,6 +9,10 @@ from outlines.types.dsl import Regex, Term, either, to_regex, zero_or_more
 
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.trace import Label, Sentence, Step, StepStatus
+from logictrack_vllm.logic.arithmetic import fixed_value
+from logictrack_vllm.logic.formula import Number
+from logictrack_vllm.logic.parser import parse_term
+from logictrack_vllm.logic.text import term_text
 
 # Free text has no "<", which is how xgrammar would let a special token in.
 SENTENCE = Regex(r"[^\n< ][^\n<]*")
@@ -16,6 +20,8 @@ SENTENCE = Regex(r"[^\n< ][^\n<]*")
 BACKTRACK = "<backtrack>"
 """With this one token, a trained reasoner takes back the step before it."""
 
+_VALUE = r"Unknown|-?[0-9]+([./][0-9]+)?|[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_WRITTEN_VALUE = re.compile(r"\d{4}-\d\d-\d\d|-?\d+(?:[./]\d+)?")
 _SYNONYMS = {"yes": Label.TRUE, "no": Label.FALSE, "uncertain": Label.UNKNOWN}
 
 
@@ -101,6 +107,8 @@ def numbered(step_id: str | None, assumptions: Iterable[Sentence]) -> tuple[Sent
 
 
 def answer_term(ledger: Ledger, free: Term = SENTENCE, barred: Collection[str] = ()) -> Term:
+    if ledger.quantity:
+        return Regex(_VALUE)
     values = [value for value in _answer_values(ledger) if value not in barred]
     return either(*values) if values else free
 
@@ -120,6 +128,8 @@ def read_answer(text: str, ledger: Ledger) -> Answer | None:
     words, values = re.findall(r"\w+", text), _answer_values(ledger)
     if not words:
         return None
+    if ledger.quantity:
+        return _read_value(text)
     if not values:
         return Answer(text, None)
     word = words[0].lower()
@@ -132,6 +142,22 @@ def mark(step: Step) -> str:
     if step.status in (StepStatus.VERIFIED, StepStatus.NOT_AUDITED):
         return ""
     return " [conditional]" if step.status.proved else f" [not verified: {step.status}]"
+
+
+def _read_value(text: str) -> Answer | None:
+    """One number or date, in the solver's spelling. Units and currencies may stand around it."""
+    found = _WRITTEN_VALUE.findall(re.sub(r"(?<=\d),(?=\d{3}\b)|[$£€]", "", text))
+    if not found:
+        is_unknown = re.match(r"\W*(unknown|uncertain)\b", text, re.IGNORECASE)
+        return Answer(Label.UNKNOWN.value, Label.UNKNOWN.value) if is_unknown else None
+    try:
+        (written,) = found
+        term = parse_term(written)
+    except ValueError:
+        return None
+    number = fixed_value(term)
+    value = term_text(term if isinstance(term, Number) or number is None else Number(number))
+    return Answer(value, value)
 
 
 def _answer_values(ledger: Ledger) -> list[str]:

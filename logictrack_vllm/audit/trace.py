@@ -1,5 +1,6 @@
 """The trace: the record of one audited answer, whole enough to be checked again with no model."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Annotated, Final, Literal
 
@@ -15,13 +16,16 @@ from pydantic import (
 
 from logictrack_vllm.audit.closure import closure
 from logictrack_vllm.logic.english import to_english
-from logictrack_vllm.logic.formula import Formula, FormulaError, Not
-from logictrack_vllm.logic.parser import parse
-from logictrack_vllm.logic.text import to_text
-from logictrack_vllm.reading.problem import RuleSetId, SetAside
-from logictrack_vllm.settings import Method, Search
+from logictrack_vllm.logic.formula import Comparison, Formula, FormulaError, Not, Relation
+from logictrack_vllm.logic.parser import parse, parse_typed
+from logictrack_vllm.logic.text import term_text, to_text
+from logictrack_vllm.reading.calibration import Calibration
+from logictrack_vllm.reading.problem import ReadBy, RuleSetId, SetAside
+from logictrack_vllm.settings import Method, ReadingMode, Search
 
-VERSION: Final = 1
+VERSION: Final = 2
+VERSIONS = (1, 2)
+"""Version 2 adds fields, and a `verified` that depends on how the problem was read."""
 _MAX_KEYS = 100
 
 
@@ -76,15 +80,18 @@ class Budget(StrEnum):
     TIME = "time"
 
 
-def _read_formula(value: object) -> Formula:
+def _read_formula(parser: Callable[[str], Formula], value: object) -> Formula:
     if isinstance(value, str):
-        return parse(value)
+        return parser(value)
     if isinstance(value, Formula):
         return value
     raise FormulaError("a formula must be a string")
 
 
-FormulaField = Annotated[Formula, PlainValidator(_read_formula), PlainSerializer(to_text)]
+_AS_TEXT = PlainSerializer(to_text)
+FormulaField = Annotated[Formula, PlainValidator(lambda v: _read_formula(parse, v)), _AS_TEXT]
+TypedFormula = Annotated[Formula, PlainValidator(lambda v: _read_formula(parse_typed, v)), _AS_TEXT]
+"""In a request, where a spelling that could mean two things is refused."""
 Scenario = tuple[FormulaField, ...]
 
 
@@ -122,10 +129,19 @@ class Sentence(Record):
 
 
 class Given(Sentence):
-    """A premise, the claim or an option. `typed` is the user's wording where ours differs."""
+    """A premise or what is asked. `typed` is the user's wording where ours differs.
+
+    `source` is the text that it came from. A premise that a model read from none is assumed.
+    """
 
     reviewed: bool = False
     typed: str | None = None
+    read_by: ReadBy | None = None
+    source: str | None = None
+
+    @property
+    def assumed(self) -> bool:
+        return self.read_by is ReadBy.MODEL and self.source is None
 
 
 class Step(Sentence):
@@ -188,19 +204,24 @@ class Trace(Record):
     docs/traces.md describes every field.
     """
 
-    version: Literal[1] = VERSION
+    version: Literal[1, 2] = VERSION
     method: Method = "ledger"
     search: Search = "greedy"
+    reading: ReadingMode | None = None
     status: Status
     reason: str | None = None
     answer: str | None = None
     answer_text: str | None = None
     answer_status: Status
     first_answer: str | None = None
+    solver_answer: str | None = None
+    second_opinion: str | None = None
+    calibration: Calibration | None = None
     rules: RuleSetId | None = None
     premises: tuple[Given, ...] = ()
     claim: Given | None = None
     options: tuple[Given, ...] = ()
+    quantity: Given | None = None
     question: str | None = None
     set_aside: tuple[SetAside, ...] = ()
     doubts: tuple[str, ...] = ()
@@ -224,12 +245,19 @@ class Trace(Record):
         grounds |= {str(step.id): step.grounds for step in self.steps}
         return closure(final.id if final else None, grounds)
 
+    @property
+    def is_disputed(self) -> bool:
+        return self.second_opinion not in (None, self.solver_answer)
+
     def states_answer(self, step: Step) -> bool:
         """Whether the step says what the answer does, with or without a proof."""
         if self.answer is None or step.formula is None:
             return False
         if step.settles:
             return step.settles == self.answer
+        match self.quantity and self.quantity.formula, step.formula:
+            case Comparison(left=sought), Comparison(Relation.EQUAL, term, value):
+                return term == sought and term_text(value) == self.answer
         chosen = self.claim or next((each for each in self.options if each.id == self.answer), None)
         goal = chosen.formula if chosen else None
         if goal is None or step.open != (self.answer == Label.UNKNOWN):

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from logictrack_vllm.audit.citations import cite, is_leap
-from logictrack_vllm.audit.doubts import doubts_about_claim, summary
 from logictrack_vllm.audit.ledger import Ledger, Lines
-from logictrack_vllm.audit.trace import Given, Label, Scenario, Step, StepStatus
+from logictrack_vllm.audit.trace import Label, Scenario, Step, StepStatus
+from logictrack_vllm.audit.trust import MAY_ONLY_LOOK_OPEN
 from logictrack_vllm.logic.decision import Decision, Result, decide
 from logictrack_vllm.logic.formula import Compound, Connective, Formula, Not
 from logictrack_vllm.logic.pool import SolverPool, Undecided, Unsatisfiable
@@ -40,7 +40,7 @@ async def check_conclusion(
         lines = ledger.trusted | ledger.conditional
         if (second := await decide(pool, lines, formula)).result is Result.TRUE:
             return await _accept(pool, ledger, lines, formula, cited, second.uses)
-    return _unproved(ledger, decision)
+    return _unproved(decision)
 
 
 async def check_assuming(
@@ -52,25 +52,25 @@ async def check_assuming(
     lines = ledger.trusted | ledger.conditional | assumed
     decision = await decide(pool, lines, formula)
     if decision.result is not Result.TRUE:
-        return _unproved(ledger, decision)
+        return _unproved(decision)
     return await _accept(pool, ledger, lines, formula, {*cited, *assumed}, decision.uses)
 
 
-async def check_open(pool: SolverPool, ledger: Ledger, formula: Formula, text: str) -> Verdict:
+async def check_open(pool: SolverPool, ledger: Ledger, formula: Formula) -> Verdict:
     """Whether the trusted lines leave the formula open: a scenario each way.
 
-    A mistranslation looks just like that, so whatever would cap an Unknown answer caps this too.
+    A misreading looks just like that, so whatever would cap an Unknown answer caps this too.
     """
     decision = await decide(pool, ledger.trusted, formula)
     if decision.result in (Result.TRUE, Result.FALSE):
         return Verdict(StepStatus.CONTRADICTED, "the premises settle it", decision.uses)
-    if decision.result is not Result.UNKNOWN or ledger.gap:
-        return _unproved(ledger, decision)
+    if decision.result is not Result.UNKNOWN:
+        return _unproved(decision)
     if any(step.open and step.formula == formula for step in ledger.steps):
         return Verdict(StepStatus.REDUNDANT, "it was said before")
     settles = await _settles(pool, ledger, formula)
-    goal = ledger.claim if settles and ledger.claim else Given(text=text, formula=formula)
-    doubts = summary(await doubts_about_claim(pool, ledger, goal, decision))
+    doubts = ledger.gap or "; ".join(ledger.doubts) or None
+    doubts = doubts if ledger.is_exact else doubts or MAY_ONLY_LOOK_OPEN
     return Verdict(
         StepStatus.CONDITIONAL if doubts else StepStatus.VERIFIED,
         doubts,
@@ -103,15 +103,12 @@ async def _accept(
     return replace(verdict, status=StepStatus.CONDITIONAL, reason="it rests on an assumption")
 
 
-def _unproved(ledger: Ledger, decision: Decision) -> Verdict:
+def _unproved(decision: Decision) -> Verdict:
     if decision.result is Result.FALSE:
         reason = f"the opposite follows from {', '.join(decision.uses) or 'logic alone'}"
         return Verdict(StepStatus.CONTRADICTED, reason, decision.uses)
     if decision.result is not Result.UNKNOWN:
         return Verdict(StepStatus.UNDECIDED, decision.reason)
-    if ledger.gap:
-        # The step may well follow from the premise that we lost: not the reasoner's fault.
-        return Verdict(StepStatus.UNDECIDED, ledger.gap)
     return Verdict(StepStatus.UNSUPPORTED, "it does not follow", counterexample=decision.fails)
 
 
@@ -121,7 +118,7 @@ async def _refuse_assumptions(
     def refused(reason: str) -> Verdict:
         return Verdict(StepStatus.UNSUPPORTED, reason, faithful=False)
 
-    match await pool.check(ledger.trusted | assumed, scenario=False):
+    match await pool.check(ledger.trusted | ledger.given | assumed, scenario=False):
         case Unsatisfiable():
             return refused("its assumptions contradict what is known")
         case Undecided(reason=reason):

@@ -14,12 +14,24 @@ from logictrack_vllm.settings import (
 )
 
 _FIELDS = {name: field for name, field in Settings.model_fields.items() if "api_key" not in name}
-_METAVARS = {"adapters": "DIR", "trace_log": "FILE", "hook": "BOOL"}
+_METAVARS = {
+    "adapters": "DIR",
+    "trace_log": "FILE",
+    "hook": "BOOL",
+    "auto_calibrate": "BOOL",
+    "calibrations": "DIR",
+}
 
 ASK_SETTINGS = [name for name in _FIELDS if name not in SERVER_SETTINGS]
-_CHAIN_SETTINGS = ["rules", "translator_adapter", "strict", "repairs", "time_budget"] + [
-    name for name in ASK_SETTINGS if name.endswith(("_url", "_model", "_timeout", "_threads"))
-]
+_CHAIN_SETTINGS = [
+    "rules",
+    "reading",
+    "calibrations",
+    "translator_adapter",
+    "strict",
+    "repairs",
+    "time_budget",
+] + [name for name in ASK_SETTINGS if name.endswith(("_url", "_model", "_timeout", "_threads"))]
 
 
 def add_settings(parser: argparse.ArgumentParser, names: Iterable[str] = _FIELDS) -> None:

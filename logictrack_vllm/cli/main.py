@@ -13,6 +13,7 @@ from logictrack_vllm.reading.model import ModelError
 COMMANDS = {
     "serve": "start vLLM's OpenAI-compatible server with auditing on",
     "ask": "audit one problem, and watch its steps and rewinds",
+    "calibrate": "measure a model, so that what it reads can be verified",
     "audit": "audit finished chains of thought, in any model's own words",
     "prove": "decide claims from formulas, with no model",
     "actions": "check proofs written as JSON actions, with no model",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from logictrack_vllm.audit.trace import VERSION, Trace
+from logictrack_vllm.audit.trace import VERSION, VERSIONS, Trace
 from logictrack_vllm.files import text_lines
 from logictrack_vllm.json_file import json_rows
 from logictrack_vllm.settings import explain
@@ -26,8 +26,10 @@ class Saved:
             raise found
         if not isinstance(found, dict) or "version" not in found:
             raise ValueError('not a trace: expected an object with "version" and "status"')
-        if (version := found["version"]) != VERSION:
-            raise ValueError(f"the trace has version {version!r}, and this release reads {VERSION}")
+        if (version := found["version"]) not in VERSIONS:
+            raise ValueError(
+                f"the trace has version {version!r}, and this release reads up to {VERSION}"
+            )
         try:
             return Trace.model_validate(found)
         except ValidationError as error:

@@ -11,6 +11,7 @@ from logictrack_vllm.audit.counterexamples import explain
 from logictrack_vllm.audit.trace import Given, Rejected, Status, Step, StepStatus, Trace
 from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.reading.problem import ReadBy
 from logictrack_vllm.search.events import Event, Finished, Kept, Refused, Translated
 
 _COLOURS = {
@@ -27,7 +28,7 @@ class View:
         self._premises: tuple[Given, ...] = ()
 
     async def follow(self, events: AsyncIterable[Event]) -> None:
-        with self._console.status("Starting, and translating the premises") as spinner:
+        with self._console.status("Starting, and reading the problem") as spinner:
             async for event in events:
                 match event:
                     case Translated():
@@ -42,17 +43,22 @@ class View:
 
     def _problem(self, problem: Translated) -> None:
         self._premises = problem.premises
-        for given in (*problem.premises, problem.claim, *problem.options):
+        for given in (*problem.premises, problem.claim, problem.quantity, *problem.options):
             if given:
                 self._given(given)
         self._console.print()
 
     def _given(self, given: Given) -> None:
-        self._print((f"{given.id or 'Claim':<6}", "bold"), (given.text, ""))
+        name = given.id or ("Asked" if given.text.endswith("?") else "Claim")
+        self._print(
+            (f"{name:<6}", "bold"), (given.text, ""), ("  assumed" * given.assumed, "yellow")
+        )
+        if given.read_by is ReadBy.MODEL and given.typed:
+            self._detail(f'from "{given.typed}"')
         if given.formula:
             self._detail(to_text(given.formula))
         elif given.reason:
-            self._detail(f"not translated: {given.reason}", "yellow")
+            self._detail(f"no formula: {given.reason}", "yellow")
 
     def _step(self, step: Step) -> None:
         lines = f" from {', '.join(step.uses)}" if step.uses and step.status.proved else ""
@@ -86,6 +92,7 @@ class View:
             status, colour = "not checked", "yellow"
         self._print((answer, "bold"), (status, f"bold {colour}"))
         self._detail(trace.reason)
+        self._detail(trace.second_opinion and f"second opinion: {trace.second_opinion}")
         self._detail(trace.budget and f"the budget of {trace.budget} ran out", "yellow")
         for aside in trace.set_aside:
             self._detail(f'set aside as {aside.reason}: "{aside.text}"')

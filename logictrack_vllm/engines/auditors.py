@@ -21,6 +21,7 @@ from logictrack_vllm.engines.placement import (
 )
 from logictrack_vllm.engines.remote import connect, failures
 from logictrack_vllm.engines.standalone import local_roles, refuse
+from logictrack_vllm.reading.formulas import OUTAGE
 from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.search.reflect import audit_prose
@@ -46,7 +47,7 @@ async def attempt(audit: ChainAuditor, request: ChainRequest) -> Audit | Unaudit
         return Unaudited(str(error))
     sentences = filter(None, (*done.premises, done.claim, *done.options))
     reasons = [each.reason for each in sentences] + [each.reason for each in done.claims]
-    outages = [each for each in reasons if each and each.startswith("the translator failed")]
+    outages = [each for each in reasons if each and each.startswith(OUTAGE)]
     return Unaudited(outages[0]) if outages and not done.is_faulted else done
 
 
@@ -80,10 +81,10 @@ async def _opened(
         rules = read_settings(remote).rules
         async with connect(url, remote.get("reasoner_api_key"), timeout=None) as client:
             if await audits(client, url):
-                refuse_fixed(flags, {"rules"})
+                refuse_fixed(flags, {"rules", "reading"})
                 await refuse_other_model(client, url, model)
                 name = rules.name.removesuffix(".toml") if rules and "rules" in flags else None
-                yield partial(_on_server, client, name)
+                yield partial(_on_server, client, {"rules": name, "reading": flags.get("reading")})
                 return
             await require_api(client, url, model)
         flags, model = remote, None
@@ -94,8 +95,10 @@ async def _opened(
             yield partial(_here, service, roles, policies)
 
 
-async def _on_server(client: AsyncOpenAI, rules: str | None, request: ChainRequest) -> Audit:
-    body = {"rules": rules} | request.model_dump(mode="json", exclude_none=True)
+async def _on_server(
+    client: AsyncOpenAI, defaults: dict[str, str | None], request: ChainRequest
+) -> Audit:
+    body = defaults | request.model_dump(mode="json", exclude_none=True)
     with failures("server"):
         reply = await client.post("logictrack/audit", body=body, cast_to=object)
         return Audit.model_validate(reply)
@@ -107,5 +110,5 @@ async def _here(
     request = request.model_copy(update={"rules": request.rules or next(iter(policies), None)})
     problem = await asyncio.to_thread(request.posed, policies)
     prose = await asyncio.to_thread(split_chain, request.reasoning, problem)
-    job = Job(problem, service.settings)
+    job = Job(problem, service.settings.reviewing(reading=request.reading))
     return (await audit_prose(service, job, roles, prose, reflect=request.reflect))[0]

@@ -1,5 +1,6 @@
 """vLLM in this process. Its chat handler renders the prompt; from then on we submit token ids."""
 
+import asyncio
 from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
 from contextlib import aclosing, contextmanager
 from functools import cached_property
@@ -16,7 +17,7 @@ from vllm.exceptions import VLLMError
 from vllm.inputs import tokens_input
 from vllm.logprobs import Logprob
 from vllm.outputs import RequestOutput
-from vllm.sampling_params import SamplingParams
+from vllm.sampling_params import SamplingParams, StructuredOutputsParams
 from vllm.tokenizers import TokenizerLike
 from vllm.tokenizers.detokenizer_utils import detokenize_incrementally
 from vllm.utils import random_uuid
@@ -27,7 +28,9 @@ from logictrack_vllm.engines.aliases import Lineup
 from logictrack_vllm.engines.backtrack import constraint
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.markup import control_tokens, defused
-from logictrack_vllm.reading.model import CutOff, Message
+from logictrack_vllm.engines.weights import identity
+from logictrack_vllm.reading.calibration import Identity
+from logictrack_vllm.reading.model import CutOff, Ebnf, Message
 from logictrack_vllm.search.engine import THINK_END, THINK_START, Piece, Prefill, Reply, Thinking
 from logictrack_vllm.search.thinking import CLOSING
 
@@ -41,6 +44,8 @@ _LEFT_TO_THE_SEARCH = {
     "stream_interval": None,
 }
 _BASE_MODEL = Lineup()
+# Under these backends the reader writes unconstrained, as a remote one does.
+_REGULAR_ONLY = ("outlines", "lm-format-enforcer")
 
 
 def chat_handler(state: State) -> OpenAIServingChat:
@@ -82,6 +87,10 @@ class LocalEngine:
     @property
     def version(self) -> str:
         return self.chat.models.model_name(self.adapter)
+
+    async def identity(self) -> Identity:
+        config = self.chat.model_config
+        return await asyncio.to_thread(identity, config.model, config.revision, config.quantization)
 
     def as_helper(self) -> "LocalEngine":
         """The base model as translator and judge: deaf to the client's sampling."""
@@ -175,10 +184,16 @@ class LocalConversation:
         params = self._request.to_sampling_params(max_tokens, chat.default_sampling_params)
         params.seed = seed
         params.detokenize = False
-        params.structured_outputs = constraint(grammar, self._backtrack) if grammar else None
+        params.structured_outputs = self._constraint(grammar) if grammar else None
         if hook.is_loaded(chat.model_config):
             hook.avoid(params, avoid)
         return params
+
+    def _constraint(self, grammar: str) -> StructuredOutputsParams | None:
+        if not isinstance(grammar, Ebnf):
+            return constraint(grammar, self._backtrack)
+        config = self._engine.chat.engine_client.vllm_config.structured_outputs_config
+        return None if config.backend in _REGULAR_ONLY else StructuredOutputsParams(grammar=grammar)
 
     def _submit(self, ids: list[int], params: SamplingParams) -> AsyncGenerator[RequestOutput]:
         engine = self._engine

@@ -14,7 +14,8 @@ from openai.types.chat import ChatCompletionChunk
 
 from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.engines.errors import EngineError
-from logictrack_vllm.reading.model import CutOff, Message
+from logictrack_vllm.reading.calibration import Identity
+from logictrack_vllm.reading.model import CutOff, Ebnf, Message
 from logictrack_vllm.search.engine import THINK_END, THINK_START, Piece, Prefill, Reply, Thinking
 from logictrack_vllm.settings import ENV_PREFIX
 
@@ -101,6 +102,12 @@ class RemoteEngine:
     def version(self) -> str:
         return self.endpoint.version
 
+    async def identity(self) -> Identity:
+        """An API does not show its weights, so its address stands for them."""
+        with failures(self.endpoint.role):
+            model = await self.endpoint.model()
+        return Identity.of(model, f"{self.endpoint.client.base_url} {model}")
+
     async def open(
         self, messages: Sequence[Message], *, temperature: float | None = None
     ) -> "RemoteConversation":
@@ -129,8 +136,9 @@ class RemoteConversation:
         avoid: Sequence[Reply] | None = None,
     ) -> AsyncGenerator[Prefill | Piece]:
         engine = self._engine
+        kind = "grammar" if isinstance(grammar, Ebnf) else "regex"
         vllm_fields = {
-            "structured_outputs": {"regex": grammar} if grammar else None,
+            "structured_outputs": {kind: grammar} if grammar else None,
             "chat_template_kwargs": {"enable_thinking": False},
             # Hashed, so that no client's salt can get this field refused for all the others.
             "cache_salt": engine.cache_salt and sha256(engine.cache_salt.encode()).hexdigest(),

@@ -1,5 +1,7 @@
-"""Reading a problem from chat messages.
+"""From messages to a problem with formulas.
 
-`reader` is the way in. A message is cut into `lines`, `sentences` and `pieces`, which `turns`
-sorts by role. A `draft` gathers the turns, reads their `questions`, and resolves `pronouns` last.
+`messages` finds the sentences and the question, with no model, and `triage` decides whether they
+are a problem at all. `formulas` then reads them: plain sentences one at a time, through
+`translation`, and any other text as a whole, through `reader`. `opinion` answers the same text with
+no formula, and `calibration` records how often the two are wrong together.
 """

@@ -1,18 +1,22 @@
-"""Reading a problem from chat messages, with no model. `docs/problems.md` gives the rules."""
+"""Finding the sentences and the question in chat messages, with no model."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
-from logictrack_vllm.reading.asides import is_mere_title, topic_doubts
-from logictrack_vllm.reading.chat import is_reasoning
-from logictrack_vllm.reading.draft import Draft
-from logictrack_vllm.reading.pieces import Piece, attach_lead_ins, read_sentences
-from logictrack_vllm.reading.problem import NoProblem, Problem, ProblemError, SetAside, Statement
-from logictrack_vllm.reading.questions import is_request
-from logictrack_vllm.reading.turns import Turn, read_system_turn, read_user_turn
+from logictrack_vllm.english import layout, questions
+from logictrack_vllm.english.layout import Sentence
+from logictrack_vllm.english.words import as_sentence, pattern, words
+from logictrack_vllm.reading.problem import (
+    NoProblem,
+    Problem,
+    ProblemError,
+    SetAside,
+    Statement,
+    Typed,
+)
 
 MAX_CHARACTERS = 200_000
 MAX_SENTENCE_CHARACTERS = 1_000
@@ -23,7 +27,10 @@ MAX_OPTIONS = 26
 
 _QUOTED_CHARACTERS = 40
 _SYSTEM_ROLES = ("system", "developer")
-_TITLE = re.compile(r"\s*# ([^\r\n]*)")
+_WORDS_OF_A_WHOLE_PROBLEM = 10
+"""A lone question that is shorter than this has no room for premises."""
+_VERDICT = pattern(r"(?:true|false|unknown|uncertain|yes|no|maybe|(?:in)?valid)\W*")
+_THEREFORE = re.compile(r"^Therefore,? ")
 
 
 class _Message(NamedTuple):
@@ -33,6 +40,22 @@ class _Message(NamedTuple):
 
 class _TooMuchText(ProblemError):
     """The messages are too large to find out whether they hold a problem."""
+
+
+@dataclass
+class _Turn:
+    """One message, sorted. `text` is all of it but its wrappers."""
+
+    text: str = ""
+    statements: list[Sentence] = field(default_factory=list)
+    questions: list[Sentence] = field(default_factory=list)
+    claim: Sentence | None = None
+    options: list[str] = field(default_factory=list)
+    set_aside: list[SetAside] = field(default_factory=list)
+
+    @property
+    def asked(self) -> list[str]:
+        return [each.text for each in (*self.questions, self.claim) if each]
 
 
 def read_problem(
@@ -46,43 +69,45 @@ def read_problem(
 ) -> Problem:
     """The problem in OpenAI chat messages. A `policy` comes first, then what is given outright.
 
-    Raises `NoProblem` if there is nothing to audit, and `ProblemError` past a limit. Unless an
-    audit is `required` or a part is given, the messages must also look like a reasoning problem.
+    Raises `NoProblem` if nothing is asked or stated, and `ProblemError` past a limit.
     """
     if claim and options:
         raise ProblemError("Give a claim or options, not both.")
     chat = [_Message(message["role"], _text(message.get("content"))) for message in messages]
-    if required or policy or premises is not None or claim or options:
-        draft, _ = _read(chat, premises, claim, options)
-    else:
-        draft = _read_if_reasoning(chat)
+    goals = [claim] if claim else list(options or ())
+    given = [*(policy.premises if policy else ()), *(premises or ())]
+    # Unasked, too much text is far more often a pasted file than a problem, and must not fail.
+    refusal = ProblemError if required or given or goals else NoProblem
+    try:
+        _check_size(chat, [*(premises or ()), *goals])
+        if premises is not None and goals:
+            problem = _outright(chat, given, claim, options)
+        else:
+            problem = _typed(chat, given, claim, options, has_premises=premises is not None)
+    except _TooMuchText as error:
+        raise refusal(str(error)) from None
+    _limit(len(problem.premises), MAX_PREMISES, "premises", refusal)
+    _limit(len(problem.options), MAX_OPTIONS, "options", refusal)
     if policy:
-        draft.put_first(policy.premises)
-        draft.doubts += policy.doubts
-    if not draft.premises and premises is None:
-        raise NoProblem("The messages state no premises.")
-    _limit(len(draft.premises), MAX_PREMISES, "premises")
-    _limit(len(draft.options), MAX_OPTIONS, "options")
-    return replace(draft.finish(), rules=policy.rules if policy else None)
+        return replace(problem, rules=policy.rules, doubts=(*problem.doubts, *policy.doubts))
+    return problem
 
 
 def read_policy(text: str) -> Problem:
-    """The premises of a document that asks nothing. It is read as a system prompt is.
-
-    Its title is doubted even where the text opens on that topic, since a person will rule on it.
-    """
+    """The premises of a document that asks nothing. A person will rule on each heading."""
     _check_size([_Message("system", text)], [])
-    title = _TITLE.match(text)
-    body = text[title.end() :] if title else text
-    draft = _read_earlier([_Message("system", body)])
-    if title and (name := title[1].strip()):
-        draft.set_aside.insert(0, SetAside(name, "a heading"))
-        if topic_doubts(name) or not is_mere_title(name, body):
-            draft.doubts.insert(0, f'The title "{name}" may limit what the rules cover.')
-    if not draft.premises:
+    found = list(layout.with_lists_joined(_sentences(text)))
+    _check_lengths(each.text for each in found)
+    headings = [each.text for each in found if each.leads_in and not each.text.endswith(".")]
+    rules = tuple(Statement(each.text) for each in found if each.text not in headings)
+    if not rules:
         raise NoProblem("The policy states no rules.")
-    _limit(len(draft.premises), MAX_PREMISES, "premises")
-    return draft.finish()
+    _limit(len(rules), MAX_PREMISES, "premises")
+    return Problem(
+        rules,
+        set_aside=tuple(SetAside(each, "a heading") for each in headings),
+        doubts=tuple(f'The heading "{each}" may limit what the rules cover.' for each in headings),
+    )
 
 
 def system_prompt(messages: Sequence[Mapping[str, Any]]) -> str:
@@ -102,75 +127,164 @@ def _text(content: str | Iterable[Mapping[str, Any] | str] | None) -> str:
     return "\n".join(texts)
 
 
-def _read_if_reasoning(chat: Sequence[_Message]) -> Draft:
-    try:
-        draft, last = _read(chat)
-    except _TooMuchText as error:
-        # This is far more often a pasted file than a problem, and must not fail the request.
-        raise NoProblem(str(error)) from None
-    premises = [premise.text for premise in draft.premises]
-    checked = [part.text for part in ([draft.claim] if draft.claim else draft.options)]
-    looks_like_one = is_reasoning(premises, draft.question or "", checked)
-    if not looks_like_one or any(map(is_request, last.questions)):
-        raise NoProblem("The messages look like ordinary chat, not a reasoning problem.")
-    return draft
-
-
-def _read(
+def _outright(
     chat: Sequence[_Message],
-    premises: Sequence[Statement] | None = None,
-    claim: Statement | None = None,
-    options: Sequence[Statement] | None = None,
-) -> tuple[Draft, Turn]:
-    """The draft of the problem, and the message that asks it."""
-    _check_size(chat, [*(premises or ()), *(options or ()), *([claim] if claim else ())])
+    premises: Sequence[Statement],
+    claim: Statement | None,
+    options: Sequence[Statement] | None,
+) -> Problem:
+    """The messages can add only the question that the options answer."""
+    last = _last_turn(chat)
+    said = {tuple(words(each.text)) for each in premises}
+    unread = [each.text for _, text in chat for each in _sentences(text)]
+    unread = [text for text in unread if tuple(words(text)) not in said and text not in last.asked]
+    aside = tuple(SetAside(text, "the premises were given outright") for text in unread)
+    problem = Problem(tuple(premises), set_aside=aside)
+    problem, unclear = _asking(problem, last, claim, options)
+    return replace(problem, typed=Typed("", "", len(premises), asked=False, unclear=unclear))
+
+
+def _typed(
+    chat: Sequence[_Message],
+    given: Sequence[Statement],
+    claim: Statement | None,
+    options: Sequence[Statement] | None,
+    *,
+    has_premises: bool,
+) -> Problem:
     # The last message comes first, since most chat is turned away on that alone.
-    ends_with_user = bool(chat) and chat[-1].role == "user"
-    last = read_user_turn(_pieces(chat[-1].text)) if ends_with_user else Turn()
+    last = _last_turn(chat)
     if not (last.asked or claim or options):
-        if premises is None or len(last.statements) != 1:
+        if not has_premises or len(last.statements) != 1:
             raise NoProblem("The last message is not a question from the user.")
-        last = replace(last, statements=(), claim=last.statements[0].text)
+        last.claim = last.statements.pop()
+    earlier = chat[:-1] if chat and chat[-1].role == "user" else chat
+    system = [_turn(text, asks=False) for role, text in earlier if role in _SYSTEM_ROLES]
+    user = [_turn(text) for role, text in earlier if role == "user"]
+    others = [each for each in earlier if each.role not in ("user", *_SYSTEM_ROLES) and each.text]
+    turns = [*system, *user, last]
+    _limit(sum(len(each.statements) for each in turns), MAX_SENTENCES, "sentences", _TooMuchText)
 
-    earlier = chat[:-1] if ends_with_user else chat
-    draft = _read_earlier(earlier)
-    draft.add(last, is_follow_up=any(message.role == "user" for message in earlier))
-    if premises is not None and (claim or options):
-        draft.replace_premises(premises)
-    elif premises is not None:
-        draft.put_first(premises)
-    if claim:
-        draft.ask_given_claim(last, claim)
-    elif options:
-        draft.ask_given_options(last, options)
+    said = {tuple(words(each.text)) for each in given}
+    stated = [each for turn in turns for each in layout.with_lists_joined(turn.statements)]
+    stated = [each for each in stated if tuple(words(each.text)) not in said]
+    holds_its_own = len(" ".join(last.asked).split()) >= _WORDS_OF_A_WHOLE_PROBLEM
+    if not (given or stated or has_premises or holds_its_own):
+        raise NoProblem("The messages state no premises.")
+    aside = [each for turn in turns for each in turn.set_aside]
+    aside += [SetAside(text, "an earlier question") for turn in user for text in turn.asked]
+    aside += [SetAside(text, f"a message from the {role}") for role, text in others]
+    unread = any(each.role != "assistant" for each in others)
+    problem = Problem(
+        (*given, *(Statement(each.text) for each in stated)),
+        set_aside=tuple(aside),
+        doubts=("A tool's result was not read, and may hold premises.",) if unread else (),
+    )
+    problem, unclear = _asking(problem, last, claim, options)
+    if lead_in := next((each for each in stated if each.line.heading or ":" in each.text), None):
+        unclear = f'"{lead_in.text}" may change the meaning of what follows it'
+    if user:
+        unclear = "a later message may change what an earlier one said"
+    system_text, user_text = ("\n\n".join(t.text for t in side) for side in (system, [*user, last]))
+    typed = Typed(system_text.strip(), user_text, len(given), not (claim or options), unclear)
+    return replace(problem, typed=typed)
+
+
+def _asking(
+    problem: Problem, turn: _Turn, claim: Statement | None, options: Sequence[Statement] | None
+) -> tuple[Problem, str | None]:
+    """The problem with what is asked, and why that is no plain claim or choice, if it is none."""
+    question = " ".join(turn.asked) or None
+    if claim and (claim.formula or not questions.is_marked(claim.text)):
+        return replace(problem, claim=claim), None
+    if options or (turn.options and not claim):
+        chosen = tuple(options or map(Statement, turn.options))
+        plain = all(each.formula for each in chosen) or questions.asks_which_holds(question or "")
+        unclear = f'"{question}" may not ask for the option that follows'
+        problem = replace(problem, options=chosen, question=question)
+        return problem, None if plain or not question else unclear
+    question = claim.text if claim else str(question)
+    problem = replace(problem, question=question)
+    if turn.claim and not claim and all(questions.is_pointer(q.text) for q in turn.questions):
+        text: str | None = as_sentence(_THEREFORE.sub("", turn.claim.text))
+        question = turn.claim.text
+    elif claim or len(turn.asked) == 1:
+        text = questions.statement_of(question, [each.text for each in problem.premises])
     else:
-        draft.ask(last)
-    return draft, last
+        return problem, "there are several questions"
+    if text:
+        typed = None if text == question else question
+        return replace(problem, claim=Statement(text, typed=typed)), None
+    asked = None if questions.is_open(question) else Statement(question)
+    return replace(problem, claim=asked), f'"{question}" is not a plain yes-or-no question'
 
 
-def _read_earlier(chat: Sequence[_Message]) -> Draft:
-    draft, is_follow_up = Draft(), False
-    for role, text in chat:
-        if role == "user":
-            turn = read_user_turn(_pieces(text))
-            draft.add(turn, is_follow_up=is_follow_up)
-            draft.drop_question(turn)
-            is_follow_up = True
-        elif role in _SYSTEM_ROLES:
-            draft.add(read_system_turn(_pieces(text)), is_follow_up=is_follow_up)
-        elif text.strip():
-            draft.skip(role, text)
-        _limit(len(draft.premises) + len(draft.set_aside), MAX_SENTENCES, "sentences", _TooMuchText)
-    return draft
+def _last_turn(chat: Sequence[_Message]) -> _Turn:
+    return _turn(chat[-1].text) if chat and chat[-1].role == "user" else _Turn()
 
 
-def _pieces(text: str) -> list[Piece]:
-    pieces = list(islice(read_sentences(text), MAX_SENTENCES + 1))
-    _limit(len(pieces), MAX_SENTENCES, "sentences", _TooMuchText)
-    _check_lengths(piece.text for piece in pieces)
-    pieces = attach_lead_ins(pieces)
-    _check_lengths(piece.text for piece in pieces)
-    return pieces
+def _turn(text: str, *, asks: bool = True) -> _Turn:
+    turn = _Turn(layout.unwrapped(text))
+    found = []
+    for each in _sentences(turn.text):
+        if layout.is_boilerplate(each.text):
+            turn.set_aside.append(SetAside(each.text, "an instruction"))
+            turn.text = turn.text.replace(each.text, "").strip()
+        else:
+            found.append(each)
+    if asks:
+        listed = _options(found)
+        found = found[: len(found) - len(listed)]
+        lines = groupby(listed, lambda each: id(each.line))
+        turn.options = [" ".join(each.text for each in line) for _, line in lines]
+        if all(map(_VERDICT.fullmatch, turn.options)):
+            turn.set_aside += [SetAside(each, "a possible answer") for each in turn.options]
+            turn.options = []
+        turn.questions = _questions(found)
+        turn.claim = _claim(found, turn.questions)
+    asked = {*turn.questions, turn.claim}
+    turn.statements = [each for each in found if each not in asked]
+    return turn
+
+
+def _options(found: Sequence[Sentence]) -> Sequence[Sentence]:
+    """A lettered or labelled list that ends the message, after premises and their question."""
+    start = len(found)
+    while start and (found[start - 1].line.letter or found[start - 1].label == "option"):
+        start -= 1
+    before, listed = found[:start], found[start:]
+    if not (listed and before) or any(questions.is_marked(each.text) for each in listed):
+        return []
+    is_asked = any(questions.may_ask(each.text) for each in before[-2:])
+    chooses = len(before) > 1 or questions.is_open(before[-1].text)
+    return listed if listed[0].label == "option" or (is_asked and chooses) else []
+
+
+def _questions(found: Sequence[Sentence]) -> list[Sentence]:
+    """A labelled claim that does not end the message may go on, so it is left to the model."""
+    marked = [each for each in found if questions.is_marked(each.text)]
+    if labelled := [each for each in found if each.label == "claim"]:
+        is_last = labelled == [each for each in found if not questions.is_marked(each.text)][-1:]
+        return marked if is_last else list(dict.fromkeys([*labelled, *marked]))
+    return marked or [each for each in found if questions.may_ask(each.text)][-1:]
+
+
+def _claim(found: Sequence[Sentence], asked: Sequence[Sentence]) -> Sentence | None:
+    """The last statement, if it is put up for checking."""
+    taken = set(asked)
+    last = next((each for each in reversed(found) if each not in taken), None)
+    if last is None or last.label == "claim":
+        return None if any(each.label == "claim" for each in asked) else last
+    if len(asked) != 1 or not questions.is_pointer(asked[0].text):
+        return None
+    return last if list(found[-2:]) == [asked[0], last] or _THEREFORE.match(last.text) else None
+
+
+def _sentences(text: str) -> list[Sentence]:
+    found = list(islice(layout.sentences(text), MAX_SENTENCES + 1))
+    _limit(len(found), MAX_SENTENCES, "sentences", _TooMuchText)
+    _check_lengths(each.text for each in found)
+    return found
 
 
 def _check_size(chat: Sequence[_Message], given: Sequence[Statement]) -> None:

@@ -9,6 +9,10 @@ class Message(TypedDict):
     content: str
 
 
+class Ebnf(str):
+    """A context-free grammar, where a regular expression could not do."""
+
+
 class ModelError(Exception):
     """The model gave no usable reply: it is down, or refused the prompt."""
 
@@ -27,5 +31,5 @@ class Model(Protocol):
     ) -> str:
         """The whole reply, or `ModelError`. It is greedy; with a seed, a sample at temperature 1.
 
-        `grammar` is a regular expression. A remote model may ignore it.
+        `grammar` is a regular expression, or `Ebnf`. A remote model may ignore it.
         """

@@ -62,7 +62,9 @@ class LogicReward:
     ) -> None:
         try:
             self._server = server and str(HttpUrl(server))
-            self._settings = Settings(method="ledger", search="greedy", **settings)
+            self._settings = Settings(
+                method="ledger", search="greedy", **{"reading": "literal"} | settings
+            )
         except ValidationError as error:
             raise ValueError(explain(error)) from None
         if not 0 <= assumed <= 1:
@@ -134,7 +136,7 @@ class LogicReward:
         settings = self._settings
         if self._server:
             async with connect_to_server(self._server, settings.time_budget) as client:
-                yield Served(client)
+                yield Served(client, settings.reading)
             return
         # The completions are written already, but a cast must have a reasoner.
         unused = {"reasoner_url": settings.translator_url}

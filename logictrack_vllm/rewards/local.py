@@ -14,8 +14,8 @@ from logictrack_vllm.audit.steps import Draft
 from logictrack_vllm.audit.trace import Step, StepStatus, Trace
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.formulas import Caches
 from logictrack_vllm.reading.problem import Problem, ProblemError
-from logictrack_vllm.reading.translation.translator import PremiseCache
 from logictrack_vllm.rewards.facts import Facts, Refusal
 from logictrack_vllm.search.replies import Replies
 from logictrack_vllm.search.review import review
@@ -50,10 +50,9 @@ class Local:
         return audit
 
     def _tools(self, problem: Problem) -> Tools:
-        cache = PremiseCache(0)
         if self.roles:
             translator, judge = Replies(self.roles.translator), Replies(self.roles.judge)
-            return Tools(self.pool, translator, judge, self.settings, cache)
+            return Tools(self.pool, translator, judge, self.settings, Caches())
         for each in (*problem.premises, *problem.goals):
             if each.formula is None:
                 raise ProblemError(
@@ -61,7 +60,7 @@ class Local:
                     '{"text": ..., "formula": ...}, or name a server or a translator_url'
                 )
         settings = self.settings.model_copy(update={"repairs": 0, "strict": 1})
-        return Tools(self.pool, Facts(problem), Refusal(), settings, cache)
+        return Tools(self.pool, Facts(problem), Refusal(), settings, Caches())
 
 
 class _Refining(LedgerAuditor):

@@ -20,11 +20,16 @@ class Served:
     """Its audits raise `ModelError` if the server fails."""
 
     client: AsyncOpenAI
+    reading: str = "literal"
 
     async def open(self, problem: Problem) -> AuditChain:
         async def audit(chain: Chain) -> Trace:
             reasoning = _text(chain, Ledger.untranslated(problem))
-            body = _given(problem) | {"reasoning": reasoning, "method": "ledger"}
+            body = _given(problem) | {
+                "reasoning": reasoning,
+                "method": "ledger",
+                "reading": self.reading,
+            }
             with failures("server"):
                 reply = await self.client.post("logictrack/audit", body=body, cast_to=object)
                 trace = Trace.model_validate(reply)

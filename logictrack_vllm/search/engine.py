@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import Protocol
 
 from logictrack_vllm.audit.steps import Training
+from logictrack_vllm.reading.calibration import Identity
 from logictrack_vllm.reading.model import Message
 
 THINK_START = "<think>"
@@ -66,7 +67,7 @@ class Conversation(Protocol):
         """Continues `reply`: a `Prefill` if the engine knows it, then a `Piece` for each token.
 
         Raises `CutOff` at `max_tokens` or the end of the context, and `ModelError` on failure.
-        Closing the generator aborts decoding. A remote engine may ignore the grammar, a regex.
+        Closing the generator aborts decoding. A remote engine may ignore the grammar.
 
         Given `avoid`, even an empty one, an engine that has the logits hook gives pieces their
         `odds`. It writes none of the continuations in it, which are made of such pieces.
@@ -79,6 +80,9 @@ class Engine(Protocol):
     @property
     def version(self) -> str:
         """Names the model, its adapter and its address."""
+
+    async def identity(self) -> Identity:
+        """Of the base model, which is what reads. Raises `ModelError`."""
 
     @property
     def training(self) -> Training:

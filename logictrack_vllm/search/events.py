@@ -11,6 +11,7 @@ class Translated(Record):
     premises: tuple[Given, ...]
     claim: Given | None
     options: tuple[Given, ...]
+    quantity: Given | None = None
 
 
 class Kept(Record):

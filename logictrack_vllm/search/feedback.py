@@ -54,6 +54,10 @@ class _Telling(Coach):
             return context.told(Feedback(f"Checker: the answer is not {answer.text}.\n"))
         if not self.hints:
             return context.told(Feedback("Checker: no step proves that answer.\n"))
+        if ledger.claim.text.endswith("?"):
+            verdict = "yes" if answer.value == Label.TRUE else "no"
+            text = f'Checker: the next step must state the {verdict} to "{ledger.claim.text}"\n'
+            return context.told(Feedback(text, Hint.CONCLUSION))
         missing = "" if answer.value == Label.TRUE else "the opposite of "
         text = f'Checker: the next step must say {missing}"{ledger.claim.text}"\n'
         return context.told(Feedback(text, Hint.CONCLUSION))

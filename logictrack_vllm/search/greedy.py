@@ -65,7 +65,8 @@ class GreedySearch:
         if offer := self._offers.standing():
             transcript.reinstate(offer.ticket)
             self._decoder.keep(offer.tokens)
-        await transcript.conclude(self._auditor, offer.answer if offer else None, deadline)
+        answer = transcript.harmless(offer.answer if offer else None)
+        await transcript.conclude(self._auditor, answer, deadline)
 
     async def _submit(self, expect: Expect) -> None:
         """Takes lines until one is not accepted. Leaving the block aborts the decoding."""

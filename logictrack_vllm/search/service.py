@@ -14,9 +14,12 @@ from logictrack_vllm.audit.prose.claims import Prose
 from logictrack_vllm.audit.seam import Format, Tools
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.logic.pool import PoolWatcher, SolverPool
+from logictrack_vllm.reading.calibration import Calibration, Records
+from logictrack_vllm.reading.formulas import Caches
 from logictrack_vllm.reading.memo import Memo
+from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.reading.problem import Problem
-from logictrack_vllm.reading.translation.translator import PremiseCache
+from logictrack_vllm.reading.triage import is_problem
 from logictrack_vllm.search.beam import beam
 from logictrack_vllm.search.decoder import Decoder
 from logictrack_vllm.search.engine import Conversation, Engine
@@ -33,6 +36,7 @@ from logictrack_vllm.settings import Settings
 
 # A slow translator may cost a request its audit, but must leave the reasoner time to answer.
 _TRANSLATION_SHARE = 2 / 3
+TOO_SLOW = "time ran out during translation. A slow machine needs a larger --time-budget"
 _STRATEGIES: dict[str, Strategy] = {"beam": beam, "mcts": mcts}
 
 
@@ -83,14 +87,31 @@ class Service:
         self.settings = settings
         self.watcher = watcher = watcher or Watcher()
         self.pool = SolverPool(settings.solver_threads, settings.solver_timeout, watcher)
-        self.cache = PremiseCache(settings.premise_cache, partial(watcher.looked_up, "premises"))
+        size, on_lookup = settings.premise_cache, partial(watcher.looked_up, "premises")
+        self.caches = Caches(Memo(size, on_lookup), Memo(size, on_lookup))
+        self.records = Records(settings.records)
         self.translations = Memo[str](MAX_REPLIES, partial(watcher.looked_up, "sentences"))
 
     async def prepare(self, job: Job, roles: Roles) -> "Run":
         """Raises `ModelError` if the reasoner refuses the prompt. Nothing is decoded yet."""
         format = format_for(job.settings, roles.reasoner.training)
         conversation = await roles.reasoner.open(format.briefing(job.problem, job.system))
-        return Run(_Audit(self, job, roles), format, conversation)
+        return Run(_Audit(self, job, roles, live=True), format, conversation)
+
+    async def is_problem(self, problem: Problem, roles: Roles) -> bool:
+        """Raises `ModelError` if the translator is asked, and fails."""
+        translator = Replies(roles.translator)
+        try:
+            return await is_problem(translator, problem)
+        finally:
+            self.watcher.spent(Usage(0, 0, 0, translator.tokens, 0))
+
+    async def calibration(self, roles: Roles) -> Calibration | None:
+        try:
+            identity = await roles.translator.identity()
+        except ModelError:
+            return None
+        return self.records.find(identity)
 
     async def review(self, job: Job, roles: Roles, chain: Chain | Prose) -> tuple[Trace, Usage]:
         audit = _Audit(self, job, roles)
@@ -106,8 +127,9 @@ class Service:
 class _Audit:
     """One request's auditor, and what it has cost."""
 
-    def __init__(self, service: Service, job: Job, roles: Roles) -> None:
+    def __init__(self, service: Service, job: Job, roles: Roles, *, live: bool = False) -> None:
         self.job = job
+        self.reasoner = roles.reasoner
         self._service = service
         self._translator = Replies(roles.translator)
         self._judge = Replies(roles.judge)
@@ -118,9 +140,11 @@ class _Audit:
                 self._translator,
                 self._judge,
                 job.settings,
-                service.cache,
+                service.caches,
                 job.cache_salt,
                 self._trained and Remembered(self._trained, service.translations, job.cache_salt),
+                partial(service.calibration, roles),
+                live,
             )
         )
 
@@ -137,7 +161,7 @@ class _Audit:
             async with asyncio.timeout(_TRANSLATION_SHARE * self.job.settings.time_budget):
                 return await self.auditor.open(self.job.problem)
         except TimeoutError:
-            return Ledger.untranslated(self.job.problem, "time ran out during translation")
+            return Ledger.untranslated(self.job.problem, TOO_SLOW)
 
     def usage(self, prompt: int = 0, kept: int = 0, discarded: int = 0) -> Usage:
         translation = self._translator.tokens + (self._trained.tokens if self._trained else 0)
@@ -175,10 +199,18 @@ class Run:
         own = [seeds.getrandbits(64) if seeds else None for _ in range(self._job.n)]
         with self._audit.running(lambda: self.usage) as deadline:
             ledger = await self._audit.open()
+            await self._brief(ledger.as_problem(self._job.problem.question))
             await together(
                 self._answer(ledger, partial(tell, index), seed, deadline)
                 for index, seed in enumerate(own)
             )
+
+    async def _brief(self, read: Problem) -> None:
+        """The reasoner sees the premises as they were read, which may not be as they were typed."""
+        job = self._job
+        briefing = self._format.briefing(read, job.system)
+        if briefing != self._format.briefing(job.problem, job.system):
+            self._conversation = await self._audit.reasoner.open(briefing)
 
     async def _answer(
         self, ledger: Ledger, emit: Callable[[Event], None], seed: int | None, deadline: float

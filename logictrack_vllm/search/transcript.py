@@ -7,7 +7,7 @@ from typing import Any
 from logictrack_vllm.audit.answers import Ruling
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.seam import Auditor, Format
-from logictrack_vllm.audit.steps import Answer
+from logictrack_vllm.audit.steps import Answer, Training
 from logictrack_vllm.audit.trace import Budget, Rejected, Status, Step, Trace
 from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.search.engine import Prefill
@@ -38,7 +38,7 @@ class Transcript:
         self._emit = emit
         self._rejected: dict[int, Rejected] = {}
         self._ticket = 0
-        emit(Translated(premises=ledger.premises, claim=ledger.claim, options=ledger.options))
+        emit(Translated.model_validate(ledger, from_attributes=True))
 
     @property
     def stopped(self) -> bool:
@@ -77,6 +77,15 @@ class Transcript:
             cost = {"reused_tokens": prefill.reused, "recomputed_tokens": prefill.recomputed}
             self._rejected[self._ticket] = latest.model_copy(update=cost)
 
+    def harmless(self, answer: Answer | None) -> Answer | None:
+        """The model's answer to the user's own words outranks one that a misreading may have led.
+
+        A trained reasoner is another model than the one that gave it, and keeps its own.
+        """
+        opinion = self.ledger.second_opinion
+        applies = self._settings.answer_check and self.format.training is Training.NONE
+        return Answer(opinion, opinion) if answer and opinion and applies else answer
+
     async def conclude(self, auditor: Auditor, answer: Answer | None, deadline: float) -> Trace:
         """A ruling that was made before needs no solver, so it stands even after the deadline."""
         answer = None if self.stopped else answer
@@ -101,20 +110,24 @@ class Transcript:
         return Trace(
             method=self._settings.method,
             search=self._settings.search,
+            reading=self._settings.reading,
             status=status,
             reason=reason,
             answer=answer.value if answer else None,
             answer_text=answer.text if answer else None,
             answer_status=ruling.status,
             first_answer=self._first_answer.value if self._first_answer else None,
+            solver_answer=ruling.solver_answer,
+            second_opinion=self.ledger.second_opinion,
+            calibration=self.ledger.calibration,
             rules=self._problem.rules,
             premises=self.ledger.premises,
             claim=self.ledger.claim,
             options=self.ledger.options,
+            quantity=self.ledger.quantity,
             question=self._problem.question,
-            set_aside=self._problem.set_aside,
+            set_aside=self.ledger.set_aside,
             doubts=self.ledger.doubts,
-            similar_symbols=self.ledger.similar_symbols,
             clash=self.ledger.clash,
             steps=self.ledger.steps,
             rejected=tuple(self._rejected.values()),

@@ -151,7 +151,7 @@ class Tree:
             transcript.budget = transcript.budget or Budget.STEPS
         if self._cut_off and not leaf.answer:
             transcript.budget = transcript.budget or Budget.TOKENS
-        await transcript.conclude(leaf.auditor, leaf.answer, deadline)
+        await transcript.conclude(leaf.auditor, transcript.harmless(leaf.answer), deadline)
 
     def _tell_of(self, node: Node, *, taken: bool) -> None:
         transcript = self._transcript

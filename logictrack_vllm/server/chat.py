@@ -23,6 +23,7 @@ from logictrack_vllm.engines.aliases import Lineup
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.local import LocalEngine
 from logictrack_vllm.reading.messages import system_prompt
+from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.reading.problem import NoProblem, Problem
 from logictrack_vllm.search.service import Job, Run
 from logictrack_vllm.server import metrics
@@ -82,12 +83,27 @@ async def chat_completion(
         if isinstance(error, NoProblem) and not required:
             return await pass_through(request, http, lineup, str(error))
         raise VLLMValidationError(str(error)) from None
+    if not required and (reason := await _why_chat(auditing, request, http, problem)):
+        return await pass_through(request, http, lineup, reason)
     job = _job(request, problem, settings, system_prompt(body["messages"]))
     if job.n > MAX_CHOICES:
         raise VLLMValidationError(f"n: an audited request has at most {MAX_CHOICES} choices")
     until_sent.enter_context(auditing.capacity.place(job.n))
     rank = until_sent.enter_context(auditing.ranks.pinning(http))
     return await _audited(request, http, job, options, lineup, rank)
+
+
+async def _why_chat(
+    auditing: Auditing, request: ChatCompletionRequest, http: Request, problem: Problem
+) -> str | None:
+    """Why a question that nobody asked to have audited is left to the model's usual reply."""
+    roles = auditing.cast.roles(LocalEngine(auditing.chat, request, http), {}, request.cache_salt)
+    try:
+        if await auditing.service.is_problem(problem, roles):
+            return None
+    except ModelError as error:
+        return f"It is not known whether the messages hold a problem: {error}"
+    return "The messages look like ordinary chat, not a reasoning problem."
 
 
 @with_cancellation  # type: ignore[untyped-decorator]

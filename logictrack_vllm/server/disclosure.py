@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from logictrack_vllm.audit.trace import Given, Status, Trace
+from logictrack_vllm.reading.problem import ReadBy
 from logictrack_vllm.search.events import Event, Finished, Kept, Text, Translated
 from logictrack_vllm.server import metrics
 
 # What the user gave, and the verdict. A `reason` may quote the model, or give the answer away.
 _HARMLESS = (
-    *("method", "search", "status", "answer_status", "budget", "adapters", "rules"),
-    *("question", "set_aside", "doubts", "clash"),
+    *("method", "search", "reading", "status", "answer_status", "budget", "adapters", "rules"),
+    *("question", "set_aside", "doubts", "clash", "calibration"),
 )
 
 
@@ -45,13 +46,18 @@ class Disclosure:
 
 
 def _problem(source: Trace | Translated) -> dict[str, Any]:
-    """Why a sentence has no formula may quote the translator, which a premise can talk to."""
+    """A premise can talk to the translator, so none of that model's own words may go out."""
 
     def bare(given: Given) -> Given:
-        return given.model_copy(update={"reason": given.reason and "it could not be translated"})
+        if given.read_by is ReadBy.MODEL or given.formula is None:
+            reason = "it could not be translated" if given.read_by is None else "it is withheld"
+            text = given.source or ""
+            return Given(id=given.id, text=text, source=text, read_by=given.read_by, reason=reason)
+        return given.model_copy(update={"text": given.source} if given.id and given.typed else {})
 
     return {
         "premises": tuple(map(bare, source.premises)),
         "claim": source.claim and bare(source.claim),
         "options": tuple(map(bare, source.options)),
+        "quantity": source.quantity and bare(source.quantity),
     }

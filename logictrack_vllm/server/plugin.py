@@ -24,7 +24,7 @@ from logictrack_vllm.engines.ranks import Ranks
 from logictrack_vllm.engines.shared import Shared
 from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.search.service import Service
-from logictrack_vllm.server import adapters, chat, page, review, status
+from logictrack_vllm.server import adapters, calibration, chat, page, review, status
 from logictrack_vllm.server.auditing import Auditing
 from logictrack_vllm.server.bodies import error_body
 from logictrack_vllm.server.capacity import Capacity
@@ -44,7 +44,7 @@ class Plugin:
     def attach_router(self, app: FastAPI) -> None:
         # One of vLLM's imports leaves the root logger deaf to warnings.
         logging.getLogger("logictrack_vllm").parent = logging.getLogger("vllm")
-        for routes in (adapters, chat, page, review, status):
+        for routes in (adapters, calibration, chat, page, review, status):
             app.include_router(routes.router)
         app.exception_handler(EngineError)(_failed)
         settings = Settings()
@@ -74,6 +74,8 @@ class Plugin:
         state.logictrack = Auditing(
             handler, service, Cast(settings), policies, aliases, ranks, capacity, log
         )
+        if parallel._api_process_rank <= 0:
+            state.logictrack_calibration = calibration.start(state.logictrack)
 
 
 async def agreed_policies(rules: Path | None, shared: Shared) -> dict[str, Problem]:

@@ -71,7 +71,7 @@ async def audit(body: dict[str, Any], raw_request: Request) -> Response:
 def _read(body: dict[str, Any], auditing: Auditing) -> tuple[Job, Chain | Prose, bool]:
     review = _Review.model_validate(body)
     Options(method=review.method).settings(auditing.service.settings)  # It may refuse the method.
-    settings = auditing.service.settings.reviewing(review.method or "ledger")
+    settings = auditing.service.settings.reviewing(review.method or "ledger", review.reading)
     problem = review.posed(auditing.policies)
     job = Job(problem, settings, cache_salt=review.cache_salt)
     if review.method is None:

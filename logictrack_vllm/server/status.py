@@ -15,7 +15,7 @@ from logictrack_vllm.server.auditing import Auditing
 from logictrack_vllm.settings import Settings
 
 # An operator's URL may hold a secret, as a key does, and a path is no client's business.
-_PRIVATE = {"rules", "adapters", "trace_log"} | {
+_PRIVATE = {"rules", "adapters", "trace_log", "calibrations"} | {
     name for name in Settings.model_fields if name.endswith(("_url", "_api_key", "_adapter"))
 }
 

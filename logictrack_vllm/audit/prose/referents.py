@@ -4,8 +4,7 @@ import re
 
 from logictrack_vllm.audit.prose.phrases import phrase
 from logictrack_vllm.english.words import FUNCTION_WORD, QUANTIFIER
-from logictrack_vllm.reading.problem import Problem, Statement
-from logictrack_vllm.reading.pronouns import Antecedents
+from logictrack_vllm.reading.problem import Problem
 
 _HE_OR_SHE = phrase(r"\b(?:he|she)\b")
 _ANYONE = phrase(rf"\b(?:{QUANTIFIER}|a|an|the|who)\b")
@@ -26,7 +25,6 @@ class Referents:
         self._names = {word for word in capitals if not FUNCTION_WORD.fullmatch(word)}
         self._named: set[str] = set()
         self._subject: str | None = None
-        self._antecedents = Antecedents(premises, (), ())
 
     def completed(self, clause: str) -> str:
         """After "the cat is big, so", both "red" and "it is red" can only be about the cat."""
@@ -42,16 +40,14 @@ class Referents:
             return topic
         return re.sub("^(?:his|her)'s", f"{next(iter(self._named))}'s", topic)
 
-    def resolved(self, sentence: str) -> tuple[str, str | None]:
-        """The sentence with names for its pronouns, and any doubt about them."""
+    def resolved(self, sentence: str) -> str:
+        """With the name for "he" or "she", where the chain has named one person only."""
         self._named |= self._names.intersection(re.findall(r"\w+", sentence))
         if len(self._named) == 1 and not _ANYONE.search(sentence):
             sentence = _HE_OR_SHE.sub(next(iter(self._named)), sentence)
-        self._antecedents.doubts.clear()
-        sentence = self._antecedents.resolve(Statement(sentence)).text
         described = _DESCRIBED.fullmatch(sentence)
         self._subject = described and described["subject"]
-        return sentence, next(iter(self._antecedents.doubts), None)
+        return sentence
 
     def end_sentence(self) -> None:
         self._subject = None

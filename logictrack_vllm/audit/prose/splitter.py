@@ -193,13 +193,12 @@ class _Reader:
         return earlier[-1].text if earlier[-1].kind is Kind.HOLDS else "this"
 
     def _add(self, line: int, sentence: str, kind: Kind, text: str, **fields: object) -> int:
-        doubt = None
         if kind not in (Kind.ANSWER, Kind.UNREAD) and not kind.names_topic:
-            resolved, doubt = self._referents.resolved(text)
-            text, doubt = (text, None) if self._wording.given(text) else (resolved, doubt)
+            resolved = self._referents.resolved(text)
+            text = text if self._wording.given(text) else resolved
         number = len(self.claims) + 1
         place = {"number": number, "line": line, "sentence": sentence}
-        said = {"kind": kind, "text": text, "doubt": doubt}
+        said = {"kind": kind, "text": text}
         self.claims.append(Claim.model_validate(place | said | fields))
         return number
 

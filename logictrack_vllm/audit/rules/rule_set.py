@@ -22,7 +22,14 @@ from logictrack_vllm.files import parse_toml, read_text
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.reading.messages import MAX_PREMISES, MAX_SENTENCE_CHARACTERS
-from logictrack_vllm.reading.problem import Problem, RuleSetId, SetAside, Statement, premise_id
+from logictrack_vllm.reading.problem import (
+    Problem,
+    ReadBy,
+    RuleSetId,
+    SetAside,
+    Statement,
+    premise_id,
+)
 from logictrack_vllm.settings import explain
 
 _HEADER = """\
@@ -100,7 +107,7 @@ class RuleSet(Strict):
         used = self.model_dump(mode="json", include={"rules": {"__all__": {"text", "formula"}}})
         digest = sha256(json.dumps([used["rules"], self.doubts]).encode()).hexdigest()
         return Problem(
-            tuple(Statement(" ".join(rule.text.split()), rule.formula) for rule in self.rules),
+            tuple(Statement.given(rule.text, rule.formula, ReadBy.REVIEW) for rule in self.rules),
             doubts=self.doubts,
             rules=RuleSetId(name, digest),
         )

@@ -9,6 +9,7 @@ class Drop(StrEnum):
     UNKNOWN_SPLIT = "from a published benchmark, with no run.json to say which split"
     EVALUATION = "logged for an evaluation, whose own folder has the gold label and the split"
     OTHER_METHOD = "not made by method ledger"
+    DISPUTED = "read in a way that the second opinion does not bear out"
     NOT_VERIFIED = "not verified"
     NO_STEPS = "without a step"
     WRONG_ANSWER = "verified, but the gold label differs"

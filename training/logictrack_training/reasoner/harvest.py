@@ -57,6 +57,8 @@ def _usable(sources: Iterable[Path], tally: Harvest) -> Iterator[Attempt]:
                 tally.faults.setdefault(source, each.fault)
             elif each.held_out or each.trace.method != "ledger":
                 tally.dropped[each.held_out or Drop.OTHER_METHOD] += 1
+            elif each.trace.is_disputed:
+                tally.dropped[Drop.DISPUTED] += 1
             else:
                 yield each
 

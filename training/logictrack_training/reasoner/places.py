@@ -4,21 +4,17 @@ import hashlib
 from collections.abc import Iterable
 from itertools import accumulate, takewhile
 
+from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.format import task
 from logictrack_vllm.audit.trace import Step, StepStatus, Trace
-from logictrack_vllm.reading.problem import Problem, Statement
+from logictrack_vllm.reading.problem import Problem
 
 Place = str
 
 
 def problem_of(trace: Trace) -> Problem:
     """As the reasoner was shown it."""
-    return Problem(
-        premises=tuple(Statement(each.text) for each in trace.premises),
-        claim=Statement(trace.claim.text) if trace.claim else None,
-        options=tuple(Statement(each.text) for each in trace.options),
-        question=trace.question,
-    )
+    return Ledger.of(trace).as_problem(trace.question)
 
 
 def places(problem: Problem, steps: Iterable[Step]) -> list[Place]:

@@ -53,9 +53,9 @@ def _suspects(trace: Trace) -> Iterator[tuple[int, Rejected | Step]]:
 
 def _excuse(line: Rejected | Step, trace: Trace) -> Drop | None:
     match line.status:
-        case StepStatus.UNSUPPORTED | StepStatus.CONTRADICTED | StepStatus.LEAP:
+        case StepStatus.CONTRADICTED | StepStatus.LEAP:
             return None
-        case StepStatus.UNTRANSLATABLE:
+        case StepStatus.UNSUPPORTED | StepStatus.UNTRANSLATABLE:
             return Drop.OUR_FAULT if name_gap(trace.premises) else None
         case StepStatus.REDUNDANT:
             return None if isinstance(line, Rejected) and line.rewound else Drop.RESTATED

@@ -12,9 +12,7 @@ from logictrack_benchmarks.row import Row
 from logictrack_training.lora.exchange import Exchange
 from logictrack_training.translator.alignment import aligned
 from logictrack_vllm.logic.formula import Formula
-from logictrack_vllm.reading.messages import read_problem
 from logictrack_vllm.reading.model import Message
-from logictrack_vllm.reading.problem import Statement
 from logictrack_vllm.reading.translation import shorthand
 from logictrack_vllm.reading.translation.guards import is_checkable, objection
 from logictrack_vllm.reading.translation.words import Words, split
@@ -58,16 +56,9 @@ def _published(name: str, data: Path | None, shuffler: random.Random) -> Iterato
 
 
 def _sentences(row: Row) -> Iterator[tuple[str, Formula]]:
-    """As the translator will meet them: with their pronouns resolved."""
     logic = templates.logic_of(row)
-    if logic is None or not logic.premises:
-        return
-    gold = dict(filter(None, (*logic.premises, logic.claim)))
-    *premises, last = map(Statement, gold)
-    problem = read_problem(row.messages, premises=premises, claim=last)
-    for statement in (*problem.premises, *problem.goals):
-        if formula := gold.get(statement.typed or statement.text):
-            yield statement.text, formula
+    if logic and logic.premises:
+        yield from filter(None, (*logic.premises, logic.claim))
 
 
 def _generated(count: int, seed: int) -> Iterator[_Lesson]:

@@ -8,17 +8,18 @@ from typing import Self
 from logictrack_vllm.audit import hints, judge
 from logictrack_vllm.audit.answers import Ruling, check_answer, overall
 from logictrack_vllm.audit.ledger import Ledger, lines_of
-from logictrack_vllm.audit.plurals import pronoun_doubts
+from logictrack_vllm.audit.methods.ledger.opening import open_ledger
 from logictrack_vllm.audit.reward import reward
 from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.steps import Answer, Draft, numbered
-from logictrack_vllm.audit.trace import Given, Sentence, Status, Step, StepStatus
+from logictrack_vllm.audit.trace import Sentence, Status, Step, StepStatus
 from logictrack_vllm.audit.verdicts import Verdict, check_assuming, check_conclusion, check_open
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.pool import SolverError
+from logictrack_vllm.reading.formulas import Formulas, Guarded, Vocabulary
 from logictrack_vllm.reading.model import ModelError
-from logictrack_vllm.reading.problem import Problem, Statement
-from logictrack_vllm.reading.translation.translator import Glossary, Translation, Translator
+from logictrack_vllm.reading.problem import Problem
+from logictrack_vllm.reading.translation.glossary import Translation
 
 
 class LedgerAuditor:
@@ -28,34 +29,21 @@ class LedgerAuditor:
 
     def __init__(self, tools: Tools, *, guarded: bool = True) -> None:
         self._tools = tools
-        self._translator = Translator(
-            tools.trained or tools.translator,
+        self._formulas = Formulas(
+            tools.translator,
+            tools.trained,
             tools.pool,
-            repairs=tools.settings.repairs,
-            cache=tools.cache,
-            salt=tools.cache_salt,
-            trained=tools.trained is not None,
-            agreement=tools.settings.strict,
+            tools.settings,
+            tools.caches,
+            tools.cache_salt,
             guarded=guarded,
         )
-        self._glossary = Glossary()
+        self._vocabulary: Vocabulary = Guarded(self._formulas.translator)
         self._rulings: dict[tuple[Ledger, str | None], Ruling] = {}
 
     async def open(self, problem: Problem) -> Ledger:
-        """Translates the premises, blind to the question, and then the claim or the options."""
-        premises, goals, self._glossary = await self._translator.problem(
-            problem.premises, problem.goals
-        )
-        ledger = Ledger.untranslated(problem)
-        ledger = replace(
-            ledger,
-            premises=tuple(map(_translated, ledger.premises, premises)),
-            claim=ledger.claim and _translated(ledger.claim, goals[0]),
-            options=tuple(map(_translated, ledger.options, goals)),
-            similar_symbols=tuple(self._glossary.near_duplicates()),
-        )
-        doubts = pronoun_doubts(filter(None, (*ledger.premises, ledger.claim, *ledger.options)))
-        return await replace(ledger, doubts=ledger.doubts + doubts).checked(self._tools.pool)
+        ledger, self._vocabulary = await open_ledger(self._tools, self._formulas, problem)
+        return ledger
 
     def fork(self) -> Self:
         return copy(self)
@@ -69,6 +57,7 @@ class LedgerAuditor:
         step = draft.as_step(ledger, StepStatus.UNDECIDED).model_copy(update={"formula": formula})
         try:
             step, verdict = await self._check(ledger, step)
+            verdict = self._fair(ledger, verdict)
         except SolverError as error:
             verdict = Verdict(StepStatus.ERROR, f"the solver failed: {error}")
         if not verdict.status.proved and _said_before(ledger, step):
@@ -76,7 +65,8 @@ class LedgerAuditor:
         return self._marked(step, verdict)
 
     async def translation(self, text: str) -> Translation:
-        return await self._translate(Statement(text))
+        translation, self._vocabulary = await self._vocabulary.translate(text)
+        return translation
 
     async def assuming(self, ledger: Ledger, step: Step, premises: Iterable[Sentence]) -> Step:
         """A translated step, checked again with translated premises. The caller asks the judge."""
@@ -87,6 +77,7 @@ class LedgerAuditor:
         pool, assumed = self._tools.pool, lines_of(step.assumptions)
         try:
             verdict = await check_assuming(pool, ledger, formula, step.cited, assumed)
+            verdict = self._fair(ledger, verdict)
         except SolverError as error:
             verdict = Verdict(StepStatus.ERROR, f"the solver failed: {error}")
         return self._marked(step, verdict)
@@ -116,12 +107,12 @@ class LedgerAuditor:
         if ledger.obstacle:
             return step, Verdict(StepStatus.UNDECIDED, ledger.obstacle)
         known = step.formula and Translation(step.text, step.formula)
-        conclusion = known or await self._translate(Statement(step.text))
+        conclusion = known or await self.translation(step.text)
         if conclusion.formula is None:
             return step, _failure(conclusion)
         step = step.model_copy(update={"formula": conclusion.formula})
         if step.open:
-            return step, await check_open(self._tools.pool, ledger, conclusion.formula, step.text)
+            return step, await check_open(self._tools.pool, ledger, conclusion.formula)
         verdict = await check_conclusion(self._tools.pool, ledger, conclusion.formula, step.cited)
         if step.assumptions and verdict.status in (StepStatus.UNSUPPORTED, StepStatus.UNDECIDED):
             step, assuming = await self._check_assuming(ledger, step, conclusion.formula)
@@ -135,7 +126,7 @@ class LedgerAuditor:
     ) -> tuple[Step, Verdict]:
         assumptions = []
         for assumption in step.assumptions:
-            translation = await self._translate(Statement(assumption.text))
+            translation = await self.translation(assumption.text)
             if translation.formula is None:
                 return step, _failure(translation)
             assumptions.append(assumption.model_copy(update={"formula": translation.formula}))
@@ -157,9 +148,12 @@ class LedgerAuditor:
             return Verdict(StepStatus.ERROR, f"the judge failed: {error}")
         return None
 
-    async def _translate(self, statement: Statement) -> Translation:
-        translation, self._glossary = await self._translator.sentence(statement, self._glossary)
-        return translation
+    def _fair(self, ledger: Ledger, verdict: Verdict) -> Verdict:
+        """A step may follow from a premise that we lost. A live one is rewound all the same,
+        unless a model was down. A finished chain is never faulted for it."""
+        unproved = verdict.status is StepStatus.UNSUPPORTED and verdict.faithful
+        is_ours = unproved and ledger.gap and (ledger.fault or not self._tools.live)
+        return Verdict(StepStatus.UNDECIDED, ledger.gap) if is_ours else verdict
 
     def _marked(self, step: Step, verdict: Verdict) -> Step:
         """A proved step keeps the assumptions that its proof uses, and no others."""
@@ -171,11 +165,6 @@ class LedgerAuditor:
         kept = [a for a in step.assumptions if a.id in verdict.uses or not verdict.status.proved]
         step = step.model_copy(update={"assumptions": numbered(step.id, kept)})
         return replace(verdict, uses=uses).marking(step, reward(verdict, settings))
-
-
-def _translated(given: Given, translation: Translation) -> Given:
-    names = ("formula", "reviewed", "reason")
-    return given.model_copy(update={name: getattr(translation, name) for name in names})
 
 
 def _failure(translation: Translation) -> Verdict:

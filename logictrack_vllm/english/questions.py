@@ -1,4 +1,7 @@
-"""Putting a yes-or-no question back in the order of a statement."""
+"""Which sentences ask something, and the statement that a plain yes-or-no question stands for.
+
+Any other question is left as it is, for the model reader.
+"""
 
 import re
 from collections.abc import Sequence
@@ -8,9 +11,33 @@ from logictrack_vllm.english.words import (
     DETERMINER,
     FUNCTION_WORD,
     PREPOSITION,
+    WH_WORD,
     as_sentence,
     pattern,
 )
+
+_OPENS = rf"(?:^|[,:;]\s|\b(?:so|and)\s)(?:{AUXILIARY}|{WH_WORD})(?:n'?t)?\s"
+_MAY_ASK = pattern(
+    rf"""{_OPENS}.*[^.!]$ | ^(?:is|are|does|did|can|how|which)\s | ,\s(?:right|yes|no)\W*$
+    | \b(?:whether|confirm|prove|true\sor\sfalse|yes\sor\sno|tell\sme|let\sme\sknow|wonder\w*)\b
+    | \b(?:know|check|ask\w*|see|sure|work\sout|figure\sout)\s(?:if|how|what|when)\b
+    | ^(?:therefore|calculate|work\sout|find)\b"""
+)
+_WH_QUESTION = pattern(rf"(?:^|[,:]\s)(?:so\s)?(?:(?:{PREPOSITION})\s)?(?:{WH_WORD})\b")
+_SOURCE = pattern(r"^(?:so,?|based\son\sthe\s(?:above\s)?(?:information|premises|above),)\s")
+_VERDICTS = r"(?:true|valid)(?:(?:,|,?\sor)\s(?:false|unknown|uncertain|invalid)){0,2}"
+_POINTER = pattern(
+    rf"""(?: is\s(?:this|that|the\sfollowing|(?:this|the|the\sfollowing)\s
+                   (?:statement|claim|conclusion|argument))\s{_VERDICTS}
+           | true\sor\sfalse ) [?:.]*"""
+)
+_FRAME = pattern(rf"(?:is\sit\s{_VERDICTS}\sthat|does\sit\sfollow\sthat|{_POINTER.pattern})\s(.+)")
+_WHICH_HOLDS = pattern(
+    r"which\s(?:of\s(?:these|the\sfollowing)\s)?(?:\w+\s)??(?:(?:is|must\sbe)\strue|follows)\W*"
+)
+_INVERTED = pattern(rf"(?:{AUXILIARY})\s")
+# A yes to any of these may mean something else than that the statement holds.
+_LOADED = pattern(r"\b(?:not|or|if|unless|when|could|might|possibl\w+|any\w*|ever|yet|you)\b|[,:]")
 
 _ONE_WORD_SUBJECT = pattern(r"i|he|she|it|we|they|there|(?:every|some)(?:one|body|thing)")
 _BEFORE_NOUN = pattern(f"{DETERMINER}|all|every|each|some|no")
@@ -18,8 +45,6 @@ _SUBJECT_GOES_ON = pattern(r"of|who|whose|which|that|and|or|nor")
 _PREPOSITION = pattern(PREPOSITION)
 _PREDICATE_START = pattern("a|an|not")
 _FINITE_VERB = pattern(rf"(?:{AUXILIARY}|\w+s)\b")
-# "Is anyone cold?" does not ask whether anyone is cold in the sense that the statement has.
-_QUESTION_ONLY = pattern(r"\b(?:any\w*|ever|yet)\b|,\s")
 _NOT_A_LONE_VERB = pattern(
     r"""^(?!(?:f|re|(?:ap|re|com|sup|im)p)ly\b)\w+ly\b
     | ^(?:also|still|not|then|always|never|often|sometimes|even|just|now|already|both|either)\b
@@ -28,10 +53,42 @@ _NOT_A_LONE_VERB = pattern(
 _LONGEST_SUBJECT = 6
 
 
-def uninvert(question: str, premises: Sequence[str]) -> str | None:
+def is_marked(sentence: str) -> bool:
+    return sentence.rstrip("\"')!").endswith("?") or is_pointer(sentence)
+
+
+def may_ask(sentence: str) -> bool:
+    """It errs towards yes, since a model then has the last word."""
+    return "?" in sentence or _MAY_ASK.search(sentence) is not None
+
+
+def is_pointer(question: str) -> bool:
+    """Whether, like "Is this valid?", it has its claim in another sentence."""
+    return _POINTER.fullmatch(_SOURCE.sub("", question)) is not None
+
+
+def is_open(question: str) -> bool:
+    return _WH_QUESTION.search(question) is not None and not _INVERTED.match(question)
+
+
+def asks_which_holds(question: str) -> bool:
+    return _WHICH_HOLDS.fullmatch(question) is not None
+
+
+def statement_of(question: str, premises: Sequence[str]) -> str | None:
+    """The premises serve only to show where the question's subject ends."""
+    core = _SOURCE.sub("", question).rstrip("?.! ")
+    if framed := _FRAME.fullmatch(core):
+        return as_sentence(framed[1])
+    if not _INVERTED.match(core) or _LOADED.search(core):
+        return None
+    return _uninverted(core, premises) or f"{core[0].upper()}{core[1:]}?"
+
+
+def _uninverted(question: str, premises: Sequence[str]) -> str | None:
     """The statement for "Does Mara fly", or None if we cannot tell where the subject ends."""
     auxiliary, *rest = question.split()
-    if _QUESTION_ONLY.search(question) or len(rest) < 2:
+    if len(rest) < 2:
         return None
     auxiliary = auxiliary.lower()
     length = _subject_length(auxiliary, rest, premises)

@@ -1,0 +1,161 @@
+"""Whether a proof about formulas holds for the words. docs/verdicts.md has this as a table.
+
+Each reason here is for whoever wrote the problem: what is missing, and what would mend it.
+"""
+
+from logictrack_vllm.audit.ledger import Ledger, unread
+from logictrack_vllm.audit.solution import Solution, solve
+from logictrack_vllm.audit.trace import Given, Label, Trace
+from logictrack_vllm.logic.decision import Result, decide
+from logictrack_vllm.logic.formula import (
+    Compound,
+    Connective,
+    Date,
+    Formula,
+    Quantified,
+    Quantifier,
+    predicates,
+    walk,
+)
+from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.calibration import MIN_VERIFIED, Calibration
+from logictrack_vllm.reading.translation.shape import rename
+
+MAY_ONLY_LOOK_OPEN = (
+    "nothing in the text settles it, as it was read, but a misreading looks just the same. "
+    "If a rule or a fact goes without saying, say it"
+)
+_LITERAL = (
+    'If this is a logic puzzle, in which different words are unrelated, use "reading": "literal"'
+)
+_ANY_MODEL = Calibration(verified=MIN_VERIFIED, wrong=0)
+
+
+async def need_of_opinion(pool: SolverPool, ledger: Ledger, solution: Solution) -> str | None:
+    """Why the solver's word is not enough, or None if it is."""
+    if ledger.is_exact:
+        return None
+    if ledger.is_read_by_model:
+        return "a model had to interpret the wording"
+    if not solution.is_proof:
+        return MAY_ONLY_LOOK_OPEN
+    if spare := await _spare(pool, ledger, solution):
+        return f'the proof does not use all of "{spare.source or spare.text}", which might matter'
+    return None
+
+
+async def doubt_about(pool: SolverPool, ledger: Ledger, solution: Solution) -> str | None:
+    """Why an answer that the solver shares is only `conditional`."""
+    doubts = [each.removesuffix(".") for each in ledger.doubts]
+    doubts += [
+        f'"{each.text}" ({each.id}) could not be read, and might change the answer: '
+        f"{str(each.reason).removesuffix('.')}. Reword it as a plain rule or fact"
+        for each in unread(ledger.premises)[:1]
+    ]
+    doubts += [
+        f'it rests on "{each.text}" ({each.id}), which the text does not say. Say so, if it is true'
+        for each in ledger.premises
+        if each.assumed and each.id in solution.uses
+    ]
+    doubts += filter(None, [solution.caveat, await _hollow(pool, ledger, solution)])
+    if solution.answer == Label.UNKNOWN and not ledger.is_exact:
+        doubts.append(MAY_ONLY_LOOK_OPEN)
+    elif need := await need_of_opinion(pool, ledger, solution):
+        doubts += filter(None, [_unconfirmed(ledger, solution, need)])
+    return "; ".join(doubts) or None
+
+
+def dispute(ledger: Ledger, solution: Solution) -> str | None:
+    """Both answers, where the second opinion is not the solver's."""
+    if ledger.second_opinion in (None, solution.answer) or solution.answer is None:
+        return None
+    both = (
+        f"the solver finds {solution.answer} from the text as it was read, but the model answers "
+        f"{ledger.second_opinion} from your own words"
+    )
+    if solution.is_proof:
+        return f"{both}. A sentence may have been misread: compare the premises with your text"
+    return f"{both}. If that rests on something that goes without saying, say it"
+
+
+async def confirmed(pool: SolverPool, trace: Trace) -> str | None:
+    """The answer that both routes reach, if it would be `verified` with a calibrated model."""
+    ledger = await Ledger.of(trace.model_copy(update={"calibration": _ANY_MODEL})).checked(pool)
+    solution = await solve(pool, ledger)
+    if not solution.is_proof or dispute(ledger, solution):
+        return None
+    return None if await doubt_about(pool, ledger, solution) else solution.answer
+
+
+def _unconfirmed(ledger: Ledger, solution: Solution, need: str) -> str | None:
+    record = ledger.calibration
+    if ledger.second_opinion != solution.answer:
+        cause = "the model gave no second opinion. Ask again"
+    elif record is None:
+        cause = "the model that confirms it is not calibrated. Run `logictrack calibrate`"
+    elif not record.passed:
+        cause = (
+            "the model that confirms it did not pass `logictrack calibrate` "
+            f"({record.verified} answers, {record.wrong} of them wrong). Serve a stronger one"
+        )
+    else:
+        return None
+    return f"it is proved, but {need}, and {cause}" + f". {_LITERAL}" * (
+        not ledger.is_read_by_model
+    )
+
+
+async def _spare(pool: SolverPool, ledger: Ledger, solution: Solution) -> Given | None:
+    """A premise that the proof could do without, whole or in any one thing that it says."""
+    if unused := next((each for each in ledger.premises if each.id not in solution.uses), None):
+        return unused
+    option = next((each for each in ledger.options if each.id == solution.answer), None)
+    goal = ledger.claim or option
+    if goal is None or goal.formula is None:
+        return None
+    for premise in ledger.premises:
+        assert premise.formula is not None
+        for name in sorted(predicates(premise.formula)):
+            lines = ledger.given | {str(premise.id): _without(premise.formula, name)}
+            decision = await decide(pool, lines, goal.formula, scenarios=False)
+            if decision.result is not Result.UNKNOWN:
+                return premise
+    return None
+
+
+def _without(formula: Formula, name: str) -> Formula:
+    return rename(formula, lambda each: f"{name} apart" if each.name == name else each.name)
+
+
+async def _hollow(pool: SolverPool, ledger: Ledger, solution: Solution) -> str | None:
+    """A proof that logic allows, and that nobody who asked in English would mean."""
+    if ledger.is_exact or not solution.is_proof:
+        return None
+    if ledger.quantity:
+        return _guessed_year(ledger)
+    condition = ledger.claim and ledger.claim.formula and _condition(ledger.claim.formula)
+    if condition is None or solution.answer != Label.TRUE:
+        return None
+    decision = await decide(pool, ledger.given, condition, scenarios=False)
+    if decision.result in (Result.TRUE, Result.UNKNOWN):
+        return None
+    return 'it holds only because its "if" never does. State the "if" as a fact, and ask the rest'
+
+
+def _condition(formula: Formula) -> Formula | None:
+    match formula:
+        case Compound(Connective.IMPLIES, condition, _):
+            return condition
+        case Quantified(Quantifier.FORALL, variable, body) if inner := _condition(body):
+            return Quantified(Quantifier.EXISTS, variable, inner)
+    return None
+
+
+def _guessed_year(ledger: Ledger) -> str | None:
+    text = " ".join(each.source or each.text for each in ledger.premises)
+    dates = [
+        node for line in ledger.given.values() for node in walk(line) if isinstance(node, Date)
+    ]
+    if dates and not any(str(each.day.year) in text for each in dates):
+        return "the text gives no year, so one was guessed. Add the year"
+    return None

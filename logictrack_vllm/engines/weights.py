@@ -1,0 +1,50 @@
+"""Telling a local model's weights from any others, whatever they are called."""
+
+from collections.abc import Iterator
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+from huggingface_hub import try_to_load_from_cache
+
+from logictrack_vllm.reading.calibration import Identity
+
+_SAMPLES = 64
+_SAMPLE_BYTES = 16_384
+_KINDS = ("*.safetensors", "*.bin", "*.pt", "*.gguf")
+
+
+@cache
+def identity(model: str, revision: str | None, quantization: str | None) -> Identity:
+    """Samples each file, since hashing a 70B model whole would take minutes.
+
+    Training changes weights throughout a file. Where no file is found, the name has to do.
+    """
+    digest = sha256(str(quantization).encode())
+    files = _files(model, revision)
+    for sample in (sample for file in files for sample in _samples(file)):
+        digest.update(sample)
+    return Identity.of(model, digest.hexdigest() if files else f"{model} {revision} {quantization}")
+
+
+def _files(model: str, revision: str | None) -> list[Path]:
+    folder = Path(model)
+    if folder.is_file():
+        return [folder]
+    if not folder.is_dir():
+        try:
+            config = try_to_load_from_cache(model, "config.json", revision=revision)
+        except ValueError:  # No name on the Hub, but a URL.
+            return []
+        if not isinstance(config, str):
+            return []
+        folder = Path(config).parent
+    return next(filter(None, (sorted(folder.glob(kind)) for kind in _KINDS)), [])
+
+
+def _samples(path: Path) -> Iterator[bytes]:
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        for index in range(_SAMPLES):
+            file.seek(size * index // _SAMPLES)
+            yield file.read(_SAMPLE_BYTES)

@@ -1,0 +1,93 @@
+"""The record of how a model did on labelled problems, and where such records are kept."""
+
+import logging
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from logictrack_vllm.reading import opinion, reader
+
+MIN_VERIFIED = 40
+MAX_WRONG_PER_CENT = 2
+
+PROBLEMS = Path(__file__).with_name("problems") / "calibration.jsonl"
+_SHIPPED = Path(__file__).with_name("records")
+
+_CHECKS = 1
+"""Raise it with any change to what the reader accepts, or to how its lines are used."""
+READER = sha256(repr((_CHECKS, reader.PROMPT, reader.RULES, opinion.PROMPT)).encode()).hexdigest()[
+    :12
+]
+"""The reader's version. A changed prompt makes another reader, which no record has measured."""
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Identity:
+    """`key` stands for one model's weights under this version of the reader."""
+
+    model: str
+    key: str
+
+    @classmethod
+    def of(cls, model: str, weights: str) -> Self:
+        return cls(model, f"{sha256(weights.encode()).hexdigest()[:24]}-{READER}")
+
+
+class Calibration(BaseModel):
+    """How many answers would have been `verified`, and how many of those were `wrong`."""
+
+    model_config = ConfigDict(frozen=True)
+
+    verified: int
+    wrong: int
+
+    @property
+    def passed(self) -> bool:
+        return self.verified >= MIN_VERIFIED and self.is_precise
+
+    @property
+    def is_precise(self) -> bool:
+        return 100 * self.wrong <= MAX_WRONG_PER_CENT * self.verified
+
+
+class Record(Calibration):
+    """`asked` is less than `problems` if the run stopped once it could no longer pass."""
+
+    version: Literal[1] = 1
+    model: str
+    reader: str = READER
+    problems: int
+    asked: int
+
+
+@dataclass(frozen=True)
+class Records:
+    """One file a model. The user's own, in `folder`, come before those that are shipped."""
+
+    folder: Path
+
+    def path(self, identity: Identity) -> Path:
+        return self.folder / f"{identity.key}.json"
+
+    def find(self, identity: Identity) -> Calibration | None:
+        """Read anew each time, so that a running server sees a record as soon as it is made."""
+        for path in (self.path(identity), Records(_SHIPPED).path(identity)):
+            try:
+                record = Record.model_validate_json(path.read_bytes())
+            except FileNotFoundError:
+                continue
+            except (OSError, ValidationError):
+                _log.warning("%s cannot be read, so the model counts as not calibrated", path)
+                return None
+            return Calibration(verified=record.verified, wrong=record.wrong)
+        return None
+
+    def save(self, identity: Identity, record: Record) -> None:
+        draft = self.path(identity).with_suffix(".new")
+        draft.write_text(record.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        draft.replace(self.path(identity))

@@ -1,0 +1,30 @@
+"""The second opinion: the model's answer to the user's own words, with no formula or step."""
+
+import re
+
+from logictrack_vllm.reading.model import Model
+from logictrack_vllm.reading.problem import Problem
+from logictrack_vllm.reading.prompt import Prompt
+
+PROMPT = Prompt.beside(__file__)
+
+_GRAMMAR = r"[^\n<][^\n]*\nAnswer: (Yes|No|Unknown|[A-Z]|-?[0-9][0-9./-]*)"
+_ANSWER = re.compile(r"\bAnswer\W*?:(.+)", re.IGNORECASE)
+_MAX_TOKENS = 400
+
+
+async def second_opinion(model: Model, problem: Problem) -> str:
+    """The answer as it was written, which may be none. Raises `ModelError`."""
+    messages = PROMPT.messages(own_words(problem))
+    reply = await model.reply(messages, grammar=_GRAMMAR, max_tokens=_MAX_TOKENS)
+    return str(["", *_ANSWER.findall(reply)][-1]).strip(" *")
+
+
+def own_words(problem: Problem) -> str:
+    """All that was given or typed, as one text."""
+    typed = problem.typed
+    parts = [each.text for each in problem.premises[: typed.given if typed else None]]
+    parts += [typed.system, typed.user] if typed else []
+    if problem.options or not (typed and typed.asked):
+        parts.append(f"Is this true? {problem.claim.text}" if problem.claim else problem.asking)
+    return "\n".join(filter(None, parts))
