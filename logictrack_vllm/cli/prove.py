@@ -12,7 +12,7 @@ from logictrack_vllm.files import text_lines
 from logictrack_vllm.json_file import JsonRow, json_rows
 from logictrack_vllm.logic.decision import Decision, Result, decide
 from logictrack_vllm.logic.formula import Formula, FormulaError
-from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.logic.parser import parse_typed
 from logictrack_vllm.logic.pool import DEFAULT_TIMEOUT, SolverError, SolverPool
 from logictrack_vllm.logic.text import to_text
 
@@ -67,7 +67,7 @@ def _formula(name: str, text: object) -> Formula:
     if not isinstance(text, str):
         raise ValueError(f"{name} must be a formula in a string")
     try:
-        return parse(text)
+        return parse_typed(text)
     except FormulaError as error:
         raise FormulaError(f"{name}: {error}") from None
 

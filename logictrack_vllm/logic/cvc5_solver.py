@@ -13,6 +13,7 @@ from logictrack_vllm.logic.formula import (
     Atom,
     Comparison,
     Compound,
+    Date,
     Formula,
     Function,
     Node,
@@ -20,6 +21,8 @@ from logictrack_vllm.logic.formula import (
     Number,
     Quantified,
     Variable,
+    Whole,
+    walk,
 )
 from logictrack_vllm.logic.grounding import MAX_GROUND_SIZE, ground_size
 from logictrack_vllm.logic.sorts import Declaration, Signature, Sort, Symbol, infer_sorts
@@ -55,9 +58,10 @@ def satisfiable(formulas: Sequence[Formula], timeout: float) -> bool | None:
         return None
     builder = _Builder(signature)
     terms = [builder.term(formula, {}) for formula in formulas]
+    has_integers = any(isinstance(node, Date | Whole) for each in formulas for node in walk(each))
     for strategy in _STRATEGIES:
         solver = cvc5.Solver(builder.manager)
-        solver.setLogic("UFLRA")
+        solver.setLogic("UFLIRA" if has_integers else "UFLRA")
         solver.setOption(strategy, "true")
         solver.setOption("tlimit-per", str(int(1000 * timeout / len(_STRATEGIES)) + 1))
         for term in terms:
@@ -75,9 +79,11 @@ class _Builder:
         self._sorts = {
             Sort.THING: self.manager.mkUninterpretedSort("Thing"),
             Sort.NUMBER: self.manager.getRealSort(),
+            Sort.DATE: self.manager.getIntegerSort(),
             Sort.TRUTH: self.manager.getBooleanSort(),
         }
         self._symbols = {symbol: self._declare(each) for symbol, each in signature.symbols.items()}
+        self._declarations = signature.symbols
         self._variables = iter(signature.variables)
 
     def term(self, node: Node, scope: Mapping[str, cvc5.Term]) -> cvc5.Term:
@@ -85,12 +91,15 @@ class _Builder:
         match node:
             case Atom(args=args) | Function(args=args):
                 head = self._symbols[Symbol.of(node)]
-                terms = [self.term(arg, scope) for arg in args]
-                return make(Kind.APPLY_UF, head, *terms) if args else head
+                places = self._declarations[Symbol.of(node)].args
+                terms = [self._argument(*each, scope) for each in zip(args, places, strict=True)]
+                return self._as_real(make(Kind.APPLY_UF, head, *terms) if args else head)
             case Variable(name):
-                return scope[name]
+                return self._as_real(scope[name])
             case Number(value):
                 return self.manager.mkReal(str(value))
+            case Whole(term):
+                return make(Kind.IS_INTEGER, self.term(term, scope))
             case Not(body):
                 return make(Kind.NOT, self.term(body, scope))
             case Compound(op, a, b) | Comparison(op, a, b) | Arithmetic(op, a, b):
@@ -99,6 +108,13 @@ class _Builder:
                 variable = self.manager.mkVar(self._sorts[next(self._variables)])
                 inner = self.term(body, {**scope, name: variable})
                 return make(_KINDS[quantifier], make(Kind.VARIABLE_LIST, variable), inner)
+
+    def _as_real(self, term: cvc5.Term) -> cvc5.Term:
+        return self.manager.mkTerm(Kind.TO_REAL, term) if term.getSort().isInteger() else term
+
+    def _argument(self, node: Node, place: Sort, scope: Mapping[str, cvc5.Term]) -> cvc5.Term:
+        term = self.term(node, scope)
+        return self.manager.mkTerm(Kind.TO_INTEGER, term) if place is Sort.DATE else term
 
     def _declare(self, declaration: Declaration) -> cvc5.Term:
         args = [self._sorts[sort] for sort in declaration.args]

@@ -3,10 +3,29 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from fractions import Fraction
 
-from logictrack_vllm.logic.formula import Compound, Connective, Formula, Not
+from logictrack_vllm.logic.dates import is_date
+from logictrack_vllm.logic.formula import (
+    Arithmetic,
+    Comparison,
+    Compound,
+    Connective,
+    Date,
+    Formula,
+    Function,
+    Not,
+    Number,
+    Operator,
+    Relation,
+    Term,
+)
 from logictrack_vllm.logic.outcome import Outcome, Satisfiable, Undecided, Unsatisfiable
 from logictrack_vllm.logic.pool import SolverPool
+
+# No formula can spell this name.
+_SOUGHT = Function("?value")
+_FIRST_DAY = Date(Fraction(1))
 
 
 class Result(StrEnum):
@@ -34,8 +53,7 @@ async def decide(
     pool: SolverPool, premises: Mapping[str, Formula], claim: Formula, *, scenarios: bool = True
 ) -> Decision:
     """`TRUE` and `FALSE` come only from premises that were also shown to be consistent."""
-    # Longer than any premise's id, and so different from them all.
-    claim_id = "?" * (1 + max(map(len, premises), default=0))
+    claim_id = _spare_id(premises)
 
     async def assuming(formula: Formula, scenario: bool = scenarios) -> Outcome:
         outcome = await pool.check({**premises, claim_id: formula}, scenario=scenario)
@@ -54,6 +72,41 @@ async def decide(
             return Decision(Result.UNDECIDED, reason=reason)
         case Satisfiable():
             return _given_consistency(holds, fails)
+
+
+async def only_value(
+    pool: SolverPool, premises: Mapping[str, Formula], term: Term
+) -> tuple[Decision, Number | None]:
+    """`TRUE` and the value, if consistent premises allow the term exactly one.
+
+    `UNKNOWN` if several fit, or if the term is a thing. Raises `SortError` as `decide` does.
+    """
+    # Counting days lets a date be any number, even one that the calendar cannot show.
+    wants_date = is_date(term, premises.values())
+    amount = Arithmetic(Operator.MINUS, term, _FIRST_DAY) if wants_date else term
+    probe_id = _spare_id(premises)
+    match await pool.check({**premises, probe_id: Comparison(Relation.EQUAL, _SOUGHT, amount)}):
+        case Unsatisfiable(core):
+            uses = tuple(line for line in core if line != probe_id)
+            return Decision(Result.INCONSISTENT, uses=uses), None
+        case Undecided(reason):
+            return Decision(Result.UNDECIDED, reason=reason), None
+        # A scenario starts with its last line, and that line with the value sought.
+        case Satisfiable((Comparison(_, left, Number() as value), *_)) if left == _SOUGHT:
+            decision = await decide(pool, premises, Comparison(Relation.EQUAL, amount, value))
+        case _:
+            return Decision(Result.UNKNOWN), None
+    if decision.result is not Result.TRUE:
+        return decision, None
+    if not wants_date:
+        return decision, value
+    day = value.value + _FIRST_DAY.value
+    return decision, Date.numbered(day) or Number(day)
+
+
+def _spare_id(premises: Mapping[str, Formula]) -> str:
+    """Longer than any premise's id, and so different from them all."""
+    return "?" * (1 + max(map(len, premises), default=0))
 
 
 def _given_consistency(holds: Outcome, fails: Outcome) -> Decision:

@@ -12,6 +12,7 @@ from logictrack_vllm.logic.formula import (
     Comparison,
     Compound,
     Connective,
+    Date,
     Formula,
     Function,
     Not,
@@ -22,6 +23,7 @@ from logictrack_vllm.logic.formula import (
     Relation,
     Term,
     Variable,
+    Whole,
 )
 from logictrack_vllm.logic.phrases import DENIAL, sentence, words
 from logictrack_vllm.logic.text import number_text
@@ -62,9 +64,9 @@ def to_english(formula: Formula) -> str:
 def to_clause(formula: Formula) -> str:
     """The formula as part of a longer sentence."""
     match formula:
-        case Atom() | Comparison():
+        case Atom() | Comparison() | Whole():
             return _literal(formula, holds=True)
-        case Not(Atom() | Comparison() as body):
+        case Not(Atom() | Comparison() | Whole() as body):
             return _literal(body, holds=False)
         case Not(body):
             return f"it is not the case that ({to_clause(body)})"
@@ -77,7 +79,7 @@ def to_clause(formula: Formula) -> str:
 
 def _operand(formula: Formula, parent: Connective) -> str:
     match formula:
-        case Atom() | Comparison() | Not(Atom() | Comparison()):
+        case Atom() | Comparison() | Whole() | Not(Atom() | Comparison() | Whole()):
             clause = to_clause(formula)
             # Left bare, "it is false that" would seem to deny whatever follows it too.
             return f"({clause})" if clause.startswith(DENIAL) else clause
@@ -86,7 +88,9 @@ def _operand(formula: Formula, parent: Connective) -> str:
     return f"({to_clause(formula)})"
 
 
-def _literal(formula: Atom | Comparison, holds: bool) -> str:
+def _literal(formula: Atom | Comparison | Whole, holds: bool) -> str:
+    if isinstance(formula, Whole):
+        return f"{_term(formula.term)} {'is' if holds else 'is not'} a whole number"
     if isinstance(formula, Comparison):
         relation = f"{'is' if holds else 'is not'} {_RELATIONS[formula.relation]}"
         return f"{_term(formula.left)} {relation} {_term(formula.right)}"
@@ -100,6 +104,8 @@ def _term(term: Term) -> str:
     match term:
         case Variable(name):
             return name
+        case Date():
+            return term.day.isoformat()
         case Number(value):
             return number_text(value)
         case Function(name, ()):

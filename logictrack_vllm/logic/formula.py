@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import datetime
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from fractions import Fraction
-from typing import TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 
 class FormulaError(ValueError):
     """A formula cannot be used. The message tells its author why."""
+
+
+class SortError(FormulaError):
+    """Formulas use one symbol in ways that do not fit together."""
 
 
 class Operator(StrEnum):
@@ -55,6 +60,25 @@ class Number:
 
 
 @dataclass(frozen=True, slots=True)
+class Date(Number):
+    """A day. Its value counts from 0001-01-01, which is 1, so dates differ by days."""
+
+    @classmethod
+    def of(cls, day: datetime.date) -> Date:
+        return cls(Fraction(day.toordinal()))
+
+    @classmethod
+    def numbered(cls, value: Fraction) -> Date | None:
+        """None unless the value is a whole day in the years 1 to 9999."""
+        is_day = value.denominator == 1 and 1 <= value <= datetime.date.max.toordinal()
+        return cls(value) if is_day else None
+
+    @property
+    def day(self) -> datetime.date:
+        return datetime.date.fromordinal(int(self.value))
+
+
+@dataclass(frozen=True, slots=True)
 class Function:
     """A function applied to its arguments; with none, a constant."""
 
@@ -85,6 +109,13 @@ class Comparison:
 
 
 @dataclass(frozen=True, slots=True)
+class Whole:
+    """The statement that a number has no fractional part. It may be negative."""
+
+    term: Term
+
+
+@dataclass(frozen=True, slots=True)
 class Not:
     body: Formula
 
@@ -104,9 +135,20 @@ class Quantified:
 
 
 Term = Variable | Number | Function | Arithmetic
-Formula = Atom | Comparison | Not | Compound | Quantified
+Formula = Atom | Comparison | Whole | Not | Compound | Quantified
 Node = Term | Formula
 AnyNode = TypeVar("AnyNode", bound=Node)
+
+
+class Symbol(NamedTuple):
+    """A name with another number of arguments is another symbol."""
+
+    name: str
+    arity: int
+
+    @classmethod
+    def of(cls, node: Atom | Function) -> Symbol:
+        return cls(node.name, len(node.args))
 
 
 def children(node: Node) -> tuple[Node, ...]:
@@ -117,6 +159,8 @@ def children(node: Node) -> tuple[Node, ...]:
             return node.left, node.right
         case Not() | Quantified():
             return (node.body,)
+        case Whole():
+            return (node.term,)
         case Variable() | Number():
             return ()
 
@@ -141,6 +185,8 @@ def rewrite(node: AnyNode, change: Callable[[Node], Node]) -> AnyNode:
             rebuilt = replace(rebuilt, left=left, right=right)  # type: ignore[arg-type]
         case Not() | Quantified():
             rebuilt = replace(rebuilt, body=rewrite(rebuilt.body, change))
+        case Whole():
+            rebuilt = Whole(rewrite(rebuilt.term, change))
     return cast(AnyNode, change(rebuilt))
 
 

@@ -35,7 +35,7 @@ def is_finite(formulas: Sequence[Formula], signature: Signature) -> bool:
 
     With `forall x. p(x) -> p(father(x))` it does not: each use names a new thing to use it on.
     """
-    endless = {Sort.NUMBER} | {d.result for d in signature.symbols.values() if d.args}
+    endless = {Sort.NUMBER, Sort.DATE} | {d.result for d in signature.symbols.values() if d.args}
     if endless.intersection(signature.variables):
         return False
     return not any(_creates_things(formula, frozenset({True})) for formula in formulas)

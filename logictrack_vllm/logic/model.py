@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import z3
 
-from logictrack_vllm.logic.formula import Atom, Comparison, Function, Node, Number
+from logictrack_vllm.logic.formula import Atom, Comparison, Date, Function, Node, Number
 from logictrack_vllm.logic.scenario import Topic
 from logictrack_vllm.logic.smtlib import SORT_NAMES, symbol_names
 from logictrack_vllm.logic.sorts import Signature, Sort, Symbol
@@ -25,6 +25,7 @@ class Model:
         self._sorts = {
             Sort.THING: z3.Z3_mk_uninterpreted_sort(context, thing),
             Sort.NUMBER: z3.Z3_mk_real_sort(context),
+            Sort.DATE: z3.Z3_mk_int_sort(context),
             Sort.TRUTH: z3.Z3_mk_bool_sort(context),
         }
 
@@ -46,7 +47,8 @@ class Model:
     def _build(self, node: Node) -> z3.Ast:
         match node:
             case Number(value):
-                return z3.Z3_mk_numeral(self._context, str(value), self._sorts[Sort.NUMBER])
+                sort = Sort.DATE if isinstance(node, Date) else Sort.NUMBER
+                return z3.Z3_mk_numeral(self._context, str(value), self._sorts[sort])
             case Comparison(_, left, right):
                 return z3.Z3_mk_eq(self._context, self._ast(left), self._ast(right))
             case Atom() | Function():

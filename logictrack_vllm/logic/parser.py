@@ -4,6 +4,7 @@ The bounds keep every recursive walk of a tree, ours and Z3's, far from the end 
 They hold for the formula as we print it too, or a trace could not be read again.
 """
 
+import datetime
 import unicodedata
 from fractions import Fraction
 from typing import cast
@@ -17,6 +18,7 @@ from logictrack_vllm.logic.formula import (
     Comparison,
     Compound,
     Connective,
+    Date,
     Formula,
     FormulaError,
     Function,
@@ -28,9 +30,11 @@ from logictrack_vllm.logic.formula import (
     Relation,
     Term,
     Variable,
+    Whole,
     walk,
 )
-from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.logic.slips import refuse_free_variables, refuse_misspellings
+from logictrack_vllm.logic.text import term_text, to_text
 
 MAX_LENGTH = 20_000
 MAX_NODES = 1_000
@@ -46,6 +50,36 @@ Scope = tuple[str, ...]
 
 def parse(text: str) -> Formula:
     """Read one formula, or raise a `FormulaError` that names the cause and the place."""
+    tree = _tree(text)
+    formula = _formula(tree, ())
+    _require_clear_scopes(tree, formula)
+    _require_short(to_text(formula))
+    return formula
+
+
+def parse_typed(text: str) -> Formula:
+    """`parse` for what a person or a model has just written: it also refuses likely slips.
+
+    Stored formulas go to `parse`, so that a new refusal never makes an old file unreadable.
+    """
+    _require_short(text)
+    refuse_misspellings(text)
+    formula = parse(text)
+    refuse_free_variables(formula)
+    return formula
+
+
+def parse_term(text: str) -> Term:
+    """Read a thing, a number or a date, with the refusals of `parse_typed`."""
+    _require_short(text)
+    refuse_misspellings(text)
+    term = _term(_tree(text), ())
+    refuse_free_variables(term)
+    _require_short(term_text(term))
+    return term
+
+
+def _tree(text: str) -> ParseTree:
     _require_short(text)
     if not text.strip():
         raise FormulaError("the formula is empty")
@@ -56,10 +90,7 @@ def parse(text: str) -> Formula:
     except (UnexpectedCharacters, UnexpectedToken) as error:
         raise FormulaError(_syntax_message(text, error)) from None
     _require_small(tree)
-    formula = _formula(tree, ())
-    _require_clear_scopes(tree, formula)
-    _require_short(to_text(formula))
-    return formula
+    return tree
 
 
 def _require_short(text: str) -> None:
@@ -137,6 +168,8 @@ def _formula(tree: ParseTree, scope: Scope) -> Formula:
             return _quantified(token, _variables(tree), branches[0], scope)
         case "compared":
             return Comparison(Relation[token.type], *_terms(branches, scope))
+        case "whole":
+            return Whole(_term(branches[0], scope))
         case "application":
             return _atom(token, _terms(branches, scope), scope)
     raise _refusal(f"expected a statement, but {token.value!r} gives a number", token)
@@ -173,6 +206,8 @@ def _term(tree: ParseTree, scope: Scope) -> Term:
             return Function(token.value, _terms(branches, scope))
         case "number":
             return _numeral(token)
+        case "date":
+            return _date(token)
         case "negative":
             return _negative(_term(branches[0], scope))
         case "arithmetic":
@@ -186,8 +221,16 @@ def _numeral(token: Token) -> Number:
     return Number(Fraction(token))
 
 
+def _date(token: Token) -> Date:
+    try:
+        return Date.of(datetime.date.fromisoformat(token.value))
+    except ValueError:
+        cause = f"the calendar has no {token.value} (year-month-day; to subtract, add spaces)"
+        raise _refusal(cause, token) from None
+
+
 def _negative(term: Term) -> Term:
-    if isinstance(term, Number):
+    if isinstance(term, Number) and not isinstance(term, Date):
         return Number(-term.value)
     return Arithmetic(Operator.TIMES, Number(Fraction(-1)), term)
 
@@ -199,6 +242,9 @@ def _arithmetic(token: Token, left: Term, right: Term) -> Term:
     except FormulaError as error:
         raise _refusal(str(error), token) from None
     match term:
+        # Folded into a number, a divided date would escape its refusal.
+        case Arithmetic(left=Date()) | Arithmetic(right=Date()):
+            return term
         # A number that has no decimal form is printed as `1/3`, and must read back as itself.
         case Arithmetic(Operator.DIVIDE, Number(top), Number(bottom)) if _is_fraction(top, bottom):
             return Number(top / bottom)

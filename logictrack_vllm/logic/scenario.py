@@ -8,6 +8,7 @@ from logictrack_vllm.logic.formula import (
     Arithmetic,
     Atom,
     Comparison,
+    Date,
     Formula,
     Function,
     Node,
@@ -23,6 +24,7 @@ from logictrack_vllm.logic.sorts import Signature, Sort, Symbol
 
 MAX_FACTS = 12
 _MAX_NAMES_COMPARED = 16
+_NUMERIC = frozenset({Sort.NUMBER, Sort.DATE})
 
 Topic = Atom | Comparison | Function
 """What one fact reports: a ground atom's truth, whether two things are one, or a number's value."""
@@ -38,14 +40,17 @@ def describe(
     if not formulas:
         return ()
     topics = _unique(_Topics(formulas, signature, evaluate).by_relevance())
-    facts = (_fact(topic, evaluate(topic)) for topic in topics)
+    facts = (_fact(topic, evaluate(topic), signature) for topic in topics)
     return tuple(islice(filter(None, facts), MAX_FACTS))
 
 
-def _fact(topic: Topic, value: bool | Fraction | None) -> Formula | None:
+def _fact(topic: Topic, value: bool | Fraction | None, signature: Signature) -> Formula | None:
     match topic, value:
         case Function() as term, Fraction() as number:
-            return Comparison(Relation.EQUAL, term, Number(number))
+            is_date = signature.symbols[Symbol.of(term)].result is Sort.DATE
+            # A date that nothing pins down may fall outside the calendar, and is left out.
+            shown = Date.numbered(number) if is_date else Number(number)
+            return Comparison(Relation.EQUAL, term, shown) if shown else None
         case Comparison(_, left, right), bool(same):
             return Comparison(Relation.EQUAL if same else Relation.UNEQUAL, left, right)
         case Atom() as atom, bool(holds):
@@ -91,7 +96,7 @@ class _Topics:
             match node:
                 case Atom() if _is_ground(node):
                     yield node
-                case Function() if self._sort(node) is Sort.NUMBER and _is_ground(node):
+                case Function() if self._sort(node) in _NUMERIC and _is_ground(node):
                     yield node
                 case Comparison(_, left, right) if self._is_thing(left) and _is_ground(node):
                     yield Comparison(Relation.EQUAL, left, right)
@@ -101,7 +106,7 @@ class _Topics:
         symbols = dict.fromkeys(Symbol.of(n) for n in nodes if isinstance(n, Atom | Function))
         for symbol in symbols:
             places, result = self._declarations[symbol]
-            if places and Sort.NUMBER not in places and result is not Sort.THING:
+            if places and _NUMERIC.isdisjoint(places) and result is not Sort.THING:
                 build = Atom if result is Sort.TRUTH else Function
                 for args in product(things, repeat=symbol.arity):
                     yield build(symbol.name, args)

@@ -5,7 +5,7 @@ script: symbols are s0, s1…, variables v0, v1… and lines l0, l1…. Reusing 
 keeps Z3's process-wide name table from growing.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from logictrack_vllm.logic.arithmetic import require_linear
@@ -20,13 +20,16 @@ from logictrack_vllm.logic.formula import (
     Node,
     Not,
     Number,
+    Operator,
     Quantified,
     Relation,
+    Term,
     Variable,
+    Whole,
 )
 from logictrack_vllm.logic.sorts import Declaration, Signature, Sort, Symbol
 
-SORT_NAMES = {Sort.THING: "Thing", Sort.NUMBER: "Real", Sort.TRUTH: "Bool"}
+SORT_NAMES = {Sort.THING: "Thing", Sort.NUMBER: "Real", Sort.DATE: "Int", Sort.TRUTH: "Bool"}
 
 _WITH_CORES = "(set-option :produce-unsat-cores true)"
 _SPELLINGS: Mapping[str, str] = {
@@ -48,7 +51,7 @@ def declarations(signature: Signature) -> list[str]:
 
 
 def assertions(formulas: Sequence[Formula], signature: Signature) -> list[str]:
-    printer = _Printer(symbol_names(signature), signature.variables)
+    printer = _Printer(signature)
     return [
         f"(assert (! {printer.text(formula, {})} :named l{index}))"
         for index, formula in enumerate(formulas)
@@ -76,32 +79,97 @@ def _numeral(value: Fraction) -> str:
     return f"{top}.0" if bottom == 1 else f"(/ {top}.0 {bottom}.0)"
 
 
+Scope = Mapping[str, tuple[str, Sort]]
+
+
 class _Printer:
-    """Visits formulas in reading order, which is the order of the variables' sorts."""
+    """Visits formulas in reading order, which is the order of the variables' sorts.
 
-    def __init__(self, names: Mapping[Symbol, str], variables: Iterable[Sort]) -> None:
-        self._names = names
-        self._variables = enumerate(variables)
+    Terms are reals: a date is converted as it leaves a symbol, and as it enters one.
+    """
 
-    def text(self, node: Node, scope: Mapping[str, str]) -> str:
+    def __init__(self, signature: Signature) -> None:
+        self._names = symbol_names(signature)
+        self._declarations = signature.symbols
+        self._counts = signature.counts
+        self._has_integers = signature.has_dates or bool(signature.counts)
+        self._variables = enumerate(signature.variables)
+
+    def text(self, node: Node, scope: Scope) -> str:
         match node:
-            case Atom(args=args) | Function(args=args):
-                name = self._names[Symbol.of(node)]
-                return f"({name} {' '.join([self.text(a, scope) for a in args])})" if args else name
+            case Atom() | Function():
+                return _converted("to_real", *self._application(node, scope))
             case Variable(name):
-                return scope[name]
+                return _converted("to_real", *scope[name])
             case Number(value):
                 return _numeral(value)
+            case Comparison() | Whole():
+                return self._about_terms(node, scope)
             case Not(body):
                 return f"(not {self.text(body, scope)})"
-            case Compound(head, left, right) | Comparison(head, left, right):
-                spelling = _SPELLINGS.get(head, head)
-                return f"({spelling} {self.text(left, scope)} {self.text(right, scope)})"
+            case Compound(head, left, right):
+                return _applied(head, self.text(left, scope), self.text(right, scope))
             case Arithmetic(operator, left, right):
                 # Checked again here, since a tree need not have come from the parser.
                 require_linear(node)
-                return f"({operator} {self.text(left, scope)} {self.text(right, scope)})"
+                return _applied(operator, self.text(left, scope), self.text(right, scope))
             case Quantified(quantifier, variable, body):
                 index, sort = next(self._variables)
-                inner = self.text(body, {**scope, variable: f"v{index}"})
+                inner = self.text(body, {**scope, variable: (f"v{index}", sort)})
                 return f"({quantifier} ((v{index} {SORT_NAMES[sort]})) {inner})"
+
+    def _application(self, node: Atom | Function, scope: Scope) -> tuple[str, Sort]:
+        symbol = Symbol.of(node)
+        name, (places, result) = self._names[symbol], self._declarations[symbol]
+        args = [
+            _converted("to_int", self.text(arg, scope), place)
+            for arg, place in zip(node.args, places, strict=True)
+        ]
+        return _applied(name, *args) if args else name, result
+
+    def _about_terms(self, node: Comparison | Whole, scope: Scope) -> str:
+        """Put in integers where that means the same.
+
+        Among reals, Z3 searches for ever for a whole number between n and n + 1.
+        """
+        terms = [node.term] if isinstance(node, Whole) else [node.left, node.right]
+        head = "is_int" if isinstance(node, Whole) else node.relation
+        in_reals = _applied(head, *(self.text(term, scope) for term in terms))
+        if not self._has_integers:
+            return in_reals
+        conditions: list[str] = []
+        sides = [side for term in terms if (side := self._integer(term, scope, conditions))]
+        if len(sides) < len(terms) or conditions == [in_reals]:
+            return in_reals
+        in_integers = "true" if isinstance(node, Whole) else _applied(head, *sides)
+        if not conditions:
+            return in_integers
+        all_whole = _applied("and", *conditions) if len(conditions) > 1 else conditions[0]
+        return _applied("ite", all_whole, in_integers, in_reals)
+
+    def _integer(self, term: Term, scope: Scope, conditions: list[str]) -> str | None:
+        """The term as an integer, which it equals under the conditions that this adds."""
+        match term:
+            case Number(value) if value.denominator == 1:
+                return str(value) if value >= 0 else f"(- {-value})"
+            case Variable(name) if scope[name][1] is Sort.DATE:
+                return scope[name][0]
+            case Function():
+                text, sort = self._application(term, scope)
+                if sort is Sort.DATE:
+                    return text
+                if sort is Sort.NUMBER and Symbol.of(term) in self._counts:
+                    conditions.append(f"(is_int {text})")
+                    return f"(to_int {text})"
+            case Arithmetic(operator, left, right) if operator is not Operator.DIVIDE:
+                one, other = (self._integer(side, scope, conditions) for side in (left, right))
+                return one and other and _applied(operator, one, other)
+        return None
+
+
+def _applied(head: str, *args: str) -> str:
+    return f"({_SPELLINGS.get(head, head)} {' '.join(args)})"
+
+
+def _converted(conversion: str, text: str, sort: Sort) -> str:
+    return f"({conversion} {text})" if sort is Sort.DATE else text

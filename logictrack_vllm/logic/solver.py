@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 import z3
 
 from logictrack_vllm.logic.attempts import Parameters, attempts
+from logictrack_vllm.logic.dates import dating
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.grounding import MAX_GROUND_SIZE, ground_size, is_finite
 from logictrack_vllm.logic.model import Model
@@ -60,21 +61,10 @@ class Solver:
     def check(self, lines: Mapping[str, Formula], scenario: bool) -> Outcome:
         formulas = name_witnesses(list(lines.values()))
         signature = infer_sorts(formulas)
-        if (size := ground_size(formulas, signature)) > MAX_GROUND_SIZE:
-            return _too_large(size)
-        script = to_smtlib(formulas, signature)
-        with self._usable_context():
-            for attempt in attempts(self._timeout, finite=is_finite(formulas, signature)):
-                with self._solver(script, attempt.parameters) as solver:
-                    answer = self._search(solver, attempt.seconds)
-                    if answer == z3.Z3_L_FALSE:
-                        return Unsatisfiable(self._core(solver, list(lines)))
-                    if answer == z3.Z3_L_TRUE:
-                        facts = self._scenario(solver, formulas, signature) if scenario else ()
-                        return Satisfiable(facts)
-                if self._interrupted:
-                    break
-        return gave_up(self._timeout)
+        outcome = self._check(list(lines), formulas, signature, scenario)
+        if isinstance(outcome, Unsatisfiable) and signature.has_dates:
+            return self._standing_alone(lines, outcome)
+        return outcome
 
     def interrupt(self) -> None:
         """Stop the search in progress. One that has not quite begun can miss it, so repeat."""
@@ -88,6 +78,37 @@ class Solver:
         if self._context is not None:
             z3.Z3_del_context(self._context)
         self._context, self._checks, self._interrupted = None, 0, False
+
+    def _standing_alone(self, lines: Mapping[str, Formula], clash: Unsatisfiable) -> Unsatisfiable:
+        """Z3 takes dates to be whole without a word, so its core may lack the lines that date them.
+
+        `a > b` and `a < b + 1` clash only beside something like `b = 2027-02-15`.
+        """
+        with_dates = dating(lines, clash.core)
+        if with_dates == clash.core:
+            return clash
+        formulas = name_witnesses([lines[line] for line in clash.core])
+        alone = self._check(clash.core, formulas, infer_sorts(formulas), scenario=False)
+        return clash if isinstance(alone, Unsatisfiable) else Unsatisfiable(with_dates)
+
+    def _check(
+        self, ids: Sequence[str], formulas: Sequence[Formula], signature: Signature, scenario: bool
+    ) -> Outcome:
+        if (size := ground_size(formulas, signature)) > MAX_GROUND_SIZE:
+            return _too_large(size)
+        script = to_smtlib(formulas, signature)
+        with self._usable_context():
+            for attempt in attempts(self._timeout, finite=is_finite(formulas, signature)):
+                with self._solver(script, attempt.parameters) as solver:
+                    answer = self._search(solver, attempt.seconds)
+                    if answer == z3.Z3_L_FALSE:
+                        return Unsatisfiable(self._core(solver, ids))
+                    if answer == z3.Z3_L_TRUE:
+                        facts = self._scenario(solver, formulas, signature) if scenario else ()
+                        return Satisfiable(facts)
+                if self._interrupted:
+                    break
+        return gave_up(self._timeout)
 
     @contextmanager
     def _usable_context(self) -> Iterator[None]:

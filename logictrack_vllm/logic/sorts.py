@@ -1,49 +1,43 @@
 """Sort inference: which symbols stand for things, and which for numbers.
 
 Every argument place, result and bound variable is a slot. Slots that must agree are merged by
-union-find, and a slot that nothing ties to a number holds things.
+union-find, and a slot that nothing ties to a number holds things. Some of the numbers are dates.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
+from logictrack_vllm.logic.dates import Dates, infer_dates
 from logictrack_vllm.logic.formula import (
     Arithmetic,
     Atom,
     Comparison,
     Compound,
+    Date,
     Formula,
-    FormulaError,
     Function,
     Not,
     Quantified,
     Relation,
+    SortError,
+    Symbol,
     Term,
     Variable,
+    Whole,
+    walk,
 )
 
-
-class SortError(FormulaError):
-    """Formulas use one symbol in ways that do not fit together."""
+__all__ = ["Declaration", "Signature", "Sort", "SortError", "Symbol", "infer_sorts"]
 
 
 class Sort(StrEnum):
     THING = "thing"
     NUMBER = "number"
+    DATE = "date"
+    """A whole number of days."""
     TRUTH = "truth"
-
-
-class Symbol(NamedTuple):
-    """A name with another number of arguments is another symbol."""
-
-    name: str
-    arity: int
-
-    @classmethod
-    def of(cls, node: Atom | Function) -> "Symbol":
-        return cls(node.name, len(node.args))
 
 
 class Declaration(NamedTuple):
@@ -57,14 +51,33 @@ class Signature:
     """In order of first use."""
     variables: tuple[Sort, ...]
     """The sort of each quantifier's variable, in reading order through all the formulas."""
+    counts: frozenset[Symbol]
+    """The symbols inside an `is whole`, whether or not it is asserted."""
+    has_dates: bool = False
 
 
 def infer_sorts(formulas: Iterable[Formula]) -> Signature:
     """The one signature that fits all the formulas, or a `SortError` that names the symbol."""
+    formulas = list(formulas)
     inference = _Inference()
     for formula in formulas:
         inference.formula(formula, {})
-    return inference.signature()
+    signature = inference.signature()
+    return _with_dates(signature, infer_dates(formulas)) if inference.saw_date else signature
+
+
+def _with_dates(signature: Signature, dates: Dates) -> Signature:
+    symbols = {
+        symbol: Declaration(
+            tuple(Sort.DATE if (symbol, n) in dates.places else s for n, s in enumerate(args)),
+            Sort.DATE if symbol in dates.symbols else result,
+        )
+        for symbol, (args, result) in signature.symbols.items()
+    }
+    variables = (
+        Sort.DATE if n in dates.variables else s for n, s in enumerate(signature.variables)
+    )
+    return replace(signature, symbols=symbols, variables=tuple(variables), has_dates=True)
 
 
 class _Slot:
@@ -86,10 +99,12 @@ class _Slot:
 
 class _Inference:
     def __init__(self) -> None:
+        self.saw_date = False
         self._number = _Slot()
         self._truth = _Slot()
         self._symbols: dict[Symbol, tuple[list[_Slot], _Slot]] = {}
         self._variables: list[_Slot] = []
+        self._counts: set[Symbol] = set()
 
     def signature(self) -> Signature:
         sorts = {self._number.root(): Sort.NUMBER, self._truth: Sort.TRUTH}
@@ -101,7 +116,7 @@ class _Inference:
             symbol: Declaration(tuple(map(sort, args)), sort(result))
             for symbol, (args, result) in self._symbols.items()
         }
-        return Signature(symbols, tuple(map(sort, self._variables)))
+        return Signature(symbols, tuple(map(sort, self._variables)), frozenset(self._counts))
 
     def formula(self, formula: Formula, scope: Mapping[str, _Slot]) -> None:
         match formula:
@@ -119,6 +134,9 @@ class _Inference:
                 self._term(left, scope).merge(self._term(right, scope))
             case Comparison():
                 self._numeric(formula, scope)
+            case Whole(term):
+                self._number.merge(self._term(term, scope))
+                self._counts.update(Symbol.of(n) for n in walk(term) if isinstance(n, Function))
 
     def _term(self, term: Term, scope: Mapping[str, _Slot]) -> _Slot:
         match term:
@@ -130,6 +148,8 @@ class _Inference:
                 raise SortError(f"no quantifier binds the variable {name!r}")
             case Arithmetic():
                 self._numeric(term, scope)
+            case Date():
+                self.saw_date = True
         return self._number
 
     def _numeric(self, node: Arithmetic | Comparison, scope: Mapping[str, _Slot]) -> None:

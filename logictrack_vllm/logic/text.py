@@ -10,6 +10,7 @@ from logictrack_vllm.logic.formula import (
     Comparison,
     Compound,
     Connective,
+    Date,
     Formula,
     Function,
     Not,
@@ -18,6 +19,7 @@ from logictrack_vllm.logic.formula import (
     Quantified,
     Term,
     Variable,
+    Whole,
 )
 
 _BINDING = {connective: rank for rank, connective in enumerate(reversed(Connective))}
@@ -28,6 +30,11 @@ _SUM, _PRODUCT = 0, 1
 def to_text(formula: Formula) -> str:
     """The text that `parse` reads back as the same tree."""
     return _formula(formula, binding=0, last=True)
+
+
+def term_text(term: Term) -> str:
+    """The term as it is written in a formula."""
+    return _term(term)
 
 
 def number_text(value: Fraction) -> str:
@@ -45,6 +52,8 @@ def _formula(formula: Formula, binding: int, last: bool) -> str:
             return _application(name, args)
         case Comparison(relation, left, right):
             return f"{_term(left)} {relation} {_term(right)}"
+        case Whole(term):
+            return f"{_term(term)} is whole"
         case Not(body):
             return f"not {_formula(body, _TIGHTEST, last)}"
         case Quantified(quantifier, variable, body) if last:
@@ -69,6 +78,8 @@ def _term(term: Term, binding: int = _SUM) -> str:
             return name
         case Function(name, args):
             return _application(name, args)
+        case Date():
+            return term.day.isoformat()
         case Number(value) if has_decimal_form(value):
             return number_text(value)
         case Number(value):

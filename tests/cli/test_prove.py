@@ -106,3 +106,25 @@ def test_a_file_in_another_encoding_is_refused_with_the_cause(run, file):
     file.write_text(json.dumps(PILOT), encoding="utf-16")
     with pytest.raises(ValueError, match=r"problems\.jsonl, line 1: this is not UTF-8"):
         run(file)
+
+
+@pytest.mark.parametrize(
+    ("premises", "claim", "result", "cause"),
+    [
+        (
+            ["forall x. filed(x) <= 2027-02-15 <-> on_time(x)", "filed(claim1) = 2027-02-20"],
+            "on_time(claim1)",
+            "false",
+            "",
+        ),
+        (["due(bill, 2027-01-05)"], "due(bill, 2027-05-01)", "unknown", ""),
+        (["owns(bo, yo-yo)"], "owns(bo, tuk-tuk)", "error", "P1: the hyphen in 'yo-yo'"),
+        (["earns(bo, 1,000)"], "earns(bo, 1000)", "error", "P1: the comma in '1,000'"),
+        (["Dog(x) → Animal(x)", "Dog(rex)"], "Animal(rex)", "error", "P1: no quantifier binds 'x'"),
+        (["born(ann) = 2017-03-01"], "born(ann) < 2020", "error", "a date with a plain number"),
+    ],
+)
+def test_a_formula_is_read_as_meant_or_refused(run, file, premises, claim, result, cause):
+    _, [row] = run(write(file, {"premises": premises, "claim": claim}))
+    assert row["result"] == result
+    assert cause in row.get("message", "")

@@ -15,10 +15,10 @@ from logictrack_vllm.logic.formula import (
     Variable,
     rewrite,
 )
-from logictrack_vllm.logic.parser import MAX_DEPTH, parse
+from logictrack_vllm.logic.parser import MAX_DEPTH, parse, parse_term, parse_typed
 from logictrack_vllm.logic.smtlib import to_smtlib
 from logictrack_vllm.logic.sorts import infer_sorts
-from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.logic.text import term_text, to_text
 
 
 @pytest.mark.parametrize(
@@ -115,3 +115,62 @@ def test_the_deepest_formula_overflows_no_stack(text):
     assert repr(formula)
     assert to_english(formula)
     assert to_smtlib([formula], infer_sorts([formula]))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("owns(bo, yo-yo)", "hyphen in 'yo-yo'.*yo_yo"),
+        ("has(bo, covid-19)", "hyphen in 'covid-19'"),
+        ("rated(ritz, 5-star)", "hyphen in '5-star'"),
+        ("forall x. x-ray(x) -> scan(x)", "hyphen in 'x-ray'"),
+        ("earns(bo, 1,000)", "comma in '1,000'.*write 1000,"),
+        ("pay(bo) = 1,250,000.50", "write 1250000,"),
+        ("earns(bo, 1,00,000)", "write 100000,"),
+        ("Dog(x) → Animal(x)", "no quantifier binds 'x'.*forall x"),
+        ("forall x. likes(x, y1)", "no quantifier binds 'y1'"),
+        ("(forall z. p(z)) and z > 1", "no quantifier binds 'z'"),
+        ("due = 2027-2-5", "'2027-2-5' is not read as a date"),
+        ("due = 15/02/2027", "'15/02/2027' is not read as a date"),
+        ("due = 15.02.2027", "'15.02.2027' is not read as a date"),
+        ("due = 2/15/27", "'2/15/27' is not read as a date"),
+        ("due = 2027-02", "'2027-02' is not read as a date"),
+        ("due = 2027-02-29", "the calendar has no 2027-02-29.*character 7"),
+    ],
+)
+def test_a_slip_in_typed_text_is_refused_with_its_cause(text, message):
+    with pytest.raises(FormulaError, match=message):
+        parse_typed(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "forall x. age(x)-1 > 100-discount(x)",
+        "forall n, m. p(n) -> p(n-1) and p(n-m)",
+        "between(1,5) and between(100, 200) and between(0.5,100) and due(2027-02-15,100)",
+        "total - tax = 10-3",
+        "a->b",
+        "born(mara, y1984) and x(a) and y",
+    ],
+)
+def test_typed_text_without_a_slip_reads_as_stored_text_does(text):
+    assert parse_typed(text) == parse(text)
+
+
+@pytest.mark.parametrize("text", ["p(x)", "owns(bo, yo - yo)", "due = 2027 - 2 - 15", "is(whole)"])
+def test_what_earlier_versions_stored_still_reads_as_it_did(text):
+    assert to_text(parse(text)) == text
+
+
+@pytest.mark.parametrize("text", ["mara", "cost(trip) - 2 * fee", "2027-02-15 + 30", "1/3"])
+def test_a_term_reads_and_prints(text):
+    assert term_text(parse_term(text)) == text
+
+
+@pytest.mark.parametrize(
+    "text", ["", "age(x)", "yo-yo", "1,000", "a > b", "a is whole", "2027-2-5"]
+)
+def test_a_term_is_refused_as_a_formula_is(text):
+    with pytest.raises(FormulaError):
+        parse_term(text)

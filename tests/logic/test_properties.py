@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from logictrack_vllm.logic import cvc5_solver
-from logictrack_vllm.logic.decision import Result, decide
+from logictrack_vllm.logic.decision import Result, decide, only_value
 from logictrack_vllm.logic.english import to_english
 from logictrack_vllm.logic.formula import (
     Arithmetic,
@@ -24,8 +24,9 @@ from logictrack_vllm.logic.formula import (
     Quantifier,
     Relation,
     Variable,
+    Whole,
 )
-from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.logic.parser import parse, parse_typed
 from logictrack_vllm.logic.text import to_text
 
 satisfiable = partial(cvc5_solver.satisfiable, timeout=2)
@@ -41,7 +42,19 @@ RESULTS = {
     (False, True): Result.FALSE,
     (False, False): Result.INCONSISTENT,
 }
-TOKENS = ["forall", "not", "and", "or", "->", "<->", "1.5", "x.", *"∀=<+-*/(()),.xxpf0’_$"]
+TOKENS = [
+    "forall",
+    "not",
+    "and",
+    "or",
+    "->",
+    "<->",
+    "1.5",
+    "x.",
+    "2027-02-15",
+    "is whole",
+    *"∀=<+-*/(()),.xxpf0’_$",
+]
 
 
 def thing(rng, scope):
@@ -79,17 +92,33 @@ def literal(rng, scope):
     return Atom(rng.choice("pq"), (thing(rng, scope),))
 
 
-def formula(rng, depth, scope=()):
+def day_or_count(rng, scope):
+    """Bounds lie close together, so that being whole often decides."""
+    if rng.random() < 0.2:
+        return Whole(rng.choice([Function("n"), Function("kids", (thing(rng, scope),))]))
+    who = to_text(Atom("p", (thing(rng, scope),)))[1:]
+    kind = rng.choice(
+        [
+            ["start", "start + 1", f"due{who}", "2027-02-15", "2027-02-17"],
+            ["n", f"kids{who}", "1", "3"],
+        ]
+    )
+    left, right = rng.sample(kind, 2)
+    parsed = parse(f"forall x, y. {left} {rng.choice(list(Relation))} {right}")
+    return parsed.body.body
+
+
+def formula(rng, depth, scope=(), literal=literal):
     """The vocabulary is small, so that formulas often bear on each other."""
     match rng.randrange(6) if depth else None:
         case 0:
-            return Not(formula(rng, depth - 1, scope))
+            return Not(formula(rng, depth - 1, scope, literal))
         case 1 | 2:
             name = rng.choice("xy")
-            body = formula(rng, depth - 1, (*scope, name))
+            body = formula(rng, depth - 1, (*scope, name), literal)
             return Quantified(rng.choice(list(Quantifier)), name, body)
         case 3 | 4:
-            sides = formula(rng, depth - 1, scope), formula(rng, depth - 1, scope)
+            sides = [formula(rng, depth - 1, scope, literal) for _ in range(2)]
             return Compound(rng.choice(list(Connective)), *sides)
     return literal(rng, scope)
 
@@ -99,6 +128,7 @@ def formula(rng, depth, scope=()):
 def test_printed_text_parses_back_to_the_same_tree(rng):
     tree = formula(rng, depth=5)
     assert parse(to_text(tree)) == tree
+    assert parse_typed(to_text(tree)) == tree
     assert to_english(tree).endswith(".")
 
 
@@ -129,3 +159,35 @@ def test_cvc5_agrees_with_the_result_the_core_and_the_scenarios(pool, rng):
     assert satisfiable(core + against) is not True
     for spare in range(len(core)):
         assert satisfiable(core[:spare] + core[spare + 1 :] + against) is not False
+
+
+@settings(seeded, max_examples=100)
+@given(rng=randoms)
+def test_cvc5_agrees_on_dates_and_whole_numbers(pool, rng):
+    *given, claim = (formula(rng, 1, literal=day_or_count) for _ in range(rng.randint(3, 7)))
+    premises = {f"P{n}": each for n, each in enumerate(given)}
+    ways = tuple(satisfiable([*given, way]) for way in (claim, Not(claim)))
+    assume(None not in ways)
+
+    decision = asyncio.run(decide(pool, premises, claim))
+
+    assert decision.result is RESULTS[ways]
+    if decision.result is Result.UNKNOWN:
+        assert satisfiable([*given, claim, *decision.holds]) is not False
+        return
+    either = Compound(Connective.OR, claim, Not(claim))
+    against = {Result.TRUE: Not(claim), Result.FALSE: claim}.get(decision.result, either)
+    assert satisfiable([*(premises[line] for line in decision.uses), against]) is not True
+
+
+@settings(seeded, max_examples=50)
+@given(low=st.integers(-9, 9), width=st.integers(0, 7), size=st.integers(1, 4))
+def test_the_only_value_is_the_one_that_counting_finds(pool, low, width, size):
+    texts = ["n is whole", f"{size} * n > {low}", f"{size} * n < {low + width}"]
+    fitting = [Number(Fraction(n)) for n in range(-20, 20) if low < size * n < low + width]
+
+    decision, value = asyncio.run(only_value(pool, {t: parse(t) for t in texts}, Function("n")))
+
+    results = {0: Result.INCONSISTENT, 1: Result.TRUE}
+    assert decision.result is results.get(len(fitting), Result.UNKNOWN)
+    assert value == (fitting[0] if len(fitting) == 1 else None)
