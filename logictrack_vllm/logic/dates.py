@@ -29,6 +29,8 @@ from logictrack_vllm.logic.formula import (
 )
 from logictrack_vllm.logic.text import term_text, to_text
 
+_MAX_DATING_LINES = 8
+
 
 class Dates(NamedTuple):
     """Everything that has to be a date for the formulas to make sense."""
@@ -90,6 +92,9 @@ def dating(lines: Mapping[str, Formula], kept: Collection[str]) -> tuple[str, ..
     added: list[str] = []
     # More lines never make fewer dates, so halving finds the last line that is needed.
     while dates_within(added) != wanted:
+        if len(added) == _MAX_DATING_LINES:
+            # Spare lines are better than a search that outlasts the solver's time limit.
+            return tuple(lines)
         last = bisect_left(
             range(len(others)), True, key=lambda n: dates_within(added + others[: n + 1]) == wanted
         )

@@ -158,7 +158,7 @@ class _Printer:
                 text, sort = self._application(term, scope)
                 if sort is Sort.DATE:
                     return text
-                if sort is Sort.NUMBER and Symbol.of(term) in self._counts:
+                if sort is Sort.NUMBER and not self._counts.isdisjoint((term, Symbol.of(term))):
                     conditions.append(f"(is_int {text})")
                     return f"(to_int {text})"
             case Arithmetic(operator, left, right) if operator is not Operator.DIVIDE:

@@ -51,8 +51,8 @@ class Signature:
     """In order of first use."""
     variables: tuple[Sort, ...]
     """The sort of each quantifier's variable, in reading order through all the formulas."""
-    counts: frozenset[Symbol]
-    """The symbols inside an `is whole`, whether or not it is asserted."""
+    counts: frozenset[Symbol | Function]
+    """What `is whole` is said of, even under a condition: one term, or in a rule its symbol."""
     has_dates: bool = False
 
 
@@ -104,7 +104,7 @@ class _Inference:
         self._truth = _Slot()
         self._symbols: dict[Symbol, tuple[list[_Slot], _Slot]] = {}
         self._variables: list[_Slot] = []
-        self._counts: set[Symbol] = set()
+        self._counts: set[Symbol | Function] = set()
 
     def signature(self) -> Signature:
         sorts = {self._number.root(): Sort.NUMBER, self._truth: Sort.TRUTH}
@@ -136,7 +136,9 @@ class _Inference:
                 self._numeric(formula, scope)
             case Whole(term):
                 self._number.merge(self._term(term, scope))
-                self._counts.update(Symbol.of(n) for n in walk(term) if isinstance(n, Function))
+                if isinstance(term, Function):
+                    is_general = any(isinstance(part, Variable) for part in walk(term))
+                    self._counts.add(Symbol.of(term) if is_general else term)
 
     def _term(self, term: Term, scope: Mapping[str, _Slot]) -> _Slot:
         match term:
