@@ -3,7 +3,7 @@ BIN := .venv/bin
 DEVICE ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo gpu || echo cpu)
 TORCH_CPU := torch==2.13.0+cpu
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install resolve-gpu
 .DEFAULT_GOAL := demo
 
 demo: install
@@ -17,6 +17,10 @@ lint: install
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# From package metadata alone, so a machine with no GPU can tell that the GPU install would work.
+resolve-gpu: install
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra gpu --extra dev >/dev/null
 
 install: .venv/installed-$(DEVICE)
 

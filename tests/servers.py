@@ -11,6 +11,7 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.metadata import distributions
 from pathlib import Path
 from urllib.error import URLError
 from urllib.request import urlopen
@@ -18,8 +19,11 @@ from urllib.request import urlopen
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BLOCK_SIZE = 32
 # In bfloat16 the make-up of a batch can change a sampled token, and with it a seeded reply.
+# But the GPU's LoRA kernels refuse float32. Only vLLM's CUDA build needs FlashInfer, and looking
+# for that is far quicker than importing torch.
+DTYPE = "auto" if any(distributions(name="flashinfer-python")) else "float32"
 SMALL = [
-    *("--dtype", "float32", "--enforce-eager", "--max-model-len", "4096"),
+    *("--dtype", DTYPE, "--enforce-eager", "--max-model-len", "4096"),
     *("--block-size", str(BLOCK_SIZE), "--kv-cache-memory-bytes", "1G"),
     *("--gpu-memory-utilization", "0.1"),
 ]

@@ -44,6 +44,8 @@ def parse_flags(
 ) -> argparse.Namespace:
     """Reads `vllm serve` flags. Any flag, config file or variable overrides our defaults."""
     os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
+    # vLLM compiles that sampler as it warms up, and dies on a machine with no CUDA compiler.
+    os.environ.setdefault("VLLM_USE_FLASHINFER_SAMPLER", "0")
     cli_env_setup()
     command = ServeSubcommand()
     parser = FlexibleArgumentParser(prog="logictrack")
