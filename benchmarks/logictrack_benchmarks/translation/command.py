@@ -1,5 +1,6 @@
-"""Measure a translator and the guards, with no reasoner. With no --url, flags that are not listed
-here go to vLLM. Replies are recorded, so the same command again asks only for those it lacks."""
+"""Measure the sentence translator and its guards, on problems read literally. With no --url, flags
+that are not listed here go to vLLM. Replies are recorded, so the same command again asks only for
+those it lacks."""
 
 import argparse
 import asyncio
@@ -40,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"of each data set (default: all, and {_GENERATED_SENTENCES} {GENERATED} sentences)",
     )
     add("--seed", type=int, default=0, help="for generated sentences and the damage")
-    add("--ablate", action="store_true", help="also measure what each guard and each doubt buys")
+    add("--ablate", action="store_true", help="also measure what the phrasing guard buys")
     add(
         "--out",
         type=Path,

@@ -61,7 +61,6 @@ class _Evaluation:
         self._add("Verifiable decisions", measures.verifiable(rows))
         await self._damage_steps()
         if self._plan.ablate:
-            self._add("Each doubt ignored", measures.doubts(rows))
             await self._turn_guard_off(rows)
             await self._mutate_formulas()
         return self._report

@@ -55,7 +55,6 @@ class Examiner:
             by_gold=self._by_gold[key],
             label=row.gold,
             right=row.labels.get(decided.answer or "") == row.gold,
-            right_presuming=row.labels.get(decided.presumed or "") == row.gold,
         )
 
     async def _marked(self, given: Given, gold: Formula | None) -> Translated:

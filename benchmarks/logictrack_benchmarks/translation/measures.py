@@ -43,14 +43,13 @@ def decisions(rows: Sequence[Sentences]) -> Iterator[Line]:
         yield {
             "Data set": name,
             "Right": Share.of(row.right for row in group),
-            "Right, with presumptions": Share.of(row.right_presuming for row in group),
             "No decision": sum(row.decided.answer is None for row in group),
         }
 
 
 def verifiable(rows: Sequence[Sentences]) -> Iterator[Line]:
     for name, group in _by_tier(_outcomes(rows)):
-        passed = [row for row in group if row.decided.is_verifiable()]
+        passed = [row for row in group if row.decided.is_verifiable]
         yield {
             "Data set": name,
             **_coverage_and_precision(group),
@@ -95,23 +94,6 @@ def guard(runs: Mapping[str, Sequence[Sentences]]) -> Iterator[Line]:
             }
 
 
-def doubts(rows: Sequence[Sentences]) -> Iterator[Line]:
-    for name, group in _grouped((row.benchmark, row) for row in _outcomes(rows)):
-        raised = sorted({doubt.guard for row in group for doubt in row.decided.doubts})
-        choices = {"none": [], **{guard: [guard] for guard in raised}, "all": raised}
-        blocked = [row for row in group if not row.decided.is_verifiable()]
-        for choice, ignored in choices.items():
-            freed = [row.agrees for row in blocked if row.decided.is_verifiable(ignored)]
-            yield {
-                "Data set": name,
-                "Ignored": choice,
-                "Raised on": sum(any(d.guard in ignored for d in r.decided.doubts) for r in group),
-                "Right decisions blocked": freed.count(True),
-                "Wrong decisions blocked": freed.count(False),
-                **_coverage_and_precision(group, ignored),
-            }
-
-
 def mutations(mutants: Sequence[Mutant]) -> Iterator[Line]:
     groups = sorted(_grouped((each.mutation, each) for each in mutants))
     for name, group in [*groups, ("all", mutants)] if mutants else []:
@@ -124,10 +106,10 @@ def mutations(mutants: Sequence[Mutant]) -> Iterator[Line]:
         }
 
 
-def _coverage_and_precision(rows: Sequence[Outcome], ignored: Collection[str] = ()) -> Line:
+def _coverage_and_precision(rows: Sequence[Outcome]) -> Line:
     return {
-        "Coverage": Share.of(row.decided.is_verifiable(ignored) for row in rows),
-        "Precision": Share.of(row.agrees for row in rows if row.decided.is_verifiable(ignored)),
+        "Coverage": Share.of(row.decided.is_verifiable for row in rows),
+        "Precision": Share.of(row.agrees for row in rows if row.decided.is_verifiable),
     }
 
 

@@ -1,4 +1,4 @@
-"""The product's own reading, translation and ledger, with or without the phrasing guard."""
+"""The product's own sentence translator and ledger, with or without the phrasing guard."""
 
 from dataclasses import dataclass, replace
 
@@ -8,12 +8,22 @@ from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
 from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.formulas import Caches
+from logictrack_vllm.reading.memo import Memo
 from logictrack_vllm.reading.model import Model
 from logictrack_vllm.reading.problem import Problem
-from logictrack_vllm.reading.translation.translator import PremiseCache
 from logictrack_vllm.settings import Settings
 
 _STORIES = 10_000
+
+
+class _PlainAuditor(LedgerAuditor):
+    """It never turns to the model reader, which would hide what the translator fails at."""
+
+    async def open(self, problem: Problem) -> Ledger:
+        read = await self._formulas.plainly(problem)
+        self._vocabulary = read.vocabulary
+        return await replace(Ledger.read(read.problem), literal=True).checked(self.tools.pool)
 
 
 @dataclass(frozen=True)
@@ -23,16 +33,15 @@ class Product:
 
     @classmethod
     def of(cls, model: Model, trained: bool, pool: SolverPool, settings: Settings) -> "Product":
-        cache = PremiseCache(_STORIES)
-        tools = Tools(pool, model, model, settings, cache, trained=model if trained else None)
-        return cls(tools)
+        literal, caches = settings.reviewing(reading="literal"), Caches(Memo(_STORIES))
+        return cls(Tools(pool, model, model, literal, caches, trained=model if trained else None))
 
     def unguarded(self) -> "Product":
         """It has a premise cache of its own, since that cache's key leaves the guard out."""
-        return Product(replace(self.tools, cache=PremiseCache(_STORIES)), guarded=False)
+        return Product(replace(self.tools, caches=Caches(Memo(_STORIES))), guarded=False)
 
     async def open(self, problem: Problem) -> tuple[LedgerAuditor, Ledger]:
-        auditor = LedgerAuditor(self.tools, guarded=self.guarded)
+        auditor = _PlainAuditor(self.tools, guarded=self.guarded)
         return auditor, await auditor.open(problem)
 
 

@@ -10,7 +10,7 @@ from logictrack_vllm.audit.trace import FormulaField, Record, StepStatus
 class Detail(Record):
     """One line of a file."""
 
-    version: Literal[1] = 1
+    version: Literal[2] = 2
 
 
 class Translated(Record):
@@ -40,7 +40,6 @@ class Outcome(Sentences):
     by_gold: str | None
     label: str
     right: bool
-    right_presuming: bool
 
     @property
     def agrees(self) -> bool:

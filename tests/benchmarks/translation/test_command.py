@@ -1,5 +1,7 @@
 import json
+import shutil
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import pytest
 
@@ -7,14 +9,9 @@ from logictrack_benchmarks.accuracy.metrics import Estimate
 from logictrack_benchmarks.generated import pairs
 from logictrack_benchmarks.row import Row
 from logictrack_benchmarks.translation import command
-from logictrack_benchmarks.translation.decisions import decide_ledger
 from logictrack_benchmarks.translation.report import Report
-from logictrack_vllm.audit.doubts import PRESUMPTION, Doubt
-from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.trace import Given
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.engines import standalone
-from logictrack_vllm.logic.decision import Result
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.reading.model import ModelError
 
@@ -88,7 +85,8 @@ def test_a_gap_keeps_a_right_decision_from_being_verifiable(measure, out, capsys
     assert tables["Sentences"][0].items() >= {"Translated": (8, 10), "Distinct": 4}.items()
     assert "2/3 66.7% (20.8–93.9)" in capsys.readouterr().out
     details = [json.loads(line) for line in (out / "rows.jsonl").read_text().splitlines()]
-    assert "gap" in {doubt["guard"] for row in details for doubt in row["decided"]["doubts"]}
+    (blocked,) = (row["decided"] for row in details if row["right"] and row["decided"]["reason"])
+    assert f'"{UNKNOWN_TO_IT}" (P3) could not be read' in blocked["reason"]
     share = Report.model_validate_json((out / "results.json").read_text()).tables["Decisions"][0]
     assert share["Right"].estimate == Estimate.of([1, 1, 0])
 
@@ -116,14 +114,22 @@ def test_precision_goes_by_gold_logic_where_the_label_is_wrong(measure):
     assert line["Judged by gold logic"] == 1
 
 
-async def test_a_presumption_settles_an_unknown_only_in_its_own_column(pool, monkeypatch):
-    async def doubts(*_):
-        return [Doubt(PRESUMPTION, "it goes without saying", Result.TRUE)]
+def test_words_that_no_premise_has_are_read_literally(measure):
+    unknown = PROVED | {"claim": "Mara is rich.", "answer": "Unknown"}
+    assert measure(unknown)["Verifiable decisions"][0]["Agree with the label"] == (1, 1)
 
-    monkeypatch.setattr("logictrack_benchmarks.translation.decisions.doubts_about_claim", doubts)
-    decided = await decide_ledger(pool, Ledger((), Given(text=CLAIM, formula=FORMULAS[CLAIM])))
-    assert (decided.answer, decided.presumed) == ("Unknown", "True")
-    assert decided.is_verifiable([PRESUMPTION]) and not decided.is_verifiable()
+
+def test_the_model_reader_never_stands_in_for_the_translator(measure, model):
+    tables = measure(PROVED | {"claim": UNKNOWN_TO_IT})
+    assert tables["Decisions"][0]["No decision"] == 1
+    assert model.asked and not any(RULE[:-1] in each and FACT[:-1] in each for each in model.asked)
+
+
+def test_a_version_1_folder_opens_and_its_replies_are_used(measure, model, out):
+    shutil.copytree(Path(__file__).parents[1] / "stored" / "eval-translator", out)
+    assert Report.model_validate_json((out / "results.json").read_text()).tables["Decisions"]
+    assert measure(PROVED)["Verifiable decisions"][0]["Coverage"] == (1, 1)
+    assert not model.asked
 
 
 def test_only_the_undamaged_step_is_verified(measure, monkeypatch):
@@ -134,17 +140,14 @@ def test_only_the_undamaged_step_is_verified(measure, monkeypatch):
     assert tables["Steps verified"][0].items() >= {"Undamaged": (1, 1), "Damaged": (0, 4)}.items()
 
 
-def test_an_ablation_shows_what_the_guards_and_doubts_block(measure, model, out):
+def test_an_ablation_shows_what_the_guards_block(measure, model, out):
     misread = {"premises": [MISREAD], "claim": "Mara is rich.", "answer": "False"}
-    gap = PROVED | {"premises": [RULE, FACT, UNKNOWN_TO_IT]}
-    measure(misread, gap, "generated")
+    measure(misread, "generated")
     asked = len(model.asked)
-    tables = measure(misread, gap, "generated", "--ablate")
+    tables = measure(misread, "generated", "--ablate")
     assert len(model.asked) == asked
     by_guard = {line["Guard"]: line for line in tables["The phrasing guard"] if line["Coverage"][1]}
     assert (by_guard["on"]["Precision"], by_guard["off"]["Precision"]) == ((0, 0), (0, 1))
-    by_doubt = {line["Ignored"]: line for line in tables["Each doubt ignored"]}
-    assert by_doubt["gap"]["Right decisions blocked"] == 1
     total = tables["Mutated formulas"][-1]
     assert total["Pass"][0] < total["Pass with the guard off"][0]
     assert MISREAD in (out / "ablations.jsonl").read_text()
