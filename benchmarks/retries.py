@@ -128,8 +128,9 @@ def share(count: int, total: int) -> str:
 
 async def main(args: argparse.Namespace, flags: list[str]) -> None:
     fixed = {"hook": "true", "hints": "false", "time_budget": "86400"}
-    settings = read_settings(fixed | given_settings(args))
     rows = load(args.benchmark, data=args.data)[: args.limit]
+    fixed |= {"reading": "literal"} if rows[0].is_literal else {}
+    settings = read_settings(fixed | given_settings(args))
     async with local_roles(settings, args.model, flags) as roles:
         with closing(Service(settings)) as service:
             print(markdown_table([await measure(service, roles, rows, arm) for arm in ARMS]))

@@ -7,7 +7,9 @@ from typing import Any
 from logictrack_vllm.logic.formula import Formula
 
 # Logic puzzles, in which different words are unrelated.
-_LITERAL = frozenset({"prontoqa", "proofwriter", "proverqa", "folio", "semeval"})
+_LITERAL = frozenset(
+    {"prontoqa", "proofwriter", "proverqa", "folio", "semeval", "logical_deduction"}
+)
 
 
 @dataclass(frozen=True)
@@ -65,9 +67,12 @@ class Row:
         return [*system, {"role": "user", "content": self.message}]
 
     @property
+    def is_literal(self) -> bool:
+        return self.benchmark in _LITERAL and not self.is_own
+
+    @property
     def given(self) -> dict[str, Any]:
         """What a request's `logictrack` field says outright: the parts, and how to read them."""
         parts = {"premises": self.premises, "claim": self.claim, "options": self.options or None}
         given = {name: part for name, part in parts.items() if part is not None}
-        is_literal = self.benchmark in _LITERAL and not self.is_own
-        return {**given, "reading": "literal"} if is_literal else given
+        return {**given, "reading": "literal"} if self.is_literal else given

@@ -10,7 +10,7 @@ from logictrack_benchmarks.accuracy.arms import Arm
 from logictrack_benchmarks.accuracy.client import Server
 from logictrack_benchmarks.accuracy.folder import Folder, difference
 from logictrack_benchmarks.accuracy.plot import draw
-from logictrack_benchmarks.accuracy.records import Key, Manifest
+from logictrack_benchmarks.accuracy.records import Key, Manifest, Setup
 from logictrack_benchmarks.accuracy.runner import Runner
 from logictrack_benchmarks.accuracy.scores import Scores
 from logictrack_benchmarks.accuracy.tables import markdown
@@ -42,9 +42,20 @@ async def evaluate(
             if change := difference(setup.terms, other.setup.terms):
                 raise ValueError(f"the servers differ: on the first, {change}")
         wanted = Manifest(seed=plan.seed, split=plan.split, salt=token_hex(8), setup=setup)
-        runner = Runner(folder, folder.begin(wanted), servers, plan.concurrency)
+        manifest = folder.begin(wanted)
+        if _reading(manifest.setup) != _reading(setup) and not all(r.is_literal for r in plan.rows):
+            raise ValueError(
+                f"{folder.path} holds a run that read every problem literally: "
+                "start the server with --reading literal, or give a new --out"
+            )
+        runner = Runner(folder, manifest, servers, plan.concurrency)
         await runner.run(plan.rows, plan.arms, plan.samples)
         return runner.failures
+
+
+def _reading(setup: Setup) -> object:
+    """A server from before there was such a setting read a sentence at a time."""
+    return setup.settings.get("reading", "literal")
 
 
 def report(folders: Sequence[Folder], out: Path) -> str:

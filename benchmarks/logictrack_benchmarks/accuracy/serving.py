@@ -1,6 +1,7 @@
 """A server of a run's own, for as long as the run lasts."""
 
 import ctypes
+import os
 import signal
 import socket
 import subprocess
@@ -9,6 +10,8 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+
+from logictrack_vllm.settings import ENV_PREFIX
 
 _PR_SET_PDEATHSIG = 1
 
@@ -19,10 +22,14 @@ def own_server(flags: Sequence[str], log: Path) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         host, port = probe.getsockname()
     command = [sys.executable, "-m", "logictrack_vllm", "serve", *flags, f"--port={port}"]
+    # Calibrating in the background would add to the load, and change verdicts halfway through.
+    env = {f"{ENV_PREFIX}AUTO_CALIBRATE": "false", **os.environ}
     print(f"Starting a server. Its log is {log}", file=sys.stderr)
     with (
         log.open("w") as out,
-        subprocess.Popen(command, stdout=out, stderr=out, preexec_fn=end_with_parent) as server,
+        subprocess.Popen(
+            command, stdout=out, stderr=out, env=env, preexec_fn=end_with_parent
+        ) as server,
     ):
         try:
             while not _listens(host, port):

@@ -34,7 +34,9 @@ class Task:
 
     @property
     def digest(self) -> str:
-        return _hash(self.row.messages, self.row.given, self.row.gold)
+        """The reading follows from the benchmark, and older folders' digests do not have it."""
+        parts = {name: part for name, part in self.row.given.items() if name != "reading"}
+        return _hash(self.row.messages, parts, self.row.gold)
 
     async def perform(self, server: Server, pool: SolverPool, run: Manifest) -> Result:
         row, reply = self.row, await self._request(server, run)

@@ -19,7 +19,7 @@ async def evaluate(args: argparse.Namespace, sets: dict[str, list[Written]]) -> 
     async with chain_auditor(*where, args.concurrency) as audit:
         for name, chains in sets.items():
             print(f"{name}: {len(chains)} chains", file=sys.stderr)
-            requests = (_request(each, args.reflect) for each in chains)
+            requests = (_request(each, args.reflect, args.reading) for each in chains)
             results = await asyncio.gather(*(attempt(audit, each) for each in requests))
             audited = [(c, r) for c, r in zip(chains, results, strict=True) if isinstance(r, Audit)]
             errors += [each.error for each in results if isinstance(each, Unaudited)]
@@ -31,9 +31,12 @@ async def evaluate(args: argparse.Namespace, sets: dict[str, list[Written]]) -> 
     return table(columns)
 
 
-def _request(chain: Written, reflect: bool) -> ChainRequest:
+def _request(chain: Written, reflect: bool, reading: str | None) -> ChainRequest:
+    """The flag's `reading` outranks the row's."""
     asked = {"messages": chain.row.messages, "reasoning": chain.reasoning, "reflect": reflect}
-    return ChainRequest.model_validate(asked | chain.row.given)
+    return ChainRequest.model_validate(
+        asked | chain.row.given | ({"reading": reading} if reading else {})
+    )
 
 
 def _line(chain: Written, audit: Audit) -> str:

@@ -67,7 +67,10 @@ class Runner:
     async def _prime(self, arm: Contender, chat: Chat, heat: Heat) -> None:
         """Caches the arm's instructions and examples, as a server in use would have them."""
         now = time.perf_counter()
-        primer = replace(_PRIMER, instruction=heat.rows[0].instruction)
+        like = heat.rows[0]  # How it is read decides which instructions and examples are used.
+        primer = replace(
+            _PRIMER, benchmark=like.benchmark, is_own=like.is_own, instruction=like.instruction
+        )
         await self._sample(arm, chat, now, primer, now)
         if arm.cached:
             await closed_loop(
@@ -75,12 +78,18 @@ class Runner:
             )
 
     async def _translate(self, row: Row, salt: str) -> None:
-        """An audit of no steps leaves the reasoner's KV cold, and the row's own claim unseen."""
-        premises_only = replace(row, claim=_PRIMER.claim, options=())
+        """An audit of no steps leaves the reasoner's KV cold.
+
+        The row's own claim stays unseen, unless a model reads it together with the premises.
+        """
+        settings = self.server.setup.settings
+        is_plain = settings.get("reading") != "auto" or settings.get("translator_adapter")
+        if row.is_literal or is_plain:
+            row = replace(row, claim=_PRIMER.claim, options=())
         # A failure shows in the block, as a miss of the premise cache or a failed request.
         with suppress(ModelError, TimeoutError), failures("server"):
             async with asyncio.timeout(self.workload.timeout):
-                await self.server.audit(premises_only, "", "ledger", salt)
+                await self.server.audit(row, "", "ledger", salt)
 
     async def _sample(
         self, arm: Contender, chat: Chat, start: float, row: Row, due: float

@@ -26,7 +26,7 @@ def trace(body):
 
 
 @contextmanager
-def stand_in(model="tiny", fault=lambda body: None):
+def stand_in(model="tiny", fault=lambda body: None, **settings):
     """Yields its URL and the bodies received. `fault` may give a status, or "drop" the line."""
     received = []
 
@@ -35,7 +35,8 @@ def stand_in(model="tiny", fault=lambda body: None):
             if self.path == "/v1/models":
                 return self._send(200, {"data": [{"id": model}]})
             about = {"model": model, "dtype": "float32", "device": "cpu"}
-            return self._send(200, about | {"versions": {"vllm": "0"}, "settings": {"retries": 2}})
+            about |= {"versions": {"vllm": "0"}, "settings": {"retries": 2, **settings}}
+            return self._send(200, about)
 
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["content-length"])))

@@ -75,3 +75,26 @@ async def test_the_solver_alone_answers_from_what_was_translated(labels, goals, 
     asked = {"claim": given[0]} if len(given) == 1 else {"options": given}
     with SolverPool() as pool:
         assert await solved(pool, row(labels), trace(premises=premises, **asked)) == label
+
+
+@pytest.mark.parametrize(
+    ("gold", "premises", "label"),
+    [
+        ("$25.00", ["due(m) = 20 + 5"], "$25.00"),
+        ("25", ["due(m) = 26"], "26"),
+        ("25", ["due(m) >= 25"], "Unknown"),
+        ("2027-03-31", ["sent(m) = 2027-03-01", "due(m) = sent(m) + 30"], "2027-03-31"),
+    ],
+)
+async def test_the_solver_alone_answers_with_an_amount_or_a_date(gold, premises, label):
+    asked = Row("test", "1", "?", gold, {gold: gold}, asks_for_value=True)
+    given = [Given(id=f"P{n}", text="", formula=each) for n, each in enumerate(premises, 1)]
+    read = trace(premises=given, quantity=Given(text="", formula="due(m) = answer"))
+    with SolverPool() as pool:
+        assert await solved(pool, asked, read) == label
+
+
+async def test_the_solver_alone_says_that_premises_clash():
+    asked = row(NLI | {"Inconsistent": "clash"})
+    with SolverPool() as pool:
+        assert await solved(pool, asked, trace("inconsistent", clash=["P1", "P2"])) == "clash"

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.vllm
 ARMS = ["none", "none+paper", "solver", "ledger+bare", "ledger+beam", "paper", "paper+mcts"]
 
 
+@pytest.mark.usefixtures("puzzles")
 def test_one_command_compares_the_methods_and_its_traces_replay(server, problems, tmp_path, capsys):
     out = tmp_path / "run"
     flags = ["--url", server, "--out", str(out), "--limit", "2", "--arms", ",".join(ARMS)]

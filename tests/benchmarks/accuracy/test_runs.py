@@ -1,6 +1,8 @@
 """`logictrack eval`: its report, resuming, and several servers."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +12,7 @@ from logictrack_benchmarks.accuracy.scores import Scores
 from logictrack_benchmarks.data import load
 from logictrack_vllm.cli.main import main
 from tests.benchmarks.accuracy.stand_in import stand_in
+from tests.scripted import PREMISES
 
 REQUESTS = 4 * 3  # For each row: BASE, its audit, and ledger.
 
@@ -126,6 +129,33 @@ def test_a_report_needs_neither_a_server_nor_the_rows(evaluate, problems, out, c
     problems.unlink()
     (out / "traces.jsonl").write_bytes(b"".join(lines(out) * 2))
     assert (main(["eval", "--report", str(out)]), capsys.readouterr().out) == (0, report)
+
+
+class TestVersion1:
+    """The stored run has one row of ProntoQA, from before problems could be read by a model."""
+
+    @pytest.fixture(autouse=True)
+    def _stored(self, out):
+        shutil.copytree(Path(__file__).parents[1] / "stored" / "eval", out)
+
+    def test_it_is_reported_and_replayed(self, out, capsys):
+        assert main(["eval", "--report", str(out)]) == 0
+        assert "| prontoqa | ledger | 1 | 100.0 " in capsys.readouterr().out
+        assert main(["replay", str(out / "traces.jsonl")]) == 0
+
+    def test_it_goes_on_with_logic_puzzles(self, out, tmp_path):
+        question = "Is the following statement true or false? Mara is insured."
+        row = {"id": "p1", "context": " ".join(PREMISES), "question": question, "answer": "A"}
+        (path := tmp_path / "dev.json").write_text(json.dumps([row]))
+        with stand_in(reading="auto") as (url, received):
+            flags = ["--arms", "ledger", "--samples", "2", "--url", url, "--out", str(out)]
+            assert main(["eval", f"prontoqa={path}", *flags]) == 0
+        assert [body["logictrack"]["reading"] for body in received] == ["literal"]
+
+    def test_other_rows_join_it_only_if_they_are_read_literally_too(self, evaluate):
+        with stand_in(reading="auto") as (url, _), stand_in(reading="literal") as (literal, _):
+            assert "start the server with --reading literal" in evaluate(url)[2]
+            assert evaluate(literal)[0] == 0
 
 
 def test_a_mistyped_model_is_refused_before_the_folder_takes_its_name(evaluate):

@@ -15,6 +15,10 @@ def write(path, value):
     path.write_text(json.dumps(value))
 
 
+def readings(path):
+    return {json.loads(line)["reading"] for line in path.read_text().splitlines()}
+
+
 def test_gpt4_chains_are_joined_to_their_echoed_problem_and_scored(tmp_path, capsys):
     echo = "".join(f"TEXT:\t{each}\nFOL:\tx\n" for each in (*PREMISES, CLAIM))
     chains = [f"{CLAIM}\nANSWER:\tTrue\n", "Mara is a cook.\nANSWER:\tFalse\n"]
@@ -31,7 +35,12 @@ def test_gpt4_chains_are_joined_to_their_echoed_problem_and_scored(tmp_path, cap
     table = capsys.readouterr().out
     assert "| Pass rate | 50.0% (1/2) |\n| Precision | 100.0% (1/1) |" in table
     assert "| Wrong answers faulted | 100.0% (1/1) |" in table
-    assert main(["replay", str(tmp_path / f"gpt4-proofwriter-{split}.jsonl")]) == 0
+    audits = tmp_path / f"gpt4-proofwriter-{split}.jsonl"
+    assert main(["replay", str(audits)]) == 0
+    assert readings(audits) == {"literal"}
+    with mock_openai(lambda _: "?") as (url, _):
+        main(["eval-audit", "gpt4-proofwriter", "--url", url, "--reading=auto", *map(str, flags)])
+    assert readings(audits) == {"auto"}
 
 
 def test_a_llama_chain_gets_its_answer_only_if_it_gave_one(tmp_path):
@@ -53,3 +62,4 @@ def test_a_marked_step_is_a_line_of_the_chain(tmp_path):
     (chain,) = SETS["bigbench-mistake"](tmp_path)
     assert (chain.reasoning, chain.mistake, chain.row.gold) == ("One two.\nThree.", 1, "A")
     assert chain.row.options == ("Al is left.", "Bo is left.")
+    assert chain.row.given["reading"] == "literal"

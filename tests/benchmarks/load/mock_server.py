@@ -34,7 +34,7 @@ def usual(body):
 
 
 @contextmanager
-def mock_server(answer=usual, counters=True):
+def mock_server(answer=usual, counters=True, reading="literal"):
     """Yields its URL and the bodies received.
 
     `answer` gives a status, or a list of chunks and of seconds to wait between them.
@@ -47,7 +47,7 @@ def mock_server(answer=usual, counters=True):
             ours = f"logictrack_solver_queue_seconds_count {2 * seen}\n"
             ours += f"logictrack_solver_queue_seconds_sum {seen / 100}\n"
             calls = f'vllm:time_to_first_token_seconds_count{{engine="0"}} {seen}.0\n'
-            settings = {"temperature": 0.7, "premise_cache": 3}
+            settings = {"temperature": 0.7, "premise_cache": 3, "reading": reading}
             pages = {
                 "/v1/models": {"data": [{"id": "tuned", "root": "tuned@1"}]},
                 "/v1/logictrack/about": _ABOUT | {"settings": settings},

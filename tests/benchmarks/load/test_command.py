@@ -2,10 +2,12 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import count, groupby
 
 import pytest
 
+from logictrack_benchmarks import data
 from logictrack_benchmarks.load.machine import without_secrets
 from logictrack_benchmarks.load.records import Run
 from tests.benchmarks.load.mock_server import STEP_SECONDS, mock_server, reply, usual
@@ -49,6 +51,20 @@ class TestRequests:
         assert len({body["cache_salt"] for body in received[-5:]}) == 1
         assert sorted(a["premises"] for a in audits) == sorted(c["premises"] for c in chats)
         assert not {a["claim"] for a in audits} & {c["claim"] for c in chats}
+
+    def test_a_model_reads_premises_with_their_claim_so_both_are_cached(self, bench):
+        with mock_server(reading="auto") as (url, received):
+            bench(url, "ledger+cached")
+        audits, chats = received[-4:-2], [body["logictrack"] for body in received[-2:]]
+        assert {a["claim"] for a in audits} == {c["claim"] for c in chats}
+
+    def test_the_primer_is_read_as_the_rows_are(self, bench, problems, monkeypatch):
+        rows = data.load(str(problems), data=None)
+        puzzles = [replace(row, benchmark="folio", is_own=False) for row in rows]
+        monkeypatch.setattr(data, "load", lambda *_, **__: puzzles)
+        with mock_server(reading="auto") as (url, received):
+            bench(url, "ledger")
+        assert {body["logictrack"]["reading"] for body in received} == {"literal"}
 
     def test_plain_vllm_is_shown_the_whole_problem_at_the_same_temperature(self, bench):
         with mock_server() as (url, received):

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = [pytest.mark.vllm, pytest.mark.usefixtures("no_plots")]
+pytestmark = [pytest.mark.vllm, pytest.mark.usefixtures("no_plots", "puzzles")]
 
 
 def test_a_cached_block_finds_its_premises_and_the_servers_counters_are_read(

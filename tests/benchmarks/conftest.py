@@ -1,0 +1,9 @@
+import pytest
+
+from logictrack_benchmarks.row import Row
+
+
+@pytest.fixture
+def puzzles(monkeypatch):
+    """Every row is read literally, since the test model cannot read a whole problem."""
+    monkeypatch.setattr(Row, "is_literal", True)
