@@ -33,7 +33,7 @@ from logictrack_vllm.rewards.served import Served
 from logictrack_vllm.rewards.similarity import EMBEDDER
 from logictrack_vllm.rewards.written import Written, read_written
 from logictrack_vllm.search.relay import together
-from logictrack_vllm.settings import Settings, explain
+from logictrack_vllm.settings import ReadingMode, Settings, explain
 
 PROBLEMS_AT_ONCE = 8
 
@@ -46,6 +46,7 @@ class LogicReward:
     Sentences are translated by a LogicTrack `server`, or by the model at `translator_url`, which
     is one of the `settings`. With neither, the rows must have formulas. `refine` has premises
     proposed for a step that lacks them, and `assumed` is what a step earns that rests on any.
+    Rows are taken for logic puzzles, unless `reading` is `auto`.
 
     It keeps nothing between calls, so any thread may call it, and it can be pickled.
     """
@@ -57,14 +58,13 @@ class LogicReward:
         label_free: bool = False,
         assumed: float = 0.0,
         refine: bool = False,
+        reading: ReadingMode = "literal",
         embedder: str = EMBEDDER,
         **settings: Any,
     ) -> None:
         try:
             self._server = server and str(HttpUrl(server))
-            self._settings = Settings(
-                method="ledger", search="greedy", **{"reading": "literal"} | settings
-            )
+            self._settings = Settings(method="ledger", search="greedy", reading=reading, **settings)
         except ValidationError as error:
             raise ValueError(explain(error)) from None
         if not 0 <= assumed <= 1:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from logictrack_vllm.audit.chain import Chain
 from logictrack_vllm.audit.ledger import Ledger
@@ -37,6 +37,7 @@ class Local:
     refine: bool
 
     async def open(self, problem: Problem) -> AuditChain:
+        problem = _outright(problem)
         tools = self._tools(problem)
         auditor = _Refining(tools, problem) if self.refine else LedgerAuditor(tools)
         ledger = await auditor.open(problem)
@@ -61,6 +62,14 @@ class Local:
                 )
         settings = self.settings.model_copy(update={"repairs": 0, "strict": 1})
         return Tools(self.pool, Facts(problem), Refusal(), settings, Caches())
+
+
+def _outright(problem: Problem) -> Problem:
+    """A completion cites premises by their places, so the model reader must not move them."""
+    if problem.typed is None:
+        return problem
+    typed = replace(problem.typed, system="", user="", given=len(problem.premises), asked=False)
+    return replace(problem, typed=typed)
 
 
 class _Refining(LedgerAuditor):

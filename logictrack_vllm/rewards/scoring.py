@@ -11,6 +11,8 @@ from logictrack_vllm.rewards.needs import Line, Needs
 from logictrack_vllm.rewards.scores import ChainScore, Credit, Rollout, Span, StepScore
 from logictrack_vllm.rewards.written import Written
 
+_DISPUTED = "the problem may have been misread: the second opinion is not the solver's answer"
+
 
 @dataclass(frozen=True)
 class Scoring:
@@ -23,9 +25,22 @@ class Scoring:
         self, rollout: Rollout, written: Written, grounds: Sequence[Grounded], trace: Trace
     ) -> ChainScore:
         """Raises `ModelError` if it needs the embedder, and that fails."""
+        may_earn = written.may_earn(rollout.gold)
+        outcome = None if rollout.gold is None else float(trace.answer == rollout.gold)
+        if trace.is_disputed:
+            unjudged = tuple(
+                StepScore(span, Credit.UNJUDGED, None, None) for span in written.drafts
+            )
+            return ChainScore(
+                unjudged,
+                written.answer_span,
+                outcome,
+                trace,
+                fault=_DISPUTED,
+                hopeless=not may_earn,
+            )
         parts = zip(written.drafts, as_written(trace), grounds, strict=True)
         lines = [self._line(rollout, trace, *each) for each in parts]
-        may_earn = written.may_earn(rollout.gold)
         needs = Needs(lines, trace, may_earn=may_earn, pays_assumptions=self.assumed > 0)
         proof = needs.proof()
         needed = proof or (needs.cited() if rollout.tokens else proof)
@@ -35,7 +50,7 @@ class Scoring:
         return ChainScore(
             steps=tuple(sorted(steps, key=lambda step: step.span)),
             answer=written.answer_span,
-            outcome=None if rollout.gold is None else float(trace.answer == rollout.gold),
+            outcome=outcome,
             trace=trace,
             proof=proof,
             fault=fault,

@@ -13,6 +13,7 @@ from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.reading.problem import Problem, Statement
 from logictrack_vllm.rewards.local import AuditChain
 from logictrack_vllm.rewards.written import as_line
+from logictrack_vllm.settings import ReadingMode
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Served:
     """Its audits raise `ModelError` if the server fails."""
 
     client: AsyncOpenAI
-    reading: str = "literal"
+    reading: ReadingMode
 
     async def open(self, problem: Problem) -> AuditChain:
         async def audit(chain: Chain) -> Trace:

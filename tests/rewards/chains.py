@@ -1,12 +1,30 @@
 """One problem with reviewed formulas, and a reward for any text on it."""
 
+from contextlib import contextmanager
+
 from logictrack_vllm.rewards import LogicReward
 from tests.scripted import FORMULAS, PREMISES
+from tests.servers import mock_openai
 
 TEXTS = [*PREMISES, "Every pilot is an adult.", "Every adult is a voter."]
 BOTH = "Mara is a pilot and a worker."
 WORKER = "S1. From P1, P3: Mara is a worker.\n"
 PROOF = f"{WORKER}S2. From S1, P2: Mara is insured.\nAnswer: True"
+
+
+@contextmanager
+def reading_model(question, opinion, left_out=None):
+    """The settings for a model that reads all of `TEXTS` in one reply, and has a second opinion."""
+    lines = [f"{n} | {t} | {FORMULAS[t]}" for n, t in enumerate(TEXTS, 1) if t != left_out]
+
+    def reply(body):
+        said = body["messages"][-1]["content"]
+        if said.startswith("[1] "):
+            return "\n".join([*lines, question])
+        return FORMULAS.get(said.removeprefix("Step: "), f"So.\nAnswer: {opinion}")
+
+    with mock_openai(reply) as (url, _):
+        yield {"translator_url": url, "repairs": 0, "reading": "auto"}
 
 
 def given(text):

@@ -1,6 +1,8 @@
+from contextlib import ExitStack
+
 import pytest
 
-from tests.rewards.chains import BOTH
+from tests.rewards.chains import BOTH, reading_model
 from tests.scripted import FORMULAS
 from tests.servers import mock_openai
 
@@ -27,3 +29,10 @@ def lenient(remote):
     """The same, with a judge that accepts anything."""
     with mock_openai(lambda _: "Yes") as (url, _):
         yield remote[0] | {"judge_url": url}
+
+
+@pytest.fixture
+def reader():
+    """Gives the settings for a `reading_model`."""
+    with ExitStack() as stack:
+        yield lambda *said, **more: stack.enter_context(reading_model(*said, **more))

@@ -95,6 +95,21 @@ def test_a_remote_translator_reads_a_problem_once_from_the_prompt(remote):
     assert asked.count(TEXTS[0]) == 1
 
 
+def test_the_model_reader_leaves_premises_where_a_completion_cites_them(reader):
+    settings = reader("ASK 6 | Is Mara a voter? | voter(mara)", "Yes", left_out=TEXTS[0])
+    text = "S1. From P3, P4: Mara is an adult.\nS2. From S1, P5: Mara is a voter.\nAnswer: True"
+    one = {"prompts": f"{' '.join(TEXTS)} Is Mara a voter?", "answer": "True"}
+    score = scored(text, LogicReward(**settings), one)
+    assert ([each.text for each in score.trace.premises], score.score) == (TEXTS, 1)
+
+
+@pytest.mark.parametrize(("opinion", "rewards"), [("Yes", [1, 0, 0]), ("No", [None, None, 0])])
+def test_no_reward_comes_from_a_disputed_reading(reader, opinion, rewards):
+    reward = LogicReward(**reader("ASK 6 | Is Mara insured? | insured(mara)", opinion))
+    texts = [PROOF, "S1. From P3: Mara is rich.\nAnswer: True", "Answer: True"]
+    assert reward(**columns(texts, row(reviewed=False))) == rewards
+
+
 def test_refinement_finds_the_premise_that_a_step_left_unsaid(lenient):
     def reply(body):
         said = body["messages"][-1]["content"]

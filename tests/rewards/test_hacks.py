@@ -53,19 +53,27 @@ def test_an_open_step_that_the_label_belies_is_wrong_though_we_cannot_check_it(r
     lost = row(reviewed=False, premises=["Mara is a pilot.", "Mara flibs."])
     text, reward = "S1. Open: Mara is insured.\nAnswer: Unknown", LogicReward(**remote[0])
     assert credits(scored(text, reward, lost)) == ["wrong"]
-    assert credits(scored(text, reward, lost | {"answer": "Unknown"})) == ["unjudged"]
+    assert credits(scored(text, reward, lost | {"answer": "Unknown"})) == ["proved"]
+    assert credits(scored(text, LogicReward(label_free=True, **remote[0]), lost)) == ["unjudged"]
 
 
-def test_a_label_settles_the_doubt_that_a_claim_only_looks_open(remote):
+def test_a_label_settles_the_doubt_that_a_claim_only_looks_open(reader):
+    settings = reader("ASK 6 | Is Mara rich? | rich(mara)", "Unknown")
     text, one = "S1. Open: Mara is rich.\nAnswer: Unknown", row("Mara is rich.", reviewed=False)
-    assert scored(text, LogicReward(label_free=True, **remote[0]), one).score is None
+    assert scored(text, LogicReward(label_free=True, **settings), one).score is None
     rewards = [
-        scored(text, LogicReward(**remote[0]), one | {"answer": a}) for a in ("Unknown", "no")
+        scored(text, LogicReward(**settings), one | {"answer": a}) for a in ("Unknown", "no")
     ]
     assert [(each.trace.status, each.score) for each in rewards] == [
         ("conditional", 1),
         ("conditional", 0),
     ]
+
+
+def test_by_default_a_row_is_a_logic_puzzle_whose_open_claim_is_proved_open(remote):
+    text, one = "S1. Open: Mara is rich.\nAnswer: Unknown", row("Mara is rich.", reviewed=False)
+    score = scored(text, LogicReward(label_free=True, **remote[0]), one)
+    assert (score.trace.status, score.score) == ("verified", 1)
 
 
 def test_true_but_idle_steps_earn_nothing(reward):

@@ -105,6 +105,32 @@ def test_a_trace_is_dropped_for_its_reason(reap, document, reason):
     assert (found.trajectories, found.dropped) == ([], {reason: 1})
 
 
+def test_a_disputed_trace_gives_not_even_a_wrong_step(reap):
+    read = {"version": 2, "solver_answer": "True"}
+    agreed = trace(**read, second_opinion="True")
+    found = reap(agreed, failed(rejected(1), **read, second_opinion="False"))
+    assert (replies(found), found.dropped) == ([CLEAN], {Drop.DISPUTED: 1})
+    assert reap(agreed, failed(rejected(1), **read, second_opinion="True")).trajectories[0].wrong
+
+
+def test_a_models_reading_is_learnt_as_the_reasoner_was_shown_it(reap):
+    def read(name, text, formula, source):
+        return {"id": name, "text": text, "formula": formula, "read_by": "model", "source": source}
+
+    premises = [
+        read("P1", "The fee is 20 plus 5.", "fee = 20 + 5", "It's 20, and 5 on top."),
+        read("P2", "No fee is negative.", "fee >= 0", None),
+    ]
+    quantity = read(None, "What is the fee?", "fee = answer", "How much?")
+    asked = {"premises": premises, "claim": None, "quantity": quantity, "question": "How much?"}
+    answers = dict.fromkeys(("answer", "solver_answer", "second_opinion"), "25")
+    found = reap(trace(version=2, steps=[step(1, "The fee is 25.", "P1")], **asked, **answers))
+    assert replies(found) == ["S1. From P1: The fee is 25.\nAnswer: 25"]
+    assert found.trajectories[0].example()["prompt"][1]["content"] == (
+        "P1. The fee is 20 plus 5.\nP2. No fee is negative.\nQuestion: What is the fee?"
+    )
+
+
 @pytest.mark.parametrize("name", ["", "traces.jsonl"])
 def test_a_published_test_row_gives_nothing_and_a_users_own_is_used(tmp_path, name):
     published = record(trace(rejected(1)))
@@ -135,6 +161,7 @@ def test_a_verdict_against_a_step_makes_it_a_wrong_one(reap, line):
             failed(rejected(1, status="untranslatable"), premises=[{"text": "Mara is a pilot."}]),
             Drop.OUR_FAULT,
         ),
+        (failed(rejected(1), premises=[{"text": "Mara is a pilot."}]), Drop.OUR_FAULT),
         (failed(rejected(1, status="retracted")), Drop.UNCHECKED),
         (failed(rejected(1, status="redundant", rewound=False)), Drop.RESTATED),
         (failed(rejected(1, "Mara <backtrack> cooks.")), Drop.HOLDS_TOKEN),

@@ -20,7 +20,7 @@ from logictrack_vllm.audit.actions.grades import Check, Fault, Grade
 from logictrack_vllm.audit.actions.rules import Rule
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.engines.manifest import Manifest
-from logictrack_vllm.rewards import Span
+from logictrack_vllm.rewards import LogicReward, Span
 from tests.rewards import chains
 from tests.servers import MODEL
 from tests.training import test_sft, tiny
@@ -185,6 +185,14 @@ def gains(*texts):
         attempts.append(Attempt(lines, 1 if text.endswith("True") else -1))
     found = advantages(attempts, len(attempts))
     return [[(each.step, each.outcome) for each in lines] for lines in found]
+
+
+def test_a_disputed_reading_gives_no_line_an_advantage():
+    with chains.reading_model("ASK 6 | Is Mara insured? | insured(mara)", "No") as settings:
+        score = chains.scored(chains.PROOF, LogicReward(**settings), chains.row(reviewed=False))
+    places = tuple(range(len(chains.PROOF)))
+    assert score.trace.is_disputed
+    assert not graded_lines(Decoded(chains.PROOF, places, places, len(places)), score)
 
 
 PADDING = "S8. From P3, P4: Mara is an adult.\nS9. From S8, P5: Mara is a voter.\n"

@@ -38,7 +38,7 @@ def test_two_rounds_run_against_a_live_server(tmp_path, problems, trace_log, cap
     out.parent.mkdir()
     serve = [LOGICTRACK, "serve", MODEL, "--adapters", str(out.parent), "--max-lora-rank", "8"]
     serve += ["--step-budget", "3", "--token-budget", "80", "--repairs", "0"]
-    serve += ["--trace-log", trace_log]
+    serve += ["--trace-log", trace_log, "--reading", "literal"]
     with vllm_server(serve, tmp_path / "server.log") as url:
         command = ["train", "loop", problems, "--url", url, "--recipe", str(recipe)]
         command += ["--warm-start", "8", "--rows", "2", "--validation", "2", "--traces", trace_log]

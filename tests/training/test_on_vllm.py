@@ -19,7 +19,12 @@ learning_rate = 1e-3
 batch = 2
 device_batch = 2
 """
-PROBLEM = {"premises": ["Tom is not very rich."], "claim": "Mara is a pilot.", "retries": 0}
+PROBLEM = {
+    "premises": ["Tom is not very rich."],
+    "claim": "Mara is a pilot.",
+    "retries": 0,
+    "reading": "literal",
+}
 
 
 def test_a_trained_adapter_translates_and_leaves_the_base_model_alone(tmp_path, lessons):

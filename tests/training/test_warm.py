@@ -9,7 +9,7 @@ from logictrack_vllm.audit.methods.ledger.trained import TrainedFormat
 from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.logic.text import to_text
-from logictrack_vllm.reading.translation.translator import PremiseCache
+from logictrack_vllm.reading.formulas import Caches
 from logictrack_vllm.search.replies import Replies
 from logictrack_vllm.settings import Settings
 from tests.scripted import Phrasebook, Scripted
@@ -32,10 +32,8 @@ async def test_the_auditor_verifies_every_step_with_the_lines_that_it_cites(phra
     trajectories, format = await solved(20, seed=0), TrainedFormat()
     assert {each.answer.text for each in trajectories} == {"True", "False", "Unknown"}
     with SolverPool(threads=1, timeout=60) as pool:
-        strict = Settings(citation_repair=False)
-        tools = Tools(
-            pool, Replies(Phrasebook(phrases)), Replies(Scripted()), strict, PremiseCache(0)
-        )
+        strict = Settings(citation_repair=False, reading="literal")
+        tools = Tools(pool, Replies(Phrasebook(phrases)), Replies(Scripted()), strict, Caches())
         for trajectory in trajectories:
             auditor = LedgerAuditor(tools)
             ledger = await auditor.open(trajectory.problem)

@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--recipe", default="gpu", metavar="gpu|cpu|FILE.toml", help="(default: %(default)s)")
     add("--url", type=url, help="a LogicTrack server to translate, for rows with no formulas")
+    flags.add_reading(parser)
     flags.add_run_arguments(parser, "runs/grpo")
 
 
@@ -42,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     from logictrack_training.reasoner.sft import continuing
     from logictrack_vllm.rewards import LogicReward
 
-    make = partial(ProofTrainer, recipe=recipe, reward=LogicReward(args.url))
+    make = partial(ProofTrainer, recipe=recipe, reward=LogicReward(args.url, reading=args.reading))
     if train_with(make, recipe, problems, args.out, args.seed, continuing(args.start)):
         print(f"To use it: logictrack serve --reasoner-adapter {shlex.quote(str(args.out))}")
     return 0

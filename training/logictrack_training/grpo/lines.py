@@ -65,8 +65,11 @@ class Decoded:
 
 
 def graded_lines(decoded: Decoded, score: ChainScore) -> list[Line]:
-    """There are none if the audit failed. A line that the token limit cut short is left out."""
-    if score.trace is None:
+    """There are none if the audit failed, or its reading is disputed.
+
+    A line that the token limit cut short is left out.
+    """
+    if score.trace is None or score.trace.is_disputed:
         return []
     answer = decoded.tokens(score.answer) if score.answer else ()
     ending = answer if decoded.end is None else (*answer, decoded.end)

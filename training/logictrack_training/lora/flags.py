@@ -2,6 +2,9 @@
 
 import argparse
 from pathlib import Path
+from typing import get_args
+
+from logictrack_vllm.settings import ReadingMode
 
 
 def add_run_arguments(parser: argparse.ArgumentParser, out: str) -> None:
@@ -15,6 +18,16 @@ def add_run_arguments(parser: argparse.ArgumentParser, out: str) -> None:
         default=Path(out),
         metavar="FOLDER",
         help="for the adapter and its checkpoints (default: %(default)s)",
+    )
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    """For a command that scores chains."""
+    parser.add_argument(
+        "--reading",
+        choices=get_args(ReadingMode),
+        default="literal",
+        help="literal for logic puzzles, or auto for ordinary English (default: %(default)s)",
     )
 
 

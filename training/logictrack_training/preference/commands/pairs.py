@@ -9,13 +9,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from logictrack_training.lora.flags import add_reading
 from logictrack_vllm.cli.flags import positive, url
 
 if TYPE_CHECKING:
     from logictrack_benchmarks.row import Row
     from logictrack_training.preference.samples import Group
 
-_SCORING = ("label_free", "assumed", "refine", "translator_url", "translator_model")
+_SCORING = ("label_free", "assumed", "refine", "reading", "translator_url", "translator_model")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,6 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SCORE",
         help="for a step that rests on accepted premises (default: 0.5 with --refine, else 0)",
     )
+    add_reading(parser)
     add("--translator-url", type=url, help="audit here, with this model in place of the server")
     add("--translator-model", help="needed if that URL serves several")
     add(
