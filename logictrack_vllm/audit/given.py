@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from logictrack_vllm.audit.trace import Strict, TypedFormula
-from logictrack_vllm.logic.dates import dated
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.reading.messages import (
     MAX_CHARACTERS,
@@ -74,9 +73,7 @@ class GivenParts(Strict):
             required=required,
         )
         json.dumps(messages, ensure_ascii=False).encode()  # Refuses half of a surrogate pair.
-        formulas = [each.formula for each in problem.statements if each.formula]
-        infer_sorts(formulas)
-        dated(formulas)
+        infer_sorts(each.formula for each in problem.statements if each.formula)
         return problem
 
 

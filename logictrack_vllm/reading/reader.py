@@ -10,7 +10,6 @@ from fractions import Fraction
 from pathlib import Path
 
 from logictrack_vllm.english.words import stems
-from logictrack_vllm.logic.dates import dated
 from logictrack_vllm.logic.formula import (
     Comparison,
     Compound,
@@ -127,7 +126,7 @@ class Reading:
             max_tokens=_STEP_TOKENS + len(text),
         )
         formula = parse_typed(_bare(reply))
-        _require_fit([*known, formula])
+        infer_sorts([*known, formula])
         # Otherwise a wrong sum could pass as the right one, or as no sum at all.
         _require_numbers(formula, f"{text} {self.task.text}")
         stated = {node.value for node in walk(formula) if isinstance(node, Number)}
@@ -194,7 +193,7 @@ def _line(task: Task, found: re.Match[str], fitting: list[Formula]) -> Line:
             formula: Formula = Comparison(Relation.EQUAL, parse_term(asked[1]), Function(ANSWER))
         else:
             formula = parse_typed(written)
-        _require_fit([*fitting, formula])
+        infer_sorts([*fitting, formula])
         if not found["sources"]:
             _require_numbers(formula, task.text)
         elif places:
@@ -217,11 +216,6 @@ def _shown(words: str) -> str:
 
 def _bare(formula: str) -> str:
     return _WRAPPING.sub("", formula).strip()
-
-
-def _require_fit(formulas: Sequence[Formula]) -> None:
-    infer_sorts(formulas)
-    dated(formulas)
 
 
 def _without_answer(task: Task, line: Line, goals: Sequence[Line]) -> Line:

@@ -81,7 +81,7 @@ async def _step(pool: SolverPool, ledger: Ledger, each: Checked, names: dict[str
     step = step.model_copy(update=written | {"cited": tuple(cited), "open": _is_open(action)})
     try:
         if step.open:
-            verdict = await check_open(pool, ledger, action.conclusion, step.text)
+            verdict = await check_open(pool, ledger, action.conclusion)
         else:
             verdict = await check_conclusion(pool, ledger, action.conclusion, step.cited)
     except SolverError as error:
@@ -111,6 +111,7 @@ async def _trace(
         answer_text=answer,
         answer_status=ruling.status,
         first_answer=answer,
+        solver_answer=ruling.solver_answer,
         premises=ledger.premises,
         claim=ledger.claim,
         options=ledger.options,

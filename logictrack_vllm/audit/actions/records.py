@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
 from logictrack_vllm.audit.citations import MAX_CITED
-from logictrack_vllm.audit.trace import FormulaField, Given, Label, Strict
+from logictrack_vllm.audit.trace import Given, Label, Strict, TypedFormula
 from logictrack_vllm.logic.formula import Formula, Not
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.logic.text import to_text
@@ -30,14 +30,14 @@ def _bare_formula(value: Any) -> Any:
 class Action(Strict):
     id: Id
     dependencies: tuple[Id, ...] = Field(max_length=MAX_CITED)
-    conclusion: FormulaField
+    conclusion: TypedFormula
     rule: Annotated[Id, AfterValidator(_rule_name)]
 
 
 class Line(Strict):
     id: Id | None = None
     text: str | None = None
-    formula: FormulaField
+    formula: TypedFormula
 
     def given(self, name: str | None) -> Given:
         text = self.text or to_text(self.formula)

@@ -22,6 +22,7 @@ from logictrack_vllm.logic.formula import (
     Not,
     Quantified,
     Quantifier,
+    Whole,
     predicates,
     walk,
 )
@@ -222,7 +223,7 @@ def _exists(formula: Formula) -> bool:
 
 
 def _compares(formula: Formula) -> bool:
-    return any(isinstance(node, Comparison) for node in walk(formula))
+    return any(isinstance(node, Comparison | Whole) for node in walk(formula))
 
 
 def _overlap(one: Formula, other: Formula) -> bool:

@@ -1,4 +1,4 @@
-// Plainly worded, so that a small model can translate them.
+// The last two need a model that reads ordinary English.
 
 export const EXAMPLES = {
   "A chain":
@@ -13,4 +13,9 @@ export const EXAMPLES = {
   "Multiple choice":
     "Every violinist is a musician. No musician is idle. Ines is a violinist. Which is true?\n" +
     "A) Ines is idle.\nB) Ines is a musician.\nC) Ines is not a violinist.",
+  "In your own words":
+    "Orders of $50 or more ship free. My basket comes to $64. Do I get free delivery?",
+  "A date":
+    "Returns are due 30 days after delivery. My coat arrived on 1 March 2027. " +
+    "By when must I send it back?",
 };

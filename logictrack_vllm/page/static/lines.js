@@ -13,12 +13,14 @@ export function badge(status, label = nameOf(status)) {
 export function givenLine(given, clash = []) {
   return line(
     "given",
-    given.id ?? "Claim",
+    given.id ?? (given.text.endsWith("?") ? "Asked" : "Claim"),
     heading(
       given.text,
       given.reviewed && badge("not_audited", "reviewed"),
+      given.read_by === "model" && given.source === null && badge("conditional", "assumed"),
+      given.read_by === "model" && given.source && badge("not_audited", "read by the model"),
       clash.includes(given.id) && badge("inconsistent", "clashes"),
-      !given.formula && given.reason && badge("untranslatable", "not translated"),
+      !given.formula && !given.read_by && given.reason && badge("untranslatable", "not translated"),
     ),
     translation(given),
     given.typed && remark(`Typed as “${given.typed}”`),

@@ -33,8 +33,8 @@ async function ask() {
   replace(byId("failure"));
   replace(byId("news"));
   replace(byId("result"), view.element);
-  view.working("Translating the premises");
-  announce("Translating the premises.");
+  view.working("Reading the problem");
+  announce("Reading the problem.");
   view.element.firstChild.scrollIntoView({ block: "nearest" });
   try {
     for await (const event of client.ask({ problem, model, rules }, mine.signal)) {

@@ -36,7 +36,8 @@ function entryRow({ line, labels, trace }) {
 }
 
 function searchable({ labels, trace }) {
-  const sentences = [trace.premises, trace.claim ?? [], trace.options, trace.steps, trace.rejected];
+  const asked = trace.claim ?? trace.quantity ?? [];
+  const sentences = [trace.premises, asked, trace.options, trace.steps, trace.rejected];
   const texts = sentences.flat().map((each) => each.text);
   return [...labels, trace.question, trace.reason, ...texts].join("\n").toLowerCase();
 }

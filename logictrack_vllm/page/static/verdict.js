@@ -35,6 +35,7 @@ function provenance(trace) {
   const rewinds = trace.rejected.filter((each) => each.rewound).length;
   return [
     !trace.withheld && [counted(trace.steps.length, "step"), counted(rewinds, "rewind")],
+    trace.second_opinion && `second opinion ${trace.second_opinion}`,
     `method ${trace.method}`,
     `${trace.search} search`,
     trace.rules && `rule set ${trace.rules.name}`,

@@ -36,8 +36,8 @@ export class TraceView {
     this.#banner("plain", html("h2", {}, title), html("p", {}, detail));
   }
 
-  problem({ premises, claim, options, clash }) {
-    const goals = claim ? [claim] : options;
+  problem({ premises, claim, quantity, options, clash }) {
+    const goals = claim || quantity ? [claim ?? quantity] : options;
     replace(
       this.#problem,
       premises.length && [html("h3", {}, "Premises"), premiseList(premises, clash)],

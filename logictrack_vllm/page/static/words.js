@@ -14,7 +14,7 @@ const TONES = {
 
 const MEANINGS = {
   verified: "The solver proved the answer and every step from the premises.",
-  conditional: "The proof holds only on an assumption, or with a doubt.",
+  conditional: "The formulas give this answer, but they may not say all that the text does.",
   unverified: "There is no complete proof.",
   refuted: "The formulas give another answer than the model's.",
   inconsistent: "The premises contradict each other, so nothing is proved.",
