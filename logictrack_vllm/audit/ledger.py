@@ -24,7 +24,7 @@ Lines = dict[str, Formula]
 class Ledger:
     """`obstacle` says why nothing can be proved from the premises, such as their `clash`.
 
-    With a `fault`, a premise has no formula because a model was down or cut off.
+    A `fault` says how a model failed, where that is why a sentence is unread.
     """
 
     premises: tuple[Given, ...]
@@ -34,7 +34,7 @@ class Ledger:
     quantity: Given | None = None
     set_aside: tuple[SetAside, ...] = ()
     literal: bool = False
-    fault: bool = False
+    fault: str | None = None
     second_opinion: str | None = None
     calibration: Calibration | None = None
     clash: tuple[str, ...] = ()
@@ -45,10 +45,10 @@ class Ledger:
     def read(cls, problem: Problem) -> "Ledger":
         return cls(
             premises=tuple(_given(premise_id(i), each) for i, each in enumerate(problem.premises)),
-            claim=problem.claim and _given(None, problem.claim),
+            claim=_given(None, problem.claim) if problem.claim else None,
             options=tuple(_given(option_id(i), each) for i, each in enumerate(problem.options)),
             doubts=problem.doubts,
-            quantity=problem.quantity and _given(None, problem.quantity),
+            quantity=_given(None, problem.quantity) if problem.quantity else None,
             set_aside=problem.set_aside,
         )
 
@@ -72,10 +72,10 @@ class Ledger:
 
         return Problem(
             premises=tuple(map(plain, self.premises)),
-            claim=self.claim and plain(self.claim),
+            claim=plain(self.claim) if self.claim else None,
             options=tuple(map(plain, self.options)),
             question=question,
-            quantity=self.quantity and plain(self.quantity),
+            quantity=plain(self.quantity) if self.quantity else None,
         )
 
     async def checked(self, pool: SolverPool) -> "Ledger":

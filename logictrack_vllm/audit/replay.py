@@ -1,12 +1,14 @@
 """Checking a saved trace again, from its formulas alone."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from string import ascii_uppercase
 
-from logictrack_vllm.audit.answers import check_answer, overall
+from logictrack_vllm.audit.answers import Ruling, check_answer, overall
 from logictrack_vllm.audit.citations import MAX_CITED, is_leap
 from logictrack_vllm.audit.ledger import Ledger, lines_of
 from logictrack_vllm.audit.methods.paper.verdicts import chain_status, check_step
+from logictrack_vllm.audit.solution import SEVERAL
 from logictrack_vllm.audit.trace import Sentence, Status, Step, StepStatus, Trace
 from logictrack_vllm.audit.verdicts import Verdict, check_assuming, check_conclusion, check_open
 from logictrack_vllm.logic.pool import SolverPool
@@ -55,7 +57,7 @@ async def _replay_ledger(pool: SolverPool, trace: Trace) -> list[str]:
             step = step.model_copy(update={"status": StepStatus.ERROR, "settles": None})
         ledger = ledger.add(step)
 
-    ruling = await check_answer(pool, ledger, trace.answer)
+    ruling = _as_written(await check_answer(pool, ledger, trace.answer), trace)
     for name, marked, (found, reason) in (
         ("answer", trace.answer_status, (ruling.status, ruling.reason)),
         ("trace", trace.status, overall(ledger, ruling)),
@@ -64,6 +66,13 @@ async def _replay_ledger(pool: SolverPool, trace: Trace) -> list[str]:
             because = f": {reason}" if reason else ""
             faults.append(f"the {name} is marked {marked}, but is {found}{because}")
     return faults
+
+
+def _as_written(ruling: Ruling, trace: Trace) -> Ruling:
+    """Where several options follow, version 1 refuted any other."""
+    _, several, entailed = (ruling.reason or "").partition(SEVERAL)
+    refutes = trace.version == 1 and several and trace.answer not in (None, *entailed.split(", "))
+    return replace(ruling, status=Status.REFUTED) if refutes else ruling
 
 
 def _holds(marked: str, found: str, trace: Trace) -> bool:

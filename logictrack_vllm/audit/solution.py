@@ -9,6 +9,9 @@ from logictrack_vllm.logic.formula import Comparison
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.logic.text import term_text
 
+SEVERAL = "several options follow: "
+UNREAD_QUESTION = "the question could not be read: "
+
 _LABELS = {Result.TRUE: Label.TRUE, Result.FALSE: Label.FALSE, Result.UNKNOWN: Label.UNKNOWN}
 
 
@@ -41,6 +44,8 @@ async def _solve(pool: SolverPool, ledger: Ledger, premises: Lines) -> Solution:
     if ledger.options:
         return await _choose(pool, ledger, premises)
     goal = ledger.claim or ledger.quantity
+    if ledger.fault and not (goal and goal.formula):
+        return Solution(None, caveat=UNREAD_QUESTION + ledger.fault)
     if goal is None:
         return Solution(
             None,
@@ -48,7 +53,7 @@ async def _solve(pool: SolverPool, ledger: Ledger, premises: Lines) -> Solution:
             "Ask one such question at a time",
         )
     if goal.formula is None:
-        return Solution(None, caveat=f"the question could not be read: {goal.reason}")
+        return Solution(None, caveat=f"{UNREAD_QUESTION}{goal.reason}")
     if ledger.quantity and isinstance(goal.formula, Comparison):
         decision, value = await only_value(pool, premises, goal.formula.left)
         return replace(_of(decision), answer=term_text(value)) if value else _of(decision)
@@ -69,7 +74,7 @@ async def _choose(pool: SolverPool, ledger: Ledger, premises: Lines) -> Solution
     }
     entailed = [name for name, each in decisions.items() if each.result is Result.TRUE]
     if len(entailed) > 1:
-        return Solution(None, caveat=f"several options follow: {', '.join(entailed)}")
+        return Solution(None, caveat=SEVERAL + ", ".join(entailed))
     if not entailed:
         return Solution(None, caveat="the solver found no proof of any option")
     settled = {name for name, each in decisions.items() if each.result in _LABELS}

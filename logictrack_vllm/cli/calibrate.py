@@ -3,38 +3,9 @@ reading is `verified` only once that model has passed. Exits with 1 if it does n
 --url, vLLM starts in this process, and flags that are not listed here go to it."""
 
 import argparse
-import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, closing
-from functools import partial
-from typing import TextIO
 
-from openai import AsyncOpenAI
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
-
-from logictrack_vllm.audit.trace import Trace
-from logictrack_vllm.cli.flags import (
-    add_settings,
-    add_translator,
-    given_settings,
-    positive,
-    refuse_server_flags,
-)
-from logictrack_vllm.cli.terminal import printable, take_stdout
-from logictrack_vllm.engines.placement import audits, require_api
-from logictrack_vllm.engines.remote import connect_to_server, failures
-from logictrack_vllm.engines.standalone import local_roles
-from logictrack_vllm.reading.calibration import (
-    MAX_WRONG_PER_CENT,
-    MIN_VERIFIED,
-    PROBLEMS,
-    Identity,
-    Record,
-)
-from logictrack_vllm.search.calibrating import Calibrating, Labelled, Read, labelled, reading_here
-from logictrack_vllm.search.service import Service
-from logictrack_vllm.settings import Settings, read_settings, remote_model
+from logictrack_vllm.cli.flags import add_settings, add_translator, positive
+from logictrack_vllm.reading.calibration import PROBLEMS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,84 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    rows = labelled(args.file)
-    with take_stdout() as out:
-        return 0 if asyncio.run(_calibrate(args, rows, out)).passed else 1
+    from logictrack_vllm.cli.calibrate_file import calibrate_file  # Too slow for `--help`.
 
-
-async def _calibrate(args: argparse.Namespace, rows: Sequence[Labelled], out: TextIO) -> Record:
-    with closing(Service(read_settings(given_settings(args)))) as service:
-        async with _model(args, service) as (identity, read):
-            calibrating = Calibrating(rows, identity, service.records, service.pool)
-            columns = *Progress.get_default_columns(), MofNCompleteColumn()
-            with Progress(*columns, console=Console(stderr=True)) as progress:
-                done = len(calibrating.outcomes)
-                bar = progress.add_task("Calibrating", total=len(rows), completed=done)
-                record = await calibrating.run(
-                    read, args.concurrency, partial(progress.advance, bar)
-                )
-    for row in rows:
-        if (outcome := calibrating.outcomes.get(row.key)) and outcome.wrong:
-            wrong = f"wrong: {outcome.answer}, where the answer is {row.answer}: {row.message}"
-            print(printable(wrong), file=out)
-    print(*_summary(record), f"The record is {service.records.path(identity)}", sep="\n", file=out)
-    return record
-
-
-def _summary(record: Record) -> list[str]:
-    early = ", when it could no longer pass" * (record.asked < record.problems)
-    counts = (
-        f"After {record.asked} of {record.problems} problems{early}: "
-        f"{record.verified} answers would be verified, and {record.wrong} of them are wrong."
-    )
-    if record.passed:
-        return [counts, printable(f"{record.model} passes.")]
-    test = f"That takes {MIN_VERIFIED} answers, with at most {MAX_WRONG_PER_CENT}% wrong"
-    return [
-        counts,
-        printable(f"{record.model} does not pass. {test}. Its readings stay conditional."),
-    ]
-
-
-@asynccontextmanager
-async def _model(
-    args: argparse.Namespace, service: Service
-) -> AsyncIterator[tuple[Identity, Read]]:
-    """A LogicTrack server reads for itself. Any other model reads for this process."""
-    settings, model = service.settings, args.model
-    if args.url:
-        refuse_server_flags(args.vllm_flags)
-        async with connect_to_server(args.url, timeout=None) as client:
-            if await audits(client, args.url):
-                yield await _identity(client, model), partial(_on_server, client)
-                return
-            await require_api(client, args.url, model)
-        settings = read_settings(given_settings(args) | remote_model(args.url, model, "translator"))
-    if settings.translator_url:
-        settings, model = _remote_alone(settings), None
-    bare = settings.model_copy(update={"reasoner_adapter": None, "translator_adapter": None})
-    async with local_roles(bare, model, args.vllm_flags) as roles:
-        yield await roles.translator.identity(), reading_here(service, roles)
-
-
-def _remote_alone(settings: Settings) -> Settings:
-    """Nothing reasons here, so no vLLM need start."""
-    return settings.model_copy(update={"reasoner_url": settings.translator_url})
-
-
-async def _identity(client: AsyncOpenAI, model: str | None) -> Identity:
-    with failures("server"):
-        identity = Identity(**await client.get("logictrack/reader", cast_to=dict[str, str]))
-    if model not in (None, identity.model):
-        raise ValueError(f"the server reads with {identity.model}, not with {model}")
-    if not identity.key.replace("-", "").isalnum():  # It becomes the name of a file.
-        raise ValueError("the server named no model that could be calibrated")
-    return identity
-
-
-async def _on_server(client: AsyncOpenAI, message: str) -> Trace:
-    body = {"context": message, "reasoning": "", "method": "ledger", "reading": "auto"}
-    with failures("server"):
-        return Trace.model_validate(
-            await client.post("logictrack/audit", body=body, cast_to=object)
-        )
+    return calibrate_file(args)

@@ -7,11 +7,11 @@ from itertools import takewhile
 
 from logictrack_vllm.english.lines import Line, read_lines
 from logictrack_vllm.english.sentences import split_sentences
-from logictrack_vllm.english.words import pattern, words
+from logictrack_vllm.english.words import FUNCTION_WORD, pattern, words
 
 _TAG = re.compile(r"</?[a-z_]{1,30}>")
 _SWITCH = re.compile(r"(?<!\S)/(?:no_)?think(?!\S)")
-_PROMPTING = re.compile(r"(?:^|(?<=[\s?]))(?:Answer|A):\s*\Z")
+_PROMPTING = re.compile(r"\A(?:Question|Q):|(?:^|(?<=[\s?]))(?:Answer|A):\s*\Z")
 _LABEL = pattern(
     r"""(?: (?P<question>question|query|q) | (?P<claim>claim|conclusion|hypothesis)
         | (?P<option>options|choices) | (?:premise|fact|rule)s? | context | p(?=\d) )
@@ -43,7 +43,7 @@ class Sentence:
 
 
 def unwrapped(text: str) -> str:
-    """Without tags around it, a model's switches, and a closing "Answer:"."""
+    """Without tags around it, a model's switches, or "Question:" and "Answer:" at its ends."""
     closed = {tag.replace("/", "") for tag in _TAG.findall(text) if tag.startswith("</")}
     text = _TAG.sub(lambda tag: "\n" if tag[0].replace("/", "") in closed else tag[0], text)
     return _PROMPTING.sub("", _SWITCH.sub("", text).strip()).strip()
@@ -71,14 +71,26 @@ def sentences(text: str) -> Iterator[Sentence]:
                 pending = None
 
 
-def with_lists_joined(found: Sequence[Sentence]) -> Iterator[Sentence]:
-    """An item alone may say something else than it does after "A member may vote if:"."""
+def with_lists_joined(
+    found: Sequence[Sentence], *, only_fragments: bool = False
+) -> Iterator[Sentence]:
+    """An item alone may say something else than it does after "A member may vote if:".
+
+    With `only_fragments`, whole sentences stay apart from a lead-in that is only their heading.
+    """
     at = 0
     while at < len(found):
         first, items = found[at], []
         if first.text.endswith(":"):
             rest = (found[index] for index in range(at + 1, len(found)))
             items = list(takewhile(lambda each: each.line.item, rest))
+        if only_fragments and _heads(first, items):
+            items = []
         listed = "; ".join(each.text.rstrip(".,;") for each in items)
         yield replace(first, text=f"{first.text} {listed}.") if items else first
         at += 1 + len(items)
+
+
+def _heads(first: Sentence, items: Sequence[Sentence]) -> bool:
+    goes_on = any(map(FUNCTION_WORD.fullmatch, words(first.text)[-1:]))
+    return not goes_on and all(each.text[0].isupper() and each.text[-1] == "." for each in items)

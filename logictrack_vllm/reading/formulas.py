@@ -1,16 +1,17 @@
 """Giving a problem its formulas, and later sentences theirs in the same symbols."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Protocol
 
-from logictrack_vllm.english.layout import sentences
+from logictrack_vllm.english.layout import Sentence, sentences
 from logictrack_vllm.logic.formula import FormulaError
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.reading import reader
 from logictrack_vllm.reading.memo import Memo
+from logictrack_vllm.reading.messages import REPLACED
 from logictrack_vllm.reading.model import CutOff, Model, ModelError
 from logictrack_vllm.reading.placing import placed
 from logictrack_vllm.reading.plainness import as_plain, names_strangers, with_read_by
@@ -37,11 +38,11 @@ class Vocabulary(Protocol):
 
 @dataclass(frozen=True)
 class Read:
-    """With a `fault`, a sentence is unread because a model was down or cut off."""
+    """A `fault` says how a model failed, where that is why a sentence is unread."""
 
     problem: Problem
     vocabulary: Vocabulary
-    fault: bool = False
+    fault: str | None = None
 
 
 @dataclass(frozen=True)
@@ -132,8 +133,10 @@ class Formulas:
         try:
             return await self.whole(problem)
         except (Unusable, ModelError) as error:
-            unread = _unread(problem, _failed(error))
-            return plain or Read(unread, Guarded(self.translator), fault=True)
+            fault = _failed(error)
+            return replace(
+                plain or Read(_unread(problem, fault), Guarded(self.translator)), fault=fault
+            )
 
     async def plainly(self, problem: Problem) -> Read:
         """The premises come first, blind to the question."""
@@ -141,7 +144,7 @@ class Formulas:
         read = problem.restated(map(_translated, problem.statements, (*premises, *goals)))
         if unclear := _unclear(problem):
             read = replace(read, doubts=(*read.doubts, unclear))
-        fault = any(each.fault for each in premises)
+        fault = next((each.reason for each in premises if each.fault), None)
         return Read(with_read_by(read, self._literal), Guarded(self.translator, glossary), fault)
 
     async def whole(self, problem: Problem, seed: int | None = None) -> Read:
@@ -153,10 +156,11 @@ class Formulas:
         if typed and typed.system:
             # Blind to the question, so that it is read once for all the requests that share it.
             rules = tuple(each for each in given if each.formula)
-            shared = await self._reading(Task(_split(typed.system), rules, question=False), seed)
+            task = Task(_listed(sentences(typed.system)), rules, question=False)
+            shared = await self._reading(task, seed)
             known += tuple(Statement(each.words, each.formula) for each in shared.premises)
         texts = [each.text for each in given if each.formula is None]
-        texts += _split(typed.user) if typed else ()
+        texts += _listed(_told(problem, typed.user)) if typed else ()
         if not (typed and typed.asked):
             texts += _question(problem)
         options = tuple(each.text for each in problem.options)
@@ -187,11 +191,25 @@ def _unclear(problem: Problem) -> str | None:
     return problem.typed.unclear if problem.typed else None
 
 
-def _split(text: str) -> tuple[str, ...]:
+def _told(problem: Problem, text: str) -> list[Sentence]:
+    """Without the options, or a question that was replaced, which could pass for facts."""
+    replaced = [each.text for each in problem.set_aside if each.reason == REPLACED]
+    asked = [*replaced, *(each.text for each in problem.options)]
+    stated = [each.text for each in problem.premises]
+
+    def is_asked(each: Sentence) -> bool:
+        if each.line.letter or each.label == "option":
+            return each.text not in stated and any(each.text in other for other in asked)
+        return each.text not in stated and each.text in replaced
+
+    return [each for each in sentences(text) if not is_asked(each)]
+
+
+def _listed(found: Iterable[Sentence]) -> tuple[str, ...]:
     """List items keep a mark, since they may belong to the sentence before them."""
     return tuple(
         f"{'- ' * each.line.item}{f'{each.label.title()}: ' if each.label else ''}{each.text}"
-        for each in sentences(text)
+        for each in found
     )
 
 

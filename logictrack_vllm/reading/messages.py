@@ -25,6 +25,9 @@ MAX_SENTENCES = 1_000
 MAX_PREMISES = 400
 MAX_OPTIONS = 26
 
+REPLACED = "the question was given outright"
+"""Why a typed question or option is set aside."""
+
 _QUOTED_CHARACTERS = 40
 _SYSTEM_ROLES = ("system", "developer")
 _WORDS_OF_A_WHOLE_PROBLEM = 10
@@ -96,7 +99,7 @@ def read_problem(
 def read_policy(text: str) -> Problem:
     """The premises of a document that asks nothing. A person will rule on each heading."""
     _check_size([_Message("system", text)], [])
-    found = list(layout.with_lists_joined(_sentences(text)))
+    found = list(layout.with_lists_joined(_sentences(text), only_fragments=True))
     _check_lengths(each.text for each in found)
     headings = [each.text for each in found if each.leads_in and not each.text.endswith(".")]
     rules = tuple(Statement(each.text) for each in found if each.text not in headings)
@@ -134,10 +137,11 @@ def _outright(
     options: Sequence[Statement] | None,
 ) -> Problem:
     """The messages can add only the question that the options answer."""
-    last = _last_turn(chat)
+    last = _last_turn(chat, guesses=not claim)
     said = {tuple(words(each.text)) for each in premises}
+    asked = {*last.asked, *last.options}
     unread = [each.text for _, text in chat for each in _sentences(text)]
-    unread = [text for text in unread if tuple(words(text)) not in said and text not in last.asked]
+    unread = [text for text in unread if tuple(words(text)) not in said and text not in asked]
     aside = tuple(SetAside(text, "the premises were given outright") for text in unread)
     problem = Problem(tuple(premises), set_aside=aside)
     problem, unclear = _asking(problem, last, claim, options)
@@ -153,7 +157,7 @@ def _typed(
     has_premises: bool,
 ) -> Problem:
     # The last message comes first, since most chat is turned away on that alone.
-    last = _last_turn(chat)
+    last = _last_turn(chat, guesses=not claim)
     if not (last.asked or claim or options):
         if not has_premises or len(last.statements) != 1:
             raise NoProblem("The last message is not a question from the user.")
@@ -172,7 +176,8 @@ def _typed(
     if not (given or stated or has_premises or holds_its_own):
         raise NoProblem("The messages state no premises.")
     aside = [each for turn in turns for each in turn.set_aside]
-    aside += [SetAside(text, "an earlier question") for turn in user for text in turn.asked]
+    old_questions = (text for turn in user for text in (*turn.asked, *turn.options))
+    aside += [SetAside(text, "an earlier question") for text in old_questions]
     aside += [SetAside(text, f"a message from the {role}") for role, text in others]
     unread = any(each.role != "assistant" for each in others)
     problem = Problem(
@@ -195,6 +200,10 @@ def _asking(
 ) -> tuple[Problem, str | None]:
     """The problem with what is asked, and why that is no plain claim or choice, if it is none."""
     question = " ".join(turn.asked) or None
+    if claim or options:
+        replaced = [*(turn.asked if claim else ()), *turn.options]
+        aside = (SetAside(each, REPLACED) for each in replaced)
+        problem = replace(problem, set_aside=(*problem.set_aside, *aside))
     if claim and (claim.formula or not questions.is_marked(claim.text)):
         return replace(problem, claim=claim), None
     if options or (turn.options and not claim):
@@ -219,11 +228,12 @@ def _asking(
     return replace(problem, claim=asked), f'"{question}" is not a plain yes-or-no question'
 
 
-def _last_turn(chat: Sequence[_Message]) -> _Turn:
-    return _turn(chat[-1].text) if chat and chat[-1].role == "user" else _Turn()
+def _last_turn(chat: Sequence[_Message], *, guesses: bool) -> _Turn:
+    return _turn(chat[-1].text, guesses=guesses) if chat and chat[-1].role == "user" else _Turn()
 
 
-def _turn(text: str, *, asks: bool = True) -> _Turn:
+def _turn(text: str, *, asks: bool = True, guesses: bool = True) -> _Turn:
+    """With `guesses`, a sentence may be taken for the question though nothing marks it as one."""
     turn = _Turn(layout.unwrapped(text))
     found = []
     for each in _sentences(turn.text):
@@ -240,7 +250,7 @@ def _turn(text: str, *, asks: bool = True) -> _Turn:
         if all(map(_VERDICT.fullmatch, turn.options)):
             turn.set_aside += [SetAside(each, "a possible answer") for each in turn.options]
             turn.options = []
-        turn.questions = _questions(found)
+        turn.questions = _questions(found, guesses)
         turn.claim = _claim(found, turn.questions)
     asked = {*turn.questions, turn.claim}
     turn.statements = [each for each in found if each not in asked]
@@ -260,13 +270,13 @@ def _options(found: Sequence[Sentence]) -> Sequence[Sentence]:
     return listed if listed[0].label == "option" or (is_asked and chooses) else []
 
 
-def _questions(found: Sequence[Sentence]) -> list[Sentence]:
+def _questions(found: Sequence[Sentence], guesses: bool) -> list[Sentence]:
     """A labelled claim that does not end the message may go on, so it is left to the model."""
     marked = [each for each in found if questions.is_marked(each.text)]
     if labelled := [each for each in found if each.label == "claim"]:
         is_last = labelled == [each for each in found if not questions.is_marked(each.text)][-1:]
         return marked if is_last else list(dict.fromkeys([*labelled, *marked]))
-    return marked or [each for each in found if questions.may_ask(each.text)][-1:]
+    return marked or [each for each in found if guesses and questions.may_ask(each.text)][-1:]
 
 
 def _claim(found: Sequence[Sentence], asked: Sequence[Sentence]) -> Sentence | None:

@@ -63,9 +63,9 @@ def _asking(problem: Problem, reading: Reading) -> Problem:
     (line,) = reading.goals
     if problem.claim and problem.claim.formula:
         return problem
-    if line.formula is None and not line.fault:
-        return replace(problem, claim=None, question=problem.question or _asked(problem))
     is_typed = problem.typed is not None and problem.typed.asked
+    if line.formula is None and not line.fault and (is_typed or not problem.claim):
+        return replace(problem, claim=None, question=problem.question or _asked(problem))
     goal = _goal(Statement(problem.question or _asked(problem)), line)
     if sought(line.formula):
         return replace(problem, claim=None, quantity=goal)

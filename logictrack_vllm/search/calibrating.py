@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field, StrictBool, ValidationError, field_valida
 
 from logictrack_vllm.audit.chain import Chain
 from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.solution import UNREAD_QUESTION
 from logictrack_vllm.audit.steps import read_answer
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.audit.trust import confirmed
@@ -89,6 +90,14 @@ def _problem(message: str) -> Problem:
     return read_problem([{"role": "user", "content": message}], required=True)
 
 
+def _failure(trace: Trace) -> str | None:
+    """How the model failed, in the reading or in the second opinion."""
+    sentences = filter(None, (*trace.premises, trace.claim, *trace.options))
+    reasons = filter(None, (*(each.reason for each in sentences), trace.reason, *trace.doubts))
+    found = (each.removeprefix(UNREAD_QUESTION) for each in reasons)
+    return next((each for each in found if each.startswith((OUTAGE, TOO_SLOW))), None)
+
+
 def reading_here(service: Service, roles: Roles) -> Read:
     """With the model reader, whatever else the settings ask for, and all the time it needs."""
     fixed = {"strict": 1, "time_budget": _NO_LIMIT}
@@ -157,12 +166,12 @@ class Calibrating:
         except ProblemError:
             return Outcome(key=row.key)
         trace = await read(row.message)
-        for reason in (each.reason or "" for each in (*trace.premises, trace.claim) if each):
-            if reason.startswith((OUTAGE, TOO_SLOW)):
-                raise ModelError(reason)
+        if failure := _failure(trace):
+            raise ModelError(failure)
         answer = await confirmed(self.pool, trace)
+        alone = trace.model_copy(update={"second_opinion": None})
         # What the grammar verifies alone shows nothing of the model.
-        if answer is None or answer != trace.second_opinion:
+        if answer is None or await confirmed(self.pool, alone):
             return Outcome(key=row.key)
         gold = read_answer(str(row.answer), Ledger.of(trace))
         return Outcome(key=row.key, answer=answer, wrong=gold is None or gold.value != answer)

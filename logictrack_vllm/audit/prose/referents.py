@@ -43,7 +43,8 @@ class Referents:
     def resolved(self, sentence: str) -> str:
         """With the name for "he" or "she", where the chain has named one person only."""
         self._named |= self._names.intersection(re.findall(r"\w+", sentence))
-        if len(self._named) == 1 and not _ANYONE.search(sentence):
+        *before, _ = _HE_OR_SHE.split(sentence)
+        if len(self._named) == 1 and not _ANYONE.search(" ".join(before)):
             sentence = _HE_OR_SHE.sub(next(iter(self._named)), sentence)
         described = _DESCRIBED.fullmatch(sentence)
         self._subject = described and described["subject"]

@@ -10,8 +10,8 @@ from logictrack_vllm.audit.solution import solve
 from logictrack_vllm.audit.steps import read_answer
 from logictrack_vllm.audit.trust import need_of_opinion
 from logictrack_vllm.logic.pool import SolverError
-from logictrack_vllm.reading.formulas import Formulas, Vocabulary
-from logictrack_vllm.reading.model import ModelError
+from logictrack_vllm.reading.formulas import OUTAGE, Formulas, Vocabulary
+from logictrack_vllm.reading.model import CutOff, ModelError
 from logictrack_vllm.reading.opinion import second_opinion
 from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.reading.reader import Unusable
@@ -32,9 +32,13 @@ async def open_ledger(
         if not ledger.is_exact and (read.problem.goals or ledger.quantity):
             record = await tools.calibration() if tools.calibration else None
             # A reliable model's dissent counts even against a reading that could stand alone.
-            if (record and record.passed) or await _needs_opinion(tools, ledger):
-                answer = read_answer(await (early or _opinion(tools, problem)), ledger)
-                ledger = replace(ledger, second_opinion=answer and answer.value, calibration=record)
+            if (needed := await _needs_opinion(tools, ledger)) or (record and record.passed):
+                opinion = await (early or _opinion(tools, problem))
+                answer = read_answer(opinion or "", ledger)
+                value = answer.value if answer else None
+                ledger = replace(ledger, second_opinion=value, calibration=record)
+                if needed and opinion is None:
+                    ledger = replace(ledger, doubts=(*ledger.doubts, OUTAGE))
         if early:
             early.cancel()
     if ledger.is_read_by_model and not await _is_steady(tools, formulas, problem, ledger):
@@ -43,10 +47,12 @@ async def open_ledger(
     return ledger, read.vocabulary
 
 
-async def _opinion(tools: Tools, problem: Problem) -> str:
-    with suppress(ModelError):
+async def _opinion(tools: Tools, problem: Problem) -> str | None:
+    """None if the model is down, which says nothing of what it would have answered."""
+    try:
         return await second_opinion(tools.translator, problem)
-    return ""
+    except ModelError as error:
+        return "" if isinstance(error, CutOff) else None
 
 
 async def _needs_opinion(tools: Tools, ledger: Ledger) -> bool:
