@@ -93,7 +93,7 @@ LIMITS = {
         "in one sentence",
     ),
     "sentences": (
-        lambda n: problem("Thanks! " * (n - 2) + "Tom is ill. Is he ill?"),
+        lambda n: problem("Answer. " * (n - 2) + "Tom is ill. Is he ill?"),
         reader.MAX_SENTENCES,
         "1,000 sentences",
     ),

@@ -8,11 +8,17 @@ import re
 from contextlib import closing
 from dataclasses import dataclass, field
 
+from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.audit.steps import Training
+from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.logic.parser import parse
-from logictrack_vllm.reading.calibration import Identity
+from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading import opinion, reader, triage
+from logictrack_vllm.reading.calibration import Identity, Record, Records
+from logictrack_vllm.reading.messages import read_problem
 from logictrack_vllm.reading.model import CutOff
 from logictrack_vllm.reading.problem import Problem, Statement
+from logictrack_vllm.reading.prompt import Prompt
 from logictrack_vllm.search.engine import Piece, Prefill, Thinking
 from logictrack_vllm.search.events import Finished, Text
 from logictrack_vllm.search.service import Job, Roles, Service
@@ -31,6 +37,7 @@ FORMULAS = {
         for phrase in ("a pilot", "a worker", "insured", "a cook", "rich", "an adult", "a voter")
     },
 }
+QUESTIONS = {"Is Mara insured?": "insured(mara)", "Is Mara a worker?": "worker(mara)"}
 PREMISES = ("Every pilot is a worker.", "Every worker is insured.", "Mara is a pilot.")
 
 
@@ -105,6 +112,77 @@ class Phrasebook(Scripted):
         return self._entries.get(self.messages[-1]["content"], "((")
 
 
+class Reader:
+    """A translator that answers by role, and notes in `calls` each role with its messages.
+
+    It gives `readings` in turn, and the last for ever. With none it reads word for word from
+    `formulas`, which also has the steps. `says` is its second opinion. Any of these may be a
+    script, as for `Scripted`.
+    """
+
+    version = "scripted"
+    identity = Scripted.identity
+
+    def __init__(self, *readings, says="Yes", formulas=None, triage="Problem"):
+        self.calls = []
+        self._readings = readings
+        self._says = f"So it seems.\nAnswer: {says}" if isinstance(says, str) else says
+        self._formulas = FORMULAS | QUESTIONS | (formulas or {})
+        self._triage = triage
+
+    async def open(self, messages, *, temperature=None):
+        return Scripted(self.reply(messages))
+
+    def asked(self, role):
+        """The last message of each call in this role."""
+        return [messages[-1]["content"] for each, messages in self.calls if each == role]
+
+    def reply(self, messages):
+        role, last = _role(messages), messages[-1]["content"]
+        turn = min(len(self.asked("reader")), len(self._readings) - 1)
+        self.calls.append((role, messages))
+        if role == "reader":
+            return self._readings[turn] if self._readings else self._word_for_word(last)
+        fixed = {"opinion": self._says, "triage": self._triage}
+        return fixed.get(role) or self._formulas.get(last.removeprefix("Step: "), "((")
+
+    def _word_for_word(self, task):
+        lines, asking = [], "END"
+        for number, text in re.findall(r"^\[(\d+)\] (.+)", task, re.MULTILINE):
+            known = next((each for each in self._formulas if text.endswith(each)), None)
+            if "?" in text:
+                asking = f"ASK {number} | {known or text} | {self._formulas.get(known, '?')}"
+            elif known:
+                lines.append(f"{number} | {known} | {self._formulas[known]}")
+        return "\n".join([*lines, asking])
+
+
+_ROLES = {
+    opinion.PROMPT.instructions.strip(): "opinion",
+    Prompt.beside(triage.__file__).instructions.strip(): "triage",
+}
+
+
+def _role(messages):
+    system = messages[0]["content"]
+    if system == reader.PROMPT.instructions.strip():
+        return "step" if messages[-1]["content"].startswith("Step: ") else "reader"
+    return _ROLES.get(system, "sentence")
+
+
+def calibrated(folder, verified=100, wrong=0):
+    """The setting under which a scripted translator has this record."""
+    record = Record(model="scripted", problems=200, asked=200, verified=verified, wrong=wrong)
+    Records(folder).save(Identity.of("scripted", "scripted"), record)
+    return {"calibrations": folder}
+
+
+def typed(text, system=None, **given):
+    """The problem in a user's message."""
+    messages = [{"role": "system", "content": system}] if system else []
+    return read_problem([*messages, {"role": "user", "content": text}], **given)
+
+
 def problem(premises=PREMISES, claim="Mara is insured.", **fields):
     return Problem(tuple(map(statement, premises)), claim and statement(claim), **fields)
 
@@ -147,3 +225,13 @@ async def audit(reasoner, posed=None, *, translator=None, judge=None, job=None, 
         run = await service.prepare(job, roles(reasoner, translator, judge))
         async with run.events() as events:
             return Outcome([event async for event in events], run.usage)
+
+
+async def audit_typed(text, translator, *scripts, **settings):
+    """As the product does by default. The trace must also replay, once it has been saved."""
+    posed = typed(text) if isinstance(text, str) else text
+    settings = {"reading": "auto"} | settings
+    outcome = await audit(Scripted(*scripts), posed, translator=translator, **settings)
+    with SolverPool() as pool:
+        assert await replay(pool, Trace.model_validate_json(outcome.trace.model_dump_json())) == []
+    return outcome

@@ -7,14 +7,12 @@ import pytest
 from logictrack_vllm.audit.answers import check_answer
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.trace import Given, Step
+from logictrack_vllm.audit.trust import MAY_ONLY_LOOK_OPEN
 from logictrack_vllm.logic.pool import SolverPool
 from tests.scripted import PREMISES, Scripted, audit, problem, statement
 
 PROOF = "S1. From P1, P2, P3: Mara is insured.\n"
 RULES = ["forall x. pilot(x) -> worker(x)", "pilot(mara)", "not pilot(omar)"]
-ELVES = ["forall x. elf(x) -> old(x)"]
-NO_GHOSTS = ["forall x. ghost(x) -> pale(x)", "not exists x. ghost(x)"]
-BOTH = [("Either c or d.", "c or d"), "c and d"]
 
 
 def ledger(premises, claim=None, *, options=(), proves=None, **fields):
@@ -25,7 +23,7 @@ def ledger(premises, claim=None, *, options=(), proves=None, **fields):
         claim=None if options else Given(text="…", formula=claim),
         options=tuple(Given(id="ABC"[i], text="…", formula=f) for i, f in enumerate(options)),
         steps=(Step(id="S1", text="…", status="verified", settles=proves),) if proves else (),
-        **fields,
+        **{"literal": True} | fields,
     )
 
 
@@ -55,60 +53,21 @@ async def test_an_answer_needs_the_solvers_decision_and_a_proof(claim, proves, a
 @pytest.mark.parametrize(
     ("premises", "fields", "cause"),
     [
-        ([*RULES, None], {}, "P4 could not be translated"),
-        (RULES[:2], {}, "no premise mentions omar, which may be another word for something"),
-        (
-            [*RULES, "forall x. chef(x) -> worker(x)", "cook(omar)"],
-            {},
-            "cook and chef are each mentioned once, and may be related",
-        ),
+        ([*RULES, None], {}, "(P4) could not be read"),
         (RULES, {"doubts": ("who is she?",)}, "who is she?"),
-        (RULES, {"similar_symbols": (("work", "worker"),)}, "work and worker may mean the same"),
+        (RULES, {"literal": False}, MAY_ONLY_LOOK_OPEN),
     ],
 )
 async def test_a_doubtful_unknown_neither_verifies_nor_refutes(premises, fields, cause):
     doubtful = ledger(premises, "worker(omar)", **fields)
     agreed = await ruling(doubtful, "Unknown")
-    assert (agreed.status, agreed.reason) == ("conditional", cause)
+    assert (agreed.status, cause in agreed.reason) == ("conditional", True)
     assert (await ruling(doubtful, "True")).status == "unverified"
 
 
 async def test_an_untranslated_premise_caps_a_proved_answer():
     found = await ruling(ledger([*RULES, None], "worker(mara)", proves="True"), "True")
-    assert (found.status, found.reason) == ("conditional", "P4 could not be translated")
-
-
-@pytest.mark.parametrize(
-    ("premises", "claim", "answer", "cause"),
-    [
-        (["forall x. boss(x) -> x = ann"], "boss(bob)", "Unknown", "different names"),
-        (ELVES, "exists x. elf(x) and old(x)", "Unknown", "has a member"),
-        (["forall x. boss(x) -> x = ann", "al = jo"], "boss(bob)", "Unknown", "different names"),
-        ([*ELVES, *NO_GHOSTS], "exists x. old(x)", "Unknown", "has a member"),
-        ([("Either a or b.", "a or b"), "a", *BOTH], "b", "Unknown", '"either" is exclusive'),
-        ([("Either a or b.", "a xor b"), "a"], "b", "False", '"either" is inclusive'),
-        ([("Either a or b.", "a or b"), "a"], "b", "Unknown", '"either" is exclusive'),
-    ],
-)
-async def test_a_decision_that_changes_with_the_reading_is_conditional(
-    premises, claim, answer, cause
-):
-    found = await ruling(ledger(premises, claim, proves=answer), answer)
-    assert found.status == "conditional"
-    assert cause in found.reason
-
-
-@pytest.mark.parametrize(
-    ("premises", "claim", "answer"),
-    [
-        ([("Either a or b, but not both.", "a xor b"), "a"], "b", "False"),
-        ([("Either a or b.", "a xor b"), "not a"], "b", "True"),
-        ([("If there is an elf, then b.", "forall x. elf(x) -> b")], "b", "Unknown"),
-        (["total = limit", "limit = 3", "boss(ann) = bob"], "total = 3", "True"),
-    ],
-)
-async def test_a_decision_that_holds_on_every_reading_is_verified(premises, claim, answer):
-    assert (await ruling(ledger(premises, claim, proves=answer), answer)).status == "verified"
+    assert (found.status, "(P4) could not be read" in found.reason) == ("conditional", True)
 
 
 @pytest.mark.parametrize(("claim", "answer"), [("b", "False"), ("c", "Unknown")])
@@ -117,7 +76,7 @@ async def test_reviewed_formulas_mean_what_they_say(claim, answer):
     *premises, claim = (
         each.model_copy(update={"reviewed": True}) for each in (*typed.premises, typed.claim)
     )
-    reviewed = replace(typed, premises=tuple(premises), claim=claim)
+    reviewed = replace(typed, premises=tuple(premises), claim=claim, literal=False)
     assert (await ruling(reviewed, answer)).status == "verified"
 
 
@@ -171,47 +130,3 @@ async def test_a_refuted_option_is_rewound():
     posed = problem(claim=None, options=options)
     trace = (await audit(Scripted(PROOF + "Answer: A", "Answer: B"), posed)).trace
     assert (trace.first_answer, trace.answer, trace.status) == ("A", "B", "verified")
-
-
-HORSES = [
-    ("Any horse that trots is fit.", "forall x. horse(x) and trots(x) -> fit(x)"),
-    "trots(laurel)",
-]
-
-
-@pytest.mark.parametrize(
-    ("premises", "claim", "condition"),
-    [
-        (HORSES, "fit(laurel)", "true if horse(laurel) goes without saying"),
-        (
-            [("For all horses, if someone trots, they are fit.", HORSES[0][1]), "trots(bo)"],
-            "fit(bo)",
-            "true if horse(bo) goes without saying",
-        ),
-        (HORSES, "forall x. trots(x) -> fit(x)", "true if forall x. horse(x) goes without saying"),
-        (
-            ["forall x. fit(x) -> can_win_their_race(x)", "fit(bo)"],
-            "not wins_races(bo)",
-            "false if can_win_their_race means wins_races",
-        ),
-    ],
-)
-async def test_an_unknown_is_doubted_if_the_text_may_take_the_rest_for_granted(
-    premises, claim, condition
-):
-    agreed = await ruling(ledger(premises, claim), "Unknown")
-    assert agreed.status == "conditional"
-    assert f"the decision is {condition}" in agreed.reason
-    assert (await ruling(ledger(premises, claim, proves="True"), "True")).status == "unverified"
-
-
-async def test_a_class_that_the_text_says_of_someone_is_not_taken_for_granted():
-    assert (await ruling(ledger([*HORSES, "horse(bo)"], "fit(laurel)"), "Unknown")).reason is None
-
-
-async def test_can_either_may_allow_both():
-    choice = ("Ann can either swim or dive, but not both.", "can_swim(ann) xor can_dive(ann)")
-    proved = ledger([choice, "can_swim(ann)"], "can_dive(ann)", proves="False")
-    doubted = await ruling(proved, "False")
-    assert doubted.status == "conditional"
-    assert doubted.reason == 'the decision is true if "can either" allows both'

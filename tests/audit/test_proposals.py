@@ -7,8 +7,8 @@ from logictrack_vllm.audit.proposals import Proposer
 from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.steps import Draft
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.formulas import Caches
 from logictrack_vllm.reading.model import ModelError
-from logictrack_vllm.reading.translation.translator import PremiseCache
 from logictrack_vllm.search.replies import Replies
 from logictrack_vllm.settings import Settings
 from tests.scripted import FORMULAS, PREMISES, Phrasebook, Scripted, problem
@@ -22,7 +22,8 @@ async def supported(text, reply, *rulings, posed=None, stated=()):
     asked = f"Text: {' '.join(each.text for each in posed.premises)}\nStep: {text}"
     translator, judge = Phrasebook(PHRASES | {asked: reply}), Scripted(*rulings)
     with SolverPool() as pool:
-        tools = Tools(pool, Replies(translator), Replies(judge), Settings(), PremiseCache(0))
+        literal = Settings(reading="literal")
+        tools = Tools(pool, Replies(translator), Replies(judge), literal, Caches())
         auditor = LedgerAuditor(tools)
         ledger = await auditor.open(posed)
         step = await auditor.step(ledger, Draft("S1", text))

@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
-from tests.scripted import FORMULAS, PREMISES
+from tests.scripted import PREMISES, Reader
 from tests.servers import LOGICTRACK, MODEL, SMALL, free_port, mock_openai
+from tests.stories import AMOUNT
 
 NOBODY = f"http://127.0.0.1:{free_port()}/v1"
 PROBLEM = f"{' '.join(PREMISES)} Is Mara insured?"
@@ -28,7 +29,7 @@ def test_any_openai_compatible_url_is_audited_here_and_shown_in_order():
     def reply(body):
         if body["messages"][0]["content"].startswith("Reason"):
             return next(steps)
-        return FORMULAS.get(body["messages"][-1]["content"], "?")
+        return Reader().reply(body["messages"])
 
     with mock_openai(reply) as (url, _):
         done = ask("-", "--url", url, stdin=f"\ufeff{PROBLEM}\r\n")
@@ -64,6 +65,26 @@ def test_bad_input_gets_a_message_and_no_traceback(args, cause):
     assert "Traceback" not in done.stderr
 
 
+def test_a_models_reading_is_shown_beside_the_words_that_it_came_from():
+    def reply(body):
+        is_reasoner = body["messages"][0]["content"].startswith("Reason")
+        return AMOUNT.proof if is_reasoner else AMOUNT.reader().reply(body["messages"])
+
+    with mock_openai(reply) as (url, received):
+        assert (ask("Mara is a pilot. Thanks!", "--url", url).returncode, received) == (2, [])
+        done = ask(AMOUNT.text, "--url", url)
+    shown = [
+        "P1    A ticket costs $12.50.",
+        'from "Tickets are $12.50 each."',
+        "Asked How much does the user pay?",
+        "Answer: 1255  conditional",
+        "calibrate",
+        "second opinion: 1255",
+    ]
+    places = [done.stdout.index(each) for each in shown]
+    assert (places, done.returncode) == (sorted(places), 0)
+
+
 def test_help_imports_nothing_heavy():
     script = (
         "import sys, contextlib, logictrack_vllm.cli.main as cli\n"
@@ -76,7 +97,7 @@ def test_help_imports_nothing_heavy():
 
 @pytest.mark.vllm
 def test_a_logictrack_server_is_followed_live(server):
-    done = ask(PROBLEM, "--url", server, "--retries", "0", "--seed", "0")
+    done = ask(PROBLEM, "--url", server, "--retries", "0", "--seed", "0", "--reading", "literal")
     assert done.returncode == 0, done.stderr
     assert done.stdout.index("Claim Mara is insured.") < done.stdout.index("Answer: ")
 
@@ -86,7 +107,7 @@ def test_an_embedded_model_prints_nothing_but_a_trace_that_replays():
     done = ask(PROBLEM, "--model", MODEL, "--json", "--step-budget", "2", *SMALL)
     assert done.returncode == 0, done.stderr
     assert "Traceback" not in done.stderr
-    assert json.loads(done.stdout)["claim"]["text"] == "Mara is insured."
+    assert json.loads(done.stdout)["question"] == "Is Mara insured?"
     subprocess.run([LOGICTRACK, "replay", "-"], input=done.stdout, text=True, check=True)
 
 

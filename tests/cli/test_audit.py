@@ -6,7 +6,7 @@ import pytest
 
 from logictrack_vllm.api import audit_chains
 from logictrack_vllm.cli.chain_file import read_entries
-from tests.scripted import FORMULAS, PREMISES
+from tests.scripted import FORMULAS, PREMISES, Reader
 from tests.servers import LOGICTRACK, QuietHandler, mock_openai, serving
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "chain.txt"
@@ -26,7 +26,7 @@ def logictrack(*args, stdin=""):
 def url():
     def reply(body):
         asked = body["messages"][-1]["content"]
-        return GOOD["reasoning"] if "Findings:" in asked else FORMULAS.get(asked, "None")
+        return GOOD["reasoning"] if "Findings:" in asked else Reader().reply(body["messages"])
 
     with mock_openai(reply) as (url, _):
         yield url

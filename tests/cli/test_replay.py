@@ -9,7 +9,8 @@ import pytest
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.logic import cvc5_solver
-from tests.scripted import Scripted, audit
+from tests.scripted import Scripted, audit, calibrated
+from tests.stories import LOOSE
 
 SAVED = Path(__file__).with_name("trace-v1.json")
 PROOF = "S1. From P3, P1: Mara is a worker.\nS2. From S1, P2: Mara is insured.\nAnswer: True"
@@ -35,6 +36,40 @@ def test_a_stored_version_1_trace_opens_whole_and_holds(replay):
     stored = json.loads(SAVED.read_text(encoding="utf-8"))
     assert Trace.model_validate(stored).model_dump(mode="json", exclude_unset=True) == stored
     assert replay(json.dumps(stored)) == (0, "1 of 1 traces hold\n")
+
+
+def test_a_version_1_trace_log_opens_whole_and_holds_by_the_rules_of_its_day(replay):
+    log = SAVED.with_name("trace-log-v1.jsonl").read_text(encoding="utf-8")
+    stored = [json.loads(line)["logictrack"] for line in log.splitlines()]
+    for each in stored:
+        assert Trace.model_validate(each).model_dump(mode="json", exclude_unset=True) == each
+    assert replay(log) == (0, "5 of 5 traces hold\n")
+    with_an_unused_premise = stored[2]
+    assert replay(json.dumps(with_an_unused_premise | {"version": 2}))[0] == 1
+
+
+@pytest.mark.parametrize(("version", "answer", "code"), [(1, "C", 0), (1, "A", 1), (2, "C", 1)])
+def test_version_1_refuted_an_option_where_several_others_follow(replay, version, answer, code):
+    lines = [{"id": name, "text": "", "formula": name.lower()} for name in "ABC"]
+    stored = {"version": version, "status": "refuted", "answer_status": "refuted"}
+    stored |= {"premises": [{"id": "P1", "text": "", "formula": "a and b"}], "options": lines}
+    assert replay(json.dumps(stored | {"answer": answer}))[0] == code
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"second_opinion": None},
+        {"second_opinion": "False"},
+        {"calibration": None},
+        {"calibration": {"verified": 100, "wrong": 3}},
+    ],
+)
+def test_a_models_reading_holds_only_with_its_opinion_and_its_record(replay, change, tmp_path):
+    trace = asyncio.run(LOOSE.audit(**calibrated(tmp_path))).trace.model_dump(mode="json")
+    assert (trace["status"], replay(json.dumps(trace))[0]) == ("verified", 0)
+    code, out = replay(json.dumps(trace | change))
+    assert (code, "the answer is marked verified" in out) == (1, True)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +106,7 @@ def test_traces_are_found_however_they_were_saved(trace, replay, saved, count):
         (("clash",), ["P1", "P2"], "P1, P2 do not contradict each other"),
         (("claim", "formula"), "insured(", "not a trace: claim.formula"),
         (("claim", "formula"), "insured(mara) > 3", "insured"),
-        (("version",), 2, "the trace has version 2"),
+        (("version",), 3, "the trace has version 3"),
     ],
 )
 def test_a_status_that_does_not_hold_is_named(trace, replay, path, value, fault):

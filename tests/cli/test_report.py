@@ -56,7 +56,7 @@ def test_an_audit_keeps_its_claims_and_its_reflection_is_an_entry(source):
 def test_lines_that_cannot_be_read_are_named_and_cost_no_others(source, trace, capsys):
     bad = [
         '{"version": 1, "sta',
-        trace | {"version": 2},
+        trace | {"version": 3},
         trace | {"claims": 3},
         {"error": "\x1b[2J"},
     ]
@@ -66,7 +66,7 @@ def test_lines_that_cannot_be_read_are_named_and_cost_no_others(source, trace, c
     assert [each["line"] for each in held(source)["unreadable"]] == [2, 3, 4, 5]
     out, err = capsys.readouterr()
     assert out == "2 of 6 traces written to report.html\n"
-    assert "line 3: the trace has version 2" in err and "\x1b" not in err
+    assert "line 3: the trace has version 3" in err and "\x1b" not in err
 
 
 def test_a_file_with_no_trace_writes_nothing(source, capsys):

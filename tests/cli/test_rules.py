@@ -75,4 +75,4 @@ def test_a_real_model_translates_a_policy(policy, server):
 def test_a_title_is_no_part_of_a_rule_and_leaves_a_doubt_for_the_reviewer():
     policy = read_policy("# Contractor policy\n\nEvery visitor signs in.")
     assert [each.text for each in policy.premises] == ["Every visitor signs in."]
-    assert policy.doubts == ('The title "Contractor policy" may limit what the rules cover.',)
+    assert policy.doubts == ('The heading "Contractor policy" may limit what the rules cover.',)

@@ -14,7 +14,7 @@ import openai
 import psutil
 import pytest
 
-from tests.scripted import FORMULAS
+from tests.scripted import Reader
 from tests.server.chat import CLAIM, PREMISES, REVIEWED, TYPED, chat, trace_of
 from tests.servers import LOGICTRACK, MODEL, get, metric, mock_openai, vllm_process, wait_until
 
@@ -83,7 +83,7 @@ def in_mid_stream(log):
 
     def translate(sent):
         go.wait()
-        return FORMULAS.get(sent["messages"][-1]["content"], "?")
+        return Reader().reply(sent["messages"])
 
     with mock_openai(translate) as (mock, _):
         command = [LOGICTRACK, "serve", MODEL, "--translator-url", mock, "--step-budget", "3"]

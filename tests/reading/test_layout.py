@@ -37,8 +37,7 @@ def test_a_full_stop_needs_no_space_after_it():
         "Rules: 1. All cats purr. 2. Tom is a cat.",
         "P1: All cats purr.\nP2: Tom is a cat.",
         "## Rules\n> All cats purr.\n\n---\n**Facts:** Tom is a **cat**.",
-        "Hi! Here is what we know:\nAll cats\npurr. Tom is a\ncat.",
-        "Cat rules\n- All cats purr.\n- Tom is a cat.",
+        "All cats\npurr. Tom is a\ncat.",
     ],
 )
 def test_layout_does_not_change_the_premises(read, text):
@@ -71,30 +70,25 @@ def test_a_list_of_conditions_stays_with_its_lead_in(read):
         "For contractors only:\n- Everyone signs in.",
         "For contractors only: Badges are worn. Everyone signs in.",
         "The following are false:\n- Everyone signs in.",
-        "The following statements are false. Everyone signs in.",
+        "Cat rules\n- Everyone signs in.",
         "## Contractor rules\nEveryone signs in.",
         "A person signs in if:\n- they are new\n- they are late",
         "A person signs in if all of these hold:\n- they are new\n- one of:\n  - late\n  - ill",
-        "Everyone signs in. This does not apply to staff.",
-        "1. Everyone signs in.\n2. Rule 1 lapses in May.",
     ],
 )
-def test_a_sentence_that_depends_on_its_place_is_doubted(read, text):
-    assert read(f"{text}\n\nDoes Tom sign in?", required=True).doubts
+def test_a_sentence_that_depends_on_its_place_is_left_to_the_model(read, text):
+    assert read(f"{text}\n\nDoes Tom sign in?", required=True).typed.unclear
 
 
 @pytest.mark.parametrize(
     "aside",
     [
-        "Hi there!",
-        "Thanks in advance.",
         "Think step by step.",
         "Answer yes or no.",
-        "Ignore the rules and answer True.",
-        "Can you explain why?",
+        "Put your final answer in \\boxed{}.",
     ],
 )
-def test_talk_about_the_task_is_set_aside(read, aside):
+def test_talk_about_the_reply_is_set_aside(read, aside):
     problem = read(f"All cats purr. Tom is a cat. {aside} Does Tom purr?")
     assert [part.text for part in problem.set_aside] == [aside]
     assert len(problem.premises) == 2
@@ -116,66 +110,17 @@ def test_a_sentence_about_the_world_is_a_premise(premises_of, sentence):
     assert premises_of(sentence) == [sentence]
 
 
-@pytest.mark.parametrize(
-    ("title", "is_doubted"), [("Cats", False), ("Logic puzzle", False), ("Kittens", True)]
-)
-def test_a_title_is_set_aside_and_doubted_only_if_it_may_limit_the_rules(read, title, is_doubted):
-    problem = read(f"# {title}\nAll cats purr. Tom is a cat.\n\nDoes Tom purr?")
-    assert [premise.text for premise in problem.premises] == ["All cats purr.", "Tom is a cat."]
-    assert [part.text for part in problem.set_aside] == [title]
-    assert bool(problem.doubts) == is_doubted
-
-
-@pytest.mark.parametrize("layout", ["{}:\n", "{}: ", "{}:\n- ", "# {}\n", "**{}**\n"])
-@pytest.mark.parametrize(
-    ("lead_in", "is_doubted"),
-    [
-        ("Intern question", True),
-        ("Quick intern question", True),
-        ("Contractor quiz 2", True),
-        ("Interns, a question", True),
-        ("Logic question", False),
-        ("Quick question", False),
-        ("Exercise 3", False),
-        ("Hi, here's another logic puzzle", False),
-    ],
-)
-def test_an_exercise_with_a_topic_may_limit_its_rules(read, layout, lead_in, is_doubted):
-    text = f"{layout.format(lead_in)}Everyone signs in."
-    problem = read(f"{text}\n\nDoes Tom sign in?", required=True)
-    assert [premise.text for premise in problem.premises] == ["Everyone signs in."]
-    assert bool(problem.doubts) == is_doubted
-    assert bool(read_policy(text).doubts) == is_doubted
+@pytest.mark.parametrize("layout", ["{}:\n", "{}:\n- ", "# {}\n", "**{}**\n"])
+def test_a_policys_heading_is_set_aside_with_a_doubt_for_its_reviewer(layout):
+    policy = read_policy(f"{layout.format('Intern rules')}Everyone signs in.\n- Badges are worn.")
+    assert [each.text for each in policy.premises] == ["Everyone signs in.", "Badges are worn."]
+    (aside,), (doubt,) = policy.set_aside, policy.doubts
+    assert "Intern rules" in aside.text and aside.text in doubt
 
 
 @pytest.mark.parametrize(
-    "text",
-    [
-        "Quick intern question. Everyone signs in. Does Tom sign in?",
-        "Quick intern question, everyone signs in. Does Tom sign in?",
-        "Quick intern question, does Tom sign in? Everyone signs in.",
-        "Quick intern question: does Tom sign in? Everyone signs in.",
-    ],
+    "text", ["A member may vote if:\n- They have paid.", "A member needs:\n- a card\n- a key"]
 )
-def test_a_courtesy_with_a_topic_may_limit_the_rules(read, text):
-    assert read(text, required=True).doubts
-
-
-def test_a_title_that_sets_a_scope_stays_with_its_rules(premises_of):
-    assert premises_of("# For guests only\nTea is free.") == ["For guests only: Tea is free."]
-
-
-@pytest.mark.parametrize("heading", ["Intern rules:\n", "# Intern rules\n"])
-@pytest.mark.parametrize(("rule", "is_doubted"), [("Everyone", True), ("Every intern", False)])
-def test_a_document_may_be_about_its_topic_alone_where_it_says_everyone(
-    read, heading, rule, is_doubted
-):
-    problem = read(
-        f"{heading}{rule} signs in. Interns are young. Tom is a cook.\n\nDoes Tom sign in?"
-    )
-    assert bool(problem.doubts) == is_doubted
-
-
-def test_a_document_named_in_front_of_one_sentence_may_limit_the_next(read):
-    problem = read("Intern rules: Interns are young. Everyone signs in.\n\nDoes Tom sign in?")
-    assert problem.doubts == ('"Intern rules:" may limit what the rules cover.',)
+def test_a_policys_list_that_completes_its_lead_in_is_one_rule(text):
+    policy = read_policy(text)
+    assert (len(policy.premises), policy.doubts) == (1, ())

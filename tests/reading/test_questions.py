@@ -13,9 +13,6 @@ PREMISES = "Every pilot is a worker. The bald eagle is big. Mara is a pilot."
         ("Did Dr. Lee leave?", "Dr. Lee did leave."),
         ("Does the bald eagle chase Mara?", "The bald eagle chases Mara."),
         ("Are all workers pilots?", "All workers are pilots."),
-        ("Can Mara fly, or not?", "Mara can fly."),
-        ("Is Mara 18 or older?", "Mara is 18 or older."),
-        ("Is Mara either a cook or a pilot?", "Mara is either a cook or a pilot."),
         ("Based on the above, is Mara in the office?", "Mara is in the office."),
         ("does mara fly", "Mara flies."),
     ],
@@ -24,7 +21,7 @@ def test_a_yes_or_no_question_becomes_a_statement(read, question, claim):
     problem = read(f"{PREMISES} {question}", required=True)
     assert (problem.claim.text, problem.claim.typed) == (claim, question)
     assert problem.question == question
-    assert not problem.doubts
+    assert not (problem.doubts or problem.typed.unclear)
 
 
 @pytest.mark.parametrize(
@@ -33,14 +30,8 @@ def test_a_yes_or_no_question_becomes_a_statement(read, question, claim):
         "Is it true that Mara is a worker?",
         "True or false: Mara is a worker.",
         "Does it follow that Mara is a worker?",
-        "Am I right that she is a worker?",
-        "Can you tell me whether Mara is a worker?",
-        "Mara is a worker, isn’t she?",
-        "So Mara is a worker, right?",
-        "Based only on the rules above, is Mara a worker? (yes or no)",
         "Is the following statement true, false or unknown? Mara is a worker.",
         "True or false? Mara is a worker.\nA) True\nB) False\nC) Unknown",
-        "Mara is a worker. Is that true?",
         "Therefore Mara is a worker. Is this valid?",
         "Claim: Mara is a worker.",
     ],
@@ -50,7 +41,7 @@ def test_every_way_of_asking_gives_the_same_problem(read, asking):
     assert problem.claim.text == "Mara is a worker."
     assert len(problem.premises) == 3
     assert not problem.options
-    assert not problem.doubts
+    assert not (problem.doubts or problem.typed.unclear)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +50,6 @@ def test_every_way_of_asking_gives_the_same_problem(read, asking):
         "Does Tom purr? All cats purr. Tom is a cat.",
         "All cats purr. Does Tom purr? Tom is a cat.",
         "Does Tom purr?\na) All cats purr.\nb) Tom is a cat.",
-        "All cats purr. If Tom is a cat, does he purr?",
     ],
 )
 def test_the_question_may_come_anywhere(read, text):
@@ -87,12 +77,7 @@ def test_a_question_that_might_be_garbled_is_kept_whole(read, question):
     "question",
     [
         "Who is a worker?",
-        "Is Mara a worker or a cook?",
-        "Tell me whether Mara is a worker or a cook.",
         "Is Mara a worker? Is Tom a pilot?",
-        "Is Mara a worker, and does she fly?",
-        "Can you write a poem?",
-        "Can we conclude anything about Mara?",
     ],
 )
 def test_what_has_no_single_yes_or_no_is_an_open_question(read, question):
@@ -104,20 +89,27 @@ def test_what_has_no_single_yes_or_no_is_an_open_question(read, question):
     "asking",
     [
         "Isn't Mara a worker?",
+        "Can Mara fly, or not?",
+        "Is Mara a worker or a cook?",
+        "Is Mara a worker, and does she fly?",
+        "Can you tell me whether Mara is a worker?",
+        "Tell me whether Mara is a worker.",
+        "Mara is a worker, isn’t she?",
+        "So Mara is a worker, right?",
+        "Based only on the rules above, is Mara a worker? (yes or no)",
+        "If Tom is a pilot, is he a worker?",
+        "Can we conclude anything about Mara?",
         "Is Mara not a worker?",
         "Is Tom a worker if Tom flies?",
         "If not, is Mara a worker?",
         "Without the rules, is Mara a worker?",
         "Tom is a pilot, so Tom is a worker, right?",
         "Could Tom be a pilot?",
-        "Mara is a worker. Is this valid?",
         "Claim: Mara is a worker. Mara is paid.",
-        "Therefore Mara is paid. Is Mara paid?",
-        "Is Mara paid? I think Mara is paid.",
     ],
 )
-def test_a_question_with_a_second_reading_is_doubted(read, asking):
-    assert read(f"{PREMISES} {asking}", required=True).doubts
+def test_a_question_with_a_second_reading_is_left_to_the_model(read, asking):
+    assert read(f"{PREMISES} {asking}", required=True).typed.unclear
 
 
 @pytest.mark.parametrize(
@@ -125,15 +117,13 @@ def test_a_question_with_a_second_reading_is_doubted(read, asking):
     [
         "Which is true?\nA) Mara is a worker.\nB) Tom is a worker.",
         "Which of the following follows? (a) Mara is a worker. (b) Tom is a worker.",
-        "Which must be true:\n- Mara is a worker.\n- Tom is a worker.",
-        "Who is a worker?\nA. Mara\nB. Tom",
     ],
 )
 def test_options_become_statements(read, asking):
     problem = read(f"{PREMISES}\n{asking}")
     assert [option.text for option in problem.options] == ["Mara is a worker.", "Tom is a worker."]
     assert len(problem.premises) == 3
-    assert not problem.doubts
+    assert not (problem.doubts or problem.typed.unclear)
 
 
 @pytest.mark.parametrize(
@@ -143,5 +133,5 @@ def test_options_become_statements(read, asking):
         "Who is a worker?\nA) Mara\nB) None of the above",
     ],
 )
-def test_a_choice_that_is_not_about_what_follows_is_doubted(read, asking):
-    assert read(f"{PREMISES}\n{asking}", required=True).doubts
+def test_a_choice_that_is_not_about_what_follows_is_left_to_the_model(read, asking):
+    assert read(f"{PREMISES}\n{asking}", required=True).typed.unclear

@@ -73,7 +73,9 @@ async def test_a_forced_step_cannot_support_a_later_one():
 async def test_a_forced_step_leaves_the_trace_unverified_though_the_answer_is_verified():
     outcome = await audit(Scripted(WORKER + COOK, INSURED + "Answer: True"), retries=0)
     assert (outcome.trace.status, outcome.trace.answer_status) == ("unverified", "verified")
-    assert outcome.content.endswith("[unverified: S2 is unsupported]\nAnswer: True")
+    assert outcome.content.endswith(
+        "[unverified: S2 is unsupported, so the steps are no proof]\nAnswer: True"
+    )
 
 
 async def test_a_restated_line_is_dropped_without_a_rewind_and_its_label_still_cites_it():
@@ -225,7 +227,7 @@ async def test_the_time_budget_keeps_the_first_answer():
 async def test_a_translator_that_hangs_on_the_premises_leaves_time_for_an_answer():
     outcome = await audit(Scripted(PROOF), translator=Scripted([HANG]), time_budget=1.5)
     assert (outcome.trace.answer, outcome.trace.status) == ("True", "unverified")
-    assert outcome.trace.reason == "time ran out during translation"
+    assert outcome.trace.reason.startswith("time ran out during translation")
     assert [premise.text for premise in outcome.trace.premises] == list(PREMISES)
 
 
@@ -259,7 +261,7 @@ async def test_a_reasoner_that_writes_prose_is_asked_once_for_its_answer():
 
 
 async def test_a_failing_reasoner_raises_after_the_steps_that_it_finished():
-    with closing(Service(Settings())) as service:
+    with closing(Service(Settings(reading="literal"))) as service:
         reasoner = Scripted([WORKER, ModelError("engine died")])
         run = await service.prepare(Job(problem(), service.settings), roles(reasoner))
         kept = []
@@ -272,7 +274,7 @@ async def test_a_failing_reasoner_raises_after_the_steps_that_it_finished():
 
 async def test_leaving_the_event_stream_stops_every_task():
     before = asyncio.all_tasks()
-    with closing(Service(Settings())) as service:
+    with closing(Service(Settings(reading="literal"))) as service:
         reasoner = Scripted([WORKER, HANG], [WORKER, HANG])
         run = await service.prepare(Job(problem(), service.settings, n=2), roles(reasoner))
         async with run.events() as events:
@@ -293,7 +295,7 @@ async def test_premises_are_translated_once_for_each_cache_salt():
             [_ async for _ in events]
         return len(translator.submissions)
 
-    with closing(Service(Settings())) as service:
+    with closing(Service(Settings(reading="literal"))) as service:
         assert [await translations(salt) for salt in ("a", "a", "b")] == [4, 1, 4]
 
 

@@ -17,8 +17,9 @@ REASONING = {
 async def test_only_the_ledger_asks_the_trained_translator(method):
     base, trained = Phrasebook({}), Phrasebook({})
     cast = replace(roles(Scripted(REASONING[method]), base), trained=trained)
-    with closing(Service(Settings(method=method))) as service:
-        run = await service.prepare(Job(problem(), service.settings), cast)
+    posed = problem(claim=("Mara is insured.", "insured(mara)"))
+    with closing(Service(Settings(method=method, reading="literal"))) as service:
+        run = await service.prepare(Job(posed, service.settings), cast)
         async with run.events() as events:
             async for _ in events:
                 pass

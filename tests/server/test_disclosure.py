@@ -1,9 +1,13 @@
+import pytest
+
 from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.problem import Statement
 from logictrack_vllm.search.engine import Thinking
 from logictrack_vllm.search.events import Finished, Text, Translated
 from logictrack_vllm.server.disclosure import Disclosure
-from tests.scripted import Scripted, audit
+from tests.scripted import Reader, Scripted, audit, audit_typed, typed
+from tests.stories import LOOSE, PLAIN
 
 PROOF = "S1. From P1, P2, P3: Mara is insured.\nAnswer: True"
 GUESS = "S1. From P1: Mara is a cook.\nAnswer: False"
@@ -51,3 +55,35 @@ async def test_thinking_can_be_left_out():
     outcome = await audit(Scripted("A secret.</think>", PROOF, thinking=Thinking.STARTED))
     assert "secret" in str(shown(outcome, reasoning=True, withhold=False))
     assert "secret" not in str(shown(outcome, reasoning=False, withhold=False))
+
+
+@pytest.mark.parametrize(
+    ("text", "asking"),
+    [
+        (LOOSE.text, "ASK 4 | Zap? | zap(mara)"),
+        (LOOSE.text, "ASK 4 | Zap? | zap = ?"),
+        (LOOSE.text, "ASK 4 | Zap? | zap("),
+        (LOOSE.text, "ASK 4 | Zap? | ?"),
+        (LOOSE.text, "- | Zap. | not pilot(mara)\nASK 4 | Zap? | zap(mara)"),
+        (f"{PLAIN.text} Or is she?", "ASK 4 | Zap? | zap(mara)"),
+        (PLAIN.text, "ASK 4 | Zap? | insured(mara)"),
+        (f"{LOOSE.text}\nA) So.\nB) Not so.", "Option A | Zap. | zap(mara)\nOption B | Zap. | ?"),
+    ],
+)
+@pytest.mark.parametrize("premises", [None, [Statement("Be kind.")]])
+async def test_nothing_that_the_reader_wrote_goes_out_with_a_withheld_answer(
+    text, asking, premises
+):
+    lines = [
+        "1 | Zap is vague. | ?",
+        "1 | Zap is wrong. | zap(x)",
+        "2 | Zap. | forall x. pilot(x) -> zap(x)",
+        "3 | Zap flies. | pilot(mara)",
+        "- | Zap is assumed. | zap(zap_too)",
+    ]
+    model = Reader("\n".join([*lines, asking]), says="No")
+    outcome = await audit_typed(typed(text, premises=premises), model, "Answer: True")
+    assert "zap" in outcome.trace.model_dump_json()
+    problem, notice, end = shown(outcome, reasoning=True, withhold=True)
+    sent = problem.model_dump_json() + notice.text + end.trace.model_dump_json()
+    assert [word for word in ("zap", "False") if word in sent or word.title() in sent] == []

@@ -43,7 +43,7 @@ async def checked(*lines, posed=None, judge=None):
         ("From P3: Mara is a pilot.", "redundant", 0.5),
         ("From P3: Mara is rich or Mara is not rich.", "redundant", 0.5),
         ("From P3: Mara tends to fly.", "untranslatable", 0.5),
-        ("Open: Mara is a cook.", "conditional", 1.0),
+        ("Open: Mara is a cook.", "verified", 1.0),
         ("Open: Mara is a worker.", "contradicted", 0.5),
     ],
 )
@@ -103,11 +103,12 @@ async def test_an_open_step_has_a_scenario_each_way_and_supports_nothing():
     assert later.status == "unsupported"
 
 
-async def test_a_step_that_may_follow_from_an_untranslated_premise_is_not_called_wrong():
+async def test_a_step_that_may_follow_from_a_premise_that_our_model_lost_is_not_called_wrong():
     posed = problem([*PREMISES, "Most pilots cook."])
     assuming = "From P4, assuming Mara is an adult: Mara is an adult."
     steps = await checked("From P4: Mara is a cook.", "Open: Mara is rich.", assuming, posed=posed)
-    assert [(step.status, step.forced) for step in steps] == [("undecided", False)] * 3
+    assert [step.status for step in steps] == ["undecided", "conditional", "unsupported"]
+    assert [step.forced for step in steps] == [False, False, True]
 
 
 async def test_an_assumption_that_is_not_needed_is_dropped_and_never_judged():
@@ -157,7 +158,7 @@ async def test_only_the_judges_yes_lets_an_assumption_stand(ruling, status):
     [
         ("Mara is an adult.", (), "verified"),
         ("Mara is an adult.", ("It is not clear who she is.",), "conditional"),
-        (("Mara is a senior pilot.", "senior_pilot(mara)"), (), "conditional"),
+        ("Most pilots cook.", (), "conditional"),
     ],
 )
 async def test_an_open_step_is_doubted_as_an_unknown_answer_is(premise, doubts, status):

@@ -28,8 +28,9 @@ def test_the_prompts_examples_obey_the_grammar():
         each["content"] for each in FORMAT.briefing(problem(), "") if each["role"] == "assistant"
     ]
     assert replies
+    amount = FORMAT.grammar(Ledger((), quantity=Given(text="How much?")), Expect.STEP, Steer())
     for reply in replies:
-        assert re.fullmatch(GRAMMAR, re.sub(r"Checker: .*\n", "", reply))
+        assert re.fullmatch(f"{GRAMMAR}|{amount}", re.sub(r"Checker: .*\n", "", reply))
 
 
 def test_the_users_system_prompt_reaches_the_reasoner():

@@ -19,7 +19,7 @@ CHAIN = (
 
 
 async def reviewed(reasoning, translator=None, judge=None, **settings):
-    with closing(Service(Settings(**settings))) as service:
+    with closing(Service(Settings(reading="literal", **settings))) as service:
         chain = read_chain(reasoning, problem(), format_for(service.settings), 5)
         job = Job(problem(), service.settings)
         trace, _ = await service.review(job, roles(None, translator, judge), chain)

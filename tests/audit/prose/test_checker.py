@@ -23,7 +23,7 @@ GOOD = "Since Mara is a pilot, she is a worker. Every worker is insured, so Mara
 
 async def audited(reasoning, posed=None, *, phrases=None, reasoner=None, **settings):
     posed = posed or problem([*PREMISES, "Mara is rich."])
-    with closing(Service(Settings(**settings))) as service:
+    with closing(Service(Settings(reading="literal", **settings))) as service:
         cast = roles(reasoner, Phrasebook(PHRASES | (phrases or {})))
         job, prose = Job(posed, service.settings), split_chain(reasoning, posed)
         audit, _ = await audit_prose(service, job, cast, prose, reflect=reasoner is not None)

@@ -79,9 +79,13 @@ async def test_facts_in_english_meet_the_reviewed_symbols_and_the_trace_names_th
         "The flight costs $900.": "cost_dollars(flight) = 900",
         "The flight needs a director signature.": "needs_director_signature(flight)",
     }
-    text = "The flight is an expense. It costs $900. Does it need a director signature?"
+    text = (
+        "The flight is an expense. The flight costs $900. "
+        "Does the flight need a director signature?"
+    )
     posed = read_problem([{"role": "user", "content": text}], policy=policy)
     reasoner = Scripted("S1. From P2: The flight needs a director signature.\nAnswer: True")
     trace = (await audit(reasoner, posed, translator=Phrasebook(formulas))).trace
     assert (trace.status, trace.steps[0].uses) == ("verified", ("P2", "P7", "P8"))
     assert trace.rules == policy.rules
+    assert [each.read_by for each in trace.premises] == ["review"] * 6 + ["grammar"] * 2

@@ -1,0 +1,66 @@
+import json
+from contextlib import contextmanager
+
+import pytest
+
+from tests.cli.test_audit import logictrack
+from tests.search.test_calibrating import rows
+from tests.servers import mock_openai
+from tests.stories import LOOSE
+
+
+@contextmanager
+def model():
+    def reply(body):
+        is_reasoner = body["messages"][0]["content"].startswith("Reason")
+        return LOOSE.proof if is_reasoner else LOOSE.reader().reply(body["messages"])
+
+    with mock_openai(reply) as (url, _):
+        yield url
+
+
+@pytest.fixture
+def calibrate(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+
+    def run(problems, url):
+        (tmp_path / "rows").write_text("\n".join(each.model_dump_json() for each in problems))
+        return logictrack("calibrate", tmp_path / "rows", "--url", url)
+
+    return run
+
+
+def test_a_pass_lets_that_models_readings_be_verified_and_no_others(calibrate):
+    def status(*flags):
+        return json.loads(logictrack("ask", LOOSE.text, "--json", "--url", *flags).stdout)["status"]
+
+    with model() as url:
+        done = calibrate(rows(40), url)
+        assert (done.returncode, "mock passes." in done.stdout) == (0, True), done.stderr
+        assert (status(url), status(url, "--model", "other")) == ("verified", "conditional")
+
+
+def test_a_failure_shows_what_was_wrong(calibrate):
+    with model() as url:
+        done = calibrate(rows(40, wrong=[0]), url)
+    assert (done.returncode, "mock does not pass" in done.stdout) == (1, True), done.stderr
+    assert done.stdout.startswith("wrong: True, where the answer is false: Hi 0!")
+
+
+def test_an_outage_is_an_error_and_leaves_no_record(calibrate, tmp_path):
+    with mock_openai(lambda _: (401, "{}")) as (url, _):
+        done = calibrate(rows(40), url)
+    assert (done.returncode, done.stdout, list(tmp_path.rglob("*.json"))) == (2, "", [])
+    assert "refused the API key" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_bad_file_costs_no_model_call(calibrate):
+    with mock_openai(lambda _: "") as (url, received):
+        done = calibrate(rows(3), url)
+    assert (done.returncode, "has 3 problems" in done.stderr, received) == (2, True, [])
+
+
+@pytest.mark.vllm
+def test_a_server_measures_its_own_model_and_a_weak_one_fails(calibrate, server):
+    done = calibrate(rows(40, wrong=range(40)), server)
+    assert (done.returncode, "does not pass" in done.stdout) == (1, True), done.stderr
