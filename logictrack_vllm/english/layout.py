@@ -20,10 +20,10 @@ _LABEL = pattern(
 _INLINE_NUMBER = re.compile(r"\(?\d{1,2}[.)] |- ")
 _ABOUT_THE_REPLY = frozenset(
     words(
-        """a ai an and answer are assistant between boxed briefly by end explain false final format give
-    helpful in inside it let no of only or out please provide put reason reasoning reply respond s
-    show step tags the then think true unknown using with within word one work write yes you your
-    """
+        """a ai an and answer are assistant between boxed briefly by end explain false final format
+    give helpful in inside it let no of only or out please provide put reason reasoning reply
+    respond s show step tags the then think true unknown using with within word one work write yes
+    you your"""
     )
 )
 _NAMES_THE_REPLY = frozenset(("answer", "assistant", "boxed", "reasoning", "step"))
