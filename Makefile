@@ -7,7 +7,7 @@ TORCH_CPU := torch==2.13.0+cpu
 .DEFAULT_GOAL := demo
 
 demo: install
-	$(BIN)/logictrack ask --temperature 0 - < examples/problem.txt
+	$(BIN)/logictrack ask --temperature 0 --time-budget 3000 - < examples/problem.txt
 
 test: install
 	$(BIN)/pytest $(ARGS)

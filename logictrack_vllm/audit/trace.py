@@ -247,7 +247,7 @@ class Trace(Record):
 
     @property
     def is_disputed(self) -> bool:
-        return self.second_opinion not in (None, self.solver_answer)
+        return bool(self.solver_answer) and self.second_opinion not in (None, self.solver_answer)
 
     def states_answer(self, step: Step) -> bool:
         """Whether the step says what the answer does, with or without a proof."""

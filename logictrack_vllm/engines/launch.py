@@ -23,7 +23,7 @@ from logictrack_vllm.engines.local import LocalEngine, chat_handler
 from logictrack_vllm.engines.tuning import Tuning
 
 GPU_MODEL = "Qwen/Qwen2.5-7B-Instruct"
-CPU_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+CPU_MODEL = "HuggingFaceTB/SmolLM3-3B"
 
 _DEFAULTS = {
     "model": GPU_MODEL,
@@ -32,6 +32,13 @@ _DEFAULTS = {
     "allowed_media_domains": ["none.invalid"],
     # With none, vLLM aborts its requests and kills its worker. Kubernetes waits for 30 seconds.
     "shutdown_timeout": 25,
+}
+_CPU_MODEL_DEFAULTS = {
+    # Its own context of 65,536 tokens would take another 10 GB in float32.
+    "max_model_len": 8192,
+    "kv_cache_memory_bytes": 2 * 2**30,
+    # It thinks unless told not to, which on a CPU takes many minutes.
+    "default_chat_template_kwargs": {"enable_thinking": False},
 }
 
 
@@ -58,6 +65,9 @@ def parse_flags(
     if swapping:
         serve.set_defaults(**lora.SWAPPING)
     args: argparse.Namespace = parser.parse_args(["serve", *flags])
+    if current_platform.is_cpu() and (args.model_tag or args.model) == CPU_MODEL:
+        serve.set_defaults(**_CPU_MODEL_DEFAULTS)
+        args = parser.parse_args(["serve", *flags])
     args.model = args.model_tag or args.model
     if args.model.startswith(("/", "./", "../")) and not Path(args.model).exists():
         raise ValueError(f"there is no model at {args.model}")

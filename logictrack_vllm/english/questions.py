@@ -24,7 +24,9 @@ _MAY_ASK = pattern(
     | ^(?:therefore|calculate|work\sout|find)\b"""
 )
 _WH_QUESTION = pattern(rf"(?:^|[,:]\s)(?:so\s)?(?:(?:{PREPOSITION})\s)?(?:{WH_WORD})\b")
-_SOURCE = pattern(r"^(?:so,?|based\son\sthe\s(?:above\s)?(?:information|premises|above),)\s")
+_SOURCE = pattern(
+    r"^(?:so,?|(?:based\son|given)\sthe\s(?:above\s)?(?:information|premises|statements|above),)\s"
+)
 _VERDICTS = r"(?:true|valid)(?:(?:,|,?\sor)\s(?:false|unknown|uncertain|invalid)){0,2}"
 _POINTER = pattern(
     rf"""(?: is\s(?:this|that|the\sfollowing|(?:this|the|the\sfollowing)\s
@@ -33,7 +35,7 @@ _POINTER = pattern(
 )
 _FRAME = pattern(rf"(?:is\sit\s{_VERDICTS}\sthat|does\sit\sfollow\sthat|{_POINTER.pattern})\s(.+)")
 _WHICH_HOLDS = pattern(
-    r"which\s(?:of\s(?:these|the\sfollowing)\s)?(?:\w+\s)??(?:(?:is|must\sbe)\strue|follows)\W*"
+    r"which\s(?:of\s(?:these|the\sfollowing)\s)?(?:\w+\s)??(?:(?:is|must\sbe)\s(?:true|correct)|follows)\W*"
 )
 _INVERTED = pattern(rf"(?:{AUXILIARY})\s")
 # A yes to any of these may mean something else than that the statement holds.
@@ -72,7 +74,7 @@ def is_open(question: str) -> bool:
 
 
 def asks_which_holds(question: str) -> bool:
-    return _WHICH_HOLDS.fullmatch(question) is not None
+    return _WHICH_HOLDS.fullmatch(_SOURCE.sub("", question)) is not None
 
 
 def statement_of(question: str, premises: Sequence[str]) -> str | None:

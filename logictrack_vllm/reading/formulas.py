@@ -51,6 +51,7 @@ class Caches:
 
     premises: PremiseCache = field(default_factory=lambda: Memo(0))
     readings: Memo[Reading] = field(default_factory=lambda: Memo(0))
+    opinions: Memo[str] = field(default_factory=lambda: Memo(0))
 
 
 @dataclass(frozen=True)
@@ -164,7 +165,8 @@ class Formulas:
         if not (typed and typed.asked):
             texts += _question(problem)
         options = tuple(each.text for each in problem.options)
-        reading = await self._reading(Task(tuple(texts), known, options), seed)
+        asked = tuple(each.formula for each in problem.goals if each.formula)
+        reading = await self._reading(Task(tuple(texts), known, options, asked=asked), seed)
         read = placed(problem, shared, reading)
         plain, glossary = await asyncio.to_thread(as_plain, problem, read, self._literal)
         if glossary:

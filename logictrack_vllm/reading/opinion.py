@@ -13,10 +13,9 @@ _ANSWER = re.compile(r"\bAnswer\W*?:(.+)", re.IGNORECASE)
 _MAX_TOKENS = 400
 
 
-async def second_opinion(model: Model, problem: Problem) -> str:
+async def second_opinion(model: Model, text: str) -> str:
     """The answer as it was written, which may be none. Raises `ModelError`."""
-    messages = PROMPT.messages(own_words(problem))
-    reply = await model.reply(messages, grammar=_GRAMMAR, max_tokens=_MAX_TOKENS)
+    reply = await model.reply(PROMPT.messages(text), grammar=_GRAMMAR, max_tokens=_MAX_TOKENS)
     return str(["", *_ANSWER.findall(reply)][-1]).strip(" *")
 
 

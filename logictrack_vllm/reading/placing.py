@@ -66,6 +66,8 @@ def _asking(problem: Problem, reading: Reading) -> Problem:
     is_typed = problem.typed is not None and problem.typed.asked
     if line.formula is None and not line.fault and (is_typed or not problem.claim):
         return replace(problem, claim=None, question=problem.question or _asked(problem))
+    if sought(line.formula) and problem.claim and not is_typed:
+        line = line.refused("it was read as asking for an amount")
     goal = _goal(Statement(problem.question or _asked(problem)), line)
     if sought(line.formula):
         return replace(problem, claim=None, quantity=goal)

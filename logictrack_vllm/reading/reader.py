@@ -5,8 +5,10 @@ Nothing here knows any English. A line that fails a check keeps its words and lo
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import takewhile
 from pathlib import Path
 
 from logictrack_vllm.english.words import stems
@@ -24,7 +26,7 @@ from logictrack_vllm.logic.formula import (
     predicates,
     walk,
 )
-from logictrack_vllm.logic.parser import parse_term, parse_typed
+from logictrack_vllm.logic.parser import parse, parse_term, parse_typed
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.logic.text import number_text, to_text
 from logictrack_vllm.reading.model import CutOff, Ebnf, Message, Model
@@ -37,12 +39,16 @@ RULES = Path(__file__).with_suffix(".ebnf").read_text(encoding="utf-8")
 
 _SPARE_LINES = 4
 _STEP_TOKENS = 128
+_ARROWS = (Connective.IMPLIES, Connective.IFF)
 # A remote model is bound by no grammar, so reading allows for Markdown and loose spacing.
 _LINE = re.compile(
-    r"""^[^\w\n|-]*(?:-\ )?(?: ASK(?P<asked>[^|\n]*) | Option\ (?P<option>[A-Z])[^\w\n|]*
-        | (?P<sources>[^a-zA-Z|\n]+) ) \| (?P<words>[^|\n]*) \| (?P<formula>[^\n]*)""",
+    r"""^[^\w\n-]* (?: -\ (?!\|) | \d+[.)]\ (?!\|) )?
+    (?: ASK(?P<asked>[^|\n]*) | Option\ (?P<option>[A-Z])[^\w\n|]*
+      | (?P<sources>[\d-][^a-zA-Z|\n]*) )
+    \| (?=[^|\n]*\w) (?P<words>[^|\n]*) \| (?P<formula>[^\n]*)""",
     re.VERBOSE | re.MULTILINE,
 )
+_VARIABLE = re.compile(r"\b[xyz]\b")
 _END = re.compile(r"^\W*END\W*$", re.MULTILINE)
 _WRAPPING = re.compile(r"```\w*|`|^\s*(?:formula|step):|[.|]\s*$", re.IGNORECASE)
 _SOUGHT = re.compile(r"(.+?)\s*=\s*\?")
@@ -61,12 +67,16 @@ class Unusable(ValueError):
 
 @dataclass(frozen=True)
 class Task:
-    """`known` have their formulas already. With no `question`, only rules and facts are read."""
+    """`known` have their formulas already, and so have the goals that are `asked`.
+
+    With no `question`, only rules and facts are read.
+    """
 
     sentences: tuple[str, ...]
     known: tuple[Statement, ...] = ()
     options: tuple[str, ...] = ()
     question: bool = True
+    asked: tuple[Formula, ...] = ()
 
     @property
     def text(self) -> str:
@@ -184,7 +194,7 @@ def _checked(task: Task, reply: str, conversation: tuple[Message, ...]) -> Readi
 
 def _line(task: Task, found: re.Match[str], fitting: list[Formula]) -> Line:
     """A formula that passes joins `fitting`, with which the later ones must agree."""
-    places = _places(found["sources"] or found["asked"] or "", len(task.sentences))
+    places = _places(found["sources"] or found["asked"] or "", task.sentences)
     line, written = Line(_shown(found["words"]), places), _bare(found["formula"])
     if written == "?":
         return replace(line, reason=line.words)
@@ -192,7 +202,7 @@ def _line(task: Task, found: re.Match[str], fitting: list[Formula]) -> Line:
         if not found["sources"] and (asked := _SOUGHT.fullmatch(written)):
             formula: Formula = Comparison(Relation.EQUAL, parse_term(asked[1]), Function(ANSWER))
         else:
-            formula = parse_typed(written)
+            formula = _rule(written) if found["sources"] else parse_typed(written)
         infer_sorts([*fitting, formula])
         if not found["sources"]:
             _require_numbers(formula, task.text)
@@ -204,10 +214,27 @@ def _line(task: Task, found: re.Match[str], fitting: list[Formula]) -> Line:
     return replace(line, formula=formula)
 
 
-def _places(numbers: str, count: int) -> tuple[int, ...]:
+def _rule(written: str) -> Formula:
+    """`dog(x) -> animal(x)` is about every x. Anything else with a free variable is refused."""
+    try:
+        return parse_typed(written)
+    except FormulaError:
+        variables = ", ".join(sorted(set(_VARIABLE.findall(written))))
+        with suppress(FormulaError):
+            if isinstance(open_ := parse(written), Compound) and open_.connective in _ARROWS:
+                return parse_typed(f"forall {variables}. {written}")
+        raise
+
+
+def _places(numbers: str, sentences: Sequence[str]) -> tuple[int, ...]:
+    """A sentence that leads into a list stands for its items too."""
     spans = re.findall(r"(\d{1,4})(?:\s*[-–]\s*(\d{1,4}))?", numbers)
     cited = {n - 1 for first, last in spans for n in range(int(first), int(last or first) + 1)}
-    return tuple(sorted(place for place in cited if 0 <= place < count))
+    cited &= set(range(len(sentences)))
+    if len(cited) == 1 and sentences[min(cited)].endswith(":"):
+        after = range(min(cited) + 1, len(sentences))
+        cited.update(takewhile(lambda place: sentences[place].startswith("- "), after))
+    return tuple(sorted(cited))
 
 
 def _shown(words: str) -> str:
@@ -224,10 +251,14 @@ def _without_answer(task: Task, line: Line, goals: Sequence[Line]) -> Line:
         return line
     questions = {place for goal in goals for place in goal.sources}
     said = stems(" ".join(task.sentences[at] for at in line.sources if at not in questions))
-    claims = {_positive(goal.formula) for goal in goals if goal.formula}
+    asked = [*task.asked, *(goal.formula for goal in goals if goal.formula)]
+    claims = set(map(_positive, asked))
+    values = {each.left for each in asked if isinstance(each, Comparison) and sought(each)}
     for fact in _facts(line.formula):
         names = stems(" ".join(predicates(fact)))
-        if _positive(fact) in claims and not (said and names <= said):
+        states_it = _positive(fact) in claims and not (said and names <= said)
+        is_value = isinstance(fact, Comparison) and isinstance(fact.right, Number)
+        if states_it or (is_value and fact.left in values and not said):
             return line.refused("it answers the question, and its sentences do not")
     return line
 

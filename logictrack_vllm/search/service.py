@@ -88,7 +88,7 @@ class Service:
         self.watcher = watcher = watcher or Watcher()
         self.pool = SolverPool(settings.solver_threads, settings.solver_timeout, watcher)
         size, on_lookup = settings.premise_cache, partial(watcher.looked_up, "premises")
-        self.caches = Caches(Memo(size, on_lookup), Memo(size, on_lookup))
+        self.caches = Caches(Memo(size, on_lookup), Memo(size, on_lookup), Memo(size))
         self.records = Records(settings.records)
         self.translations = Memo[str](MAX_REPLIES, partial(watcher.looked_up, "sentences"))
 

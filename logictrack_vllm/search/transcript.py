@@ -84,7 +84,8 @@ class Transcript:
         """
         opinion = self.ledger.second_opinion
         applies = self._settings.answer_check and self.format.training is Training.NONE
-        return Answer(opinion, opinion) if answer and opinion and applies else answer
+        fits = answer is not None or self.budget is not Budget.TOKENS
+        return Answer(opinion, opinion) if opinion and applies and fits else answer
 
     async def conclude(self, auditor: Auditor, answer: Answer | None, deadline: float) -> Trace:
         """A ruling that was made before needs no solver, so it stands even after the deadline."""

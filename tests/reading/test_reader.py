@@ -44,7 +44,8 @@ async def test_a_line_that_keeps_to_its_source_stands(sentence, formula):
         ("Bo paid $30 and $46.", "paid(bo) = 76", "the number 76"),
         ("It came on 9 May 2031.", "came = 2031-05-19", "the date 2031-05-19"),
         ("It came on 9 May 2031.", "came = 2032-05-09", "the date 2032-05-09"),
-        ("Members pay.", "member(x) -> pays(x)", "x"),
+        ("Members pay.", "member(x) and pays(x)", "no quantifier"),
+        ("Bo is a member.", "member(bo) -> pays(x1)", "no quantifier"),
         ("Members pay.", "member(", ""),
         ("Bo is a member.", "member(bo) and member(bo) > 1", "member"),
         ("Bo is a member.", "admitted(bo)", "answers the question"),
@@ -96,3 +97,41 @@ async def test_a_fault_of_form_is_sent_back_once(replies, calls, faults):
     model = Reader(*replies)
     found = await reading(model, repair=True)
     assert (len(model.calls), len(found.faults)) == (calls, faults)
+
+
+async def test_a_rule_without_its_quantifier_is_about_everyone():
+    found = await line("Members pay.", "member(x) -> pays(x)")
+    assert found.formula == parse("forall x. member(x) -> pays(x)")
+
+
+async def test_a_lead_in_stands_for_its_items_and_their_numbers():
+    task = Task(("You are in if:", "- you are 18", "Is Bo admitted?"))
+    reply = "1 | Adults are in. | forall x. age(x) >= 18 -> admitted(x)\nASK 3 | In? | admitted(bo)"
+    (rule,) = (await read(Replies(Reader(reply)), task, repair=False)).premises
+    assert (rule.sources, rule.fault) == ((0, 1), False)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"| n | Words | Logic |\n|---|---|---|\n| 1 | Bo is a member. | member(bo) |\n| {ASK} |",
+        f"1. 1 | Bo is a member. | member(bo)\n2. {ASK}",
+    ],
+)
+async def test_a_table_or_a_numbered_list_is_read_like_lines(reply):
+    found = await reading(Reader(reply))
+    assert [each.formula for each in found.premises] == [parse("member(bo)")]
+    assert found.goals[0].formula == parse("admitted(bo)")
+
+
+@pytest.mark.parametrize(
+    ("reply", "asked"),
+    [
+        ("1 | Bo is in. | admitted(bo)\nASK 2 | Is Bo in? | ?", ("admitted(bo)",)),
+        ("2 | The fee is 100. | fee(bo) = 100\nASK 2 | What is the fee? | fee(bo) = ?", ()),
+    ],
+)
+async def test_no_line_can_state_a_given_claim_or_the_amount_that_is_asked(reply, asked):
+    task = Task(("Bo is a member.", "And so?"), asked=tuple(map(parse, asked)))
+    (refused,) = (await read(Replies(Reader(reply)), task, repair=False)).premises
+    assert "answers the question" in refused.reason

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.seam import Tools
@@ -12,7 +13,7 @@ from logictrack_vllm.audit.trust import need_of_opinion
 from logictrack_vllm.logic.pool import SolverError
 from logictrack_vllm.reading.formulas import OUTAGE, Formulas, Vocabulary
 from logictrack_vllm.reading.model import CutOff, ModelError
-from logictrack_vllm.reading.opinion import second_opinion
+from logictrack_vllm.reading.opinion import own_words, second_opinion
 from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.reading.reader import Unusable
 
@@ -49,8 +50,10 @@ async def open_ledger(
 
 async def _opinion(tools: Tools, problem: Problem) -> str | None:
     """None if the model is down, which says nothing of what it would have answered."""
+    text = own_words(problem)
+    key = text, tools.translator.version, tools.cache_salt
     try:
-        return await second_opinion(tools.translator, problem)
+        return await tools.caches.opinions.get(key, partial(second_opinion, tools.translator, text))
     except ModelError as error:
         return "" if isinstance(error, CutOff) else None
 
