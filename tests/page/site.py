@@ -87,7 +87,10 @@ async def _unchanged(trace):
 
 @contextmanager
 def running_site():
-    with closing(Service(Settings(reading="literal"))) as service, socket.create_server(("127.0.0.1", 0)) as port:
+    with (
+        closing(Service(Settings(reading="literal"))) as service,
+        socket.create_server(("127.0.0.1", 0)) as port,
+    ):
         site = Site(service)
         site.url = f"http://127.0.0.1:{port.getsockname()[1]}{PREFIX}/logictrack/"
         config = uvicorn.Config(site.app(), log_config=None, timeout_graceful_shutdown=1)
