@@ -60,6 +60,8 @@ def parse_flags(
     serve.set_defaults(**_DEFAULTS)
     if current_platform.is_cpu():
         serve.set_defaults(**_cpu_defaults())
+        # vLLM takes a step of five minutes for a hang, and a batch of prompts can need that here.
+        os.environ.setdefault("VLLM_EXECUTE_MODEL_TIMEOUT_SECONDS", "3600")
     if adapters:
         serve.set_defaults(model=adapters[0].base_model)
     if swapping:

@@ -14,7 +14,7 @@ from logictrack_vllm.reading.memo import Memo
 from logictrack_vllm.reading.messages import REPLACED
 from logictrack_vllm.reading.model import CutOff, Model, ModelError
 from logictrack_vllm.reading.placing import placed
-from logictrack_vllm.reading.plainness import as_plain, names_strangers, with_read_by
+from logictrack_vllm.reading.plainness import as_plain, looks_plain, names_strangers, with_read_by
 from logictrack_vllm.reading.problem import Problem, ReadBy, Statement
 from logictrack_vllm.reading.reader import Reading, Task, Unusable
 from logictrack_vllm.reading.translation.translator import (
@@ -119,11 +119,11 @@ class Formulas:
         self._salt = salt
 
     def starts_plainly(self, problem: Problem) -> bool:
-        """Whether reading a sentence at a time is asked for, or is the cheaper way."""
+        """Whether reading a sentence at a time is asked for, or is the surer or cheaper way."""
         if self._literal or self._trained:
             return True
         unread = [each for each in problem.premises if each.formula is None]
-        return not unread and bool(problem.goals) and not _unclear(problem)
+        return looks_plain(problem) if unread else bool(problem.goals) and not _unclear(problem)
 
     async def read(self, problem: Problem) -> Read:
         given = (e if e.read_by or not e.formula else _clients(e) for e in problem.statements)
@@ -181,7 +181,8 @@ class Formulas:
             return True  # The base of a small trained translator would read worse.
         if any(each.formula is None for each in plain.premises):
             return False
-        return self._literal or self._trained or not names_strangers(plain)
+        guessed = any(each.read_by is ReadBy.MODEL for each in plain.statements)
+        return self._literal or self._trained or not (guessed or names_strangers(plain))
 
     async def _reading(self, task: Task, seed: int | None) -> Reading:
         key = task, self._model.version, self._repair, seed, self._salt

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 
+from logictrack_vllm.english.words import stems as word_stems
 from logictrack_vllm.english.words import words
 from logictrack_vllm.logic.formula import (
     Atom,
@@ -20,6 +21,7 @@ from logictrack_vllm.reading.problem import Problem, ReadBy, Statement
 from logictrack_vllm.reading.translation import lexicon
 from logictrack_vllm.reading.translation.admission import checked
 from logictrack_vllm.reading.translation.glossary import Glossary, Translation
+from logictrack_vllm.reading.translation.guards import obstacle
 from logictrack_vllm.reading.translation.shape import rename, symbols
 from logictrack_vllm.reading.translation.words import split, stems
 
@@ -28,6 +30,33 @@ _OPEN_TO_READING = _PERSONAL | lexicon.PRONOUNS | lexicon.POSSESSIVES | {"either
 _JOINING = (
     lexicon.RELATIVES | set(words("and but nor if unless except with without some there")) | {","}
 )
+
+
+def closeness(problem: Problem) -> float:
+    """The least share of a premise's words that come again. 0 if the claim has a word of its own.
+
+    A puzzle is close, and chat is not: each of its sentences brings in something new.
+    """
+    premises = [word_stems(each.text) for each in problem.premises]
+    if problem.claim is None or len(premises) < 2 or (problem.typed and problem.typed.unclear):
+        return 0
+    claim = word_stems(problem.claim.text)
+    uses = Counter(word for sentence in (*premises, claim) for word in sentence)
+    shares = [
+        sum(uses[word] > 1 for word in each) / max(len(each), 1) for each in (claim, *premises)
+    ]
+    return min(shares) if shares[0] == 1 else 0
+
+
+def looks_plain(problem: Problem) -> bool:
+    """Whether a proof might use every word of it, and so need no calibrated model."""
+    if closeness(problem) < 1:
+        return False
+    sentences = (split(each.text) for each in problem.statements if each.formula is None)
+    return not any(
+        obstacle(each) or _OPEN_TO_READING.intersection(word.text for word in each)
+        for each in sentences
+    )
 
 
 def with_read_by(problem: Problem, literal: bool) -> Problem:

@@ -66,7 +66,7 @@ async def test_given_premises_keep_their_ids_however_the_model_orders_its_lines(
 async def test_a_system_prompt_is_read_once_for_each_salt_and_blind_to_the_question(service):
     model = Reader()
     for question, salt in [("Is Mara insured?", "a"), ("Is Mara a worker?", "a"), ("Is Al?", "b")]:
-        posed = typed(f"Mara is a pilot. {question}", system=" ".join(PREMISES[:2]))
+        posed = typed(f"Hi! Mara is a pilot. {question}", system=" ".join(PREMISES[:2]))
         trace = await answered(service, posed, roles(Scripted(), model), cache_salt=salt)
         assert [each.text for each in trace.premises] == list(PREMISES)
     rules, first, second, again, _ = model.asked("reader")
@@ -145,3 +145,9 @@ async def test_only_a_doubtful_question_costs_a_call_to_sort(
     model = Reader(triage=says)
     assert await service.is_problem(typed(text), roles(None, model)) is is_problem
     assert len(model.asked("triage")) == len(model.calls) == calls
+
+
+async def test_a_syllogism_is_verified_by_a_model_that_cannot_read_a_whole_text():
+    model = PLAIN.reader("Sorry.", says="No")
+    assert (await PLAIN.audit(reader=model)).trace.status == "verified"
+    assert model.asked("reader") == model.asked("opinion") == []

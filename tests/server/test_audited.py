@@ -139,14 +139,23 @@ def test_a_problem_is_read_from_turns_content_parts_and_the_system_prompt(client
         {"role": "system", "content": "You are a helpful assistant. Every pilot is a worker."},
         {"role": "user", "content": [{"type": "text", "text": "Mara is a pilot."}]},
         {"role": "assistant", "content": "Noted."},
-        {"role": "user", "content": "Is she a worker?"},
+        {"role": "user", "content": "Is Mara a worker?"},
     ]
-    reply = chat(client, logictrack=None, messages=messages, max_tokens=1)
+    reply = chat(client, logictrack={"method": "none"}, messages=messages, max_tokens=1)
     trace = trace_of(reply)
     assert [each.text for each in trace.premises] == [each["text"] for each in PREMISES]
     assert trace.claim.text == CLAIM["text"]
     shorter = chat(client, TYPED, None, max_tokens=1)
     assert reply.usage.prompt_tokens > shorter.usage.prompt_tokens
+
+
+def test_the_reader_keeps_to_its_grammar_and_a_weak_model_verifies_nothing_by_it(client):
+    text = "Orders of $50 or more ship free. Mine comes to $64. Do I get free delivery?"
+    trace = trace_of(chat(client, text, True, temperature=0))
+    assert trace.status != "verified"
+    read = [each for each in (*trace.premises, trace.claim, trace.quantity) if each]
+    assert {each.source for each in read} | {each.text for each in trace.set_aside}
+    assert not [each for each in read if "was not a reading" in (each.reason or "")]
 
 
 def test_each_of_n_choices_has_its_own_trace(client):

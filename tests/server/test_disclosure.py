@@ -66,7 +66,7 @@ async def test_thinking_can_be_left_out():
         (LOOSE.text, "ASK 4 | Zap? | ?"),
         (LOOSE.text, "- | Zap. | not pilot(mara)\nASK 4 | Zap? | zap(mara)"),
         (f"{PLAIN.text} Or is she?", "ASK 4 | Zap? | zap(mara)"),
-        (PLAIN.text, "ASK 4 | Zap? | insured(mara)"),
+        (f"Hi! {PLAIN.text}", "ASK 5 | Zap? | insured(mara)"),
         (f"{LOOSE.text}\nA) So.\nB) Not so.", "Option A | Zap. | zap(mara)\nOption B | Zap. | ?"),
     ],
 )
