@@ -19,6 +19,7 @@ class Ruling:
     example: Scenario = ()
     counterexample: Scenario = ()
     solver_answer: str | None = None
+    solver_uses: tuple[str, ...] = ()
 
     @property
     def fault(self) -> StepStatus | None:
@@ -34,7 +35,7 @@ async def check_answer(pool: SolverPool, ledger: Ledger, answer: str | None) -> 
         ruling = await _rule(pool, ledger, solution, answer)
     except SolverError as error:
         return Ruling(Status.UNVERIFIED, f"the solver failed: {error}")
-    return replace(ruling, solver_answer=solution.answer)
+    return replace(ruling, solver_answer=solution.answer, solver_uses=solution.uses)
 
 
 def overall(ledger: Ledger, ruling: Ruling) -> tuple[Status, str | None]:

@@ -135,17 +135,17 @@ class Ledger:
     @property
     def is_read_by_model(self) -> bool:
         """Setting a sentence aside is a reading of it too."""
-        by_model = any(each.read_by is ReadBy.MODEL for each in self._problem)
+        by_model = any(each.read_by is ReadBy.MODEL for each in self.statements)
         return by_model or any(each.reason == NOT_NEEDED for each in self.set_aside)
 
     @property
     def is_exact(self) -> bool:
         """Whether the formulas are the problem, by the word of whoever gave or asked it."""
-        given = all(each.reviewed for each in self._problem)
+        given = all(each.reviewed for each in self.statements)
         return not self.is_read_by_model and (self.literal or given)
 
     @property
-    def _problem(self) -> list[Given]:
+    def statements(self) -> list[Given]:
         return [*self.premises, *self.options, *filter(None, (self.claim, self.quantity))]
 
     def proof_of(self, answer: str) -> Step | None:

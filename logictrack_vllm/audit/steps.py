@@ -137,6 +137,11 @@ def read_answer(text: str, ledger: Ledger) -> Answer | None:
     return next((Answer(value, value) for value in values if value.lower() == word), None)
 
 
+def as_asked(answer: Answer, ledger: Ledger) -> Answer:
+    """A finished chain's answer is found before the reading shows what an open question asks."""
+    return answer if answer.value else read_answer(answer.text, ledger) or answer
+
+
 def mark(step: Step) -> str:
     """It stands in front of a step's text, where no model text or stop string can hide it."""
     if step.status in (StepStatus.VERIFIED, StepStatus.NOT_AUDITED):

@@ -215,6 +215,7 @@ class Trace(Record):
     answer_status: Status
     first_answer: str | None = None
     solver_answer: str | None = None
+    solver_uses: tuple[str, ...] = ()
     second_opinion: str | None = None
     calibration: Calibration | None = None
     rules: RuleSetId | None = None
@@ -241,6 +242,8 @@ class Trace(Record):
         """The ids of the premises and steps that support the answer, if a step states it."""
         stating = [step for step in self.steps if self.states_answer(step)]
         final = min(stating, key=_weakness, default=None)
+        if final is None and self.quantity and self.answer == self.solver_answer:
+            return self.solver_uses  # A sum needs no step.
         grounds: dict[str, tuple[str, ...]] = {str(each.id): () for each in self.premises}
         grounds |= {str(step.id): step.grounds for step in self.steps}
         return closure(final.id if final else None, grounds)

@@ -19,6 +19,7 @@ from logictrack_vllm.logic.formula import (
 )
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.reading.calibration import MIN_VERIFIED, Calibration
+from logictrack_vllm.reading.problem import NOT_NEEDED, ReadBy
 from logictrack_vllm.reading.translation.shape import rename
 
 MAY_ONLY_LOOK_OPEN = (
@@ -28,6 +29,8 @@ MAY_ONLY_LOOK_OPEN = (
 _LITERAL = (
     'If this is a logic puzzle, in which different words are unrelated, use "reading": "literal"'
 )
+_MAX_CHECKS = 64
+"""Past this many, a second opinion is cheaper than showing that a proof needs every word."""
 _ANY_MODEL = Calibration(verified=MIN_VERIFIED, wrong=0)
 
 
@@ -36,11 +39,14 @@ async def need_of_opinion(pool: SolverPool, ledger: Ledger, solution: Solution) 
     if ledger.is_exact:
         return None
     if ledger.is_read_by_model:
-        return "a model had to interpret the wording"
+        if any(each.read_by is ReadBy.MODEL for each in ledger.statements):
+            return "a model had to interpret the wording"
+        aside = next(each.text for each in ledger.set_aside if each.reason == NOT_NEEDED)
+        return f'a model set aside "{aside}", which might matter'
     if not solution.is_proof:
         return MAY_ONLY_LOOK_OPEN
     if spare := await _spare(pool, ledger, solution):
-        return f'the proof does not use all of "{spare.source or spare.text}", which might matter'
+        return f'the proof may not use all of "{spare.source or spare.text}", which might matter'
     return None
 
 
@@ -90,9 +96,9 @@ async def confirmed(pool: SolverPool, trace: Trace) -> str | None:
 def _unconfirmed(ledger: Ledger, solution: Solution, need: str) -> str | None:
     record = ledger.calibration
     if ledger.second_opinion != solution.answer:
-        cause = "the model gave no second opinion. Ask again"
+        cause = "the model gave no clear second opinion. Ask one short question"
     elif record is None:
-        cause = "the model that confirms it is not calibrated. Run `logictrack calibrate`"
+        cause = "the model that confirms it is not calibrated. Run `logictrack calibrate` on it"
     elif not record.passed:
         cause = (
             "the model that confirms it did not pass `logictrack calibrate` "
@@ -113,6 +119,8 @@ async def _spare(pool: SolverPool, ledger: Ledger, solution: Solution) -> Given 
     goal = ledger.claim or option
     if goal is None or goal.formula is None:
         return None
+    if sum(len(predicates(each)) for each in ledger.given.values()) > _MAX_CHECKS:
+        return ledger.premises[-1]
     for premise in ledger.premises:
         assert premise.formula is not None
         for name in sorted(predicates(premise.formula)):
@@ -131,6 +139,8 @@ async def _hollow(pool: SolverPool, ledger: Ledger, solution: Solution) -> str |
     """A proof that logic allows, and that nobody who asked in English would mean."""
     if ledger.is_exact or not solution.is_proof:
         return None
+    if not solution.uses:
+        return "it follows from the way that the question was read, and from no premise"
     if ledger.quantity:
         return _guessed_year(ledger)
     condition = ledger.claim and ledger.claim.formula and _condition(ledger.claim.formula)

@@ -4,12 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from string import punctuation
 
 from logictrack_vllm.english.lines import Line, read_lines
 from logictrack_vllm.english.sentences import split_sentences
-from logictrack_vllm.english.words import FUNCTION_WORD, pattern, words
+from logictrack_vllm.english.words import FUNCTION_WORD, pattern, stems, words
 
-_TAG = re.compile(r"</?[a-z_]{1,30}>")
+# Any other tag may mean something, as <del> and <repealed> do.
+_TAG = re.compile(
+    r"</?(?:user_)?(?:query|question|problem|prompt|input|message|task|context|user)>"
+)
 _SWITCH = re.compile(r"(?<!\S)/(?:no_)?think(?!\S)")
 _PROMPTING = re.compile(r"\A(?:Question|Q):|(?:^|(?<=[\s?]))(?:Answer|A):\s*\Z")
 _LABEL = pattern(
@@ -44,15 +48,25 @@ class Sentence:
 
 def unwrapped(text: str) -> str:
     """Without tags around it, a model's switches, or "Question:" and "Answer:" at its ends."""
-    closed = {tag.replace("/", "") for tag in _TAG.findall(text) if tag.startswith("</")}
-    text = _TAG.sub(lambda tag: "\n" if tag[0].replace("/", "") in closed else tag[0], text)
-    return _PROMPTING.sub("", _SWITCH.sub("", text).strip()).strip()
+    return _PROMPTING.sub("", _SWITCH.sub("", _TAG.sub("\n", text)).strip()).strip()
 
 
-def is_boilerplate(sentence: str) -> bool:
-    """As "Put your final answer in \\boxed{}" is. One word about the world makes it none."""
-    said = set(words(sentence))
-    return said <= _ABOUT_THE_REPLY and bool(said & _NAMES_THE_REPLY)
+def boilerplate(found: Sequence[Sentence]) -> list[Sentence]:
+    """Stock lines such as "Put your final answer in \\boxed{}".
+
+    One word about the world makes a line none, and so does a topic that the rest takes up.
+    """
+
+    def is_stock(each: Sentence) -> bool:
+        said = set(words(each.text))
+        leads_in = each.leads_in and each is not found[-1]
+        denies = bool(said & {"false", "no"}) and not said & {"true", "yes"}
+        is_about_it = said <= _ABOUT_THE_REPLY and bool(said & _NAMES_THE_REPLY)
+        return is_about_it and not (leads_in or denies)
+
+    stock = set(filter(is_stock, found))
+    topics = _NAMES_THE_REPLY & stems(" ".join(each.text for each in found if each not in stock))
+    return [each for each in found if each in stock and topics.isdisjoint(words(each.text))]
 
 
 def sentences(text: str) -> Iterator[Sentence]:
@@ -66,7 +80,7 @@ def sentences(text: str) -> Iterator[Sentence]:
                 listing = None if sentence else pending
             if number := _INLINE_NUMBER.match(sentence):
                 sentence = sentence[number.end() :]
-            if any(character.isalnum() for character in sentence):
+            if sentence.strip(punctuation + " "):
                 yield Sentence(sentence, line, pending or listing)
                 pending = None
 

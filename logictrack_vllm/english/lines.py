@@ -38,7 +38,6 @@ class Line:
     item: bool = False
     letter: str | None = None
     heading: bool = False
-    top_level: bool = False
     after_gap: bool = False
 
 
@@ -77,7 +76,6 @@ def _typed_lines(text: str) -> Iterator[Line]:
                 item=marker is not None,
                 letter=marker["letter"] if marker else None,
                 heading=heading is not None,
-                top_level=typed.lstrip().startswith("# "),
                 after_gap=after_gap,
             )
         after_gap = not bare

@@ -35,7 +35,12 @@ _POINTER = pattern(
 )
 _FRAME = pattern(rf"(?:is\sit\s{_VERDICTS}\sthat|does\sit\sfollow\sthat|{_POINTER.pattern})\s(.+)")
 _WHICH_HOLDS = pattern(
-    r"which\s(?:of\s(?:these|the\sfollowing)\s)?(?:\w+\s)??(?:(?:is|must\sbe)\s(?:true|correct)|follows)\W*"
+    r"which\s(?:of\s(?:these|the\sfollowing)\s)?(?:(?:statement|option|claim|conclusion|one)s?\s)?"
+    r"(?:(?:is|must\sbe)\s(?:true|correct)|follows)\W*"
+)
+_TURNING = pattern(
+    r"""\b(?:false|incorrect|wrong|untrue|invalid|not|never|cannot|except|could|might|may|can
+    |(?:im)?possibl[ey]|(?:un)?likely|least|best|weakens?|strengthens?|assum\w+|contradict\w*)\b|n't"""
 )
 _INVERTED = pattern(rf"(?:{AUXILIARY})\s")
 # A yes to any of these may mean something else than that the statement holds.
@@ -75,6 +80,11 @@ def is_open(question: str) -> bool:
 
 def asks_which_holds(question: str) -> bool:
     return _WHICH_HOLDS.fullmatch(_SOURCE.sub("", question)) is not None
+
+
+def may_turn_round(question: str) -> bool:
+    """As "Which is false?" does, which asks for another option than the one that follows."""
+    return _TURNING.search(question) is not None
 
 
 def statement_of(question: str, premises: Sequence[str]) -> str | None:

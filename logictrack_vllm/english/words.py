@@ -16,7 +16,6 @@ CONJUNCTION = (
 PRONOUN = "i|you|he|she|it|we|they|me|him|us|them|there"
 WH_WORD = "who|whom|whose|what|which|where|when|why|how"
 TITLE = "dr|mr|mrs|ms|mx|prof|st|rev|capt|sgt|lt"
-CONDITION = "if|unless|when|whenever|provided|assuming|supposing|except"
 
 
 def pattern(source: str) -> re.Pattern[str]:

@@ -9,6 +9,7 @@ from typing import Protocol
 from logictrack_vllm.english.layout import Sentence, sentences
 from logictrack_vllm.logic.formula import FormulaError
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.reading import reader
 from logictrack_vllm.reading.memo import Memo
 from logictrack_vllm.reading.messages import REPLACED
@@ -160,6 +161,12 @@ class Formulas:
             task = Task(_listed(sentences(typed.system)), rules, question=False)
             shared = await self._reading(task, seed)
             known += tuple(Statement(each.words, each.formula) for each in shared.premises)
+            try:
+                infer_sorts(each.formula for each in known if each.formula)
+            except FormulaError as error:
+                raise Unusable(
+                    f"the system prompt was read in a way that does not fit: {error}"
+                ) from None
         texts = [each.text for each in given if each.formula is None]
         texts += _listed(_told(problem, typed.user)) if typed else ()
         if not (typed and typed.asked):

@@ -25,6 +25,7 @@ MAX_SENTENCES = 1_000
 MAX_PREMISES = 400
 MAX_OPTIONS = 26
 
+EARLIER = "an earlier question"
 REPLACED = "the question was given outright"
 """Why a typed question or option is set aside."""
 
@@ -177,7 +178,7 @@ def _typed(
         raise NoProblem("The messages state no premises.")
     aside = [each for turn in turns for each in turn.set_aside]
     old_questions = (text for turn in user for text in (*turn.asked, *turn.options))
-    aside += [SetAside(text, "an earlier question") for text in old_questions]
+    aside += [SetAside(text, EARLIER) for text in old_questions]
     aside += [SetAside(text, f"a message from the {role}") for role, text in others]
     unread = any(each.role != "assistant" for each in others)
     problem = Problem(
@@ -188,7 +189,9 @@ def _typed(
     problem, unclear = _asking(problem, last, claim, options)
     if lead_in := next((each for each in stated if each.line.heading or ":" in each.text), None):
         unclear = f'"{lead_in.text}" may change the meaning of what follows it'
-    if user:
+    if supposed := next((each for each in stated if each.label in ("claim", "option")), None):
+        unclear = f'"{supposed.text}" has a label that no premise would have'
+    if user or others:
         unclear = "a later message may change what an earlier one said"
     system_text, user_text = ("\n\n".join(t.text for t in side) for side in (system, [*user, last]))
     typed = Typed(system_text.strip(), user_text, len(given), not (claim or options), unclear)
@@ -208,10 +211,14 @@ def _asking(
         return replace(problem, claim=claim), None
     if options or (turn.options and not claim):
         chosen = tuple(options or map(Statement, turn.options))
-        plain = all(each.formula for each in chosen) or questions.asks_which_holds(question or "")
-        unclear = f'"{question}" may not ask for the option that follows'
         problem = replace(problem, options=chosen, question=question)
-        return problem, None if plain or not question else unclear
+        if not question or questions.asks_which_holds(question):
+            return problem, None
+        unclear = f'"{question}" may not ask for the option that follows'
+        # No reading of the question can change an option that came with its formula.
+        if any(each.formula for each in chosen) and questions.may_turn_round(question):
+            problem = replace(problem, doubts=(*problem.doubts, unclear))
+        return problem, None if all(each.formula for each in chosen) else unclear
     question = claim.text if claim else str(question)
     problem = replace(problem, question=question)
     if turn.claim and not claim and all(questions.is_pointer(q.text) for q in turn.questions):
@@ -235,13 +242,12 @@ def _last_turn(chat: Sequence[_Message], *, guesses: bool) -> _Turn:
 def _turn(text: str, *, asks: bool = True, guesses: bool = True) -> _Turn:
     """With `guesses`, a sentence may be taken for the question though nothing marks it as one."""
     turn = _Turn(layout.unwrapped(text))
-    found = []
-    for each in _sentences(turn.text):
-        if layout.is_boilerplate(each.text):
-            turn.set_aside.append(SetAside(each.text, "an instruction"))
-            turn.text = turn.text.replace(each.text, "").strip()
-        else:
-            found.append(each)
+    found = _sentences(turn.text)
+    stock = layout.boilerplate(found)
+    found = [each for each in found if each not in stock]
+    for each in stock:
+        turn.set_aside.append(SetAside(each.text, "an instruction"))
+        turn.text = turn.text.replace(each.text, "", 1).strip()
     if asks:
         listed = _options(found)
         found = found[: len(found) - len(listed)]

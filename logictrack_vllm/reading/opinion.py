@@ -10,13 +10,20 @@ PROMPT = Prompt.beside(__file__)
 
 _GRAMMAR = r"[^\n<][^\n]*\nAnswer: (Yes|No|Unknown|[A-Z]|-?[0-9][0-9./-]*)"
 _ANSWER = re.compile(r"\bAnswer\W*?:(.+)", re.IGNORECASE)
+# "No way to tell" is no "No", and "135 or more" no 135. A currency or a unit may come with it.
+_UNHEDGED = re.compile(
+    r"[-($£€]*(?:[a-z]+|\d[\d,./-]*"
+    r"(?: (?!hundred|thousand|[mb]illion|k\b|ish|plus)[a-z]+)?)[.%)!]*",
+    re.IGNORECASE,
+)
 _MAX_TOKENS = 400
 
 
 async def second_opinion(model: Model, text: str) -> str:
     """The answer as it was written, which may be none. Raises `ModelError`."""
     reply = await model.reply(PROMPT.messages(text), grammar=_GRAMMAR, max_tokens=_MAX_TOKENS)
-    return str(["", *_ANSWER.findall(reply)][-1]).strip(" *")
+    answer = str(["", *_ANSWER.findall(reply)][-1]).strip(" *")
+    return answer if _UNHEDGED.fullmatch(answer) else ""
 
 
 def own_words(problem: Problem) -> str:

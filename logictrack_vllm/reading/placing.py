@@ -3,12 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from logictrack_vllm.reading.messages import EARLIER
 from logictrack_vllm.reading.problem import NOT_NEEDED, Problem, ReadBy, SetAside, Statement
 from logictrack_vllm.reading.reader import Line, Reading, sought
 from logictrack_vllm.reading.translation.shape import join
-
-_REPLACED = ("an earlier question",)
-"""The reader has seen these sentences too, and accounts for them anew."""
 
 
 def placed(problem: Problem, shared: Reading | None, reading: Reading) -> Problem:
@@ -17,7 +15,8 @@ def placed(problem: Problem, shared: Reading | None, reading: Reading) -> Proble
     unread = sum(each.formula is None for each in given)
     places = iter(range(unread))
     premises = [each if each.formula else _given(each, next(places), reading) for each in given]
-    aside = [each for each in problem.set_aside if each.reason not in _REPLACED]
+    # The reader has seen the earlier questions too, and accounts for them anew.
+    aside = [each for each in problem.set_aside if each.reason != EARLIER]
     for each, first in ((shared, 0), (reading, unread)):
         if each:
             own = (line for line in each.premises if min(line.sources, default=first) >= first)
@@ -48,13 +47,16 @@ def _statement(line: Line, reading: Reading) -> Statement:
 
 
 def _unused(reading: Reading, first: int, problem: Problem) -> Iterator[SetAside]:
-    cited = {at for line in (*reading.premises, *reading.goals) for at in line.sources}
-    asked = (problem.question or "", *(each.text for each in problem.options))
-    for at, text in enumerate(reading.task.sentences[first:], first):
-        bare = text.removeprefix("- ").partition(": ")[2] or text.removeprefix("- ")
-        is_choice = bool(problem.options) and any(bare in each for each in asked)
-        if at not in cited and not is_choice:
-            yield SetAside(text.removeprefix("- "), NOT_NEEDED)
+    """Where a goal came with its formula, the reader's line for it is unused, and uses nothing."""
+    goals = () if any(each.formula for each in problem.goals) else reading.goals
+    cited = {at for line in (*reading.premises, *goals) for at in line.sources}
+    sentences = reading.task.sentences
+    if reading.task.question and not (problem.typed and problem.typed.asked):
+        cited.add(len(sentences) - 1)  # It is our own, and asks for the goal that was given.
+    for at, text in enumerate(sentences[first:], first):
+        bare = text.removeprefix("- ").removeprefix("Question: ")
+        if at not in cited and bare != problem.question:
+            yield SetAside(bare, NOT_NEEDED)
 
 
 def _asking(problem: Problem, reading: Reading) -> Problem:

@@ -4,15 +4,20 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
+from itertools import pairwise
 
 from logictrack_vllm.english.words import stems as word_stems
 from logictrack_vllm.english.words import words
 from logictrack_vllm.logic.formula import (
     Atom,
+    Comparison,
     Compound,
     Connective,
     Formula,
     FormulaError,
+    Quantified,
+    Quantifier,
+    Relation,
     constants,
     predicates,
     walk,
@@ -26,7 +31,14 @@ from logictrack_vllm.reading.translation.shape import rename, symbols
 from logictrack_vllm.reading.translation.words import split, stems
 
 _PERSONAL = frozenset(("he", "she", "him", "his", "her"))
-_OPEN_TO_READING = _PERSONAL | lexicon.PRONOUNS | lexicon.POSSESSIVES | {"either"}
+_OPEN_TO_READING = (
+    _PERSONAL
+    | lexicon.PRONOUNS
+    | lexicon.POSSESSIVES
+    | lexicon.VAGUE
+    | {"either", "never", "little"}
+)
+_GENERAL = lexicon.UNIVERSAL | lexicon.EVERYONE | {"no", "nobody", "nothing", "only", "if"}
 _JOINING = (
     lexicon.RELATIVES | set(words("and but nor if unless except with without some there")) | {","}
 )
@@ -104,7 +116,6 @@ def as_plain(typed: Problem, read: Problem, literal: bool) -> tuple[Problem, Glo
             return replace(each, read_by=ReadBy.GRAMMAR)
         return each
 
-    # The question stays the model's, so that such a reading always needs the second opinion.
     return replace(read, premises=tuple(map(marked, read.premises))), None
 
 
@@ -151,4 +162,18 @@ def _has_one_reading(text: str, formula: Formula, literal: bool, names: int) -> 
     splits_a_phrase = joined > sum(word in _JOINING for word in said)
     spelled = Counter(stems(node.name)[-1] for node in walk(formula) if isinstance(node, Atom))
     shares_a_phrase = bool(spelled - Counter(part for word in said for part in stems(word)))
-    return not (splits_a_phrase or shares_a_phrase or _OPEN_TO_READING.intersection(said))
+    return not (splits_a_phrase or shares_a_phrase or _is_loose(text, said, formula))
+
+
+def _is_loose(text: str, said: list[str], formula: Formula) -> bool:
+    """Whether it leans on a reading that the guard fixes, and that holds only in a puzzle."""
+    is_general = isinstance(formula, Quantified) and formula.quantifier is Quantifier.FORALL
+    # "Seats are available" need not be about all, nor "all are not" about none.
+    unsure_of_all = is_general and (_GENERAL.isdisjoint(said) or ("all" in said and "not" in said))
+    # The guard takes "is the owner" for "is an owner", and "may not" for a ban.
+    respelt = said.count("a") > words(text).count("a") or ("may", "not") in pairwise(said)
+    # Someone who has 3 tickets also has 2.
+    counts = is_general and any(
+        isinstance(node, Comparison) and node.relation is Relation.EQUAL for node in walk(formula)
+    )
+    return unsure_of_all or respelt or counts or not _OPEN_TO_READING.isdisjoint(said)

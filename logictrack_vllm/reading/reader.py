@@ -3,11 +3,13 @@
 Nothing here knows any English. A line that fails a check keeps its words and loses its formula.
 """
 
+import asyncio
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 
@@ -53,6 +55,9 @@ _END = re.compile(r"^\W*END\W*$", re.MULTILINE)
 _WRAPPING = re.compile(r"```\w*|`|^\s*(?:formula|step):|[.|]\s*$", re.IGNORECASE)
 _SOUGHT = re.compile(r"(.+?)\s*=\s*\?")
 _DIGITS = re.compile(r"\d+(?:,\d{3}(?!\d))*(?:\.\d+)?")
+_SCALED = re.compile(
+    r"\d[\d,.]*\ ?(?:%|(?:[a-z]{1,2}|per\ ?cent|thousand|[mb]illion)\b)", re.IGNORECASE
+)
 _YEAR = re.compile(r"\b[12]\d{3}\b")
 _FACTORS = frozenset(
     Fraction(each)
@@ -78,7 +83,7 @@ class Task:
     question: bool = True
     asked: tuple[Formula, ...] = ()
 
-    @property
+    @cached_property
     def text(self) -> str:
         known = [f"{each.text} | {to_text(each.formula)}" for each in self.known if each.formula]
         lines = ["Known:", *known, "Text:"] if known else []
@@ -142,7 +147,10 @@ class Reading:
         stated = {node.value for node in walk(formula) if isinstance(node, Number)}
         stated |= {Fraction(part) for day in _days(formula) for part in day.day.timetuple()[:3]}
         new = set(_written(text)) - set(_written(" ".join(self.task.sentences)))
-        if lost := [each for each in new if not _is_scaled(each, stated)]:
+        scaled = {
+            each for each in _written(" ".join(_SCALED.findall(text))) if _is_scaled(each, stated)
+        }
+        if lost := new - stated - scaled - {-each for each in stated}:
             raise FormulaError(f"its formula leaves out the number {number_text(min(lost))}")
         return formula
 
@@ -155,7 +163,8 @@ async def read(model: Model, task: Task, *, repair: bool, seed: int | None = Non
     async def ask(*more: Message) -> Reading:
         asking = [*messages, *more]
         reply = await model.reply(asking, grammar=task.grammar, max_tokens=limit, seed=seed)
-        return _checked(task, reply, (*messages, Message(role="assistant", content=reply)))
+        conversation = (*messages, Message(role="assistant", content=reply))
+        return await asyncio.to_thread(_checked, task, reply, conversation)
 
     first = await ask()
     if not (repair and first.faults):

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
@@ -38,6 +38,8 @@ from logictrack_vllm.settings import explain
 _GOLD = re.compile(
     r"true|false|yes|no|unknown|uncertain|inconsistent|[a-z]|-?\d+([./]\d+)?|\d{4}-\d\d-\d\d"
 )
+_SAME = {"yes": "true", "no": "false"}
+_MOST_ALIKE = 0.75
 _NO_LIMIT = 86_400.0
 
 Read = Callable[[str], Awaitable[Trace]]
@@ -81,7 +83,14 @@ def labelled(path: Path | str) -> list[Labelled]:
             raise ValueError(f"{path}, line {each.line}: its message had another answer before")
     if len(rows) < MIN_VERIFIED:
         raise ValueError(
-            f"{path} has {len(rows)} problems, and a pass needs {MIN_VERIFIED} answers"
+            f"{path} has {len(rows)} different problems, and a pass needs {MIN_VERIFIED} answers"
+        )
+    ((answer, count),) = Counter(
+        _SAME.get(str(r.answer), r.answer) for r in rows.values()
+    ).most_common(1)
+    if count > _MOST_ALIKE * len(rows):
+        raise ValueError(
+            f"{path}: a model that always answers {answer} could pass. Mix the answers"
         )
     return list(rows.values())
 

@@ -8,6 +8,7 @@ from logictrack_vllm.audit.prose.checker import Checker
 from logictrack_vllm.audit.prose.claims import Prose
 from logictrack_vllm.audit.prose.report import Audit
 from logictrack_vllm.audit.seam import Auditor
+from logictrack_vllm.audit.steps import as_asked
 from logictrack_vllm.audit.trace import Budget, StepStatus, Trace
 from logictrack_vllm.search.context import Context
 from logictrack_vllm.search.transcript import Transcript
@@ -52,6 +53,7 @@ async def _review_steps(
             transcript.reject_step(step, rewound=False)
         else:
             transcript.keep(step)
-    if chain.answer:
-        transcript.offered(chain.answer)
-    return await transcript.conclude(auditor, chain.answer, deadline)
+    answer = chain.answer and as_asked(chain.answer, transcript.ledger)
+    if answer:
+        transcript.offered(answer)
+    return await transcript.conclude(auditor, answer, deadline)

@@ -119,6 +119,7 @@ class Transcript:
             answer_status=ruling.status,
             first_answer=self._first_answer.value if self._first_answer else None,
             solver_answer=ruling.solver_answer,
+            solver_uses=ruling.solver_uses,
             second_opinion=self.ledger.second_opinion,
             calibration=self.ledger.calibration,
             rules=self._problem.rules,

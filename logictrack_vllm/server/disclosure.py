@@ -35,7 +35,9 @@ class Disclosure:
             case Kept() | Text():
                 self._held[choice].append(event)
             case Finished(trace=trace) if trace.status is Status.VERIFIED:
-                proof = trace.model_copy(update={"rejected": (), "first_answer": None})
+                premises = tuple(_bare(each) if each.assumed else each for each in trace.premises)
+                unproved = {"rejected": (), "first_answer": None, "premises": premises}
+                proof = trace.model_copy(update=unproved)
                 return [*self._held.pop(choice, ()), Finished(proof)]
             case Finished(trace=trace):
                 metrics.WITHHELD.inc()
@@ -46,18 +48,18 @@ class Disclosure:
 
 
 def _problem(source: Trace | Translated) -> dict[str, Any]:
-    """A premise can talk to the translator, so none of that model's own words may go out."""
-
-    def bare(given: Given) -> Given:
-        if given.read_by is ReadBy.MODEL or given.formula is None:
-            reason = "it could not be translated" if given.read_by is None else "it is withheld"
-            text = given.source or ""
-            return Given(id=given.id, text=text, source=text, read_by=given.read_by, reason=reason)
-        return given.model_copy(update={"text": given.source} if given.id and given.typed else {})
-
     return {
-        "premises": tuple(map(bare, source.premises)),
-        "claim": source.claim and bare(source.claim),
-        "options": tuple(map(bare, source.options)),
-        "quantity": source.quantity and bare(source.quantity),
+        "premises": tuple(map(_bare, source.premises)),
+        "claim": source.claim and _bare(source.claim),
+        "options": tuple(map(_bare, source.options)),
+        "quantity": source.quantity and _bare(source.quantity),
     }
+
+
+def _bare(given: Given) -> Given:
+    """A premise can talk to the translator, so none of that model's own words may go out."""
+    if given.read_by is ReadBy.MODEL or given.formula is None:
+        reason = "it could not be translated" if given.read_by is None else "it is withheld"
+        kept = given.model_dump(include={"id", "source", "read_by"})
+        return Given(text=given.source or "", reason=reason, **kept)
+    return given.model_copy(update={"text": given.source} if given.id and given.typed else {})

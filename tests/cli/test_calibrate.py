@@ -3,6 +3,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from logictrack_vllm.search.calibrating import Labelled
 from tests.cli.test_audit import logictrack
 from tests.search.test_calibrating import rows
 from tests.servers import mock_openai
@@ -24,6 +25,11 @@ def calibrate(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
 
     def run(problems, url):
+        # They ask nothing, so they cost no call and give no answer.
+        others = [
+            Labelled(message=f"Row {n}.", answer="unknown") for n in range(len(problems) // 2)
+        ]
+        problems = [*problems, *others]
         (tmp_path / "rows").write_text("\n".join(each.model_dump_json() for each in problems))
         return logictrack("calibrate", tmp_path / "rows", "--url", url)
 
@@ -57,7 +63,7 @@ def test_an_outage_is_an_error_and_leaves_no_record(calibrate, tmp_path):
 def test_a_bad_file_costs_no_model_call(calibrate):
     with mock_openai(lambda _: "") as (url, received):
         done = calibrate(rows(3), url)
-    assert (done.returncode, "has 3 problems" in done.stderr, received) == (2, True, [])
+    assert (done.returncode, "has 4 different problems" in done.stderr, received) == (2, True, [])
 
 
 @pytest.mark.vllm

@@ -9,7 +9,11 @@ from pathlib import Path
 import pytest
 
 from logictrack_vllm.audit.rules.rule_set import load_policies
-from tests.scripted import Reader, audit_typed, calibrated, typed
+from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.reading.plainness import with_read_by
+from logictrack_vllm.reading.problem import Problem, Statement
+from tests.scripted import FORMULAS, Reader, audit_typed, calibrated, typed
+from tests.stories import AMOUNT, LOOSE
 
 ROWS = map(json.loads, Path(__file__).with_name("misreadings.jsonl").read_text().splitlines())
 ROWS = {row["id"]: row for row in ROWS}
@@ -72,3 +76,78 @@ async def test_the_word_for_word_answer_is_never_verified(name, is_calibrated, t
     assert all(each.formula for each in trace.premises) and trace.steps[0].status.proved
     expected = (careful, "unverified") if is_calibrated else (wrong, "conditional")
     assert (trace.answer, trace.answer_status) == (trace.answer, trace.status) == expected
+
+
+RULE, FACT, ASK = "Every pilot is a worker.", "Mara is a pilot.", "Is Mara a worker?"
+
+
+@pytest.mark.parametrize(
+    ("text", "system"),
+    [
+        (f"{RULE} <del>{FACT}</del> {ASK}", None),
+        (f"{RULE}\nFalse answer:\n{FACT}\n{ASK}", None),
+        (f"{RULE} {ASK}\nYour answer:\n{FACT}", None),
+        (f"{RULE}\n{FACT} ❌\n{ASK}", None),
+        (f"{RULE} {ASK}", f"Hypothesis: {FACT}"),
+    ],
+)
+async def test_what_takes_a_sentence_back_is_no_wrapper(text, system):
+    script = "S1. From P1, P2: Mara is a worker.\nAnswer: True"
+    assert (await audit_typed(typed(text, system), Reader(), script)).trace.status != "verified"
+
+
+@pytest.mark.parametrize(
+    ("fact", "formula"),
+    [
+        ("Tom is not the owner.", "not owner(tom)"),
+        ("Tom is never late.", "not late(tom)"),
+        ("The parcel may not arrive.", "not may_arrive(parcel)"),
+        ("Seats are available.", "forall x. seat(x) -> available(x)"),
+        ("All employees are not managers.", "forall x. employee(x) -> not manager(x)"),
+        ("Everyone who has 2 tickets may enter.", "forall x. has_tickets(x) = 2 -> may_enter(x)"),
+    ],
+)
+def test_a_reading_that_holds_only_in_a_puzzle_is_not_the_grammars(fact, formula):
+    problem = Problem((Statement(fact, parse(formula)),))
+    read_by = [with_read_by(problem, literal).premises[0].read_by for literal in (False, True)]
+    assert read_by == ["model", "grammar"]
+
+
+@pytest.mark.parametrize("question", ["Which of these is false?", "Which of these never follows?"])
+async def test_the_option_that_follows_does_not_answer_which_is_false(question):
+    premises = [Statement.given(each, parse(FORMULAS[each])) for each in (RULE, FACT)]
+    texts = "Mara is a worker.", "Mara is not a worker."
+    options = [Statement.given(each, parse(FORMULAS[each])) for each in texts]
+    posed = typed(question, premises=premises, options=options)
+    script = "S1. From P1, P2: Mara is a worker.\nAnswer: A"
+    assert (await audit_typed(posed, Reader(), script)).trace.status == "conditional"
+
+
+async def test_a_sentence_that_only_the_readers_question_cites_is_set_aside():
+    claim = Statement.given("The taxi is not a gift.", parse("gift(taxi) or not gift(taxi)"))
+    posed = typed("The rules were suspended yesterday.", policy=POLICIES["expenses"], claim=claim)
+    trace = (await audit_typed(posed, Reader("ASK 1-2 | Is it? | gift(taxi)"), "")).trace
+    assert [each.text for each in trace.set_aside] == ["The rules were suspended yesterday."]
+
+
+@pytest.mark.parametrize(
+    ("story", "says"),
+    [(LOOSE, "Yes, unless she left"), (AMOUNT, "more than 1255"), (AMOUNT, "1255 thousand")],
+)
+async def test_a_hedged_opinion_confirms_nothing(story, says, tmp_path):
+    trace = (await story.audit(reader=story.reader(says=says), **calibrated(tmp_path))).trace
+    assert (trace.status, trace.second_opinion) == ("conditional", None)
+
+
+async def test_an_amount_that_no_premise_gives_is_the_models_guess_twice(tmp_path):
+    model = Reader("ASK 2 | How many eggs? | 12 = ?", says="12")
+    outcome = await audit_typed(
+        "I bought eggs. How many?", model, "Answer: 12", **calibrated(tmp_path)
+    )
+    assert (outcome.trace.status, outcome.trace.solver_answer) == ("conditional", "12")
+
+
+async def test_a_step_cannot_pass_for_its_number_a_hundred_times_smaller():
+    model = AMOUNT.reader(formulas={"The user pays $125500.": "total = 1255"})
+    outcome = await AMOUNT.audit("S1. From P1, P2: The user pays $125500.\n", reader=model)
+    assert [each.status for each in outcome.trace.rejected][:1] == ["untranslatable"]

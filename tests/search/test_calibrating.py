@@ -109,8 +109,8 @@ ROW = json.dumps({"message": "Is it so?", "answer": True})
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "has 0 problems"),
-        (f"{ROW}\n{ROW.replace('it so', 'IT  so')}\n" * 40, "has 1 problems"),
+        ("", "has 0 different problems"),
+        (f"{ROW}\n{ROW.replace('it so', 'IT  so')}\n" * 40, "has 1 different problems"),
         (f"{ROW}\n{ROW.replace('true', 'false')}", "line 2: its message had another answer"),
         (f"{ROW}\n{{", "line 2: not JSON"),
         ('{"question": "Is it so?", "answer": true}', "line 1: message: Field required"),

@@ -11,7 +11,7 @@ from logictrack_vllm.audit.prose.claims import Claim, Kind, Prose
 from logictrack_vllm.audit.prose.remarks import bears_on, contradicted_by, stated_in
 from logictrack_vllm.audit.prose.report import BAD, Finding
 from logictrack_vllm.audit.prose.topics import Topics
-from logictrack_vllm.audit.steps import Answer, Draft, read_answer
+from logictrack_vllm.audit.steps import Answer, Draft, as_asked
 from logictrack_vllm.audit.trace import Step, StepStatus
 from logictrack_vllm.logic.decision import Result, decide
 from logictrack_vllm.logic.formula import Formula, Not
@@ -44,9 +44,7 @@ class Checker:
         """A chain that gives none answers with a step that settles the question."""
         settled = (Answer(each.settles, each.settles) for each in self.ledger.steps if each.settles)
         written = self._prose.answer
-        if written and written.value is None:  # Only the reading shows what an open question asks.
-            return read_answer(written.text, self.ledger) or written
-        return written or next(settled, None)
+        return as_asked(written, self.ledger) if written else next(settled, None)
 
     async def run(self) -> None:
         """A leap gets a second look at the end, since it may only announce what is then shown."""

@@ -78,11 +78,6 @@ NO_CONDITION = _set(
 )
 """After these, "if" means "whether" or "although", and "when" names a time."""
 PERIODS = _set("week month term quarter year")
-UNITS = PERIODS | _set(
-    "second minute hour day dollar euro pound degree mile kilometre kilometer metre meter gram "
-    "kilogram litre liter"
-)
-"""After a number, these measure and are no things for a later "they" to mean."""
 WEATHER = _set("rain raining snow snowing sunny cloudy windy")
 
 NOT_PLURAL = _set("news goods means arms series species lens was does yes plus thus")
