@@ -123,7 +123,7 @@ class Reader:
     version = "scripted"
     identity = Scripted.identity
 
-    def __init__(self, *readings, says="Yes", formulas=None, triage="Problem"):
+    def __init__(self, *readings, says="Yes", formulas=None, triage="Deduction"):
         self.calls = []
         self._readings = readings
         self._says = f"So it seems.\nAnswer: {says}" if isinstance(says, str) else says

@@ -8,11 +8,13 @@ from logictrack_vllm.reading.prompt import Prompt
 
 _PROMPT = Prompt.beside(__file__)
 _CLOSE = 0.5
+# A small model sorts better among kinds of chat than between a problem and all the rest.
+_LABELS = "Deduction|Advice|Knowledge|Writing"
 
 
 async def is_problem(model: Model, problem: Problem) -> bool:
-    """Costs one token, unless the answer is plain to see. Raises `ModelError`."""
+    """Costs one word, unless the answer is plain to see. Raises `ModelError`."""
     if closeness(problem) >= _CLOSE:
         return True
     messages = _PROMPT.messages(own_words(problem))
-    return "problem" in (await model.reply(messages, grammar="Problem|Chat", max_tokens=16)).lower()
+    return "deduction" in (await model.reply(messages, grammar=_LABELS, max_tokens=16)).lower()
