@@ -1,12 +1,14 @@
 import json
 from contextlib import contextmanager
 
+import openai
 import pytest
 
 from logictrack_vllm.search.calibrating import Labelled
 from tests.cli.test_audit import logictrack
 from tests.search.test_calibrating import rows
-from tests.servers import mock_openai
+from tests.server.chat import chat, trace_of
+from tests.servers import LOGICTRACK, MODEL, get, mock_openai, vllm_server, wait_until
 from tests.stories import LOOSE
 
 
@@ -70,3 +72,13 @@ def test_a_bad_file_costs_no_model_call(calibrate):
 def test_a_server_measures_its_own_model_and_a_weak_one_fails(calibrate, server):
     done = calibrate(rows(40, wrong=range(40)), server)
     assert (done.returncode, "does not pass" in done.stdout) == (1, True), done.stderr
+
+
+@pytest.mark.vllm
+def test_a_server_calibrates_its_model_in_the_background_and_answers_meanwhile(tmp_path):
+    flags = ["--auto-calibrate", "true", "--calibrations", str(tmp_path / "records")]
+    with vllm_server([LOGICTRACK, "serve", MODEL, *flags], tmp_path / "log") as url:
+        key = json.loads(get(f"{url}/v1/logictrack/reader"))["key"]
+        with openai.OpenAI(base_url=f"{url}/v1", api_key="none") as client:
+            assert trace_of(chat(client, max_tokens=1)).premises
+        wait_until((tmp_path / "records" / f"{key}.unfinished").read_text, 600)

@@ -2,10 +2,13 @@
 
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.reading import calibration
+from logictrack_vllm.reading.calibration import READER, Record
 from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.reading.problem import Statement
 from logictrack_vllm.search.service import Job, Service
@@ -134,9 +137,9 @@ async def test_a_harnesss_wrapper_makes_no_difference(story, wrapper, tmp_path):
 @pytest.mark.parametrize(
     ("text", "says", "is_problem", "calls"),
     [
-        (PLAIN.text, "Chat", True, 0),
-        (LOOSE.text, "Problem", True, 1),
-        (LOOSE.text, "Chat", False, 1),
+        (PLAIN.text, "Advice", True, 0),
+        (LOOSE.text, "Deduction", True, 1),
+        (LOOSE.text, "Advice", False, 1),
     ],
 )
 async def test_only_a_doubtful_question_costs_a_call_to_sort(
@@ -151,3 +154,9 @@ async def test_a_syllogism_is_verified_by_a_model_that_cannot_read_a_whole_text(
     model = PLAIN.reader("Sorry.", says="No")
     assert (await PLAIN.audit(reader=model)).trace.status == "verified"
     assert model.asked("reader") == model.asked("opinion") == []
+
+
+def test_the_shipped_records_are_of_todays_reader():
+    """A changed prompt voids them, so measure the CPU default again."""
+    records = Path(calibration.__file__).with_name("records").glob("*.json")
+    assert {Record.model_validate_json(each.read_bytes()).reader for each in records} == {READER}

@@ -186,6 +186,7 @@ async def test_a_rollback_needs_no_folder_and_a_repeated_load_does_not_spoil_it(
 async def test_a_new_translator_gets_none_of_the_old_ones_translations(client, admin):
     async def translate():
         problem = {"premises": ["Mara is a pilot."], "claim": REVIEWED["claim"]}
+        problem["reading"] = "literal"
         reply = await chat(client, logictrack=problem, model="reasoner", max_tokens=1)
         spent = reply.usage.completion_tokens_details.translation_tokens
         return reply.logictrack["adapters"]["translator"], spent > 0
