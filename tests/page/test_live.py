@@ -50,7 +50,7 @@ def streamed(*pieces):
 
 async def test_a_rewind_is_struck_through_between_the_steps_with_its_counterexample(page, site):
     site.reasoner = rewinding()
-    await ask(page, site.url, f"Hi! {QUESTION}")
+    await ask(page, site.url, f"Think step by step. {QUESTION}")
     await expect(verdict(page)).to_have_text("True verified")
     lines = region(page, "Reasoning").locator(".line")
     await expect(lines.locator(".badge")).to_have_text(
@@ -62,7 +62,7 @@ async def test_a_rewind_is_struck_through_between_the_steps_with_its_counterexam
         "forall x. worker(x) -> insured(x) which reads "
         "For every x, if x is worker, then x is insured."
     )
-    await expect(region(page, "Notes")).to_contain_text("“Hi!” a courtesy")
+    await expect(region(page, "Notes")).to_contain_text("“Think step by step.” an instruction")
     await expect(page.get_by_role("img", name="rests on P1, P2, P3, S1, S2")).to_be_visible()
 
 
@@ -92,7 +92,7 @@ async def test_a_forced_step_is_shown_once_and_the_verdict_says_why_it_is_unveri
     site.reasoner = Scripted(WORKER + COOK, COOK, COOK, ENDING.replace("S2.", "S3."))
     await ask(page, site.url)
     await expect(verdict(page)).to_have_text("True unverified")
-    await expect(region(page, "Verdict")).to_contain_text("not every step is. S2 is unsupported.")
+    await expect(region(page, "Verdict")).to_contain_text("not every step is. S2 is unsupported,")
     await expect(page.locator(".rejected")).to_have_count(2)
     await expect(page.locator(".step.bad")).to_contain_text("kept because retries ran out")
     await expect(page.locator(".node:not(.needed) .name")).to_have_text(["S2 · unsupported"])
@@ -243,7 +243,7 @@ async def test_every_example_is_read_whole_and_without_a_doubt(page, site):
         async with page.expect_response("**/chat/completions"):
             await example.click()
         problems.append(read_problem(site.received[-1]["messages"], required=False))
-    assert [len(problem.goals) for problem in problems] == [1, 1, 1, 1, 3]
+    assert [len(problem.goals) for problem in problems] == [1, 1, 1, 1, 3, 1, 0]
     assert not any(problem.doubts or problem.set_aside for problem in problems)
 
 
