@@ -143,7 +143,7 @@ async def _hollow(pool: SolverPool, ledger: Ledger, solution: Solution) -> str |
         return "it follows from the way that the question was read, and from no premise"
     if ledger.quantity:
         return _guessed_year(ledger)
-    condition = ledger.claim and ledger.claim.formula and _condition(ledger.claim.formula)
+    condition = _condition(ledger.claim.formula if ledger.claim else None)
     if condition is None or solution.answer != Label.TRUE:
         return None
     decision = await decide(pool, ledger.given, condition, scenarios=False)
@@ -152,7 +152,7 @@ async def _hollow(pool: SolverPool, ledger: Ledger, solution: Solution) -> str |
     return 'it holds only because its "if" never does. State the "if" as a fact, and ask the rest'
 
 
-def _condition(formula: Formula) -> Formula | None:
+def _condition(formula: Formula | None) -> Formula | None:
     match formula:
         case Compound(Connective.IMPLIES, condition, _):
             return condition

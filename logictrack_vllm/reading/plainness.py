@@ -137,7 +137,7 @@ def _sentence(each: Statement, typed: Problem, read: Problem) -> str:
 def _is_renaming(read: Problem, plain: Problem) -> bool:
     if len(read.premises) != len(plain.premises) or len(read.statements) != len(plain.statements):
         return False
-    pairs = set()
+    pairs: set[tuple[str, str]] = set()
     for one, other in zip(read.statements, plain.statements, strict=True):
         if not (one.formula and other.formula) or _shape(one.formula) != _shape(other.formula):
             return False

@@ -25,6 +25,7 @@ from logictrack_vllm.logic.formula import (
     Not,
     Number,
     Relation,
+    children,
     predicates,
     walk,
 )
@@ -191,7 +192,7 @@ def _checked(task: Task, reply: str, conversation: tuple[Message, ...]) -> Readi
         lettered = {each["option"]: each for each in found}
         asked = [lettered.get(option_id(i)) for i in range(len(task.options))]
     else:
-        asked = [each for each in found if each["asked"] is not None][-1:] or [None]
+        asked = [next((each for each in reversed(found) if each["asked"] is not None), None)]
     if not task.question and (premises or _END.search(reply)):
         return Reading(task, tuple(dict.fromkeys(premises)), (), conversation)
     if not all(asked):
@@ -266,8 +267,8 @@ def _without_answer(task: Task, line: Line, goals: Sequence[Line]) -> Line:
     for fact in _facts(line.formula):
         names = stems(" ".join(predicates(fact)))
         states_it = _positive(fact) in claims and not (said and names <= said)
-        is_value = isinstance(fact, Comparison) and isinstance(fact.right, Number)
-        if states_it or (is_value and fact.left in values and not said):
+        gives_it = isinstance(fact, Comparison) and fact.left in values and not said
+        if states_it or (gives_it and isinstance(children(fact)[-1], Number)):
             return line.refused("it answers the question, and its sentences do not")
     return line
 
@@ -299,10 +300,10 @@ def _require_numbers(formula: Formula, source: str, task: Task | None = None) ->
     for day in _days(formula):
         if not _is_stated(day, said, years):
             raise FormulaError(f"the date {day.day} is not in its sentences")
-    for node in walk(formula):
-        plain = isinstance(node, Number) and not isinstance(node, Date)
-        if plain and abs(node.value) not in _FACTORS and not _is_scaled(abs(node.value), said):
-            raise FormulaError(f"the number {number_text(node.value)} is not in its sentences")
+    numbers = (node for node in walk(formula) if isinstance(node, Number))
+    for number in (abs(each.value) for each in numbers if not isinstance(each, Date)):
+        if number not in _FACTORS and not _is_scaled(number, said):
+            raise FormulaError(f"the number {number_text(number)} is not in its sentences")
 
 
 def _is_stated(date: Date, said: set[Fraction], years: set[int]) -> bool:
