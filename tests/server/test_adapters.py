@@ -118,7 +118,9 @@ async def test_pairs_are_sampled_with_the_prompt_that_the_model_was_trained_on(c
 
 async def test_ten_swaps_under_sixteen_clients_lose_no_request(client, admin):
     word_of = {(await admin.load("live", WORDS[0])).version: WORDS[0]}
-    before, replies, done = await about(client), [], asyncio.Event()
+    before, done = await about(client), asyncio.Event()
+    # On a busy machine the first swap can come before any of the clients' requests.
+    replies = [await ask(client, "live", False)]
 
     async def keep_asking(logictrack, stream):
         while not done.is_set():

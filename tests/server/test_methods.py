@@ -77,7 +77,7 @@ def test_the_server_tells_its_settings_but_no_url_or_key(client):
 
 def test_a_request_names_a_rule_set_and_its_trace_has_the_hash(client):
     message = "The wine is an alcohol purchase. Is the wine reimbursed?"
-    trace = trace_of(chat(client, message, {"rules": "expenses"}, seed=0))
+    trace = trace_of(chat(client, message, {"rules": "expenses", "reading": "literal"}, seed=0))
     (loaded,) = client.get("logictrack/about", cast_to=object)["rules"]
     assert (trace.rules.name, trace.rules.sha256) == ("expenses", loaded["sha256"])
     assert [each.reviewed for each in trace.premises] == [True] * 6 + [False]
