@@ -38,6 +38,9 @@ _OPEN_TO_READING = (
     | lexicon.VAGUE
     | {"either", "never", "little"}
 )
+_PEOPLE = frozenset(
+    words("everyone everybody anyone anybody someone somebody nobody whoever people")
+)
 _GENERAL = lexicon.UNIVERSAL | lexicon.EVERYONE | {"no", "nobody", "nothing", "only", "if"}
 _JOINING = (
     lexicon.RELATIVES | set(words("and but nor if unless except with without some there")) | {","}
@@ -76,11 +79,14 @@ def with_read_by(problem: Problem, literal: bool) -> Problem:
     names = {
         name for each in problem.statements if each.formula for name in constants(each.formula)
     }
+    # The guard lets "everyone" cover "the car" too.
+    has_things = any("the" in words(each.text)[:2] for each in problem.statements)
 
     def marked(each: Statement) -> Statement:
         if each.formula is None or each.read_by:
             return each
         plain = _has_one_reading(each.text, each.formula, literal, len(names))
+        plain &= literal or not (has_things and _PEOPLE.intersection(words(each.text)))
         return replace(each, read_by=ReadBy.GRAMMAR if plain else ReadBy.MODEL)
 
     return problem.restated(map(marked, problem.statements))

@@ -151,3 +151,9 @@ async def test_a_step_cannot_pass_for_its_number_a_hundred_times_smaller():
     model = AMOUNT.reader(formulas={"The user pays $125500.": "total = 1255"})
     outcome = await AMOUNT.audit("S1. From P1, P2: The user pays $125500.\n", reader=model)
     assert [each.status for each in outcome.trace.rejected][:1] == ["untranslatable"]
+
+
+def test_everyone_does_not_plainly_cover_a_thing():
+    laptop = Statement("The laptop is damaged.", parse("damaged(laptop)"))
+    someone = Statement("Someone is damaged.", parse("exists x. damaged(x)"))
+    assert with_read_by(Problem((laptop,), someone), literal=False).claim.read_by == "model"
