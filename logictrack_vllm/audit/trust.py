@@ -18,9 +18,9 @@ from logictrack_vllm.logic.formula import (
     walk,
 )
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.logic.shape import rename
 from logictrack_vllm.reading.calibration import MIN_VERIFIED, Calibration
 from logictrack_vllm.reading.problem import NOT_NEEDED, ReadBy
-from logictrack_vllm.reading.translation.shape import rename
 
 MAY_ONLY_LOOK_OPEN = (
     "nothing in the text settles it, as it was read, but a misreading looks just the same. "

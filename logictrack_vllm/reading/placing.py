@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from logictrack_vllm.logic.shape import join
 from logictrack_vllm.reading.messages import EARLIER
 from logictrack_vllm.reading.problem import NOT_NEEDED, Problem, ReadBy, SetAside, Statement
 from logictrack_vllm.reading.reader import Line, Reading, sought
-from logictrack_vllm.reading.translation.shape import join
 
 
 def placed(problem: Problem, shared: Reading | None, reading: Reading) -> Problem:

@@ -22,12 +22,12 @@ from logictrack_vllm.logic.formula import (
     predicates,
     walk,
 )
+from logictrack_vllm.logic.shape import rename, symbols
 from logictrack_vllm.reading.problem import Problem, ReadBy, Statement
 from logictrack_vllm.reading.translation import lexicon
 from logictrack_vllm.reading.translation.admission import checked
 from logictrack_vllm.reading.translation.glossary import Glossary, Translation
 from logictrack_vllm.reading.translation.guards import obstacle
-from logictrack_vllm.reading.translation.shape import rename, symbols
 from logictrack_vllm.reading.translation.words import split, stems
 
 _PERSONAL = frozenset(("he", "she", "him", "his", "her"))

@@ -2,7 +2,7 @@
 
 from logictrack_vllm.audit.ledger import lines_of, name_gap
 from logictrack_vllm.audit.trace import Label, Rejected, Step, StepStatus, Trace
-from logictrack_vllm.reading.translation.shape import AND, members
+from logictrack_vllm.logic.shape import AND, members
 from logictrack_vllm.rewards.grounds import Grounded
 from logictrack_vllm.rewards.scores import Credit
 from logictrack_vllm.rewards.similarity import same_words

@@ -5,12 +5,12 @@ from contextlib import suppress
 from functools import reduce
 
 from logictrack_vllm.logic.formula import Atom, Formula, FormulaError, Function, Not
+from logictrack_vllm.logic.shape import symbols
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.reading.model import Message
 from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.reading.translation.admission import checked
 from logictrack_vllm.reading.translation.glossary import Glossary, Translation
-from logictrack_vllm.reading.translation.shape import symbols
 from logictrack_vllm.reading.translation.words import split
 
 MAX_CONTENT_WORDS = 12

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from logictrack_vllm.logic.formula import Atom, Connective, Formula, Function, Not, Variable
-from logictrack_vllm.reading.translation.shape import join, members
+from logictrack_vllm.logic.shape import join, members
 
 SUBJECT = Variable("x")
 

@@ -23,7 +23,7 @@ from logictrack_vllm.logic.formula import (
     walk,
 )
 from logictrack_vllm.logic.pool import SolverPool
-from logictrack_vllm.reading.translation.shape import AND, IMPLIES, members, negate
+from logictrack_vllm.logic.shape import AND, IMPLIES, members, negate
 
 BENCHMARKS = (*templates.BENCHMARKS, "proverqa")
 _STRANGER = "Morgan"

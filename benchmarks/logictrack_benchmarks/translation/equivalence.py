@@ -14,8 +14,8 @@ from logictrack_vllm.logic.formula import (
     rewrite,
 )
 from logictrack_vllm.logic.pool import SolverPool, Undecided, Unsatisfiable
+from logictrack_vllm.logic.shape import Symbol, is_constant, rename, symbols
 from logictrack_vllm.reading.translation.glossary import Meaning
-from logictrack_vllm.reading.translation.shape import Symbol, is_constant, rename, symbols
 
 
 class Match(StrEnum):

@@ -19,7 +19,7 @@ from logictrack_vllm.logic.formula import (
     children,
     constants,
 )
-from logictrack_vllm.reading.translation.shape import AND, IMPLIES, OR, is_constant
+from logictrack_vllm.logic.shape import AND, IMPLIES, OR, is_constant
 
 Mutation = Callable[[Node, Formula], Iterator[Node]]
 """What may take the place of one node of a formula."""

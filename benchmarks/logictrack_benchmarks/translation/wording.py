@@ -16,7 +16,7 @@ from logictrack_vllm.logic.formula import (
     Quantified,
     Term,
 )
-from logictrack_vllm.reading.translation.shape import is_constant, symbols
+from logictrack_vllm.logic.shape import is_constant, symbols
 
 _CONDITIONAL = re.compile(r"If (.+?), then (.+)")
 _PHRASE = re.compile(

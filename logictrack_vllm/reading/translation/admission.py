@@ -2,10 +2,10 @@
 
 from logictrack_vllm.logic.formula import Formula, FormulaError
 from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.logic.shape import symbols
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.reading.translation.glossary import Glossary
 from logictrack_vllm.reading.translation.guards import is_checkable, objection
-from logictrack_vllm.reading.translation.shape import symbols
 from logictrack_vllm.reading.translation.spelling import respell
 from logictrack_vllm.reading.translation.words import split
 

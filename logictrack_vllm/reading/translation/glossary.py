@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from logictrack_vllm.logic.formula import Atom, Formula, Function, Node, rewrite
+from logictrack_vllm.logic.shape import Symbol, is_constant, rename, symbols
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.reading.translation import lexicon
 from logictrack_vllm.reading.translation.reviewed import phrases
-from logictrack_vllm.reading.translation.shape import Symbol, is_constant, rename, symbols
 from logictrack_vllm.reading.translation.words import parts, split, stem, stems
 
 _EMPTY_WORDS = lexicon.LITTLE | lexicon.FINITE | lexicon.PREPOSITIONS | {"be", "non", "dr"}

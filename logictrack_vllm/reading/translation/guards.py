@@ -14,9 +14,9 @@ from logictrack_vllm.logic.formula import (
     rewrite,
     walk,
 )
+from logictrack_vllm.logic.shape import AND, OR, is_constant, join, members, symbols
 from logictrack_vllm.reading.translation import lexicon
 from logictrack_vllm.reading.translation.phrasing import says
-from logictrack_vllm.reading.translation.shape import AND, OR, is_constant, join, members, symbols
 from logictrack_vllm.reading.translation.words import Words, parts, stem, stems
 
 MAX_WORDS = 60

@@ -22,6 +22,17 @@ from logictrack_vllm.logic.formula import (
     rewrite,
     walk,
 )
+from logictrack_vllm.logic.shape import (
+    AND,
+    IFF,
+    IMPLIES,
+    OR,
+    join,
+    members,
+    negate,
+    normal,
+    subject_of,
+)
 from logictrack_vllm.reading.translation import lexicon
 from logictrack_vllm.reading.translation.atoms import COPULA, Scope, spelled
 from logictrack_vllm.reading.translation.patterns import (
@@ -49,17 +60,6 @@ from logictrack_vllm.reading.translation.predicates import (
     modifiers,
     nouns,
     verb,
-)
-from logictrack_vllm.reading.translation.shape import (
-    AND,
-    IFF,
-    IMPLIES,
-    OR,
-    join,
-    members,
-    negate,
-    normal,
-    subject_of,
 )
 from logictrack_vllm.reading.translation.words import Words, opens_class, stem, stems
 

@@ -15,6 +15,7 @@ from logictrack_vllm.logic.formula import (
     Quantifier,
     Variable,
 )
+from logictrack_vllm.logic.shape import AND, OR, members, negate, subject_of, symbols
 from logictrack_vllm.reading.translation import lexicon
 from logictrack_vllm.reading.translation.atoms import (
     ARTICLE,
@@ -41,7 +42,6 @@ from logictrack_vllm.reading.translation.patterns import (
     where,
     word,
 )
-from logictrack_vllm.reading.translation.shape import AND, OR, members, negate, subject_of, symbols
 from logictrack_vllm.reading.translation.words import Word, Words, parts, stems
 
 COMMA = maybe(say(","))

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator
 
 from logictrack_vllm.logic.formula import Formula
+from logictrack_vllm.logic.shape import is_constant, symbols
 from logictrack_vllm.reading.translation import lexicon
 from logictrack_vllm.reading.translation.guards import is_checkable, is_negated, objection
-from logictrack_vllm.reading.translation.shape import is_constant, symbols
 from logictrack_vllm.reading.translation.spelling import full_name, full_names, renamed
 from logictrack_vllm.reading.translation.words import Word, Words, parts, split
 

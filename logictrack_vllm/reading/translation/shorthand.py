@@ -11,11 +11,11 @@ import re
 
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.logic.shape import is_constant, rename
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.reading.model import Message
 from logictrack_vllm.reading.translation import lexicon
 from logictrack_vllm.reading.translation.fragments import SYMBOL, any_of, forms
-from logictrack_vllm.reading.translation.shape import is_constant, rename
 from logictrack_vllm.reading.translation.words import Word, Words, parts
 
 VERSION = 1

@@ -18,9 +18,7 @@ from logictrack_vllm.logic.formula import (
     rewrite,
     walk,
 )
-from logictrack_vllm.reading.translation import lexicon
-from logictrack_vllm.reading.translation.phrases import continues, shared_verb
-from logictrack_vllm.reading.translation.shape import (
+from logictrack_vllm.logic.shape import (
     AND,
     OR,
     Symbol,
@@ -30,6 +28,8 @@ from logictrack_vllm.reading.translation.shape import (
     rename,
     symbols,
 )
+from logictrack_vllm.reading.translation import lexicon
+from logictrack_vllm.reading.translation.phrases import continues, shared_verb
 from logictrack_vllm.reading.translation.words import Word, Words, parts, stem, stems
 
 

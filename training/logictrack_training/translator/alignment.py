@@ -22,10 +22,10 @@ from logictrack_vllm.logic.formula import (
     rewrite,
     walk,
 )
+from logictrack_vllm.logic.shape import AND, IMPLIES, OR, join, members, rename
 from logictrack_vllm.reading.translation import lexicon
 from logictrack_vllm.reading.translation.guards import in_order, is_checkable, objection
 from logictrack_vllm.reading.translation.phrases import continues, shared_verb
-from logictrack_vllm.reading.translation.shape import AND, IMPLIES, OR, join, members, rename
 from logictrack_vllm.reading.translation.words import Word, Words, parts, stem
 
 Span = list[int]
