@@ -1,139 +1,143 @@
-"""Which lines of the ledger give the next step of a proof. No model is involved."""
+"""The steps that lead on from a ledger toward its answer. No model is involved."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
-from itertools import combinations, islice, product
+from dataclasses import dataclass
+from itertools import combinations
 
-from logictrack_vllm.audit.citations import MAX_CITED, is_rule
-from logictrack_vllm.audit.ledger import Ledger, Lines
-from logictrack_vllm.logic.formula import (
-    Atom,
-    Formula,
-    FormulaError,
-    Function,
-    Node,
-    Not,
-    Variable,
-    constants,
-    predicates,
-    rewrite,
-    walk,
-)
-from logictrack_vllm.logic.pool import SolverError, SolverPool, Undecided, Unsatisfiable
+from logictrack_vllm.audit.citations import MAX_CITED, is_rule, needed_of
+from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.trace import StepStatus
+from logictrack_vllm.audit.verdicts import check_conclusion
+from logictrack_vllm.logic.chaining import Chain, Literal
+from logictrack_vllm.logic.decision import Result, denying
+from logictrack_vllm.logic.formula import Formula, FormulaError, Not, Quantified, predicates
+from logictrack_vllm.logic.pool import SolverError, SolverPool
+from logictrack_vllm.logic.relevance import relevant
 
-_MAX_ATOMS_A_RULE = 24
+MAX_STEPS = 4
+_MAX_CANDIDATES = 2 * MAX_STEPS
 
 
-async def next_lines(pool: SolverPool, ledger: Ledger, seconds: float) -> tuple[str, ...]:
-    """The lines for one step toward the claim, its negation or an option, whichever follows.
+@dataclass(frozen=True)
+class NextStep:
+    """A step that is `verified` when it cites `lines`. With no `formula`, only they are known.
 
-    There are none if nothing follows, since to say so would give the answer away, and none if the
-    solver fails or needs more than `seconds` in all.
+    An `open` one says that the formula is neither provable nor refutable.
+    """
+
+    lines: tuple[str, ...]
+    formula: Formula | None
+    open: bool = False
+
+
+async def next_steps(pool: SolverPool, ledger: Ledger, seconds: float) -> tuple[NextStep, ...]:
+    """Steps toward the claim, its negation or an option, whichever follows, the best first.
+
+    There are none if the solver fails or needs more than `seconds` in all.
     """
     if ledger.obstacle or ledger.settled:
         return ()
     with suppress(SolverError, FormulaError, TimeoutError):
         async with asyncio.timeout(seconds):
             for goal in _goals(ledger):
-                if core := await _core(pool, ledger.trusted, goal):
-                    return (await _Proof(pool, ledger, goal).next_step(core))[:MAX_CITED]
+                decision = await ledger.decide(pool, ledger.stated, goal, scenarios=False)
+                if ledger.claim and decision.result is Result.UNKNOWN:
+                    return (NextStep((), goal, open=True),)
+                if ledger.claim and decision.result is Result.FALSE:
+                    opposite = goal.body if isinstance(goal, Not) else Not(goal)
+                    return await _Proof(pool, ledger, opposite, decision.uses).next_steps()
+                if decision.result is Result.TRUE:
+                    return await _Proof(pool, ledger, goal, decision.uses).next_steps()
     return ()
 
 
-class _Proof:
-    def __init__(self, pool: SolverPool, ledger: Ledger, goal: Formula) -> None:
-        self._pool = pool
-        self._goal = goal
-        self._lines = ledger.trusted
-        self._steps = ledger.trusted.keys() - ledger.given.keys()
-        self._facts = {name for name, line in self._lines.items() if not is_rule(line)}
-
-    async def next_step(self, core: tuple[str, ...]) -> tuple[str, ...]:
-        rules = await self._rules_still_needed(core)
-        proof = await self._prove(self._facts | set(rules), self._goal) or core
-        applied = await self._apply_one(rules, proof)
-        return applied or (self._join_two(rules) if len(rules) > 1 else proof)
-
-    async def _rules_still_needed(self, core: tuple[str, ...]) -> list[str]:
-        """Z3's core may start again from the premises, so those that steps have replaced go."""
-        kept = self._facts | self._steps | set(core)
-        rules = [name for name in self._lines if name in kept - self._facts]
-        for rule in rules:
-            if await self._prove(kept - {rule}, self._goal):
-                kept.remove(rule)
-        return [rule for rule in rules if rule in kept]
-
-    async def _apply_one(self, rules: list[str], proof: tuple[str, ...]) -> tuple[str, ...]:
-        """A rule and the facts on which it gives a new fact, if possible one that replaces it."""
-        things = constants(self._goal).union(*(constants(self._lines[name]) for name in proof))
-        fallback: tuple[str, ...] = ()
-        for rule in rules:
-            rest = self._pick({*self._facts, *rules} - {rule})
-            for fact, uses in (await self._new_facts(rule, sorted(things))).items():
-                if await _core(self._pool, rest | {"new": fact}, self._goal):
-                    return uses
-                fallback = fallback or uses
-        return fallback
-
-    async def _new_facts(self, rule: str, things: list[str]) -> dict[Formula, tuple[str, ...]]:
-        """What one use of the rule adds to the facts, with the lines for each."""
-        found = {}
-        for literal in _literals(self._lines[rule], things):
-            uses = await self._prove(self._facts | {rule}, literal)
-            if uses and not await self._prove(self._facts, literal):
-                found[literal] = uses
-        return {
-            literal: uses
-            for literal, uses in found.items()
-            if not any(set(fewer) < set(uses) for fewer in found.values())
-        }
-
-    def _join_two(self, rules: list[str]) -> tuple[str, ...]:
-        """Where no fact comes next, as in a syllogism: two rules with a term to eliminate."""
-        for first, second in combinations(rules, 2):
-            shared = predicates(self._lines[first]) & predicates(self._lines[second])
-            if shared - predicates(self._goal):
-                return first, second
-        return tuple(rules[:2])
-
-    async def _prove(self, names: set[str], formula: Formula) -> tuple[str, ...]:
-        return await _core(self._pool, self._pick(names), formula)
-
-    def _pick(self, names: set[str]) -> Lines:
-        return {name: line for name, line in self._lines.items() if name in names}
+async def next_lines(pool: SolverPool, ledger: Ledger, seconds: float) -> tuple[str, ...]:
+    """The lines of the best next step. An open claim has none."""
+    steps = await next_steps(pool, ledger, seconds)
+    return steps[0].lines if steps else ()
 
 
 def _goals(ledger: Ledger) -> list[Formula]:
-    if ledger.claim and ledger.claim.formula:
-        return [ledger.claim.formula, Not(ledger.claim.formula)]
+    if ledger.claim:
+        return [ledger.claim.formula] if ledger.claim.formula else []
     stated = [step.formula for step in ledger.steps if step.status.proved]
     return [each.formula for each in ledger.options if each.formula and each.formula not in stated]
 
 
-async def _core(pool: SolverPool, lines: Lines, goal: Formula) -> tuple[str, ...]:
-    """The lines that entail the goal, or none if they do not."""
-    match await pool.check(lines | {"goal": Not(goal)}, scenario=False):
-        case Unsatisfiable(core=core):
-            return tuple(name for name in core if name != "goal")
-        case Undecided(reason=reason):
-            raise SolverError(reason)
-    return ()
+class _Proof:
+    """`core` has premises that entail the goal. Steps may have replaced some of them."""
 
+    def __init__(
+        self, pool: SolverPool, ledger: Ledger, goal: Formula, core: tuple[str, ...]
+    ) -> None:
+        self._pool = pool
+        self._ledger = ledger
+        self._goal = goal
+        self._lines = ledger.trusted
+        self._steps = self._lines.keys() - ledger.given.keys()
+        self._facts = {name for name, line in self._lines.items() if not is_rule(line)}
+        self._core = core
 
-def _literals(rule: Formula, things: list[str]) -> Iterator[Formula]:
-    """What the rule could affirm or deny of the things, its conclusion first."""
-    atoms = dict.fromkeys(node for node in walk(rule) if isinstance(node, Atom))
-    ground = (instance for atom in reversed(atoms) for instance in _instances(atom, things))
-    for atom in islice(ground, _MAX_ATOMS_A_RULE):
-        yield from (atom, Not(atom))
+    async def next_steps(self) -> tuple[NextStep, ...]:
+        plain = self._chain(relevant(denying(self._lines, self._goal)), bold=False)
+        if plain.goal_grounds is not None and (steps := await self._follow(plain, ())):
+            return steps
+        bold = self._chain({*self._core, *self._steps}, bold=True)
+        # Among the facts of the proof are the amounts that the chain could not read.
+        return await self._follow(bold, self._facts & {*self._core}) or await self._by_solver()
 
+    def _chain(self, names: Collection[str], bold: bool) -> Chain:
+        picked = {name: line for name, line in self._lines.items() if name in names}
+        rules = {name: line for name, line in picked.items() if name not in self._facts}
+        return Chain({n: picked[n] for n in picked if n not in rules}, rules, self._goal, bold)
 
-def _instances(atom: Atom, things: list[str]) -> Iterator[Atom]:
-    variables = list(dict.fromkeys(node for node in walk(atom) if isinstance(node, Variable)))
-    for chosen in product(map(Function, things), repeat=len(variables)):
-        yield _substituted(atom, dict(zip(variables, chosen, strict=True)))
+    async def _follow(self, chain: Chain, extra: Iterable[str]) -> tuple[NextStep, ...]:
+        def citing(grounds: Iterable[Literal], *rule: str) -> set[str]:
+            return {*(chain.known[each].line for each in grounds), *rule, *extra}
 
+        ends = chain.goal_grounds
+        candidates = [
+            (each.formula, citing(chain.known[each].grounds, chain.known[each].line))
+            for each in chain.first_steps(chain.known if ends is None else ends)
+        ]
+        if ends is not None and not candidates:
+            candidates = [(self._goal, citing(ends))]
+        steps: list[NextStep] = []
+        for formula, names in candidates[:_MAX_CANDIDATES]:
+            if len(steps) < MAX_STEPS and (step := await self._verified(formula, names)):
+                steps.append(step)
+        return tuple(steps)
 
-def _substituted(atom: Atom, values: dict[Node, Node]) -> Atom:
-    return rewrite(atom, lambda node: values.get(node, node))
+    async def _by_solver(self) -> tuple[NextStep, ...]:
+        """Where no fact comes next: the goal if it is near, or else two rules to join."""
+        kept = self._facts | self._steps | {*self._core}
+        for rule in self._rules(kept) if self._steps else ():
+            if await self._needed(kept - {rule}, self._goal) is not None:
+                kept.remove(rule)
+        rules = self._rules(kept)
+        at_once = 2 if isinstance(self._goal, Quantified) else MAX_CITED
+        if len(rules) <= at_once:
+            step = await self._verified(self._goal, kept)
+            return (step,) if step else ()
+        for first, second in combinations(rules, 2):
+            shared = predicates(self._lines[first]) & predicates(self._lines[second])
+            if shared - predicates(self._goal):
+                return (NextStep((first, second), None),)
+        return (NextStep(tuple(rules[:2]), None),)
+
+    async def _verified(self, formula: Formula, names: Collection[str]) -> NextStep | None:
+        if (uses := await self._needed(names, formula)) is None:
+            return None
+        # Facts need not be cited, so they make way for rules.
+        cited = sorted(uses, key=self._facts.__contains__)[:MAX_CITED]
+        lines = tuple(name for name in uses if name in cited)
+        verdict = await check_conclusion(self._pool, self._ledger, formula, lines)
+        return NextStep(lines, formula) if verdict.status is StepStatus.VERIFIED else None
+
+    async def _needed(self, names: Collection[str], formula: Formula) -> tuple[str, ...] | None:
+        return await needed_of(self._ledger.solver(self._pool), self._lines, names, formula)
+
+    def _rules(self, names: Collection[str]) -> list[str]:
+        return [name for name in self._lines if name in names and name not in self._facts]

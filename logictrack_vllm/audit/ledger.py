@@ -1,11 +1,20 @@
 """The ledger: a translated problem and the steps taken on it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 
 from logictrack_vllm.audit.trace import Given, Label, Sentence, Step, StepStatus, Trace
+from logictrack_vllm.logic.decision import Decision, decide
 from logictrack_vllm.logic.formula import Formula
-from logictrack_vllm.logic.pool import SolverError, SolverPool, Undecided, Unsatisfiable
+from logictrack_vllm.logic.memory import Checker, Outcomes, Remembering
+from logictrack_vllm.logic.pool import (
+    Satisfiable,
+    SolverError,
+    SolverPool,
+    Undecided,
+    Unsatisfiable,
+)
+from logictrack_vllm.logic.relevance import are_separable
 from logictrack_vllm.reading.calibration import Calibration
 from logictrack_vllm.reading.problem import (
     NOT_NEEDED,
@@ -40,6 +49,12 @@ class Ledger:
     clash: tuple[str, ...] = ()
     obstacle: str | None = None
     steps: tuple[Step, ...] = ()
+    outcomes: Outcomes = field(default_factory=Outcomes, compare=False, repr=False)
+    """Shared by the ledgers that grow from this one, and so by no other request."""
+
+    def __hash__(self) -> int:
+        """Without the premises, which are many, and the same all through a search."""
+        return hash((self.claim, self.steps))
 
     @classmethod
     def read(cls, problem: Problem) -> "Ledger":
@@ -81,7 +96,7 @@ class Ledger:
     async def checked(self, pool: SolverPool) -> "Ledger":
         """This ledger, with an obstacle unless its premises were shown to be consistent."""
         try:
-            outcome = await pool.check(self.given, scenario=False)
+            outcome = await self.solver(pool).check(self.given, scenario=False)
         except SolverError as error:
             outcome = Undecided(str(error))
         match outcome:
@@ -94,6 +109,26 @@ class Ledger:
             case Undecided(reason=reason):
                 return replace(self, obstacle=f"the premises may not be consistent: {reason}")
         return self
+
+    def solver(self, pool: SolverPool) -> Checker:
+        return Remembering(pool, self.outcomes)
+
+    async def is_consistent_beside(self, pool: SolverPool, formula: Formula) -> bool:
+        """Whether the premises' one check speaks for any trusted lines beside the formula."""
+        given = self.given
+        steps = lines_of(self._conclusions(StepStatus.VERIFIED))
+        if self.obstacle or not are_separable([*given.values(), *steps.values(), formula]):
+            return False
+        return isinstance(await self.solver(pool).check(given, scenario=False), Satisfiable)
+
+    async def decide(
+        self, pool: SolverPool, lines: Lines, formula: Formula, *, scenarios: bool = True
+    ) -> Decision:
+        """What `lines`, each a premise or a verified step, say about the formula."""
+        known = await self.is_consistent_beside(pool, formula)
+        return await decide(
+            self.solver(pool), lines, formula, scenarios=scenarios, consistent=known
+        )
 
     def add(self, step: Step) -> "Ledger":
         return replace(self, steps=(*self.steps, step))

@@ -47,7 +47,11 @@ async def _replay_paper(pool: SolverPool, trace: Trace) -> list[str]:
 
 
 async def _replay_ledger(pool: SolverPool, trace: Trace) -> list[str]:
-    ledger = await Ledger.of(trace).checked(pool)
+    # A trace that claims nothing may be one on which the solver ran out of time, and would again.
+    is_ruled = not _SOLVERS_WORD.isdisjoint((trace.status, trace.answer_status))
+    ledger = Ledger.of(trace)
+    if is_ruled or any(step.status.proved for step in trace.steps):
+        ledger = await ledger.checked(pool)
     faults = []
     if trace.clash and not await _clashes(pool, trace):
         faults.append(f"{', '.join(trace.clash)} do not contradict each other")
@@ -56,6 +60,8 @@ async def _replay_ledger(pool: SolverPool, trace: Trace) -> list[str]:
             faults.append(f"{step.id} is marked {step.status}, but {fault}")
             step = step.model_copy(update={"status": StepStatus.ERROR, "settles": None})
         ledger = ledger.add(step)
+    if not is_ruled:
+        return faults
 
     ruling = _as_written(await check_answer(pool, ledger, trace.answer), trace)
     for name, marked, (found, reason) in (

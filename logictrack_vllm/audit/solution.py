@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from logictrack_vllm.audit.ledger import Ledger, Lines
 from logictrack_vllm.audit.trace import Label, Scenario
-from logictrack_vllm.logic.decision import Decision, Result, decide, only_value
+from logictrack_vllm.logic.decision import Decision, Result, only_value
 from logictrack_vllm.logic.formula import Comparison
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.logic.text import term_text
@@ -55,9 +55,9 @@ async def _solve(pool: SolverPool, ledger: Ledger, premises: Lines) -> Solution:
     if goal.formula is None:
         return Solution(None, caveat=f"{UNREAD_QUESTION}{goal.reason}")
     if ledger.quantity and isinstance(goal.formula, Comparison):
-        decision, value = await only_value(pool, premises, goal.formula.left)
+        decision, value = await only_value(ledger.solver(pool), premises, goal.formula.left)
         return replace(_of(decision), answer=term_text(value)) if value else _of(decision)
-    return _of(await decide(pool, premises, goal.formula))
+    return _of(await ledger.decide(pool, premises, goal.formula))
 
 
 def _of(decision: Decision) -> Solution:
@@ -68,7 +68,7 @@ def _of(decision: Decision) -> Solution:
 
 async def _choose(pool: SolverPool, ledger: Ledger, premises: Lines) -> Solution:
     decisions = {
-        str(option.id): await decide(pool, premises, option.formula, scenarios=False)
+        str(option.id): await ledger.decide(pool, premises, option.formula, scenarios=False)
         for option in ledger.options
         if option.formula
     }

@@ -125,7 +125,7 @@ async def _spare(pool: SolverPool, ledger: Ledger, solution: Solution) -> Given 
         assert premise.formula is not None
         for name in sorted(predicates(premise.formula)):
             lines = ledger.given | {str(premise.id): _without(premise.formula, name)}
-            decision = await decide(pool, lines, goal.formula, scenarios=False)
+            decision = await decide(ledger.solver(pool), lines, goal.formula, scenarios=False)
             if decision.result is not Result.UNKNOWN:
                 return premise
     return None
@@ -146,7 +146,7 @@ async def _hollow(pool: SolverPool, ledger: Ledger, solution: Solution) -> str |
     condition = _condition(ledger.claim.formula if ledger.claim else None)
     if condition is None or solution.answer != Label.TRUE:
         return None
-    decision = await decide(pool, ledger.given, condition, scenarios=False)
+    decision = await ledger.decide(pool, ledger.given, condition, scenarios=False)
     if decision.result in (Result.TRUE, Result.UNKNOWN):
         return None
     return 'it holds only because its "if" never does. State the "if" as a fact, and ask the rest'

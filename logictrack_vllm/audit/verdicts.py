@@ -3,13 +3,15 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from logictrack_vllm.audit.citations import cite, is_leap
+from logictrack_vllm.audit.citations import cite, is_leap, needed_of
 from logictrack_vllm.audit.ledger import Ledger, Lines
 from logictrack_vllm.audit.trace import Label, Scenario, Step, StepStatus
 from logictrack_vllm.audit.trust import MAY_ONLY_LOOK_OPEN
-from logictrack_vllm.logic.decision import Decision, Result, decide
+from logictrack_vllm.logic.decision import Decision, Result, decide, denying
 from logictrack_vllm.logic.formula import Compound, Connective, Formula, Not
-from logictrack_vllm.logic.pool import SolverPool, Undecided, Unsatisfiable
+from logictrack_vllm.logic.memory import Checker
+from logictrack_vllm.logic.pool import Satisfiable, SolverPool, Undecided, Unsatisfiable
+from logictrack_vllm.logic.shape import plainly_equivalent
 
 
 @dataclass(frozen=True)
@@ -33,14 +35,19 @@ async def check_conclusion(
     pool: SolverPool, ledger: Ledger, formula: Formula, cited: Collection[str]
 ) -> Verdict:
     """Whether the formula follows from the trusted lines, or failing that the conditional ones."""
-    decision = await decide(pool, ledger.trusted, formula)
+    solver, trusted = ledger.solver(pool), ledger.trusted
+    if cited and await ledger.is_consistent_beside(pool, formula):
+        core = await needed_of(solver, trusted, cited, formula)
+        if core is not None:
+            return await _accept(solver, ledger, trusted, formula, cited, core)
+    decision = await ledger.decide(pool, trusted, formula, scenarios=False)
     if decision.result is Result.TRUE:
-        return await _accept(pool, ledger, ledger.trusted, formula, cited, decision.uses)
+        return await _accept(solver, ledger, trusted, formula, cited, decision.uses)
     if decision.result is Result.UNKNOWN and ledger.conditional:
-        lines = ledger.trusted | ledger.conditional
-        if (second := await decide(pool, lines, formula)).result is Result.TRUE:
-            return await _accept(pool, ledger, lines, formula, cited, second.uses)
-    return _unproved(decision)
+        lines = trusted | ledger.conditional
+        if (second := await decide(solver, lines, formula, scenarios=False)).result is Result.TRUE:
+            return await _accept(solver, ledger, lines, formula, cited, second.uses)
+    return await _unproved(solver, trusted, formula, decision)
 
 
 async def check_assuming(
@@ -50,9 +57,9 @@ async def check_assuming(
     if refusal := await _refuse_assumptions(pool, ledger, formula, ledger.assumed | assumed):
         return refusal
     lines = ledger.trusted | ledger.conditional | assumed
-    decision = await decide(pool, lines, formula)
+    decision = await decide(pool, lines, formula, scenarios=False)
     if decision.result is not Result.TRUE:
-        return _unproved(decision)
+        return await _unproved(pool, lines, formula, decision)
     return await _accept(pool, ledger, lines, formula, {*cited, *assumed}, decision.uses)
 
 
@@ -61,11 +68,15 @@ async def check_open(pool: SolverPool, ledger: Ledger, formula: Formula) -> Verd
 
     A misreading looks just like that, so whatever would cap an Unknown answer caps this too.
     """
-    decision = await decide(pool, ledger.trusted, formula)
+    # Verified steps add nothing to the premises, about which the answer asks the same.
+    lines = ledger.stated if await ledger.is_consistent_beside(pool, formula) else ledger.trusted
+    decision = await ledger.decide(pool, lines, formula)
+    if decision.uses:
+        decision = await ledger.decide(pool, ledger.trusted, formula)
     if decision.result in (Result.TRUE, Result.FALSE):
         return Verdict(StepStatus.CONTRADICTED, "the premises settle it", decision.uses)
     if decision.result is not Result.UNKNOWN:
-        return _unproved(decision)
+        return await _unproved(pool, lines, formula, decision)
     if any(step.open and step.formula == formula for step in ledger.steps):
         return Verdict(StepStatus.REDUNDANT, "it was said before")
     settles = await _settles(pool, ledger, formula)
@@ -81,7 +92,7 @@ async def check_open(pool: SolverPool, ledger: Ledger, formula: Formula) -> Verd
 
 
 async def _accept(
-    pool: SolverPool,
+    pool: Checker,
     ledger: Ledger,
     lines: Lines,
     formula: Formula,
@@ -103,13 +114,15 @@ async def _accept(
     return replace(verdict, status=StepStatus.CONDITIONAL, reason="it rests on an assumption")
 
 
-def _unproved(decision: Decision) -> Verdict:
+async def _unproved(pool: Checker, lines: Lines, formula: Formula, decision: Decision) -> Verdict:
     if decision.result is Result.FALSE:
         reason = f"the opposite follows from {', '.join(decision.uses) or 'logic alone'}"
         return Verdict(StepStatus.CONTRADICTED, reason, decision.uses)
     if decision.result is not Result.UNKNOWN:
         return Verdict(StepStatus.UNDECIDED, decision.reason)
-    return Verdict(StepStatus.UNSUPPORTED, "it does not follow", counterexample=decision.fails)
+    outcome = await pool.check(denying(lines, formula))
+    scenario = outcome.scenario if isinstance(outcome, Satisfiable) else ()
+    return Verdict(StepStatus.UNSUPPORTED, "it does not follow", counterexample=scenario)
 
 
 async def _refuse_assumptions(
@@ -130,7 +143,7 @@ async def _refuse_assumptions(
         if goal and goal.formula
     ]
     for goal, objection in goals:
-        alone = await decide(pool, assumed, goal)
+        alone = await decide(pool, assumed, goal, scenarios=False)
         if alone.result is Result.UNDECIDED:
             return Verdict(StepStatus.UNDECIDED, alone.reason)
         if alone.result is not Result.UNKNOWN:
@@ -138,7 +151,7 @@ async def _refuse_assumptions(
     return None
 
 
-async def _settles(pool: SolverPool, ledger: Ledger, formula: Formula) -> Label | None:
+async def _settles(pool: Checker, ledger: Ledger, formula: Formula) -> Label | None:
     claim = ledger.claim and ledger.claim.formula
     if claim and await _equivalent(pool, formula, claim):
         return Label.TRUE
@@ -147,14 +160,14 @@ async def _settles(pool: SolverPool, ledger: Ledger, formula: Formula) -> Label 
     return None
 
 
-async def _repeats(pool: SolverPool, lines: Lines, uses: tuple[str, ...], formula: Formula) -> bool:
+async def _repeats(pool: Checker, lines: Lines, uses: tuple[str, ...], formula: Formula) -> bool:
     if not uses or formula in lines.values():
         return True
     return len(uses) == 1 and await _equivalent(pool, formula, lines[uses[0]])
 
 
-async def _equivalent(pool: SolverPool, left: Formula, right: Formula) -> bool:
-    if left == right:
-        return True
+async def _equivalent(pool: Checker, left: Formula, right: Formula) -> bool:
+    if (plain := plainly_equivalent(left, right)) is not None:
+        return plain
     differ = Compound(Connective.XOR, left, right)
     return isinstance(await pool.check({"differ": differ}, scenario=False), Unsatisfiable)

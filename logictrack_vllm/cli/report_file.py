@@ -5,7 +5,6 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from logictrack_vllm.audit.prose.report import Audit
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.cli.saved import Saved, saved
 from logictrack_vllm.cli.terminal import printable
@@ -48,6 +47,8 @@ def _trace(each: Saved) -> Trace:
     """With its claims, if it is the audit of a finished chain."""
     match each.found:
         case {"claims": _}:
+            from logictrack_vllm.audit.prose.report import Audit  # Slow to import.
+
             each.trace()  # For its check of the version.
             try:
                 return Audit.model_validate(each.found)

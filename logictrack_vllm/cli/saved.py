@@ -1,14 +1,20 @@
 """Finding the traces in a file, however they were saved."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 from pydantic import ValidationError
 
 from logictrack_vllm.audit.trace import VERSION, VERSIONS, Trace
 from logictrack_vllm.files import text_lines
 from logictrack_vllm.json_file import json_rows
+from logictrack_vllm.logic.formula import FormulaError
+from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.settings import explain
+
+_parse = lru_cache(maxsize=1024)(parse)
 
 
 @dataclass(frozen=True)
@@ -31,9 +37,24 @@ class Saved:
                 f"the trace has version {version!r}, and this release reads up to {VERSION}"
             )
         try:
-            return Trace.model_validate(found)
+            return Trace.model_validate(_with_parsed_premises(found))
         except ValidationError as error:
             raise ValueError(f"not a trace: {explain(error)}") from None
+
+
+def _with_parsed_premises(trace: dict[str, object]) -> dict[str, object]:
+    """Traces repeat their rule set, and parsing is most of the cost of reading one."""
+    if not isinstance(premises := trace.get("premises"), list):
+        return trace
+    return trace | {"premises": list(map(_with_parsed_formula, premises))}
+
+
+def _with_parsed_formula(premise: object) -> object:
+    if isinstance(premise, dict) and isinstance(text := premise.get("formula"), str):
+        # Validation meets the same fault, and says where it is.
+        with suppress(FormulaError):
+            return premise | {"formula": _parse(text)}
+    return premise
 
 
 def saved(path: str) -> Iterator[Saved]:

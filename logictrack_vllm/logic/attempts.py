@@ -26,7 +26,6 @@ class Attempt:
     def parameters(self) -> Parameters:
         return {
             "ctrl_c": False,
-            "core.minimize": True,
             "timeout": min(int(self.seconds * 1000) + 1, _MAX_UINT),
             "rlimit": min(int(self.seconds * _STEPS_PER_SECOND) + 1, _MAX_UINT),
             **self.strategy,

@@ -20,8 +20,8 @@ from logictrack_vllm.logic.formula import (
     Relation,
     Term,
 )
+from logictrack_vllm.logic.memory import Checker
 from logictrack_vllm.logic.outcome import Outcome, Satisfiable, Undecided, Unsatisfiable
-from logictrack_vllm.logic.pool import SolverPool
 
 # No formula can spell this name.
 _SOUGHT = Function("?value")
@@ -50,22 +50,36 @@ class Decision:
 
 
 async def decide(
-    pool: SolverPool, premises: Mapping[str, Formula], claim: Formula, *, scenarios: bool = True
+    pool: Checker,
+    premises: Mapping[str, Formula],
+    claim: Formula,
+    *,
+    scenarios: bool = True,
+    consistent: bool = False,
 ) -> Decision:
-    """`TRUE` and `FALSE` come only from premises that were also shown to be consistent."""
+    """`TRUE` and `FALSE` come only from premises that were shown to be consistent.
+
+    A caller that has shown it already, in the sorts that the claim gives them, says `consistent`.
+    """
     claim_id = _spare_id(premises)
 
-    async def assuming(formula: Formula, scenario: bool = scenarios) -> Outcome:
+    async def assuming(formula: Formula, scenario: bool = False) -> Outcome:
         outcome = await pool.check({**premises, claim_id: formula}, scenario=scenario)
         if isinstance(outcome, Unsatisfiable):
             return Unsatisfiable(tuple(line for line in outcome.core if line != claim_id))
         return outcome
 
-    holds, fails = await assuming(claim), await assuming(Not(claim))
-    if isinstance(holds, Satisfiable) or isinstance(fails, Satisfiable):
+    fails = await assuming(Not(claim))
+    if consistent and isinstance(fails, Unsatisfiable):
+        return Decision(Result.TRUE, uses=fails.core)
+    holds = await assuming(claim)
+    # A scenario takes a model of every line, which costs more than all the rest.
+    if scenarios and isinstance(holds, Satisfiable) and isinstance(fails, Satisfiable):
+        holds, fails = await assuming(claim, True), await assuming(Not(claim), True)
+    if consistent or isinstance(holds, Satisfiable) or isinstance(fails, Satisfiable):
         return _given_consistency(holds, fails)
     # The claim comes along as a tautology, since it has a say in the premises' sorts.
-    match await assuming(Compound(Connective.OR, claim, Not(claim)), scenario=False):
+    match await assuming(Compound(Connective.OR, claim, Not(claim))):
         case Unsatisfiable(core):
             return Decision(Result.INCONSISTENT, uses=core)
         case Undecided(reason):
@@ -75,7 +89,7 @@ async def decide(
 
 
 async def only_value(
-    pool: SolverPool, premises: Mapping[str, Formula], term: Term
+    pool: Checker, premises: Mapping[str, Formula], term: Term
 ) -> tuple[Decision, Number | None]:
     """`TRUE` and the value, if consistent premises allow the term exactly one.
 
@@ -102,6 +116,11 @@ async def only_value(
         return decision, value
     day = value.value + _FIRST_DAY.value
     return decision, Date.numbered(day) or Number(day)
+
+
+def denying(premises: Mapping[str, Formula], claim: Formula) -> dict[str, Formula]:
+    """Lines that clash if the claim follows, and whose scenario is otherwise a counterexample."""
+    return {**premises, _spare_id(premises): Not(claim)}
 
 
 def _spare_id(premises: Mapping[str, Formula]) -> str:

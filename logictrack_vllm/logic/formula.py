@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from fractions import Fraction
-from typing import NamedTuple, TypeVar, cast
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar, cast
 
 
 class FormulaError(ValueError):
@@ -93,8 +94,15 @@ class Arithmetic:
     right: Term
 
 
+class _Noted:
+    """Room for `per_formula`. It is no field, so it is never compared, copied or saved."""
+
+    __slots__ = ("_notes",)
+    _notes: dict[object, Any]
+
+
 @dataclass(frozen=True, slots=True)
-class Atom:
+class Atom(_Noted):
     """A predicate applied to its arguments; with none, a proposition."""
 
     name: str
@@ -102,33 +110,33 @@ class Atom:
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class Comparison(_Noted):
     relation: Relation
     left: Term
     right: Term
 
 
 @dataclass(frozen=True, slots=True)
-class Whole:
+class Whole(_Noted):
     """The statement that a number has no fractional part. It may be negative."""
 
     term: Term
 
 
 @dataclass(frozen=True, slots=True)
-class Not:
+class Not(_Noted):
     body: Formula
 
 
 @dataclass(frozen=True, slots=True)
-class Compound:
+class Compound(_Noted):
     connective: Connective
     left: Formula
     right: Formula
 
 
 @dataclass(frozen=True, slots=True)
-class Quantified:
+class Quantified(_Noted):
     quantifier: Quantifier
     variable: str
     body: Formula
@@ -138,6 +146,7 @@ Term = Variable | Number | Function | Arithmetic
 Formula = Atom | Comparison | Whole | Not | Compound | Quantified
 Node = Term | Formula
 AnyNode = TypeVar("AnyNode", bound=Node)
+_Note = TypeVar("_Note")
 
 
 class Symbol(NamedTuple):
@@ -149,6 +158,21 @@ class Symbol(NamedTuple):
     @classmethod
     def of(cls, node: Atom | Function) -> Symbol:
         return cls(node.name, len(node.args))
+
+
+def per_formula(compute: Callable[[Formula], _Note]) -> Callable[[Formula], _Note]:
+    """Keep each result on its formula, so that a rule set's are worked out once, and go with it."""
+
+    @wraps(compute)
+    def noted(formula: Formula) -> _Note:
+        try:
+            note: _Note = formula._notes[compute]
+        except (AttributeError, KeyError):
+            note = compute(formula)
+            object.__setattr__(formula, "_notes", {**getattr(formula, "_notes", {}), compute: note})
+        return note
+
+    return noted
 
 
 def children(node: Node) -> tuple[Node, ...]:
@@ -201,3 +225,8 @@ def predicates(formula: Formula) -> set[str]:
 
 def constants(formula: Formula) -> set[str]:
     return {node.name for node in walk(formula) if isinstance(node, Function) and not node.args}
+
+
+@per_formula
+def quantifiers(formula: Formula) -> int:
+    return sum(isinstance(node, Quantified) for node in walk(formula))

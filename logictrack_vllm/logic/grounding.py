@@ -6,10 +6,19 @@ Z3 has no memory limit for one context, so a problem that could outgrow memory i
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from logictrack_vllm.logic.formula import Compound, Connective, Formula, Not, Quantified, Quantifier
-from logictrack_vllm.logic.sorts import Signature, Sort
+from logictrack_vllm.logic.formula import (
+    Compound,
+    Connective,
+    Formula,
+    Not,
+    Quantified,
+    Quantifier,
+    per_formula,
+)
+from logictrack_vllm.logic.sorts import Signature, Sort, Symbol
 
 MAX_GROUND_SIZE = 500_000
+_MAX_WRITTEN_OUT = 12_000
 
 
 def ground_size(formulas: Sequence[Formula], signature: Signature) -> int:
@@ -30,6 +39,16 @@ def _size(formula: Formula, choices: Iterator[int]) -> int:
     return 1
 
 
+def few_things(signature: Signature, size: int) -> list[Symbol]:
+    """The constants of a finite problem of that `ground_size`, if its rules are best written out.
+
+    Any model is still one when cut down to the things that are named. Z3 finds such a model many
+    times faster than one of the rules themselves.
+    """
+    things = [s for s, sorts in signature.symbols.items() if sorts == ((), Sort.THING)]
+    return things if size <= _MAX_WRITTEN_OUT else []
+
+
 def is_finite(formulas: Sequence[Formula], signature: Signature) -> bool:
     """Whether variables range over the constants alone, so that applying rules comes to an end.
 
@@ -38,7 +57,13 @@ def is_finite(formulas: Sequence[Formula], signature: Signature) -> bool:
     endless = {Sort.NUMBER, Sort.DATE} | {d.result for d in signature.symbols.values() if d.args}
     if endless.intersection(signature.variables):
         return False
-    return not any(_creates_things(formula, frozenset({True})) for formula in formulas)
+    return not any(map(creates_things, formulas))
+
+
+@per_formula
+def creates_things(formula: Formula) -> bool:
+    """Whether it may say that something exists."""
+    return _creates_things(formula, frozenset({True}))
 
 
 def _creates_things(formula: Formula, polarities: frozenset[bool]) -> bool:

@@ -59,6 +59,24 @@ def negate(formula: Formula) -> Formula:
     return Not(formula)
 
 
+def plainly_equivalent(left: Formula, right: Formula) -> bool | None:
+    """Whether they hold in the same cases, or None if it takes a solver to tell."""
+    (one, sign), (other, other_sign) = _unsigned(left), _unsigned(right)
+    if one == other:
+        return sign == other_sign
+    # An atom can be made true or false without touching a formula that is about something else.
+    for atom, rest in ((one, other), (other, one)):
+        if isinstance(atom, Atom) and all(atom.name != each.name for each in symbols(rest)):
+            return False
+    if isinstance(one, Atom) and isinstance(other, Atom):
+        return False if all(map(is_constant, one.args + other.args)) else None
+    return None
+
+
+def _unsigned(formula: Formula, sign: bool = True) -> tuple[Formula, bool]:
+    return _unsigned(formula.body, not sign) if isinstance(formula, Not) else (formula, sign)
+
+
 def members(formula: Formula, connective: Connective) -> list[Formula]:
     if isinstance(formula, Compound) and formula.connective is connective:
         return members(formula.left, connective) + members(formula.right, connective)

@@ -5,7 +5,7 @@ script: symbols are s0, s1…, variables v0, v1… and lines l0, l1…. Reusing 
 keeps Z3's process-wide name table from growing.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from logictrack_vllm.logic.arithmetic import require_linear
@@ -22,15 +22,18 @@ from logictrack_vllm.logic.formula import (
     Number,
     Operator,
     Quantified,
+    Quantifier,
     Relation,
     Term,
     Variable,
     Whole,
+    quantifiers,
 )
 from logictrack_vllm.logic.sorts import Declaration, Signature, Sort, Symbol
 
 SORT_NAMES = {Sort.THING: "Thing", Sort.NUMBER: "Real", Sort.DATE: "Int", Sort.TRUTH: "Bool"}
 
+_MAX_CASES_LENGTH = 20_000
 _WITH_CORES = "(set-option :produce-unsat-cores true)"
 _SPELLINGS: Mapping[str, str] = {
     Connective.IMPLIES: "=>",
@@ -39,9 +42,18 @@ _SPELLINGS: Mapping[str, str] = {
 }
 
 
-def to_smtlib(formulas: Sequence[Formula], signature: Signature) -> str:
-    """Declarations, then one named assertion a formula. `signature` is `infer_sorts(formulas)`."""
-    return "\n".join([_WITH_CORES, *declarations(signature), *assertions(formulas, signature)])
+def to_smtlib(
+    formulas: Sequence[Formula],
+    signature: Signature,
+    left_out: Container[int] = (),
+    things: Sequence[Symbol] = (),
+) -> str:
+    """Declarations, then a named assertion for each formula whose index is not `left_out`.
+
+    `signature` is `infer_sorts(formulas)`. Given `things`, variables may range over those alone.
+    """
+    chosen = assertions(formulas, signature, left_out, things)
+    return "\n".join([_WITH_CORES, *declarations(signature), *chosen])
 
 
 def declarations(signature: Signature) -> list[str]:
@@ -50,12 +62,18 @@ def declarations(signature: Signature) -> list[str]:
     return ["(declare-sort Thing 0)", *symbols]
 
 
-def assertions(formulas: Sequence[Formula], signature: Signature) -> list[str]:
-    printer = _Printer(signature)
-    return [
-        f"(assert (! {printer.text(formula, {})} :named l{index}))"
-        for index, formula in enumerate(formulas)
-    ]
+def assertions(
+    formulas: Sequence[Formula],
+    signature: Signature,
+    left_out: Container[int] = (),
+    things: Sequence[Symbol] = (),
+) -> Iterator[str]:
+    printer = _Printer(signature, things)
+    for index, formula in enumerate(formulas):
+        if index in left_out:
+            printer.skip(formula)
+        else:
+            yield f"(assert (! {printer.text(formula, {})} :named l{index}))"
 
 
 def symbol_names(signature: Signature) -> dict[Symbol, str]:
@@ -88,12 +106,17 @@ class _Printer:
     Terms are reals: a date is converted as it leaves a symbol, and as it enters one.
     """
 
-    def __init__(self, signature: Signature) -> None:
+    def __init__(self, signature: Signature, things: Sequence[Symbol]) -> None:
         self._names = symbol_names(signature)
+        self._things = [self._names[thing] for thing in things]
         self._declarations = signature.symbols
         self._counts = signature.counts
         self._has_integers = signature.has_dates or bool(signature.counts)
         self._variables = enumerate(signature.variables)
+
+    def skip(self, formula: Formula) -> None:
+        for _ in range(quantifiers(formula)):
+            next(self._variables)
 
     def text(self, node: Node, scope: Scope) -> str:
         match node:
@@ -116,7 +139,10 @@ class _Printer:
             case Quantified(quantifier, variable, body):
                 index, sort = next(self._variables)
                 inner = self.text(body, {**scope, variable: (f"v{index}", sort)})
-                return f"({quantifier} ((v{index} {SORT_NAMES[sort]})) {inner})"
+                if not 0 < len(self._things) * len(inner) <= _MAX_CASES_LENGTH:
+                    return f"({quantifier} ((v{index} {SORT_NAMES[sort]})) {inner})"
+                cases = (f"(let ((v{index} {thing})) {inner})" for thing in self._things)
+                return _applied("and" if quantifier is Quantifier.FORALL else "or", *cases)
 
     def _application(self, node: Atom | Function, scope: Scope) -> tuple[str, Sort]:
         symbol = Symbol.of(node)

@@ -14,7 +14,7 @@ import z3
 from logictrack_vllm.logic.attempts import Parameters, attempts
 from logictrack_vllm.logic.dates import dating
 from logictrack_vllm.logic.formula import Formula
-from logictrack_vllm.logic.grounding import MAX_GROUND_SIZE, ground_size, is_finite
+from logictrack_vllm.logic.grounding import MAX_GROUND_SIZE, few_things, ground_size, is_finite
 from logictrack_vllm.logic.model import Model
 from logictrack_vllm.logic.outcome import (
     Outcome,
@@ -23,9 +23,10 @@ from logictrack_vllm.logic.outcome import (
     Undecided,
     Unsatisfiable,
 )
+from logictrack_vllm.logic.relevance import are_all_needed, are_separable, relevant
 from logictrack_vllm.logic.scenario import describe
 from logictrack_vllm.logic.smtlib import line_index, to_smtlib
-from logictrack_vllm.logic.sorts import Signature, infer_sorts
+from logictrack_vllm.logic.sorts import Signature, has_amounts, infer_sorts
 from logictrack_vllm.logic.witnesses import name_witnesses
 
 _CHECKS_PER_CONTEXT = 500
@@ -59,9 +60,13 @@ class Solver:
         self._interrupted = False
 
     def check(self, lines: Mapping[str, Formula], scenario: bool) -> Outcome:
+        # A scenario has to fit every line.
+        asserted = lines if scenario else relevant(lines)
+        if len(asserted) < len(lines) and are_separable(lines.values()):
+            lines = asserted
         formulas = name_witnesses(list(lines.values()))
         signature = infer_sorts(formulas)
-        outcome = self._check(list(lines), formulas, signature, scenario)
+        outcome = self._check(list(lines), asserted, formulas, signature, scenario)
         if isinstance(outcome, Unsatisfiable) and signature.has_dates:
             return self._standing_alone(lines, outcome)
         return outcome
@@ -84,25 +89,37 @@ class Solver:
 
         `a > b` and `a < b + 1` clash only beside something like `b = 2027-02-15`.
         """
+        if not any(has_amounts(lines[line]) for line in clash.core):
+            return clash
         with_dates = dating(lines, clash.core)
         if with_dates == clash.core:
             return clash
         formulas = name_witnesses([lines[line] for line in clash.core])
-        alone = self._check(clash.core, formulas, infer_sorts(formulas), scenario=False)
+        alone = self._check(clash.core, lines, formulas, infer_sorts(formulas), scenario=False)
         return clash if isinstance(alone, Unsatisfiable) else Unsatisfiable(with_dates)
 
     def _check(
-        self, ids: Sequence[str], formulas: Sequence[Formula], signature: Signature, scenario: bool
+        self,
+        ids: Sequence[str],
+        asserted: Mapping[str, Formula],
+        formulas: Sequence[Formula],
+        signature: Signature,
+        scenario: bool,
     ) -> Outcome:
+        """The lines that are not `asserted` only have their say in the sorts."""
         if (size := ground_size(formulas, signature)) > MAX_GROUND_SIZE:
             return _too_large(size)
-        script = to_smtlib(formulas, signature)
+        finite = is_finite(formulas, signature)
+        left_out = {index for index, name in enumerate(ids) if name not in asserted}
+        script = to_smtlib(
+            formulas, signature, left_out, few_things(signature, size) if finite else ()
+        )
         with self._usable_context():
-            for attempt in attempts(self._timeout, finite=is_finite(formulas, signature)):
+            for attempt in attempts(self._timeout, finite=finite):
                 with self._solver(script, attempt.parameters) as solver:
                     answer = self._search(solver, attempt.seconds)
                     if answer == z3.Z3_L_FALSE:
-                        return Unsatisfiable(self._core(solver, ids))
+                        return Unsatisfiable(self._minimal_core(solver, ids, asserted))
                     if answer == z3.Z3_L_TRUE:
                         facts = self._scenario(solver, formulas, signature) if scenario else ()
                         return Satisfiable(facts)
@@ -158,9 +175,19 @@ class Solver:
         finally:
             with self._lock:
                 self._searching = None
-        # A late `unsat` is sound: the time ran out while its core was being minimised.
+        # A late `unsat` is sound: running out of time makes no clash.
         is_late = answer == z3.Z3_L_TRUE and time.monotonic() >= deadline
         return None if self._interrupted or is_late else answer
+
+    def _minimal_core(
+        self, solver: z3.SolverObj, ids: Sequence[str], lines: Mapping[str, Formula]
+    ) -> tuple[str, ...]:
+        """Z3 minimises a core with a search for each of its lines, which is seldom needed."""
+        core = self._core(solver, ids)
+        if are_all_needed({name: lines[name] for name in core}):
+            return core
+        self._configure(solver, {"core.minimize": True})
+        return self._core(solver, ids)
 
     def _core(self, solver: z3.SolverObj, ids: Sequence[str]) -> tuple[str, ...]:
         context = self._context

@@ -19,6 +19,7 @@ from logictrack_vllm.logic.formula import (
     Formula,
     Function,
     Not,
+    Number,
     Quantified,
     Relation,
     SortError,
@@ -26,6 +27,7 @@ from logictrack_vllm.logic.formula import (
     Term,
     Variable,
     Whole,
+    per_formula,
     walk,
 )
 
@@ -63,7 +65,18 @@ def infer_sorts(formulas: Iterable[Formula]) -> Signature:
     for formula in formulas:
         inference.formula(formula, {})
     signature = inference.signature()
-    return _with_dates(signature, infer_dates(formulas)) if inference.saw_date else signature
+    if not inference.saw_date:
+        return signature
+    places = (sort for each in signature.symbols.values() for sort in each.args)
+    # Unless arguments or variables are numbers, only amounts can be dates.
+    if Sort.NUMBER not in (*places, *signature.variables):
+        formulas = list(filter(has_amounts, formulas))
+    return _with_dates(signature, infer_dates(formulas))
+
+
+@per_formula
+def has_amounts(formula: Formula) -> bool:
+    return any(isinstance(node, Comparison | Whole | Arithmetic | Number) for node in walk(formula))
 
 
 def _with_dates(signature: Signature, dates: Dates) -> Signature:

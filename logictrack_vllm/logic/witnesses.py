@@ -18,6 +18,7 @@ from logictrack_vllm.logic.formula import (
     rewrite,
     walk,
 )
+from logictrack_vllm.logic.grounding import creates_things
 
 
 def name_witnesses(formulas: Sequence[Formula]) -> list[Formula]:
@@ -28,7 +29,8 @@ def name_witnesses(formulas: Sequence[Formula]) -> list[Formula]:
     """
     namer = _Namer(formulas)
     # The last formula's witnesses lead the scenario, so they get the plainest names.
-    return [namer.formula(formula, asserted=True) for formula in reversed(formulas)][::-1]
+    named = [namer.formula(f, asserted=True) if creates_things(f) else f for f in formulas[::-1]]
+    return named[::-1]
 
 
 class _Namer:

@@ -179,3 +179,10 @@ def test_each_check_of_each_trace_that_holds_gets_a_file(trace, replay, tmp_path
     code, out = replay(json.dumps(trace), "--smtlib", str(folder))
     assert code == 2
     assert "is not empty" in out
+
+
+def test_a_trace_that_claims_nothing_needs_no_solver(replay, trace, monkeypatch):
+    monkeypatch.delattr("logictrack_vllm.logic.pool.SolverPool.check")
+    steps = [step | {"status": "undecided", "settles": None} for step in trace["steps"]]
+    undecided = trace | {"status": "unverified", "answer_status": "unverified", "steps": steps}
+    assert replay(json.dumps(undecided)) == (0, "1 of 1 traces hold\n")

@@ -89,6 +89,6 @@ async def _fail(*_):
 
 @pytest.mark.parametrize("solver", [_fail, lambda *_: asyncio.Event().wait()])
 async def test_a_solver_that_fails_or_hangs_loses_only_the_hint(monkeypatch, solver):
-    monkeypatch.setattr(hints, "_core", solver)
+    monkeypatch.setattr(hints, "check_conclusion", solver)
     trace = (await audit(Scripted(COOK, RICH, PROOF), solver_timeout=1)).trace
     assert (trace.status, hinted(trace.steps)) == ("verified", [False, False])

@@ -15,6 +15,7 @@ from logictrack_vllm.audit.trace import Label
 from logictrack_vllm.logic.decision import Decision, Result, decide
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.pool import SolverError, SolverPool
+from logictrack_vllm.logic.relevance import are_separable
 from logictrack_vllm.logic.sorts import SortError, infer_sorts
 from logictrack_vllm.settings import explain
 
@@ -77,7 +78,8 @@ class _Checker:
     def _read(self, written: JsonValue) -> Action | Fault:
         try:
             action = Action.model_validate(written)
-            infer_sorts([*self._formulas, action.conclusion])
+            if not are_separable(formulas := [*self._formulas, action.conclusion]):
+                infer_sorts(formulas)
         except ValidationError as error:
             return Fault(Check.SCHEMA, explain(error))
         except SortError as error:

@@ -1,7 +1,8 @@
 """Formulas compared by their form, which is all that a rule of inference may look at."""
 
+import operator
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import count, islice
 
 from logictrack_vllm.logic.formula import (
@@ -17,12 +18,21 @@ from logictrack_vllm.logic.formula import (
     Quantifier,
     Variable,
     children,
+    per_formula,
     rewrite,
     walk,
 )
 
 MAX_INSTANCES = 64
 """Of one quantified line, in one step."""
+
+_TRUTH_TABLES: dict[Connective, Callable[[bool, bool], bool]] = {
+    Connective.AND: operator.and_,
+    Connective.OR: operator.or_,
+    Connective.XOR: operator.ne,
+    Connective.IMPLIES: operator.le,
+    Connective.IFF: operator.eq,
+}
 
 Place = tuple[str, int]
 """A predicate, function or relation, and one of its arguments."""
@@ -55,7 +65,7 @@ def truth(formula: Formula, facts: Collection[Formula]) -> bool | None:
 def truth_by_parts(formula: Compound, facts: Collection[Formula]) -> bool | None:
     left, right = (truth(side, facts) for side in (formula.left, formula.right))
     values = {
-        _apply(formula.connective, one, other)
+        _TRUTH_TABLES[formula.connective](one, other)
         for one in ((True, False) if left is None else (left,))
         for other in ((True, False) if right is None else (right,))
     }
@@ -119,15 +129,14 @@ def _ordered(node: Node) -> Node:
         case Not(Not(body)):
             return body
         case Compound(connective, left, right) if connective is not Connective.IMPLIES:
-            return Compound(connective, *sorted((left, right), key=repr))
+            return Compound(connective, *sorted((left, right), key=_spelling))
     return node
 
 
-def _apply(connective: Connective, left: bool, right: bool) -> bool:
-    return {
-        Connective.AND: left and right,
-        Connective.OR: left or right,
-        Connective.XOR: left != right,
-        Connective.IMPLIES: right or not left,
-        Connective.IFF: left == right,
-    }[connective]
+@per_formula
+def _spelling(formula: Formula) -> str:
+    """Built from those of its sides, so that a long chain is not printed again at every link."""
+    if isinstance(formula, Compound):
+        left, right = _spelling(formula.left), _spelling(formula.right)
+        return f"Compound({formula.connective}, {left}, {right})"
+    return repr(formula)

@@ -130,6 +130,8 @@ def _releases(line: Formula, facts: Collection[Formula]) -> Iterator[Release]:
                 yield Rule.MODUS_PONENS, result
             if truth(result, facts) is False:
                 yield Rule.MODUS_TOLLENS, negated(condition)
+        case Compound(Connective.AND, left, right):
+            yield from ((Rule.CONJUNCTION_ELIMINATION, side) for side in (right, left))
         case Compound(connective, left, right):
             for one, other in ((left, right), (right, left)):
                 if released := _other_side(connective, truth(one, facts), other):
@@ -144,7 +146,7 @@ def _releases(line: Formula, facts: Collection[Formula]) -> Iterator[Release]:
 
 def _other_side(connective: Connective, one: bool | None, other: Formula) -> Formula | None:
     match connective, one:
-        case (Connective.AND, _) | (Connective.OR | Connective.XOR, False) | (Connective.IFF, True):
+        case (Connective.OR | Connective.XOR, False) | (Connective.IFF, True):
             return other
         case (Connective.XOR, True) | (Connective.IFF, False):
             return negated(other)

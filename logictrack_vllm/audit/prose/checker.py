@@ -13,7 +13,7 @@ from logictrack_vllm.audit.prose.report import BAD, Finding
 from logictrack_vllm.audit.prose.topics import Topics
 from logictrack_vllm.audit.steps import Answer, Draft, as_asked
 from logictrack_vllm.audit.trace import Step, StepStatus
-from logictrack_vllm.logic.decision import Result, decide
+from logictrack_vllm.logic.decision import Result
 from logictrack_vllm.logic.formula import Formula, Not
 from logictrack_vllm.logic.pool import SolverError
 
@@ -192,7 +192,9 @@ class Checker:
         return _finding(claim, verdict.status, verdict.reason, uses=verdict.uses)
 
     async def _enough(self, claim: Claim, formula: Formula) -> Finding | None:
-        decision = await decide(self._pool, self.ledger.trusted, formula, scenarios=False)
+        decision = await self.ledger.decide(
+            self._pool, self.ledger.trusted, formula, scenarios=False
+        )
         if decision.result is not _ENOUGH[claim.kind]:
             return None
         return _finding(claim, StepStatus.VERIFIED, None, formula=formula, uses=decision.uses)

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 
+from logictrack_vllm.audit.ledger import Lines
 from logictrack_vllm.audit.rules.rule_set import Case, RuleSet
 from logictrack_vllm.logic.decision import Result, decide
 from logictrack_vllm.logic.english import to_english
@@ -13,10 +14,13 @@ from logictrack_vllm.logic.formula import (
     FormulaError,
     Quantified,
     Quantifier,
+    quantifiers,
 )
-from logictrack_vllm.logic.pool import SolverPool, Undecided, Unsatisfiable
+from logictrack_vllm.logic.pool import Satisfiable, SolverPool, Undecided, Unsatisfiable
 from logictrack_vllm.reading.problem import premise_id
 from logictrack_vllm.reading.translation.glossary import Glossary, Translation
+
+_GROUP = 8
 
 
 @dataclass(frozen=True)
@@ -65,15 +69,29 @@ def _near_duplicates(rule_set: RuleSet) -> Iterator[Finding]:
 async def _dead_rules(pool: SolverPool, rule_set: RuleSet) -> AsyncIterator[Finding]:
     """A rule counts against itself: its condition may lead to what another rule forbids."""
     lines = rule_set.lines
-    for name, formula in lines.items():
-        if (fires := _fires(formula)) is None:
-            continue
-        match await pool.check(lines | {"fires": fires}, scenario=False):
+    conditions = {name: fires for name, line in lines.items() if (fires := _fires(line))}
+    async for name in _doubtful(pool, lines, conditions):
+        match await pool.check(lines | {"fires": conditions[name]}, scenario=False):
             case Unsatisfiable(core=core):
                 others = ", ".join(each for each in core if each not in (name, "fires"))
                 yield Finding(f"{name} can never apply" + (f", given {others}" if others else ""))
             case Undecided(reason=reason):
                 yield Finding(f"{name} may never apply: {reason}", fault=False)
+
+
+async def _doubtful(pool: SolverPool, lines: Lines, conditions: Lines) -> AsyncIterator[str]:
+    """Conditions that can be met at once can each be met, so one check may clear several.
+
+    Each names one more thing, which costs too much once a rule is about pairs of things.
+    """
+    names = list(conditions)
+    in_groups = all(quantifiers(line) <= 1 for line in lines.values())
+    for start in range(0, len(names), _GROUP):
+        group = {f"{name} fires": conditions[name] for name in names[start : start + _GROUP]}
+        outcome = await pool.check(lines | group, scenario=False) if in_groups else None
+        if not isinstance(outcome, Satisfiable):
+            for name in names[start : start + _GROUP]:
+                yield name
 
 
 def _fires(rule: Formula) -> Formula | None:

@@ -64,3 +64,10 @@ async def test_cases(facts, answer, failure):
     assert [message.startswith(f'case "it" {failure}') for message, _ in found] == [True] * bool(
         failure
     )
+
+
+async def test_among_many_rules_only_the_dead_one_is_named():
+    rules = [f"forall x. age(x) = {n} -> fly(x)" for n in range(20)]
+    rules[11] = "forall x. age(x) < 0 -> fly(x)"
+    rules += ["rain -> wet", "not rain -> dry", "forall x. age(x) >= 0"]
+    assert await findings(*rules) == [("P12 can never apply, given P23", True)]
