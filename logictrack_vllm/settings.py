@@ -64,7 +64,7 @@ class Settings(BaseSettings):
     rules: Path | None = None
     """A reviewed rule set, or a folder of them, that requests may name."""
     translator_adapter: Path | None = None
-    """A folder from `logictrack train translator`, which then translates the ledger's sentences."""
+    """A folder from `logictrack train translator`, for the sentences that are not plain."""
     reasoner_adapter: Path | None = None
     """A LoRA adapter that reasons. In a server it is the alias reasoner, and the default model."""
     adapters: Path | None = None
@@ -106,7 +106,7 @@ class Settings(BaseSettings):
     retries: int = Field(2, ge=0, le=MAX_RETRIES)
     """Rewinds for one step, or for the answer, before the best attempt stands."""
     repairs: int = Field(3, ge=0, le=MAX_RETRIES)
-    """Times the translator is asked again after a parse or guard failure (M)."""
+    """Times the translator is asked again after a reply that is refused (M)."""
     step_threshold: float = Field(0.8, ge=0, le=1)
     """Lowest reward that a step may have."""
     mean_threshold: float = Field(0.5, ge=0, le=1)
@@ -144,7 +144,7 @@ class Settings(BaseSettings):
     solver_timeout: float = Field(2, gt=0)
     """Most seconds for one Z3 check."""
     premise_cache: int = Field(256, ge=1)
-    """Translated premise lists kept in memory."""
+    """Readings by the model that are kept in memory."""
 
     reasoner_url: HttpUrl | None = None
     """OpenAI-compatible base URL of a remote reasoner."""

@@ -17,7 +17,7 @@ from logictrack_vllm.audit.prose import splitter
 from logictrack_vllm.json_file import json_rows
 from logictrack_vllm.logic import parser
 from logictrack_vllm.logic.decision import decide
-from logictrack_vllm.logic.english import to_english
+from logictrack_vllm.english.readback import to_english
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.reading import messages as reader

@@ -7,6 +7,7 @@ from logictrack_vllm.audit.solution import Solution, solve
 from logictrack_vllm.audit.trace import Label, Scenario, Status, StepStatus
 from logictrack_vllm.audit.trust import dispute, doubt_about, need_of_opinion
 from logictrack_vllm.logic.pool import SolverError, SolverPool
+from logictrack_vllm.reading.problem import ReadBy
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,11 @@ def overall(ledger: Ledger, ruling: Ruling) -> tuple[Status, str | None]:
         if ruling.status is Status.VERIFIED and step.status is StepStatus.CONDITIONAL:
             cause = "may only look open" if step.open else "rests on an assumption"
             return Status.CONDITIONAL, f"{step.id} {cause}"
+    is_reliable = ledger.calibration is not None and ledger.calibration.passed
+    guessed = [step.id for step in ledger.steps if step.read_by is ReadBy.MODEL and not is_reliable]
+    if ruling.status is Status.VERIFIED and guessed:
+        cause = "is not a plain sentence, and the model that read it is not calibrated"
+        return Status.CONDITIONAL, f"{guessed[0]} {cause}. Run `logictrack calibrate` on it"
     return ruling.status, ruling.reason
 
 

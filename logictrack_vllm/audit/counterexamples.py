@@ -1,28 +1,23 @@
 """A counterexample in one sentence: the few facts that bear on a step, in the problem's words."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain, repeat
 
 from logictrack_vllm.audit.trace import Rejected, Scenario, Sentence, Step
-from logictrack_vllm.logic.english import to_clause
+from logictrack_vllm.english.readback import ReadBack
+from logictrack_vllm.english.wording import Wording
 from logictrack_vllm.logic.formula import (
     Compound,
     Connective,
     Formula,
     Function,
-    Node,
     Quantified,
-    Variable,
     constants,
     predicates,
-    rewrite,
 )
 
 MAX_FACTS = 4
 _MAX_CONDITIONS = 2
-
-_COMPLEMENT = re.compile(r"\b(?:is|has|have)(?: not)? (?P<words>[a-z ]+)$")
-_ENDS_NOUN = r"(?=[,.]|$| (?:is|has|and|or|who|that|if|then|can|\w+s)\b)"
 
 
 def explain(step: Step | Rejected, premises: Sequence[Sentence]) -> str | None:
@@ -32,8 +27,13 @@ def explain(step: Step | Rejected, premises: Sequence[Sentence]) -> str | None:
     rules = [premise.formula for premise in premises if premise.formula]
     facts = _bearing_on(step.formula, step.counterexample, rules)
     named = constants(step.formula).union(*map(constants, rules))
-    wording = " ".join([step.text, *(premise.text for premise in premises)])
-    clauses = [_with_article(to_clause(fact), wording) for fact in _unnamed(facts, named)]
+    made_up = [Function(name) for name in {name for f in facts for name in constants(f)} - named]
+    wording = Wording("\n".join([step.text, *(premise.text for premise in premises)]))
+    # The one thing that the solver made up becomes "something", and then "it".
+    clauses = [
+        ReadBack(wording, {each: word for each in made_up if len(made_up) == 1}).clause(fact)
+        for fact, word in zip(facts, chain(["something"], repeat("it")), strict=False)
+    ]
     return f"It could be that {', and '.join(clauses)}." if clauses else None
 
 
@@ -55,28 +55,3 @@ def _conditions(rule: Formula, symbols: set[str]) -> set[str]:
         case Compound(Connective.IMPLIES, condition, outcome):
             return predicates(condition) if predicates(outcome) & symbols else set()
     return predicates(rule) if predicates(rule) & symbols else set()
-
-
-def _unnamed(facts: Sequence[Formula], named: set[str]) -> Iterator[Formula]:
-    """The one thing that the solver made up becomes "something", and then "it"."""
-    made_up = {name for fact in facts for name in constants(fact)} - named
-    words = iter(["something"])
-
-    def reword(node: Node) -> Node:
-        is_it = isinstance(node, Function) and made_up == {node.name}
-        return Variable(next(words, "it")) if is_it else node
-
-    return (rewrite(fact, reword) for fact in facts)
-
-
-def _with_article(clause: str, wording: str) -> str:
-    """A symbol does not show that it is a noun, but "a pilot" and "every pilot" do."""
-    complement = _COMPLEMENT.search(clause)
-    if not complement:
-        return clause
-    noun = complement["words"]
-    used = re.search(rf"\b(an?|every|each) {noun}{_ENDS_NOUN}", wording.lower())
-    if not used:
-        return clause
-    article = used[1] if used[1] in ("a", "an") else "an" if noun[0] in "aeiou" else "a"
-    return f"{clause[: complement.start('words')]}{article} {noun}"

@@ -12,9 +12,10 @@ from logictrack_vllm.audit.trace import StepStatus
 from logictrack_vllm.audit.verdicts import check_conclusion
 from logictrack_vllm.logic.chaining import Chain, Literal
 from logictrack_vllm.logic.decision import Result, denying
-from logictrack_vllm.logic.formula import Formula, FormulaError, Not, Quantified, predicates
+from logictrack_vllm.logic.formula import Formula, FormulaError, Quantified, predicates
 from logictrack_vllm.logic.pool import SolverError, SolverPool
 from logictrack_vllm.logic.relevance import relevant
+from logictrack_vllm.logic.shape import opposite
 
 MAX_STEPS = 4
 _MAX_CANDIDATES = 2 * MAX_STEPS
@@ -46,17 +47,10 @@ async def next_steps(pool: SolverPool, ledger: Ledger, seconds: float) -> tuple[
                 if ledger.claim and decision.result is Result.UNKNOWN:
                     return (NextStep((), goal, open=True),)
                 if ledger.claim and decision.result is Result.FALSE:
-                    opposite = goal.body if isinstance(goal, Not) else Not(goal)
-                    return await _Proof(pool, ledger, opposite, decision.uses).next_steps()
+                    return await _Proof(pool, ledger, opposite(goal), decision.uses).next_steps()
                 if decision.result is Result.TRUE:
                     return await _Proof(pool, ledger, goal, decision.uses).next_steps()
     return ()
-
-
-async def next_lines(pool: SolverPool, ledger: Ledger, seconds: float) -> tuple[str, ...]:
-    """The lines of the best next step. An open claim has none."""
-    steps = await next_steps(pool, ledger, seconds)
-    return steps[0].lines if steps else ()
 
 
 def _goals(ledger: Ledger) -> list[Formula]:

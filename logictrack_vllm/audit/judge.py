@@ -7,6 +7,8 @@ from pathlib import Path
 from logictrack_vllm.reading.model import Message, Model, ModelError
 from logictrack_vllm.reading.prompt import Prompt
 
+YES_OR_NO = "Yes|No"
+
 _PROMPT = Prompt.beside(__file__)
 _GROUNDING = Prompt.beside(str(Path(__file__).with_stem("grounding")))
 
@@ -21,7 +23,7 @@ async def is_grounded(model: Model, premise: str, text: str) -> bool:
 
 
 async def agrees(model: Model, messages: Sequence[Message]) -> bool:
-    reply = await model.reply(messages, grammar="Yes|No", max_tokens=16)
+    reply = await model.reply(messages, grammar=YES_OR_NO, max_tokens=16)
     ruling = re.match(r"\W*(yes|no)\b", reply, re.IGNORECASE)
     if ruling is None:
         raise ModelError("its reply was neither yes nor no")

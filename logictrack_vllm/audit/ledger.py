@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 
 from logictrack_vllm.audit.trace import Given, Label, Sentence, Step, StepStatus, Trace
+from logictrack_vllm.english.phrasebook import Phrasebook
 from logictrack_vllm.logic.decision import Decision, decide
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.memory import Checker, Outcomes, Remembering
@@ -33,7 +34,8 @@ Lines = dict[str, Formula]
 class Ledger:
     """`obstacle` says why nothing can be proved from the premises, such as their `clash`.
 
-    A `fault` says how a model failed, where that is why a sentence is unread.
+    A `fault` says how a model failed, where that is why a sentence is unread. The `phrasebook`
+    has what a step may say, if all was read.
     """
 
     premises: tuple[Given, ...]
@@ -49,6 +51,7 @@ class Ledger:
     clash: tuple[str, ...] = ()
     obstacle: str | None = None
     steps: tuple[Step, ...] = ()
+    phrasebook: Phrasebook | None = field(default=None, compare=False)
     outcomes: Outcomes = field(default_factory=Outcomes, compare=False, repr=False)
     """Shared by the ledgers that grow from this one, and so by no other request."""
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Protocol
 
 from logictrack_vllm.audit.answers import Ruling
+from logictrack_vllm.audit.hints import NextStep
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.steps import Answer, Draft, Expect, Feedback, Steer, Training
 from logictrack_vllm.audit.trace import Status, Step
@@ -61,7 +62,7 @@ class Format(Protocol):
 
 
 class Auditor(Protocol):
-    """Checks the steps of one path in order. It raises neither model nor solver errors."""
+    """Checks the steps of any path from its ledger. It raises neither model nor solver errors."""
 
     runs_ahead: bool
     """Whether the reasoner goes on while a step is checked."""
@@ -69,16 +70,13 @@ class Auditor(Protocol):
     async def open(self, problem: Problem) -> Ledger:
         """Comes first, once."""
 
-    def fork(self) -> Self:
-        """An auditor for another continuation of the steps so far."""
-
     async def step(self, ledger: Ledger, draft: Draft) -> Step: ...
 
     def excuses(self, ledger: Ledger, step: Step) -> bool:
         """Whether the step is unproved through no fault of the reasoner's."""
 
-    async def next_lines(self, ledger: Ledger) -> tuple[str, ...]:
-        """A hint: the ids of the lines that give the next step of a proof, if it has any."""
+    async def next_steps(self, ledger: Ledger) -> tuple[NextStep, ...]:
+        """A hint: the steps that lead on to the answer, if it knows of any."""
 
     async def answer(self, ledger: Ledger, answer: Answer | None) -> Ruling: ...
 

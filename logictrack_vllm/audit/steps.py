@@ -95,9 +95,12 @@ class Feedback:
 
 @dataclass(frozen=True)
 class Steer:
-    """Feedback in the form of a grammar: what the next step `cites`, and answers to leave out."""
+    """Feedback in the form of a grammar: what the next step may be, and answers to leave out.
 
-    cites: tuple[str, ...] = ()
+    One of the `steps` that has no text may conclude anything from its lines.
+    """
+
+    steps: tuple[Draft, ...] = ()
     barred: frozenset[str] = frozenset()
 
 

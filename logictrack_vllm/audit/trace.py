@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from logictrack_vllm.audit.closure import closure
-from logictrack_vllm.logic.english import to_english
+from logictrack_vllm.english.readback import to_english
 from logictrack_vllm.logic.formula import Comparison, Formula, FormulaError, Not, Relation
 from logictrack_vllm.logic.parser import parse, parse_typed
 from logictrack_vllm.logic.text import term_text, to_text
@@ -125,7 +125,7 @@ class Sentence(Record):
     @property
     def english(self) -> str | None:
         """The formula read back, so that a person can spot a mistranslation."""
-        return to_english(self.formula) if self.formula else None
+        return to_english(self.formula, self.text) if self.formula else None
 
 
 class Given(Sentence):
@@ -155,6 +155,7 @@ class Step(Sentence):
     """
 
     status: StepStatus
+    read_by: ReadBy | None = None
     open: bool = False
     uses: tuple[str, ...] = ()
     cited: tuple[str, ...] = ()
@@ -195,7 +196,7 @@ class Rejected(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def english(self) -> str | None:
-        return to_english(self.formula) if self.formula else None
+        return to_english(self.formula, self.text) if self.formula else None
 
 
 class Trace(Record):

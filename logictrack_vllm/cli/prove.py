@@ -1,6 +1,7 @@
-"""Decide claims from premises written as formulas, with no model.
+"""Decide claims from premises, with no model.
 
 Each row of FILE is {"premises": [formula, ...], "claim": formula}, and gets one line of output.
+In place of a formula, {"text": "Mara is a pilot."} gives a plain sentence.
 """
 
 import argparse
@@ -15,6 +16,9 @@ from logictrack_vllm.logic.formula import Formula, FormulaError
 from logictrack_vllm.logic.parser import parse_typed
 from logictrack_vllm.logic.pool import DEFAULT_TIMEOUT, SolverError, SolverPool
 from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.reading.messages import MAX_SENTENCE_CHARACTERS
+from logictrack_vllm.reading.plainly import read_plainly
+from logictrack_vllm.reading.problem import Problem, Statement, premise_id
 
 Row = dict[str, object]
 
@@ -39,7 +43,7 @@ async def _answer(pool: SolverPool, each: JsonRow) -> Row:
     try:
         row = _row(each.value())
         echo = {"id": row["id"]} if "id" in row else {}
-        return echo | _report(await decide(pool, _premises(row), _claim(row)))
+        return echo | _report(await decide(pool, *_formulas(row)))
     except (ValueError, SolverError) as error:
         return echo | {"result": "error", "message": f"line {each.line}: {error}"}
 
@@ -50,26 +54,36 @@ def _row(row: object) -> Row:
     return row
 
 
-def _premises(row: Row) -> dict[str, Formula]:
-    texts = row.get("premises")
-    if not isinstance(texts, list):
+def _formulas(row: Row) -> tuple[dict[str, Formula], Formula]:
+    if not isinstance(given := row.get("premises"), list):
         raise ValueError('"premises" must be a list of formulas')
-    return {f"P{n}": _formula(f"premise P{n}", text) for n, text in enumerate(texts, start=1)}
-
-
-def _claim(row: Row) -> Formula:
     if "claim" not in row:
         raise ValueError('"claim" is missing')
-    return _formula("the claim", row["claim"])
+    names = [*(f"premise {premise_id(i)}" for i in range(len(given))), "the claim"]
+    statements = [*map(_statement, names, [*given, row["claim"]])]
+    if not all(each.formula for each in statements):
+        problem = Problem(tuple(statements[:-1]), statements[-1])
+        statements = list(read_plainly(problem, literal=True)[0].statements)
+    formulas = []
+    for name, each in zip(names, statements, strict=True):
+        if each.formula is None:
+            raise ValueError(f'{name}, "{each.text}": {each.reason}. Reword it, or add its formula')
+        formulas.append(each.formula)
+    return {premise_id(i): each for i, each in enumerate(formulas[:-1])}, formulas[-1]
 
 
-def _formula(name: str, text: object) -> Formula:
-    if not isinstance(text, str):
-        raise ValueError(f"{name} must be a formula in a string")
-    try:
-        return parse_typed(text)
-    except FormulaError as error:
-        raise FormulaError(f"{name}: {error}") from None
+def _statement(name: str, given: object) -> Statement:
+    match {"text": "", "formula": given} if isinstance(given, str) else given:
+        case {"text": str(text)} if len(text) > MAX_SENTENCE_CHARACTERS:
+            raise ValueError(f"{name} has more than {MAX_SENTENCE_CHARACTERS:,} characters")
+        case {"text": str(text), **rest} if rest in ({}, {"formula": None}):
+            return Statement(text)
+        case {"text": str(text), "formula": str(formula), **rest} if not rest:
+            try:
+                return Statement(text, parse_typed(formula))
+            except FormulaError as error:
+                raise FormulaError(f"{name}: {error}") from None
+    raise ValueError(f'{name} must be a formula in a string, or have "text" and perhaps "formula"')
 
 
 def _report(decision: Decision) -> Row:

@@ -3,6 +3,9 @@
 import argparse
 import asyncio
 import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 from logictrack_vllm.audit.rules.check import check_rules
@@ -13,8 +16,10 @@ from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.files import read_text
 from logictrack_vllm.logic.pool import SolverError, SolverPool
 from logictrack_vllm.reading.messages import read_policy
-from logictrack_vllm.reading.problem import Problem, premise_id
-from logictrack_vllm.reading.translation.translator import PremiseCache, Translator
+from logictrack_vllm.reading.problem import premise_id
+from logictrack_vllm.reading.translator import Models
+from logictrack_vllm.search.replies import Replies
+from logictrack_vllm.settings import Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -62,9 +67,10 @@ def _compile(args: argparse.Namespace) -> int:
         raise ValueError(f"{out} exists. To keep the work in it, give --from {out} and a new --out")
     if not out.parent.is_dir():
         raise ValueError(f"there is no folder {out.parent}")
+    settings = translator_settings(args)
     policy = read_policy(read_text(args.file))
     earlier = RuleSet.read(args.earlier) if args.earlier else None
-    rule_set = asyncio.run(_translate(policy, earlier, args))
+    rule_set = asyncio.run(compile_rules(policy, partial(_models, settings, args), earlier))
     with out.open("x", encoding="utf-8") as file:
         file.write(rule_set.as_toml())
 
@@ -81,19 +87,12 @@ def _compile(args: argparse.Namespace) -> int:
     return 0
 
 
-async def _translate(policy: Problem, earlier: RuleSet | None, args: argparse.Namespace) -> RuleSet:
-    from logictrack_vllm.engines.standalone import translator_model  # Slow to import.
+@asynccontextmanager
+async def _models(settings: Settings, args: argparse.Namespace) -> AsyncIterator[Models]:
+    from logictrack_vllm.engines.standalone import translator_roles  # Slow to import.
 
-    settings = translator_settings(args)
-    print("Translating the policy", file=sys.stderr)
-    async with translator_model(settings, args.model, args.vllm_flags) as (model, trained):
+    print("Asking a model for the sentences that are not plain", file=sys.stderr)
+    async with translator_roles(settings, args.model, args.vllm_flags) as roles:
         with SolverPool(1, settings.solver_timeout) as pool:
-            translator = Translator(
-                model,
-                pool,
-                repairs=settings.repairs,
-                cache=PremiseCache(1),
-                trained=trained,
-                agreement=settings.strict,
-            )
-            return await compile_rules(policy, translator, earlier)
+            trained = Replies(roles.trained) if roles.trained else None
+            yield Models(Replies(roles.translator), trained, pool, settings)

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 from logictrack_vllm.engines.manifest import MANIFEST, Manifest, model_id
 from logictrack_vllm.engines.tuning import UNTRAINED, Tuning
 from logictrack_vllm.files import read_text
-from logictrack_vllm.reading.translation import shorthand
+from logictrack_vllm.reading import shorthand
 from logictrack_vllm.settings import Settings, explain
 
 MAX_RANK = 512

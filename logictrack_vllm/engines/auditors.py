@@ -1,17 +1,20 @@
 """Who audits a finished chain: a LogicTrack server, or this process."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager, closing
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
 from functools import partial
+from typing import NoReturn
 
 from openai import AsyncOpenAI
 
 from logictrack_vllm.audit.chain_request import ChainRequest
 from logictrack_vllm.audit.prose.report import Audit
 from logictrack_vllm.audit.prose.splitter import split_chain
+from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.audit.trace import Status
+from logictrack_vllm.engines.adapter import Adapter
 from logictrack_vllm.engines.placement import (
     audits,
     only_policy,
@@ -21,9 +24,9 @@ from logictrack_vllm.engines.placement import (
 )
 from logictrack_vllm.engines.remote import connect, failures
 from logictrack_vllm.engines.standalone import local_roles, refuse
-from logictrack_vllm.reading.formulas import OUTAGE
 from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.reading.problem import Problem
+from logictrack_vllm.reading.translator import OUTAGE
 from logictrack_vllm.search.reflect import audit_prose
 from logictrack_vllm.search.service import Job, Roles, Service
 from logictrack_vllm.settings import read_settings, remote_model
@@ -90,9 +93,52 @@ async def _opened(
         flags, model = remote, None
     settings = read_settings(flags)
     policies = only_policy(settings)
-    async with local_roles(settings, model, vllm_flags) as roles:
-        with closing(Service(settings)) as service:
-            yield partial(_here, service, roles, policies)
+    is_named = model or vllm_flags or settings.reasoner_url or settings.translator_url
+    async with AsyncExitStack() as stack:
+        here = partial(_here, stack.enter_context(closing(Service(settings))), policies)
+        start = partial(stack.enter_async_context, local_roles(settings, model, vllm_flags))
+        if is_named or Adapter.named_in(settings):
+            yield partial(here, await start())
+        else:
+            yield _Sparing(here, start).audit
+
+
+class _NeedsModel(Exception):
+    pass
+
+
+class _Absent:
+    """Implements `Engine`, for as long as nobody asks it anything."""
+
+    version = "absent"
+    training = Training.NONE
+
+    async def identity(self) -> NoReturn:
+        raise ModelError("no model has started")
+
+    async def open(self, messages: object, *, temperature: float | None = None) -> NoReturn:
+        raise _NeedsModel
+
+
+class _Sparing:
+    """Starts the default model, which takes minutes, only once a chain turns out to need one."""
+
+    def __init__(
+        self,
+        audit: Callable[[Roles, ChainRequest], Awaitable[Audit]],
+        start: Callable[[], Coroutine[None, None, Roles]],
+    ) -> None:
+        self._audit = audit
+        self._start = start
+        self._started: asyncio.Task[Roles] | None = None
+
+    async def audit(self, request: ChainRequest) -> Audit:
+        try:
+            return await self._audit(Roles(_Absent(), _Absent(), _Absent()), request)
+        except* _NeedsModel:
+            self._started = self._started or asyncio.create_task(self._start())
+        assert self._started
+        return await self._audit(await self._started, request)
 
 
 async def _on_server(
@@ -105,7 +151,7 @@ async def _on_server(
 
 
 async def _here(
-    service: Service, roles: Roles, policies: Mapping[str, Problem], request: ChainRequest
+    service: Service, policies: Mapping[str, Problem], roles: Roles, request: ChainRequest
 ) -> Audit:
     request = request.model_copy(update={"rules": request.rules or next(iter(policies), None)})
     problem = await asyncio.to_thread(request.posed, policies)

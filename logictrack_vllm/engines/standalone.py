@@ -3,19 +3,12 @@
 import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
-from typing import NamedTuple
 
 from logictrack_vllm.engines.adapter import Adapter
 from logictrack_vllm.engines.cast import Cast
 from logictrack_vllm.installed import require_vllm
-from logictrack_vllm.search.replies import Replies
 from logictrack_vllm.search.service import Roles
 from logictrack_vllm.settings import Settings
-
-
-class TranslatorModel(NamedTuple):
-    model: Replies
-    trained: bool
 
 
 @asynccontextmanager
@@ -41,17 +34,17 @@ async def local_roles(
 
 
 @asynccontextmanager
-async def translator_model(
+async def translator_roles(
     settings: Settings, model: str | None, vllm_flags: Sequence[str]
-) -> AsyncIterator[TranslatorModel]:
-    """The model that translates sentences. vLLM does not start if that is a remote one."""
+) -> AsyncIterator[Roles]:
+    """For translating sentences. vLLM does not start if the translator is a remote one."""
     settings = settings.model_copy(update={"reasoner_adapter": None})
     if settings.translator_url:
         refuse(vllm_flags)
         settings = settings.model_copy(update={"reasoner_url": settings.translator_url})
         model = None
     async with local_roles(settings, model, vllm_flags) as roles:
-        yield TranslatorModel(Replies(roles.trained or roles.translator), roles.trained is not None)
+        yield roles
 
 
 def refuse(vllm_flags: Sequence[str]) -> None:

@@ -1,1 +1,6 @@
-"""The little English that needs no model: lines, sentences and the order of a question."""
+"""The English that needs no model.
+
+`lines`, `sentences`, `layout` and `questions` take a message apart. `tokens`, `phrases`, `grammar`
+and `vocabulary` turn a plain sentence into a formula. `wording`, `readback` and `phrasebook` go
+the other way.
+"""

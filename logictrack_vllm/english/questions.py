@@ -6,6 +6,7 @@ Any other question is left as it is, for the model reader.
 import re
 from collections.abc import Sequence
 
+from logictrack_vllm.english.inflection import third_person
 from logictrack_vllm.english.words import (
     AUXILIARY,
     DETERMINER,
@@ -159,12 +160,4 @@ def _predicate(auxiliary: str, words: list[str]) -> list[str]:
     verb, *rest = words
     if auxiliary not in ("do", "does") or _NOT_A_LONE_VERB.search(" ".join(words)):
         return [auxiliary, *words]
-    return [_third_person(verb) if auxiliary == "does" else verb, *rest]
-
-
-def _third_person(verb: str) -> str:
-    if verb == "have":
-        return "has"
-    if re.search(r"[^aeiou]y$", verb):
-        return f"{verb[:-1]}ies"
-    return f"{verb}es" if re.search(r"(?:[sxz]|[cs]h|[^o]o)$", verb) else f"{verb}s"
+    return [third_person(verb) if auxiliary == "does" else verb, *rest]

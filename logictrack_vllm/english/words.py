@@ -1,6 +1,8 @@
 """The little English that reading needs: closed classes of words, and ways to use them."""
 
 import re
+import unicodedata
+from functools import lru_cache
 
 AUXILIARY = (
     "am|is|are|was|were|do|does|did|has|have|had|can|could|may|might|must|shall|should|will|would"
@@ -28,12 +30,21 @@ FUNCTION_WORD = pattern(
     |be|been|not|only|also|here|now|therefore|thus|hence"""
 )
 _WORD = re.compile(r"[^\W_]+")
+_WORD_BREAK = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_ACCENT = re.compile("[\u0300-\u036f]")
 _CLITIC = pattern(r"(?<=\w)'(?:s|m|d|re|ve|ll)\b | n't\b")
 _ENDING = re.compile(r"(?<=...)(?:ies|ied|ing|e[sd]|[sey])$")
 
 
 def words(text: str) -> list[str]:
     return _WORD.findall(_CLITIC.sub("", plain(text)).lower())
+
+
+@lru_cache(maxsize=16_384)
+def symbol_words(name: str) -> tuple[str, ...]:
+    """The words of a snake_case or CamelCase name, in lower case unless they are acronyms."""
+    parts = [part for part in _WORD_BREAK.split(name) if part] or [name]
+    return tuple(part if part.isupper() and len(part) > 1 else part.lower() for part in parts)
 
 
 def content_words(text: str) -> set[str]:
@@ -48,6 +59,10 @@ def stems(text: str) -> set[str]:
 def plain(text: str) -> str:
     """The text with straight quotes, and every character in its place."""
     return text.replace("’", "'").replace("‘", "'").replace("“", '"').replace("”", '"')
+
+
+def unaccented(text: str) -> str:
+    return text if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFD", text))
 
 
 def as_sentence(clause: str) -> str:

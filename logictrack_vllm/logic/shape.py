@@ -59,6 +59,10 @@ def negate(formula: Formula) -> Formula:
     return Not(formula)
 
 
+def opposite(formula: Formula) -> Formula:
+    return formula.body if isinstance(formula, Not) else Not(formula)
+
+
 def plainly_equivalent(left: Formula, right: Formula) -> bool | None:
     """Whether they hold in the same cases, or None if it takes a solver to tell."""
     (one, sign), (other, other_sign) = _unsigned(left), _unsigned(right)

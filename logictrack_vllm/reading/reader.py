@@ -13,6 +13,7 @@ from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 
+from logictrack_vllm.english.tokens import NUMERALS
 from logictrack_vllm.english.words import stems
 from logictrack_vllm.logic.formula import (
     Comparison,
@@ -35,7 +36,6 @@ from logictrack_vllm.logic.text import number_text, to_text
 from logictrack_vllm.reading.model import CutOff, Ebnf, Message, Model
 from logictrack_vllm.reading.problem import ANSWER, Statement, option_id
 from logictrack_vllm.reading.prompt import Prompt
-from logictrack_vllm.reading.translation.lexicon import NUMERALS
 
 PROMPT = Prompt.beside(__file__)
 RULES = Path(__file__).with_suffix(".ebnf").read_text(encoding="utf-8")
@@ -127,6 +127,13 @@ class Reading:
     goals: tuple[Line, ...]
     conversation: tuple[Message, ...]
 
+    @classmethod
+    def of(cls, known: Sequence[Statement]) -> "Reading":
+        """As if the model had been shown these formulas, and had found nothing to add."""
+        task = Task((), tuple(known), question=False)
+        messages = PROMPT.messages(task.text, examples=PROMPT.cued(task.text))
+        return cls(task, (), (), (*messages, Message(role="assistant", content="END")))
+
     @property
     def faults(self) -> list[Line]:
         return [line for line in (*self.premises, *self.goals) if line.fault]
@@ -141,6 +148,8 @@ class Reading:
             grammar=Ebnf(f'root ::= formula\nsource ::= "1"\n{RULES}'),
             max_tokens=_STEP_TOKENS + len(text),
         )
+        if not _bare(reply):
+            raise FormulaError("no model gave it a formula")
         formula = parse_typed(_bare(reply))
         infer_sorts([*known, formula])
         # Otherwise a wrong sum could pass as the right one, or as no sum at all.

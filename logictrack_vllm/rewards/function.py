@@ -44,7 +44,7 @@ class LogicReward:
     """LogicScore from 0 to 1, or None where we failed. A faulty row raises `ValueError`.
 
     Sentences are translated by a LogicTrack `server`, or by the model at `translator_url`, which
-    is one of the `settings`. With neither, the rows must have formulas. `refine` has premises
+    is one of the `settings`. Plain sentences need neither. `refine` has premises
     proposed for a step that lacks them, and `assumed` is what a step earns that rests on any.
     Rows are taken for logic puzzles, unless `reading` is `auto`.
 

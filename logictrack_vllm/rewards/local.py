@@ -1,22 +1,23 @@
 """Audits in this process, with a remote translator or with none."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from logictrack_vllm.audit.chain import Chain
-from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.judge import YES_OR_NO
+from logictrack_vllm.audit.ledger import Ledger, unread
 from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
 from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
 from logictrack_vllm.audit.proposals import Outcome, Proposer
 from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.steps import Draft
 from logictrack_vllm.audit.trace import Step, StepStatus, Trace
-from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.reading.formulas import Caches
+from logictrack_vllm.reading.model import Message
 from logictrack_vllm.reading.problem import Problem, ProblemError
-from logictrack_vllm.rewards.facts import Facts, Refusal
+from logictrack_vllm.reading.translator import Translation
 from logictrack_vllm.search.replies import Replies
 from logictrack_vllm.search.review import review
 from logictrack_vllm.search.service import Roles
@@ -29,7 +30,7 @@ AuditChain = Callable[[Chain], Awaitable[Trace]]
 
 @dataclass(frozen=True)
 class Local:
-    """With no `roles` there is no model, and the problem must bring its formulas."""
+    """With no `roles` there is no model, and each sentence must be plain or bring its formula."""
 
     pool: SolverPool
     settings: Settings
@@ -38,30 +39,39 @@ class Local:
 
     async def open(self, problem: Problem) -> AuditChain:
         problem = _outright(problem)
-        tools = self._tools(problem)
+        tools = self._tools()
         auditor = _Refining(tools, problem) if self.refine else LedgerAuditor(tools)
         ledger = await auditor.open(problem)
+        if not self.roles and (lost := unread(ledger.statements)):
+            raise ProblemError(
+                f'"{lost[0].text}" has no formula, and {lost[0].reason}. Give it as '
+                '{"text": ..., "formula": ...}, or name a server or a translator_url'
+            )
 
         async def audit(chain: Chain) -> Trace:
             settings = self.settings
             transcript = Transcript(problem, ledger, settings, LedgerFormat(), (), lambda _: None)
             deadline = asyncio.get_running_loop().time() + settings.time_budget
-            return await review(chain, auditor.fork(), transcript, deadline)
+            return await review(chain, auditor, transcript, deadline)
 
         return audit
 
-    def _tools(self, problem: Problem) -> Tools:
-        if self.roles:
-            translator, judge = Replies(self.roles.translator), Replies(self.roles.judge)
-            return Tools(self.pool, translator, judge, self.settings, Caches())
-        for each in (*problem.premises, *problem.goals):
-            if each.formula is None:
-                raise ProblemError(
-                    f'"{each.text}" has no formula. Give each premise and the claim as '
-                    '{"text": ..., "formula": ...}, or name a server or a translator_url'
-                )
-        settings = self.settings.model_copy(update={"repairs": 0, "strict": 1})
-        return Tools(self.pool, Facts(problem), Refusal(), settings, Caches())
+    def _tools(self) -> Tools:
+        if self.roles is None:
+            return Tools(self.pool, _NoModel(), _NoModel(), self.settings, Caches())
+        translator, judge = Replies(self.roles.translator), Replies(self.roles.judge)
+        return Tools(self.pool, translator, judge, self.settings, Caches())
+
+
+class _NoModel:
+    """It reads nothing and, as a judge, accepts no assumption."""
+
+    version = "none"
+
+    async def reply(
+        self, messages: Sequence[Message], *, grammar: str, max_tokens: int, seed: int | None = None
+    ) -> str:
+        return "No" if grammar == YES_OR_NO else ""
 
 
 def _outright(problem: Problem) -> Problem:
@@ -79,8 +89,8 @@ class _Refining(LedgerAuditor):
         super().__init__(tools)
         self._problem = problem
 
-    async def step(self, ledger: Ledger, draft: Draft, formula: Formula | None = None) -> Step:
-        step = await super().step(ledger, draft, formula)
+    async def step(self, ledger: Ledger, draft: Draft, known: Translation | None = None) -> Step:
+        step = await super().step(ledger, draft, known)
         if draft.assumptions:
             return step
         found = await Proposer(self.tools, self, self._problem).support(ledger, step)

@@ -27,10 +27,10 @@ from logictrack_vllm.reading.calibration import (
     Record,
     Records,
 )
-from logictrack_vllm.reading.formulas import OUTAGE
 from logictrack_vllm.reading.messages import read_problem
 from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.reading.problem import Problem, ProblemError
+from logictrack_vllm.reading.translator import OUTAGE
 from logictrack_vllm.search.relay import together
 from logictrack_vllm.search.service import TOO_SLOW, Job, Roles, Service
 from logictrack_vllm.settings import explain

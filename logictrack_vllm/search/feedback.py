@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
 from logictrack_vllm.audit.answers import Ruling
+from logictrack_vllm.audit.hints import NextStep
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.seam import Auditor, Format
-from logictrack_vllm.audit.steps import BACKTRACK, Answer, Feedback, Hint, Training
+from logictrack_vllm.audit.steps import BACKTRACK, Answer, Draft, Feedback, Hint, Training
 from logictrack_vllm.audit.trace import Label, Status, Step
 from logictrack_vllm.search.context import Context
 from logictrack_vllm.search.cutter import Line
@@ -32,13 +33,20 @@ class Coach(ABC):
         self, context: Context, answer: Answer, ruling: Ruling, ledger: Ledger
     ) -> Context: ...
 
-    @abstractmethod
-    def _point(self, context: Context, labels: tuple[str, ...]) -> Context: ...
-
     async def onward(self, context: Context, auditor: Auditor, ledger: Ledger) -> Context:
-        """With the lines that give the next step, if the auditor knows of any."""
-        labels = tuple(filter(None, map(context.label, await auditor.next_lines(ledger))))
-        return self._point(context, labels) if labels else context
+        """Held to the steps that follow next, if the auditor knows of any."""
+        drafts = (_draft(each, context, ledger) for each in await auditor.next_steps(ledger))
+        if not (steps := tuple(filter(None, drafts))):
+            return context
+        hint = max(context.hint, Hint.LINES)
+        return replace(context, hint=hint, steer=replace(context.steer, steps=steps))
+
+
+def _draft(step: NextStep, context: Context, ledger: Ledger) -> Draft | None:
+    """In the reasoner's own labels and the problem's own words."""
+    labels = tuple(filter(None, map(context.label, step.lines)))
+    text = step.formula and ledger.phrasebook and ledger.phrasebook.say(step.formula)
+    return Draft("", text or "", labels, open=step.open) if labels or text else None
 
 
 class _Telling(Coach):
@@ -62,8 +70,13 @@ class _Telling(Coach):
         text = f'Checker: the next step must say {missing}"{ledger.claim.text}"\n'
         return context.told(Feedback(text, Hint.CONCLUSION))
 
-    def _point(self, context: Context, labels: tuple[str, ...]) -> Context:
-        return context.told(Feedback(f"Checker: use {', '.join(labels)} next.\n", Hint.LINES))
+    async def onward(self, context: Context, auditor: Auditor, ledger: Ledger) -> Context:
+        """A remote reasoner is bound by no grammar, so the lines are also named."""
+        context = await super().onward(context, auditor, ledger)
+        cited = next((each.cited for each in context.steer.steps), ())
+        return (
+            context.told(Feedback(f"Checker: use {', '.join(cited)} next.\n")) if cited else context
+        )
 
 
 class _Steering(Coach):
@@ -81,6 +94,3 @@ class _Steering(Coach):
             return context
         barred = context.steer.barred | {answer.text}
         return replace(context, steer=replace(context.steer, barred=barred))
-
-    def _point(self, context: Context, labels: tuple[str, ...]) -> Context:
-        return replace(context, hint=Hint.LINES, steer=replace(context.steer, cites=labels))

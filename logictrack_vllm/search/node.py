@@ -6,7 +6,6 @@ from statistics import fmean
 
 from logictrack_vllm.audit.answers import Ruling
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.seam import Auditor
 from logictrack_vllm.audit.steps import Answer, Draft, Expect
 from logictrack_vllm.audit.trace import Status, Step
 from logictrack_vllm.search.context import Context
@@ -22,7 +21,6 @@ class Node:
     decoded, and `branches` says which try each line of the path was.
     """
 
-    auditor: Auditor
     ledger: Ledger
     context: Context
     expect: Expect | None
@@ -41,7 +39,6 @@ class Node:
     def child(self, branch: int, line: Line) -> "Node":
         """A continuation, as yet unchecked."""
         return Node(
-            self.auditor.fork(),
             self.ledger,
             self.context,
             Expect.STEP_OR_ANSWER,

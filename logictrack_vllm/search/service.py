@@ -88,7 +88,7 @@ class Service:
         self.watcher = watcher = watcher or Watcher()
         self.pool = SolverPool(settings.solver_threads, settings.solver_timeout, watcher)
         size, on_lookup = settings.premise_cache, partial(watcher.looked_up, "premises")
-        self.caches = Caches(Memo(size, on_lookup), Memo(size, on_lookup), Memo(size))
+        self.caches = Caches(Memo(size, on_lookup), Memo(size))
         self.records = Records(settings.records)
         self.translations = Memo[str](MAX_REPLIES, partial(watcher.looked_up, "sentences"))
 
@@ -226,7 +226,7 @@ class Run:
             on_prefill=transcript.prefilled,
         )
         self._decoders.append(decoder)
-        parts = decoder, self._audit.auditor.fork(), transcript, settings
+        parts = decoder, self._audit.auditor, transcript, settings
         if strategy := _STRATEGIES.get(settings.search):
             await Tree(*parts).run(strategy, deadline)
         else:

@@ -31,8 +31,9 @@ class Tree:
         self, decoder: Decoder, auditor: Auditor, transcript: Transcript, settings: Settings
     ) -> None:
         self.settings = settings
-        self.root = Node(auditor, transcript.ledger, Context(), Expect.STEP)
+        self.root = Node(transcript.ledger, Context(), Expect.STEP)
         self._decoder = decoder
+        self._auditor = auditor
         self._transcript = transcript
         self._coach = Coach.of(transcript.format, hints=False)
         self._cut_off = False
@@ -107,7 +108,7 @@ class Tree:
             case Draft() as draft if node.expect is not Expect.ANSWER:
                 return await self._check_step(child, line, draft)
             case Answer() as answer:
-                ruling = await child.auditor.answer(child.ledger, answer)
+                ruling = await self._auditor.answer(child.ledger, answer)
                 fault = ruling.fault if self.settings.answer_check else None
                 paid = reward(Verdict(fault), self.settings) if fault else None
                 return replace(child, answer=answer, ruling=ruling, reward=paid, expect=None)
@@ -123,9 +124,9 @@ class Tree:
             child.tokens -= line.tokens
             step = context.resolve(draft).as_step(ledger, StepStatus.RETRACTED)
             return replace(child, step=step, context=replace(context, reply=line.reply))
-        step = await child.auditor.step(ledger, context.resolve(draft))
+        step = await self._auditor.step(ledger, context.resolve(draft))
         if step.status is not StepStatus.REDUNDANT:
-            child.excused = child.auditor.excuses(ledger, step)
+            child.excused = self._auditor.excuses(ledger, step)
             forced = not (child.excused or passes(step, ledger, self.settings))
             child.ledger = ledger.add(step.model_copy(update={"forced": forced}))
             child.context = context.after(line.reply, draft, step)
@@ -151,7 +152,7 @@ class Tree:
             transcript.budget = transcript.budget or Budget.STEPS
         if self._cut_off and not leaf.answer:
             transcript.budget = transcript.budget or Budget.TOKENS
-        await transcript.conclude(leaf.auditor, transcript.harmless(leaf.answer), deadline)
+        await transcript.conclude(self._auditor, transcript.harmless(leaf.answer), deadline)
 
     def _tell_of(self, node: Node, *, taken: bool) -> None:
         transcript = self._transcript

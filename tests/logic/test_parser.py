@@ -2,7 +2,7 @@ from fractions import Fraction
 
 import pytest
 
-from logictrack_vllm.logic.english import to_english
+from logictrack_vllm.english.readback import to_english
 from logictrack_vllm.logic.formula import (
     Atom,
     Comparison,

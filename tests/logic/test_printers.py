@@ -1,6 +1,6 @@
 import pytest
 
-from logictrack_vllm.logic.english import to_english
+from logictrack_vllm.english.readback import to_english
 from logictrack_vllm.logic.formula import Atom, Function
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.smtlib import to_smtlib

@@ -9,7 +9,7 @@ from logictrack_vllm.logic import cvc5_solver
 from logictrack_vllm.logic.check import Check, Line
 from logictrack_vllm.logic.dates import dated, is_date
 from logictrack_vllm.logic.decision import Decision, Result, decide, only_value
-from logictrack_vllm.logic.english import to_english
+from logictrack_vllm.english.readback import to_english
 from logictrack_vllm.logic.formula import Atom, Date, Function, Not, predicates, rewrite
 from logictrack_vllm.logic.parser import parse, parse_term
 from logictrack_vllm.logic.pool import SolverPool

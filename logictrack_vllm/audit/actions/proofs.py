@@ -11,7 +11,7 @@ from logictrack_vllm.audit.closure import closure
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.trace import Rejected, Step, StepStatus, Trace
 from logictrack_vllm.audit.verdicts import Verdict, check_conclusion, check_open
-from logictrack_vllm.logic.english import to_english
+from logictrack_vllm.english.readback import to_english
 from logictrack_vllm.logic.pool import SolverError, SolverPool
 from logictrack_vllm.reading.problem import ProblemError, option_id, premise_id
 

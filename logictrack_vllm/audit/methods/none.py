@@ -1,9 +1,9 @@
 """Method `none`: the steps of another method, unchecked. It is the BASE of comparisons."""
 
 from dataclasses import dataclass
-from typing import Self
 
 from logictrack_vllm.audit.answers import Ruling
+from logictrack_vllm.audit.hints import NextStep
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.steps import Answer, Draft
 from logictrack_vllm.audit.trace import Status, Step, StepStatus
@@ -21,16 +21,13 @@ class NoAuditor:
     async def open(self, problem: Problem) -> Ledger:
         return Ledger.untranslated(problem)
 
-    def fork(self) -> Self:
-        return self
-
     async def step(self, ledger: Ledger, draft: Draft) -> Step:
         return draft.as_step(ledger, StepStatus.NOT_AUDITED)
 
     def excuses(self, ledger: Ledger, step: Step) -> bool:
         return True
 
-    async def next_lines(self, ledger: Ledger) -> tuple[str, ...]:
+    async def next_steps(self, ledger: Ledger) -> tuple[NextStep, ...]:
         return ()
 
     async def answer(self, ledger: Ledger, answer: Answer | None) -> Ruling:

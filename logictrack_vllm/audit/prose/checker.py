@@ -14,8 +14,11 @@ from logictrack_vllm.audit.prose.topics import Topics
 from logictrack_vllm.audit.steps import Answer, Draft, as_asked
 from logictrack_vllm.audit.trace import Step, StepStatus
 from logictrack_vllm.logic.decision import Result
-from logictrack_vllm.logic.formula import Formula, Not
+from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.pool import SolverError
+from logictrack_vllm.logic.shape import opposite
+from logictrack_vllm.reading.problem import ReadBy
+from logictrack_vllm.reading.translator import Translation
 
 _HOLDING = (StepStatus.VERIFIED, StepStatus.CONDITIONAL, StepStatus.REDUNDANT)
 _UNCONDITIONAL = (StepStatus.VERIFIED, StepStatus.REDUNDANT, StepStatus.NOT_AUDITED)
@@ -97,8 +100,8 @@ class Checker:
             return await self._unstated(claim, formula)
         if claim.kind in _ENOUGH and (settled := await self._enough(claim, formula)):
             return settled
-        formula = _opposite(formula) if claim.kind is Kind.DENIED else formula
-        step = await self._step(claim, formula)
+        formula = opposite(formula) if claim.kind is Kind.DENIED else formula
+        step = await self._step(claim, formula, translation.read_by)
         finding = await self._as_argued(self._reported(claim, step))
         if step.status is StepStatus.REDUNDANT or (step.status is StepStatus.LEAP and not is_final):
             return finding
@@ -107,14 +110,14 @@ class Checker:
         self.ledger = self.ledger.add(step)
         return finding.model_copy(update={"step": step.id})
 
-    async def _step(self, claim: Claim, formula: Formula) -> Step:
+    async def _step(self, claim: Claim, formula: Formula, read_by: ReadBy | None) -> Step:
         """The rules that the chain has just recited count as this step's citations."""
         lines = self.ledger.trusted | self.ledger.conditional
         named = [name for name in claim.cited if name in lines]
         cited = tuple(dict.fromkeys([*reversed(self._rules), *named]))[:MAX_CITED]
         text = f"It is false that: {claim.text}" if claim.kind is Kind.DENIED else claim.text
         draft = Draft(self.ledger.next_id, text, cited, open=not claim.kind.asserts)
-        step = await self._auditor.step(self.ledger, draft, formula)
+        step = await self._auditor.step(self.ledger, draft, Translation(formula, read_by))
         if claim.kind is not Kind.QUOTED and (claim.assuming or not claim.excuse):
             supported = await self._proposer.support(self.ledger, step, claim.assuming)
             step = supported.step
@@ -178,7 +181,7 @@ class Checker:
 
     async def _unstated(self, claim: Claim, formula: Formula) -> Finding:
         both = claim.kind is Kind.UNMENTIONED
-        for each in (formula, _opposite(formula)) if both else (formula,):
+        for each in (formula, opposite(formula)) if both else (formula,):
             if uses := await stated_in(self._pool, self.ledger.given, each):
                 verdict = contradicted_by(uses)
                 return _finding(claim, verdict.status, verdict.reason, formula=formula, uses=uses)
@@ -219,13 +222,6 @@ def _is_circular(finding: Finding, reason: Finding) -> bool:
         reason.status is StepStatus.VERIFIED
         and f"{said} because {said}" in finding.sentence.lower()
     )
-
-
-def _opposite(formula: Formula) -> Formula:
-    match formula:
-        case Not(inner):
-            return inner
-    return Not(formula)
 
 
 def _finding(claim: Claim, status: StepStatus, reason: str | None, **fields: object) -> Finding:

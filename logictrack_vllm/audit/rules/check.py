@@ -1,12 +1,16 @@
 """What is wrong with a rule set, found with no model."""
 
+import re
+from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 
 from logictrack_vllm.audit.ledger import Lines
 from logictrack_vllm.audit.rules.rule_set import Case, RuleSet
+from logictrack_vllm.english.readback import to_english
+from logictrack_vllm.english.tokens import is_content
+from logictrack_vllm.english.words import symbol_words
 from logictrack_vllm.logic.decision import Result, decide
-from logictrack_vllm.logic.english import to_english
 from logictrack_vllm.logic.formula import (
     Compound,
     Connective,
@@ -17,8 +21,12 @@ from logictrack_vllm.logic.formula import (
     quantifiers,
 )
 from logictrack_vllm.logic.pool import Satisfiable, SolverPool, Undecided, Unsatisfiable
+from logictrack_vllm.logic.shape import symbols
 from logictrack_vllm.reading.problem import premise_id
-from logictrack_vllm.reading.translation.glossary import Glossary, Translation
+
+_AFFIXES = re.compile(r"^(?:un|non|in|im|il|ir|dis)(?=....)|(?<=...)(?:ing|ed|er|or|est|ly|e|s)$")
+_ROOT = 5
+"""Related words meet in this many letters: "manager" and "managed", "unsafe" and "safe"."""
 
 _GROUP = 8
 
@@ -52,17 +60,22 @@ def _unfinished(rule_set: RuleSet) -> Iterator[Finding]:
             yield Finding(f'{name} is not reviewed: "{rule.text}"')
         if rule.formula is None:
             yield Finding(f"{name} has no formula, so answers may be conditional", fault=False)
-        elif rule.english not in (None, english := to_english(rule.formula)):
-            yield Finding(f'the `english` of {name} is out of date; its formula says "{english}"')
+        elif rule.english not in (None, english := to_english(rule.formula, rule.text)):
+            # Version 1 read formulas back in other words, so there a difference shows nothing.
+            stale = f'the `english` of {name} is out of date; its formula says "{english}"'
+            yield Finding(stale, fault=rule_set.version > 1)
     for doubt in rule_set.doubts:
         yield Finding(f"answers are conditional until this doubt is deleted: {doubt}", fault=False)
 
 
 def _near_duplicates(rule_set: RuleSet) -> Iterator[Finding]:
-    glossary = Glossary()
-    for rule in rule_set.rules:
-        glossary = glossary.add(Translation(rule.text, rule.formula))
-    for left, right in glossary.near_duplicates():
+    """Z3 takes such symbols to be unrelated, so it may find open what the English decides."""
+    sharing: defaultdict[str, set[tuple[str, int]]] = defaultdict(set)
+    for symbol in (each for formula in rule_set.lines.values() for each in symbols(formula)):
+        for word in filter(is_content, symbol_words(symbol.name)):
+            sharing[_AFFIXES.sub("", word)[:_ROOT]].add((symbol.name, len(symbol.args)))
+    groups = (sorted(name for name, _ in group) for group in sharing.values())
+    for left, right in sorted({(first, other) for first, *rest in groups for other in rest}):
         yield Finding(f"{left} and {right} look alike, but are unrelated symbols", fault=False)
 
 

@@ -44,7 +44,7 @@ _Text = Annotated[
 
 
 class Rule(Strict):
-    """`english` is the formula read back, and `note` says why there is no formula."""
+    """`english` is the formula read back, and `note` says what to look at, or why there is none."""
 
     text: _Text
     formula: FormulaField | None = None
@@ -65,7 +65,7 @@ class Case(Strict):
 class RuleSet(Strict):
     """`doubts` and `set_aside` are from reading the policy. A doubt caps every answer."""
 
-    version: Literal[1]
+    version: Literal[1, 2]
     doubts: tuple[str, ...] = ()
     set_aside: tuple[SetAside, ...] = ()
     rules: tuple[Rule, ...] = Field(min_length=1, max_length=MAX_PREMISES)
@@ -140,7 +140,7 @@ def _counted(entry: re.Match[str]) -> str:
 
 
 def _reviewed(text: str, path: Path) -> RuleSet:
-    """A formula here is trusted without the guards, so it needs a person's word."""
+    """A formula here is trusted as it stands, so it needs a person's word."""
     rule_set = RuleSet.from_toml(text, path)
     if ids := [premise_id(i) for i, rule in enumerate(rule_set.rules) if not rule.reviewed]:
         raise ValueError(f"{path}: review {', '.join(ids)}, and set `reviewed = true` on each")

@@ -1,12 +1,11 @@
 """The ledger's checks of a step and of the answer."""
 
 from collections.abc import Iterable
-from copy import copy
 from dataclasses import replace
-from typing import Self
 
 from logictrack_vllm.audit import hints, judge
 from logictrack_vllm.audit.answers import Ruling, check_answer, overall
+from logictrack_vllm.audit.hints import NextStep
 from logictrack_vllm.audit.ledger import Ledger, lines_of
 from logictrack_vllm.audit.methods.ledger.opening import open_ledger
 from logictrack_vllm.audit.reward import reward
@@ -14,50 +13,39 @@ from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.steps import Answer, Draft, numbered
 from logictrack_vllm.audit.trace import Sentence, Status, Step, StepStatus
 from logictrack_vllm.audit.verdicts import Verdict, check_assuming, check_conclusion, check_open
-from logictrack_vllm.logic.formula import Formula
+from logictrack_vllm.logic.formula import Formula, SortError
 from logictrack_vllm.logic.pool import SolverError
-from logictrack_vllm.reading.formulas import Formulas, Guarded, Vocabulary
 from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.reading.problem import Problem
-from logictrack_vllm.reading.translation.glossary import Translation
+from logictrack_vllm.reading.translator import Translation, Translator
 
 
 class LedgerAuditor:
-    """A sentence is translated once on a path, however often it returns."""
+    """It keeps nothing of a path, so all the paths of a request share it."""
 
     runs_ahead = True
 
-    def __init__(self, tools: Tools, *, guarded: bool = True) -> None:
+    def __init__(self, tools: Tools) -> None:
         self._tools = tools
-        self._formulas = Formulas(
-            tools.translator,
-            tools.trained,
-            tools.pool,
-            tools.settings,
-            tools.caches,
-            tools.cache_salt,
-            guarded=guarded,
-        )
-        self._vocabulary: Vocabulary = Guarded(self._formulas.translator)
+        self._translator: Translator | None = None
         self._rulings: dict[tuple[Ledger, str | None], Ruling] = {}
 
     async def open(self, problem: Problem) -> Ledger:
-        ledger, self._vocabulary = await open_ledger(self._tools, self._formulas, problem)
+        ledger, self._translator = await open_ledger(self._tools, problem)
         return ledger
-
-    def fork(self) -> Self:
-        return copy(self)
 
     @property
     def tools(self) -> Tools:
         return self._tools
 
-    async def step(self, ledger: Ledger, draft: Draft, formula: Formula | None = None) -> Step:
-        """With a `formula`, the draft's text is not translated."""
-        step = draft.as_step(ledger, StepStatus.UNDECIDED).model_copy(update={"formula": formula})
+    async def step(self, ledger: Ledger, draft: Draft, known: Translation | None = None) -> Step:
+        """With a `known` translation, the draft's text is not read."""
+        step = draft.as_step(ledger, StepStatus.UNDECIDED)
         try:
-            step, verdict = await self._check(ledger, step)
+            step, verdict = await self._check(ledger, step, known)
             verdict = self._fair(ledger, verdict)
+        except SortError as error:
+            verdict = Verdict(StepStatus.UNTRANSLATABLE, f"its formula does not fit: {error}")
         except SolverError as error:
             verdict = Verdict(StepStatus.ERROR, f"the solver failed: {error}")
         if not verdict.status.proved and _said_before(ledger, step):
@@ -65,8 +53,8 @@ class LedgerAuditor:
         return self._marked(step, verdict)
 
     async def translation(self, text: str) -> Translation:
-        translation, self._vocabulary = await self._vocabulary.translate(text)
-        return translation
+        assert self._translator, "the ledger is not open"
+        return await self._translator.translate(text)
 
     async def assuming(self, ledger: Ledger, step: Step, premises: Iterable[Sentence]) -> Step:
         """A translated step, checked again with translated premises. The caller asks the judge."""
@@ -87,11 +75,11 @@ class LedgerAuditor:
         lost = step.status is StepStatus.UNTRANSLATABLE and ledger.gap is not None
         return lost or step.status.is_ours
 
-    async def next_lines(self, ledger: Ledger) -> tuple[str, ...]:
+    async def next_steps(self, ledger: Ledger) -> tuple[NextStep, ...]:
         settings = self._tools.settings
         if not settings.hints:
             return ()
-        return await hints.next_lines(self._tools.pool, ledger, settings.solver_timeout)
+        return await hints.next_steps(self._tools.pool, ledger, settings.solver_timeout)
 
     async def answer(self, ledger: Ledger, answer: Answer | None) -> Ruling:
         value = answer.value if answer else None
@@ -102,15 +90,17 @@ class LedgerAuditor:
     def status(self, ledger: Ledger, ruling: Ruling) -> tuple[Status, str | None]:
         return overall(ledger, ruling)
 
-    async def _check(self, ledger: Ledger, step: Step) -> tuple[Step, Verdict]:
+    async def _check(
+        self, ledger: Ledger, step: Step, known: Translation | None
+    ) -> tuple[Step, Verdict]:
         """The step with its formulas, and the verdict on it."""
         if ledger.obstacle:
             return step, Verdict(StepStatus.UNDECIDED, ledger.obstacle)
-        known = step.formula and Translation(step.text, step.formula)
         conclusion = known or await self.translation(step.text)
         if conclusion.formula is None:
             return step, _failure(conclusion)
-        step = step.model_copy(update={"formula": conclusion.formula})
+        read = {"formula": conclusion.formula, "read_by": conclusion.read_by}
+        step = step.model_copy(update=read)
         if step.open:
             return step, await check_open(self._tools.pool, ledger, conclusion.formula)
         verdict = await check_conclusion(self._tools.pool, ledger, conclusion.formula, step.cited)

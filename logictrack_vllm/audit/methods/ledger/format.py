@@ -9,6 +9,7 @@ from logictrack_vllm.audit.citations import MAX_CITED
 from logictrack_vllm.audit.counterexamples import explain
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.steps import (
+    BACKTRACK,
     SENTENCE,
     Answer,
     Draft,
@@ -24,6 +25,7 @@ from logictrack_vllm.audit.steps import (
     reply_term,
 )
 from logictrack_vllm.audit.trace import Step, StepStatus
+from logictrack_vllm.english.phrasebook import any_of
 from logictrack_vllm.reading.model import Message
 from logictrack_vllm.reading.problem import Problem, premise_id
 from logictrack_vllm.reading.prompt import Prompt
@@ -52,10 +54,6 @@ _ADVICE = {
 }
 
 
-def step_term(grounds: Term = _GROUNDS) -> Term:
-    return Regex(r"S[1-9][0-9]*\. ") + grounds + String(": ") + SENTENCE + Regex(r"\n")
-
-
 def task(problem: Problem) -> str:
     lines = [f"{premise_id(i)}. {each.text}" for i, each in enumerate(problem.premises)]
     return "\n".join([*lines, problem.asking])
@@ -70,7 +68,16 @@ class LedgerFormat:
         return _PROMPT.messages(task(problem), system=system)
 
     def grammar(self, ledger: Ledger, expect: Expect, steer: Steer) -> str:
-        return as_regex(reply_term(step_term(), String("Answer: ") + answer_term(ledger), expect))
+        pattern = ledger.phrasebook and ledger.phrasebook.pattern
+        sentence = Regex(pattern) if pattern else SENTENCE
+        step = _step(_GROUNDS, sentence)
+        if self.training is Training.BACKTRACKS:
+            step += optional(BACKTRACK)
+        answer = String("Answer: ") + answer_term(ledger, barred=steer.barred)
+        if expect is Expect.ANSWER or not steer.steps:
+            return as_regex(reply_term(step, answer, expect))
+        hinted = either(*(_hinted(each, sentence) for each in steer.steps))
+        return as_regex(hinted + reply_term(step, answer, Expect.STEP_OR_ANSWER))
 
     def read(self, text: str, ledger: Ledger) -> Draft | Answer | None:
         line = text.replace("**", "").strip()
@@ -113,3 +120,12 @@ class LedgerFormat:
         if self.hints and (counterexample := explain(step, ledger.premises)):
             return Feedback(f"{verdict} {counterexample}\n")
         return Feedback(f"{verdict}\n")
+
+
+def _step(grounds: Term, sentence: Term) -> Term:
+    return Regex(r"S[1-9][0-9]*\. ") + grounds + String(": ") + sentence + Regex(r"\n")
+
+
+def _hinted(draft: Draft, sentence: Term) -> Term:
+    grounds = "Open" if draft.open else f"From {', '.join(draft.cited)}"
+    return _step(String(grounds), Regex(any_of([draft.text])) if draft.text else sentence)

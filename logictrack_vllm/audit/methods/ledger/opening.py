@@ -5,47 +5,77 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.ledger import Ledger, unread
 from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.solution import solve
 from logictrack_vllm.audit.steps import read_answer
-from logictrack_vllm.audit.trust import need_of_opinion
+from logictrack_vllm.audit.trust import dispute, need_of_opinion
 from logictrack_vllm.logic.pool import SolverError
-from logictrack_vllm.reading.formulas import OUTAGE, Formulas, Vocabulary
+from logictrack_vllm.reading.calibration import Calibration
+from logictrack_vllm.reading.formulas import Formulas, Read
 from logictrack_vllm.reading.model import CutOff, ModelError
 from logictrack_vllm.reading.opinion import own_words, second_opinion
 from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.reading.reader import Unusable
+from logictrack_vllm.reading.translator import OUTAGE, Models, Translator
 
 
-async def open_ledger(
-    tools: Tools, formulas: Formulas, problem: Problem
-) -> tuple[Ledger, Vocabulary]:
+async def open_ledger(tools: Tools, problem: Problem) -> tuple[Ledger, Translator]:
+    record = await tools.calibration() if tools.calibration else None
+    is_reliable = record is not None and record.passed
+    # No record covers a trained translator, so a model that has one does its own reading.
+    trained = None if is_reliable else tools.trained
+    models = Models(tools.translator, trained, tools.pool, tools.settings)
+    formulas = Formulas(models, tools.caches, tools.cache_salt)
+    plain = read = await formulas.plainly(problem)
     async with asyncio.TaskGroup() as group:
-        # A text that goes straight to the model reader nearly always needs it, so it starts now.
         early = None
-        if not formulas.starts_plainly(problem):
+        if not formulas.will_do(plain):
+            # A text that goes to a model nearly always needs the opinion, so that starts now.
             early = group.create_task(_opinion(tools, problem))
-        read = await formulas.read(problem)
-        literal = tools.settings.reading == "literal"
-        ledger = replace(Ledger.read(read.problem), literal=literal, fault=read.fault)
-        ledger = await ledger.checked(tools.pool)
-        if not ledger.is_exact and (read.problem.goals or ledger.quantity):
-            record = await tools.calibration() if tools.calibration else None
-            # A reliable model's dissent counts even against a reading that could stand alone.
-            if (needed := await _needs_opinion(tools, ledger)) or (record and record.passed):
-                opinion = await (early or _opinion(tools, problem))
-                answer = read_answer(opinion or "", ledger)
-                value = answer.value if answer else None
-                ledger = replace(ledger, second_opinion=value, calibration=record)
-                if needed and opinion is None:
-                    ledger = replace(ledger, doubts=(*ledger.doubts, OUTAGE))
+            read = await formulas.by_model(problem, plain)
+        ledger = await _ledger(tools, read, record)
+        is_open_to_doubt = not ledger.is_exact and bool(read.problem.goals or ledger.quantity)
+        needed = is_open_to_doubt and await _needs_opinion(tools, ledger)
+        # A reliable model's dissent counts even against a reading that could stand alone.
+        if needed or (is_open_to_doubt and is_reliable):
+            opinion = await (early or _opinion(tools, problem))
+            ledger = _with_opinion(ledger, opinion, needed=needed)
+            # The grammar cannot see that other words mean the same, or make an exception.
+            if needed and is_reliable and not early and await _is_disputed(tools, ledger):
+                read = await formulas.by_model(problem, plain)
+                ledger = _with_opinion(await _ledger(tools, read, record), opinion, needed=True)
         if early:
             early.cancel()
-    if ledger.is_read_by_model and not await _is_steady(tools, formulas, problem, ledger):
+    if read.translator.is_whole and not await _is_steady(tools, formulas, problem, ledger):
         doubt = "another reading of the text gives another answer. Reword it more plainly"
         ledger = replace(ledger, doubts=(*ledger.doubts, doubt))
-    return ledger, read.vocabulary
+    return ledger, read.translator
+
+
+async def _ledger(tools: Tools, read: Read, record: Calibration | None) -> Ledger:
+    ledger = Ledger.read(read.problem)
+    is_read = (read.problem.goals or ledger.quantity) and not unread(ledger.statements)
+    return await replace(
+        ledger,
+        literal=tools.settings.reading == "literal",
+        fault=read.fault,
+        calibration=record,
+        phrasebook=read.translator.phrasebook if is_read else None,
+    ).checked(tools.pool)
+
+
+def _with_opinion(ledger: Ledger, opinion: str | None, *, needed: bool) -> Ledger:
+    answer = read_answer(opinion or "", ledger)
+    outage = (OUTAGE,) if needed and opinion is None else ()
+    value = answer.value if answer else None
+    return replace(ledger, second_opinion=value, doubts=(*ledger.doubts, *outage))
+
+
+async def _is_disputed(tools: Tools, ledger: Ledger) -> bool:
+    with suppress(SolverError):
+        return bool(dispute(ledger, await solve(tools.pool, ledger)))
+    return False
 
 
 async def _opinion(tools: Tools, problem: Problem) -> str | None:

@@ -2,9 +2,9 @@
 
 import asyncio
 from dataclasses import replace
-from typing import Self
 
 from logictrack_vllm.audit.answers import Ruling
+from logictrack_vllm.audit.hints import NextStep
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.paper.fidelity import is_faithful
 from logictrack_vllm.audit.methods.paper.translator import translate
@@ -32,9 +32,6 @@ class PaperAuditor:
     async def open(self, problem: Problem) -> Ledger:
         return Ledger.untranslated(problem)
 
-    def fork(self) -> Self:
-        return self
-
     async def step(self, ledger: Ledger, draft: Draft) -> Step:
         step = draft.as_step(ledger, StepStatus.UNDECIDED)
         (step, verdict), faithful = await asyncio.gather(
@@ -55,7 +52,7 @@ class PaperAuditor:
     def excuses(self, ledger: Ledger, step: Step) -> bool:
         return step.status.is_ours
 
-    async def next_lines(self, ledger: Ledger) -> tuple[str, ...]:
+    async def next_steps(self, ledger: Ledger) -> tuple[NextStep, ...]:
         return ()
 
     async def answer(self, ledger: Ledger, answer: Answer | None) -> Ruling:

@@ -1,0 +1,153 @@
+"""A sentence as the tokens that the grammar reads: little words, content words and numbers."""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from functools import lru_cache
+
+from logictrack_vllm.english.words import (
+    AUXILIARY,
+    CONJUNCTION,
+    DETERMINER,
+    PREPOSITION,
+    PRONOUN,
+    QUANTIFIER,
+    TITLE,
+    WH_WORD,
+    plain,
+    unaccented,
+)
+
+Tokens = tuple[str, ...]
+
+
+def _set(*sources: str) -> frozenset[str]:
+    return frozenset(re.findall("[a-z]+", " ".join(sources)))
+
+
+ARTICLES = ("a", "an")
+AUXILIARIES = _set(AUXILIARY)
+MODALS = _set("can could may might must shall should will would")
+PREPOSITIONS = _set(
+    PREPOSITION,
+    "above across against along around behind below beside down inside near off onto out outside",
+    "past per through toward towards until up upon via within",
+)
+SIGNS = frozenset(("<", "<=", "=", ">=", ">"))
+EVERYONE = _set("everyone everybody everything anyone anybody anything")
+SOMEONE = _set("someone somebody something")
+NOBODY = _set("nobody nothing")
+NEGATIONS = NOBODY | _set("not no none never neither nor without unless except")
+_UNKNOWN = _set(
+    # Their meaning reaches beyond the words next to them, so no symbol may swallow one.
+    "most many much few fewer little several various numerous lots plenty half other another such",
+    "certain almost nearly mostly typically generally normally usually often sometimes seldom",
+    "rarely hardly always never ever just even still already yet again too else otherwise instead",
+    "perhaps maybe probably possibly however although though since whereas except besides despite",
+    "between among together respectively suppose assume let please here now today yesterday",
+    "tomorrow itself himself herself themselves myself mine yours theirs",
+)
+_LITTLE = (
+    _set(AUXILIARY, CONJUNCTION, DETERMINER, PRONOUN, WH_WORD, "not only iff")
+    | _set(QUANTIFIER.partition("|(")[0])
+    | EVERYONE
+    | SOMEONE
+    | NOBODY
+    | PREPOSITIONS
+    | _UNKNOWN
+)
+NUMERALS = {
+    word: str(value)
+    for words, values in (
+        ("zero one two three four five six seven eight nine ten", range(11)),
+        ("eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen", range(11, 19)),
+        (
+            "nineteen twenty thirty forty fifty sixty seventy eighty ninety",
+            (19, *range(20, 91, 10)),
+        ),
+    )
+    for word, value in zip(words.split(), values, strict=True)
+}
+
+CURRENCIES = {"$": "dollars", "€": "euros", "£": "pounds"}
+_SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+_COMPARING = {
+    ">=": "at least|no (?:less|fewer) than|(?:greater|more) than or equal to|≥",
+    "<=": "at most|no more than|less than or equal to|≤",
+    ">": "(?:more|greater|higher|older) than|over|above",
+    "<": "(?:less|fewer|lower|younger) than|under|below",
+    "=": "exactly|equal to",
+}
+_DIGITS = r"\d{1,15}(?:\.\d{1,9})?"
+_AMOUNT = rf"(?<![\w.-])(-?{_DIGITS}(?: [a-z]+)?)"
+_Rewrites = list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]]
+
+
+def _rewrites(*rules: tuple[str, str | Callable[[re.Match[str]], str]]) -> _Rewrites:
+    # ASCII, or "ſix" would match "six" without being in the table.
+    return [(re.compile(old, re.IGNORECASE | re.ASCII), new) for old, new in rules]
+
+
+_SPELLINGS = _rewrites(
+    (r"^(?:(?:therefore|thus|hence|so),? )+|\balso |[.! ]+$", ""),
+    (rf"\b({TITLE})\.", r"\1"),
+    (r"\bcan(?:not|'t)\b", "can not"),
+    (r"\bwon't\b", "will not"),
+    (r"n't\b", " not"),
+    (r"(?<=\bi)'m\b|(?<=\bthey)'re\b", lambda m: " am" if len(m[0]) == 2 else " are"),
+    (r"\bno[ -]one\b", "nobody"),
+    (r"\bhe or she\b", "he"),
+    (r"\bif and only if\b", "iff"),
+    (rf"(?<![\w-])({'|'.join(NUMERALS)})(?![\w-])", lambda m: NUMERALS[m[0].lower()]),
+)
+_AMOUNTS = _rewrites(
+    (r"(?<=\d),(?=\d{3}\b)", ""),
+    (
+        rf"(?<![\d.])({_DIGITS}) ({'|'.join(_SCALES)})\b",
+        lambda m: f"{(Decimal(m[1]) * _SCALES[m[2].lower()]).normalize():f}",
+    ),
+    (rf"([$€£]) ?({_DIGITS})(?![\w.])", lambda m: f"{m[2]} {CURRENCIES[m[1]]}"),
+    (r"(?<=\d) ?%", " percent"),
+    (r"(?<=\d) years? (?:old|of age)\b", " age"),
+    (rf"{_AMOUNT} or (?:more|older|over|above|higher)\b(?! than)", r">= \1"),
+    (rf"{_AMOUNT} or (?:less|fewer|younger|under|below|lower)\b(?! than)", r"<= \1"),
+    *((rf"(?<!\w)(?:{words}) (?=-?\d)", f"{sign} ") for sign, words in _COMPARING.items()),
+)
+_TOKEN = re.compile(r"(?<!\w)-?\d+(?:\.\d+)?(?![\w-])|\w+(?:-\w+)*(?:'s\b)?|[<>]=|\S")
+_NUMBER = re.compile(rf"-?{_DIGITS}", re.ASCII)
+_CONTENT = re.compile(r"[^\W\d_][^\W_]*(?:-[^\W_]+)*")
+
+
+@lru_cache(maxsize=4096)
+def tokens(sentence: str) -> Tokens:
+    """Without accents. A word keeps its capital, except a little one that opens the sentence."""
+    text = _rewritten(" ".join(unaccented(plain(sentence)).split()), _SPELLINGS)
+    if re.search(r"\d", text):
+        text = _rewritten(text, _AMOUNTS)
+    found = ["I" if each == "i" else each for each in _TOKEN.findall(text)]
+    for first in found[:1]:
+        is_little = first.lower() in _LITTLE and first != "I"
+        found[0] = first.lower() if is_little else first[0].upper() + first[1:]
+    return tuple(found)
+
+
+@lru_cache(maxsize=16_384)
+def is_content(token: str) -> bool:
+    """With a capital, a little word is none: "plan A", "the IT team", "in May"."""
+    return token not in _LITTLE and bool(_CONTENT.fullmatch(token))
+
+
+def is_spelt(token: str) -> bool:
+    """Whether a symbol may have it in its name, unlike a word of logic or an article."""
+    spelt = _UNKNOWN | PREPOSITIONS | MODALS | {"has", "have", "had", "was", "were"}
+    return is_content(token) or token in spelt
+
+
+def is_number(token: str) -> bool:
+    return bool(_NUMBER.fullmatch(token))
+
+
+def _rewritten(text: str, rules: _Rewrites) -> str:
+    for old, new in rules:
+        text = old.sub(new, text)
+    return text

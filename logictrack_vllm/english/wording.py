@@ -1,0 +1,173 @@
+"""A symbol in the words of its text: `pilot` is "is a pilot" where the text has "every pilot".
+
+These are guesses at grammar only. A wrong one reads clumsily, and keeps the meaning.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
+
+from logictrack_vllm.english.inflection import (
+    base,
+    has_s,
+    is_participle,
+    is_past,
+    is_plural,
+    present,
+    stem,
+    third_person,
+    with_article,
+)
+from logictrack_vllm.english.phrases import COPULAS, GENERIC
+from logictrack_vllm.english.tokens import AUXILIARIES, CURRENCIES, PREPOSITIONS, is_content
+from logictrack_vllm.english.words import plain, symbol_words, unaccented
+
+_WORD = re.compile(r"(\W*(?:(?<=')s )?(?:(?:[Aa]n?|[Tt]he) )?)([^\W_]+)")
+_JOINT = re.compile(r"-|'s |\. | (?:an? |the )?")
+_BEFORE_NOUN = frozenset(("a", "an", "every", "each", "any", "no"))
+_BEFORE_PLURAL = frozenset(("", "all", "some", "no", "only", "are", "were", "if"))
+_BEFORE_ADJECTIVE = frozenset((*COPULAS, "be", "been", "get", "gets", "got"))
+_BEFORE_VERB = frozenset(("do", "does", "did", "they", "i", "who", "that", "someone", "something"))
+_PEOPLE = re.compile(
+    r"\b(?:(?:every|any|some|no ?)(?:one|body)|who|people|person)\b", re.IGNORECASE
+)
+_SIGNS = {unit: sign for sign, unit in CURRENCIES.items()}
+# "Must not" would forbid where the formula only says that there is no duty. "Should not" is as
+# treacherous, so a modal that is not listed has no denial.
+_DENIALS = {
+    "is": "is not",
+    "was": "was not",
+    "can": "cannot",
+    "may": "may not",
+    "will": "will not",
+    "must": "does not have to",
+}
+_PLURAL_VERBS = {"is": "are", "was": "were"}
+
+
+class Wording:
+    def __init__(self, text: str = "") -> None:
+        self.is_about_people = bool(_PEOPLE.search(text))
+        self._spelt: dict[str, str] = {}
+        self._leads: defaultdict[str, set[str]] = defaultdict(set)
+        self._joints: dict[tuple[str, str], str] = {}
+        self._units = {*_SIGNS, "percent"}
+        last = lead = ""
+        for gap, written in _WORD.findall(plain(text).replace("n't", " not")):
+            word = unaccented(written).lower()
+            starts = not last or (re.search(r"[.?!\n]", gap) is not None and len(last) > 2)
+            if word not in self._spelt or not starts:
+                self._spelt[word] = written.lower() if starts and is_plural(word) else written
+            article = re.search(r"\b(an?|the) $", gap.lower())
+            if word in GENERIC:  # "Every big thing" does not make "big" a noun.
+                self._leads[last] = {"is"}
+            self._leads[word].add(article[1] if article else "" if starts else lead)
+            if _JOINT.fullmatch(gap) and not starts:
+                self._joints.setdefault((stem(last), word), gap)
+                if last in ("with", "without"):
+                    self._joints.setdefault(("have", word), gap)
+            if last[:1].isdigit() and gap == " ":
+                self._units.add(stem(word))
+            last, lead = word, lead if word == "not" else word
+
+    def name(self, symbol: str) -> str:
+        """Mara, the red fox, Zoë's laptop, I."""
+        words = symbol_words(symbol)
+        if "the" in self._leads.get(words[0], ()) or words[0] in ("my", "our"):
+            is_owned = words[0] in ("my", "our")
+            return "the " * (not is_owned) + self._joined(words[:is_owned], words[is_owned:])
+        if not all(word in self._spelt for word in words):
+            return " ".join(map(capitalised, words))
+        return capitalised(self._joined((), words))
+
+    def noun(self, symbol: str) -> str | None:
+        """The symbol's words, if the text uses them for a kind of thing."""
+        words = symbol_words(symbol)
+        words = words[len(words) > 1 and words[0] == "is" :]
+        head = [*takewhile(lambda word: word not in PREPOSITIONS, words)][-1:]
+        plural = "".join(third_person(word) for word in head)
+        first = words[0] if head != [words[0]] else plural
+        counted = plural in self._spelt and not _BEFORE_PLURAL.isdisjoint(self._lead(first))
+        is_noun = counted or not _BEFORE_NOUN.isdisjoint(self._lead(words[0]))
+        return self._phrase(words) if head and is_noun and words[0] not in AUXILIARIES else None
+
+    def predicate(self, symbol: str, objects: str = "") -> str:
+        """What follows a singular subject: "is a pilot", "has a licence", "likes the cat"."""
+        if noun := self.noun(symbol):
+            return f"is {with_article(noun)} {objects}".rstrip()
+        first, *rest = words = symbol_words(symbol)
+        verb = {"be": "is", "are": "is", "have": "has", "cannot": "cannot"}.get(first)
+        if not verb and self._is_verb(words, has_object=bool(objects)):
+            is_finite = first in AUXILIARIES or has_s(first) or is_past(first)
+            verb = first if is_finite else third_person(first)
+        said = self._phrase([first, *rest]).removeprefix(first) if verb else self._phrase(words)
+        return f"{verb + said if verb else f'is {said}'} {objects}".rstrip()
+
+    def denied(self, predicate: str) -> str | None:
+        """None where English has no sure way to deny it from within."""
+        verb, space, rest = predicate.partition(" ")
+        if re.search(r"\b(?:not|no|never|cannot)\b", predicate):
+            return None
+        if verb in ("has", "had") and is_participle(done := rest.partition(" ")[0]):
+            return f"{verb} not {rest}" if not done.endswith("ing") else None
+        if verb in AUXILIARIES - {"has", "had", "does", "did"}:
+            return f"{_DENIALS[verb]} {rest}" if verb in _DENIALS else None
+        if not is_past(verb):
+            return f"does not {base(verb)}{space}{rest}"
+        bare = present(verb, self._spelt)
+        return bare and f"did not {bare}{space}{rest}"
+
+    def amount(self, symbol: str) -> tuple[str, str, str] | None:
+        """What stands before a comparison, before its number and after it: costs, $, nothing."""
+        words = symbol_words(symbol)
+        if words == ("age",):
+            return "is", "", " years old"
+        at = next((at for at, w in enumerate(words) if {w, stem(w)} & self._units), None)
+        if at is None or (at and not self._is_verb(words, has_object=False)):
+            return None
+        before = self.predicate("_".join(words[:at])) if at else "is"
+        if sign := _SIGNS.get(words[at], ""):
+            at += 1
+        return before, sign, f" {self._phrase(words[at:])}".rstrip()
+
+    def _is_verb(self, words: Sequence[str], *, has_object: bool) -> bool:
+        first, leads = words[0], self._lead(words[0])
+        if first in AUXILIARIES or has_s(first):
+            return True
+        if first in PREPOSITIONS or not leads.isdisjoint(_BEFORE_ADJECTIVE):
+            return False
+        follows_subject = any(
+            each in _BEFORE_VERB or each.isdigit() or is_content(each) for each in leads
+        )
+        is_transitive = has_object and PREPOSITIONS.isdisjoint(words)
+        return follows_subject or is_transitive or third_person(first) in self._spelt
+
+    def _lead(self, word: str) -> set[str]:
+        return self._leads.get(word, set())
+
+    def _phrase(self, words: Sequence[str]) -> str:
+        """A capital that may only have opened a sentence is dropped."""
+        is_sure = "" not in self._lead(words[0]) if words else False
+        return self._joined(words[:1], words[1:]) if not is_sure else self._joined((), words)
+
+    def _joined(self, bare: Sequence[str], spelt: Sequence[str]) -> str:
+        """With the text's articles and hyphens between the words."""
+        shown = [*bare, *(self._spelt.get(word, word) for word in spelt)]
+        joints = (self._joints.get((stem(a), b), " ") for a, b in pairwise([*bare, *spelt]))
+        return "".join(joint + word for joint, word in zip(("", *joints), shown, strict=False))
+
+
+def agreeing(subject: str, predicate: str) -> str:
+    """The predicate, in the form that this subject takes."""
+    last = subject.rpartition(" ")[2]
+    if subject != "I" and not (last.islower() and " " in subject and is_plural(last)):
+        return predicate
+    verb, space, rest = predicate.partition(" ")
+    if subject == "I" and verb in _PLURAL_VERBS:
+        return {"is": "am"}.get(verb, verb) + space + rest
+    return _PLURAL_VERBS.get(verb, base(verb) if has_s(verb) else verb) + space + rest
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]

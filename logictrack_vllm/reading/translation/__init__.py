@@ -1,1 +1,0 @@
-"""From sentences to formulas that passed the guards."""

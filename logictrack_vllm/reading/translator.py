@@ -1,0 +1,170 @@
+"""Single sentences in a problem's symbols. A model is asked only for one that is not plain."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from logictrack_vllm.english.grammar import MAX_TOKENS, NotPlain
+from logictrack_vllm.english.phrasebook import Phrasebook
+from logictrack_vllm.english.tokens import tokens
+from logictrack_vllm.english.vocabulary import Vocabulary
+from logictrack_vllm.logic.formula import Compound, Connective, Formula, FormulaError
+from logictrack_vllm.logic.outcome import Unsatisfiable
+from logictrack_vllm.logic.pool import SolverError, SolverPool
+from logictrack_vllm.logic.sorts import infer_sorts
+from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.reading import shorthand
+from logictrack_vllm.reading.model import CutOff, Model, ModelError
+from logictrack_vllm.reading.plainly import vocabulary_of
+from logictrack_vllm.reading.problem import Problem, ReadBy, Statement
+from logictrack_vllm.reading.reader import Reading
+from logictrack_vllm.settings import Settings
+
+OUTAGE = "the translator failed"
+"""How a reason starts that tells of the model being down."""
+
+
+@dataclass(frozen=True)
+class Translation:
+    """With no `formula` it failed, and `reason` says why. A `fault` is ours, not the sentence's."""
+
+    formula: Formula | None
+    read_by: ReadBy | None = None
+    reason: str | None = None
+    fault: bool = False
+
+
+@dataclass(frozen=True)
+class Models:
+    """`trained` is an adapter that was trained on single sentences, and knows their shorthand."""
+
+    general: Model
+    trained: Model | None
+    pool: SolverPool
+    settings: Settings
+
+
+class Translator:
+    """For a problem that has been read: by the model's `reading`, or else in this `vocabulary`.
+
+    Trouble with a model gives a `fault`, and never raises.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        models: Models,
+        *,
+        vocabulary: Vocabulary | None = None,
+        reading: Reading | None = None,
+    ) -> None:
+        self._known = [each for each in problem.statements if each.formula]
+        self.phrasebook = Phrasebook(_stated(problem.premises), _stated(problem.goals))
+        self._models = models
+        self._reading = reading
+        self._given = vocabulary
+        self._asked: dict[str, Translation] = {}
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the model read the problem as a whole."""
+        return self._reading is not None
+
+    async def translate(self, text: str) -> Translation:
+        if formula := self.phrasebook.find(text):
+            return Translation(formula, ReadBy.GRAMMAR)
+        if earlier := self._by_text.get(_key(text)):
+            return Translation(earlier.formula, earlier.read_by)
+        try:
+            # A model that read the problem also knows which other words mean the same.
+            formula = self._vocabulary.read(text, known_only=self.is_whole)
+            return Translation(formula, ReadBy.GRAMMAR)
+        except NotPlain as cause:
+            if (translation := self._asked.get(text)) is None or translation.fault:
+                translation = self._asked[text] = await self.ask(text, str(cause))
+            return translation
+
+    async def ask(self, text: str, cause: str, *, doubtful: bool = False) -> Translation:
+        """With `doubtful`, a formula that lacks the sentence's words is kept, with a `reason`."""
+        settings = self._models.settings
+        try:
+            draws = (self._draw(text, n, doubtful) for n in range(settings.strict))
+            first, *others = (
+                await asyncio.gather(*draws) if self._is_trained else [await next(draws)]
+            )
+            for other in others:
+                await _require_same(self._models.pool, first, other)
+        except CutOff:
+            return Translation(None, reason="the translation was cut off", fault=True)
+        except (ModelError, SolverError) as error:
+            return Translation(None, reason=f"{OUTAGE}: {error}", fault=True)
+        except FormulaError as error:
+            return Translation(None, reason=f"{cause}, and {error}")
+        translation = Translation(first, ReadBy.MODEL)
+        return (
+            replace(translation, reason=self._vocabulary.mismatch(text, first))
+            if doubtful
+            else translation
+        )
+
+    @property
+    def _is_trained(self) -> bool:
+        return self._models.trained is not None and not self.is_whole
+
+    async def _draw(self, text: str, draw: int, doubtful: bool) -> Formula:
+        """Draw 0 is the model's likeliest. A trained one is sampled again after a refusal."""
+        attempts = self._models.settings.repairs + 1 if self._is_trained else 1
+        for seed in range(draw * attempts, (draw + 1) * attempts - 1):
+            with suppress(FormulaError, CutOff):
+                return await self._attempt(text, seed, doubtful=False)
+        return await self._attempt(text, (draw + 1) * attempts - 1, doubtful)
+
+    async def _attempt(self, text: str, seed: int, doubtful: bool) -> Formula:
+        known = [each.formula for each in self._known if each.formula]
+        if self._reading:
+            return await self._reading.step(self._models.general, text, known)
+        if trained := self._models.trained:
+            formula = self._vocabulary.adopt(await _shorthand(trained, text, seed))
+            infer_sorts([*known, formula])
+        else:
+            formula = await Reading.of(self._known).step(self._models.general, text, known)
+        if not doubtful and (mismatch := self._vocabulary.mismatch(text, formula)):
+            raise FormulaError(f"the model's `{to_text(formula)}` was refused: {mismatch}")
+        return formula
+
+    @cached_property
+    def _by_text(self) -> dict[str, Statement]:
+        return {_key(each.text): each for each in reversed(self._known)}
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        literal = self._models.settings.reading == "literal"
+        return self._given or vocabulary_of(self._known, literal=literal)
+
+
+async def _shorthand(model: Model, text: str, seed: int) -> Formula:
+    grammar = shorthand.grammar(text) if len(tokens(text)) <= MAX_TOKENS else None
+    if grammar is None:
+        raise FormulaError("the translator's adapter cannot take it")
+    # Room for each word of the sentence, and for the brackets that an atom puts around it.
+    limit = 32 + len(text) // 2
+    messages = shorthand.prompt(text)
+    return shorthand.read(
+        await model.reply(messages, grammar=grammar, max_tokens=limit, seed=seed or None)
+    )
+
+
+async def _require_same(pool: SolverPool, first: Formula, other: Formula) -> None:
+    differ = {"differ": Compound(Connective.XOR, first, other)}
+    if first != other and not isinstance(await pool.check(differ, scenario=False), Unsatisfiable):
+        raise FormulaError(f"the translations `{to_text(first)}` and `{to_text(other)}` disagree")
+
+
+def _stated(statements: Sequence[Statement]) -> list[tuple[str, Formula]]:
+    return [(each.text, each.formula) for each in statements if each.formula]
+
+
+def _key(text: str) -> str:
+    return " ".join(text.casefold().split()).rstrip(" .?!;")

@@ -1,0 +1,100 @@
+import pytest
+
+from logictrack_vllm.english.grammar import NotPlain
+from logictrack_vllm.english.vocabulary import Vocabulary
+from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.logic.text import to_text
+
+
+def last(*sentences, literal=False):
+    """The formula of the last sentence. A pair is a sentence that came with its formula."""
+    texts = [each if isinstance(each, str) else each[0] for each in sentences]
+    vocabulary = Vocabulary(texts, literal=literal)
+    for each in sentences:
+        if isinstance(each, str):
+            formula = vocabulary.add(each)
+        else:
+            vocabulary.learn(each[0], parse(each[1]))
+    return to_text(formula)
+
+
+def test_number_and_person_make_no_new_symbol():
+    assert last("All cats chase the dog.", "Tom does not chase the dog.") == "not chases(tom, dog)"
+    assert last("Tom has 1 child.", "Ann has 2 children.") == "has_child(ann) = 2"
+
+
+def test_the_plural_of_an_object_is_the_same_thing_only_in_a_puzzle():
+    sentences = "Tom has a glass.", "Ann has glasses."
+    assert last(*sentences) == "has_glasses(ann)"
+    assert last(*sentences, literal=True) == "has_glass(ann)"
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ("Every patient gets a bed.", "Tom is patient."),
+        ("Tom is paid.", "Ann paid."),
+        ("Every guard is armed.", "Rex guards."),
+    ],
+)
+def test_a_word_is_not_two_parts_of_speech(sentences):
+    with pytest.raises(NotPlain, match="would be both"):
+        last(*sentences, literal=True)
+
+
+def test_everyone_is_not_said_of_things():
+    with pytest.raises(NotPlain, match="about people"):
+        last("The car is red.", "Everyone is happy.")
+
+
+@pytest.mark.parametrize(
+    ("text", "formula", "sentence", "read"),
+    [
+        (
+            "Every pilot holds a current certificate.",
+            "forall y. Pilot(y) -> has_cert(y)",
+            "Mara holds a current certificate.",
+            "has_cert(mara)",
+        ),
+        (
+            "Every employee who has a badge is cleared.",
+            "forall x. badge(x) and employee(x) -> ok(x)",
+            "Jo has a badge and is cleared.",
+            "badge(jo) and ok(jo)",
+        ),
+        ("Ann reports to Tom.", "manages(tom, ann)", "Bo reports to Cy.", "manages(cy, bo)"),
+        ("Dr. Okafor is away.", "away(okafor)", "Dr. Okafor is ill.", "ill(okafor)"),
+        ("Jo may enter the lab.", "may_enter(jo)", "Al may enter the lab.", "may_enter(al)"),
+        # Another object, or other logic, shows that a phrase is not that symbol.
+        ("Jo may enter the lab.", "cleared(jo)", "Al may enter the pub.", "may_enter(al, pub)"),
+        ("Jo may enter the lab.", "may_enter(jo)", "Al may enter the pub.", "may_enter(al, pub)"),
+        ("Jo is not allowed.", "banned(jo)", "Al is allowed.", "allowed(al)"),
+        # A sentence that is not plain still lends its symbols by their names.
+        ("Staff mostly get a bonus.", "GetBonus(jo)", "Al gets a bonus.", "GetBonus(al)"),
+    ],
+)
+def test_phrases_stand_for_the_symbols_that_were_given(text, formula, sentence, read):
+    assert last((text, formula), sentence) == read
+
+
+def test_a_question_is_read_in_the_words_of_the_premises():
+    premises = "The blue box is fragile.", "No fragile thing is sent by air."
+    assert last(*premises, "Is the blue box sent by air?") == "sent_by_air(blue_box)"
+    with pytest.raises(NotPlain):
+        last(*premises, "Is the blue box sent by sea?")
+
+
+@pytest.mark.parametrize(
+    ("sentence", "formula", "fault"),
+    [
+        ("Mara usually flies.", "usually_flies(mara)", None),
+        ("Mara usually flies.", "flies(mara)", 'it leaves out "usually"'),
+        ("Mara usually flies.", "usually_flies(tom)", '"tom" is not in the sentence'),
+        ("Mara never flies.", "flies(mara)", "it leaves out the negation"),
+        ("Mara does not often fly.", "often_fly(mara)", "it leaves out the negation"),
+        ("Mara often flies.", "not often_flies(mara)", "the sentence has no negation"),
+        ("Mara is nearly 34.", "nearly_age(mara) = 43", "the number 43 is not in the sentence"),
+    ],
+)
+def test_a_models_formula_has_the_words_of_its_sentence(sentence, formula, fault):
+    assert Vocabulary([], literal=True).mismatch(sentence, parse(formula)) == fault
