@@ -12,6 +12,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -143,7 +144,77 @@ def report(traces: list[Json], folder: Path) -> list[str]:
     return command("report", written(folder, traces), "--out", folder / "report.html")
 
 
-CASES: dict[str, Case] = {
+def story(premises: int, steps: int, seed: int) -> tuple[list[Json], list[Json]]:
+    """Plain sentences with their formulas: premises, and the facts that follow one by one."""
+    kinds = [f"kind{seed}no{n}" for n in range(premises)]
+    facts: list[Json] = [{"text": f"Ann is a {k}.", "formula": f"{k}(ann)"} for k in kinds]
+    rules: list[Json] = [
+        {"text": f"Every {a} is a {b}.", "formula": f"forall x. {a}(x) -> {b}(x)"}
+        for a, b in pairwise(kinds)
+    ]
+    return [facts[0], *rules], facts[1 : steps + 1]
+
+
+def prove_text(rows: int, premises: int, folder: Path) -> list[str]:
+    stories = (story(premises, 5, seed) for seed in range(rows))
+    problems: Iterable[Json] = (
+        {"premises": [{"text": e["text"]} for e in given], "claim": {"text": facts[-1]["text"]}}
+        for given, facts in stories
+    )
+    return command("prove", written(folder, problems))
+
+
+def rules_compile(rules: int, folder: Path) -> list[str]:
+    (folder / "policy.md").write_text("\n\n".join(str(e["text"]) for e in story(rules, 0, 0)[0]))
+    return command("rules", "compile", folder / "policy.md")
+
+
+def audit(chains: int, premises: int, steps: int, folder: Path) -> list[str]:
+    rows: Iterable[Json] = (
+        {
+            "premises": [each["text"] for each in given],
+            "claim": facts[-1]["text"],
+            "reasoning": " ".join(f"So {each['text']}" for each in facts) + "\nAnswer: True",
+        }
+        for given, facts in (story(premises, steps, seed) for seed in range(chains))
+    )
+    return command("audit", written(folder, rows), "--reading", "literal", "--json")
+
+
+def rewards(problems: int, premises: int, steps: int, folder: Path) -> list[str]:
+    """Eight completions a problem, as GRPO would ask for."""
+    rows: list[Json] = []
+    for given, facts in (story(premises, steps, seed) for seed in range(problems)):
+        grounds = ["P1", *(f"S{n}" for n in range(1, steps))]
+        lines = [
+            f"S{n}. From P{n + 1}, {grounds[n - 1]}: {e['text']}" for n, e in enumerate(facts, 1)
+        ]
+        completion = "\n".join([*lines, "Answer: True"])
+        rows += [
+            {"completions": completion, "premises": given, "claim": facts[-1], "answer": "True"}
+        ] * 8
+    return ["-c", _SCORE, str(written(folder, rows))]
+
+
+_SCORE = """
+import json, sys
+from logictrack_vllm.rewards import LogicReward
+rows = [json.loads(line) for line in open(sys.argv[1])]
+assert all(LogicReward()(**{name: [row[name] for row in rows] for name in rows[0]}))
+"""
+NEW_CASES: dict[str, Case] = {
+    "prove, 200 rows of 20 sentences": partial(prove_text, 200, 20),
+    "prove, 5 rows of 400 sentences": partial(prove_text, 5, 400),
+    "rules compile, 400 plain rules": partial(rules_compile, 400),
+    "audit, 1 plain chain": partial(audit, 1, 20, 5),
+    "audit, 100 plain chains": partial(audit, 100, 20, 5),
+    "audit, 30 steps on 400 premises": partial(audit, 1, 400, 30),
+}
+"""The first release needed a model for these, so they are timed in this tree alone."""
+CASES: dict[str, Case] = NEW_CASES | {
+    "rewards, 1 problem": partial(rewards, 1, 20, 5),
+    "rewards, 16 problems": partial(rewards, 16, 20, 5),
+    "rewards, 30 steps on 400 premises": partial(rewards, 1, 400, 30),
     "prove, 1 row of 20 premises": partial(prove, 1, 15),
     "prove, 200 rows of 20 premises": partial(prove, 200, 15),
     "prove, 5 rows of 400 premises": partial(prove, 5, 395),
@@ -192,8 +263,8 @@ def seconds(arguments: list[str], tree: Path, limit: float) -> float | None:
 def row(name: str, trees: list[Path], limit: float) -> Cells:
     with TemporaryDirectory() as folder:
         arguments = CASES[name](Path(folder))
-        times = [seconds(arguments, tree, limit) for tree in trees]
-    cells: Cells = {"Case": name}
+        times = [seconds(arguments, tree, limit) for tree in trees[: 1 if name in NEW_CASES else 2]]
+    cells: Cells = {"Case": name, "This tree (s)": "", "The other (s)": "", "Times as fast": ""}
     for title, each in zip(("This tree (s)", "The other (s)"), times, strict=False):
         cells[title] = "stopped" if each is None else f"{each:.2f}"
     if len(times) > 1:
