@@ -1,11 +1,9 @@
 """What a reasoner writes, in any format: steps, then an answer."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
-
-from outlines.types.dsl import Regex, Term, either, to_regex, zero_or_more
 
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.trace import Label, Sentence, Step, StepStatus
@@ -14,13 +12,9 @@ from logictrack_vllm.logic.formula import Number
 from logictrack_vllm.logic.parser import parse_term
 from logictrack_vllm.logic.text import term_text
 
-# Free text has no "<", which is how xgrammar would let a special token in.
-SENTENCE = Regex(r"[^\n< ][^\n<]*")
-
 BACKTRACK = "<backtrack>"
 """With this one token, a trained reasoner takes back the step before it."""
 
-_VALUE = r"Unknown|-?[0-9]+([./][0-9]+)?|[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _WRITTEN_VALUE = re.compile(r"\d{4}-\d\d-\d\d|-?\d+(?:[./]\d+)?")
 _SYNONYMS = {"yes": Label.TRUE, "no": Label.FALSE, "uncertain": Label.UNKNOWN}
 
@@ -109,26 +103,9 @@ def numbered(step_id: str | None, assumptions: Iterable[Sentence]) -> tuple[Sent
     return tuple(each.model_copy(update={"id": f"{step_id}.{n}"}) for n, each in counted)
 
 
-def answer_term(ledger: Ledger, free: Term = SENTENCE, barred: Collection[str] = ()) -> Term:
-    if ledger.quantity:
-        return Regex(_VALUE)
-    values = [value for value in _answer_values(ledger) if value not in barred]
-    return either(*values) if values else free
-
-
-def reply_term(step: Term, answer: Term, expect: Expect) -> Term:
-    steps = {Expect.STEP: step.one_or_more(), Expect.STEP_OR_ANSWER: zero_or_more(step)}
-    return steps[expect] + answer if expect in steps else answer
-
-
-def as_regex(reply: Term) -> str:
-    # Outlines escapes spaces, and xgrammar logs a warning for each.
-    return to_regex(reply).replace("\\ ", " ")
-
-
 def read_answer(text: str, ledger: Ledger) -> Answer | None:
     """None unless the text starts with one of the answers that the question allows."""
-    words, values = re.findall(r"\w+", text), _answer_values(ledger)
+    words, values = re.findall(r"\w+", text), answer_values(ledger)
     if not words:
         return None
     if ledger.quantity:
@@ -168,7 +145,7 @@ def _read_value(text: str) -> Answer | None:
     return Answer(value, value)
 
 
-def _answer_values(ledger: Ledger) -> list[str]:
+def answer_values(ledger: Ledger) -> list[str]:
     if ledger.claim:
         return [label.value for label in Label]
     return [str(option.id) for option in ledger.options]

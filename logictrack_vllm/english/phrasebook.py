@@ -34,7 +34,7 @@ from logictrack_vllm.logic.parser import parse_term
 from logictrack_vllm.logic.shape import AND, IMPLIES, opposite
 from logictrack_vllm.logic.sorts import Sort, infer_sorts
 
-MAX_PHRASES = 200
+MAX_PHRASES = 400
 """Past this many, their grammar would cost the engine more than it saves."""
 
 T = TypeVar("T")

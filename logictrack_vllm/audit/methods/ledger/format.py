@@ -3,14 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from outlines.types.dsl import Regex, String, Term, either, optional
-
 from logictrack_vllm.audit.citations import MAX_CITED
 from logictrack_vllm.audit.counterexamples import explain
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.steps import (
-    BACKTRACK,
-    SENTENCE,
     Answer,
     Draft,
     Expect,
@@ -18,24 +14,15 @@ from logictrack_vllm.audit.steps import (
     Hint,
     Steer,
     Training,
-    answer_term,
-    as_regex,
     mark,
     read_answer,
-    reply_term,
 )
 from logictrack_vllm.audit.trace import Step, StepStatus
-from logictrack_vllm.english.phrasebook import any_of
 from logictrack_vllm.reading.model import Message
 from logictrack_vllm.reading.problem import Problem, premise_id
 from logictrack_vllm.reading.prompt import Prompt
 
 _PROMPT = Prompt.beside(__file__)
-
-_ASSUMPTIONS = Regex(r"[^\n<: ][^\n<:]*")
-_LINE_ID = Regex("[PS][1-9][0-9]*")
-_CITATIONS = String("From ") + _LINE_ID + (String(", ") + _LINE_ID).at_most(MAX_CITED - 1)
-_GROUNDS = either(_CITATIONS + optional(String(", assuming ") + _ASSUMPTIONS), "Open")
 
 # A remote reasoner is bound by no grammar, so reading allows for Markdown and loose spacing.
 _WRITTEN_STEP = re.compile(
@@ -68,16 +55,9 @@ class LedgerFormat:
         return _PROMPT.messages(task(problem), system=system)
 
     def grammar(self, ledger: Ledger, expect: Expect, steer: Steer) -> str:
-        pattern = ledger.phrasebook and ledger.phrasebook.pattern
-        sentence = Regex(pattern) if pattern else SENTENCE
-        step = _step(_GROUNDS, sentence)
-        if self.training is Training.BACKTRACKS:
-            step += optional(BACKTRACK)
-        answer = String("Answer: ") + answer_term(ledger, barred=steer.barred)
-        if expect is Expect.ANSWER or not steer.steps:
-            return as_regex(reply_term(step, answer, expect))
-        hinted = either(*(_hinted(each, sentence) for each in steer.steps))
-        return as_regex(hinted + reply_term(step, answer, Expect.STEP_OR_ANSWER))
+        from logictrack_vllm.audit.methods.grammars import ledger_reply
+
+        return ledger_reply(ledger, expect, steer, backtracks=self.training is Training.BACKTRACKS)
 
     def read(self, text: str, ledger: Ledger) -> Draft | Answer | None:
         line = text.replace("**", "").strip()
@@ -120,12 +100,3 @@ class LedgerFormat:
         if self.hints and (counterexample := explain(step, ledger.premises)):
             return Feedback(f"{verdict} {counterexample}\n")
         return Feedback(f"{verdict}\n")
-
-
-def _step(grounds: Term, sentence: Term) -> Term:
-    return Regex(r"S[1-9][0-9]*\. ") + grounds + String(": ") + sentence + Regex(r"\n")
-
-
-def _hinted(draft: Draft, sentence: Term) -> Term:
-    grounds = "Open" if draft.open else f"From {', '.join(draft.cited)}"
-    return _step(String(grounds), Regex(any_of([draft.text])) if draft.text else sentence)

@@ -3,42 +3,24 @@
 import re
 from collections import defaultdict
 
-from outlines.types.dsl import Regex, String
-
 from logictrack_vllm.audit.extraction import extract_answer
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.steps import (
-    SENTENCE,
     Answer,
     Draft,
     Expect,
     Feedback,
     Steer,
     Training,
-    answer_term,
-    as_regex,
     mark,
     read_answer,
-    reply_term,
 )
 from logictrack_vllm.audit.trace import Step
 from logictrack_vllm.reading.model import Message
 from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.reading.prompt import Prompt
 
-MAX_QUOTED = 6
-"""A small model would otherwise copy every premise into every step, or never end the list."""
-
 _PROMPT = Prompt.beside(__file__)
-
-_LINE = SENTENCE + Regex(r"\n")
-_STEP = (
-    Regex(r"Step [1-9][0-9]*:\nPremises:\n")
-    + (Regex("- ") + _LINE).between(1, MAX_QUOTED)
-    + (String("Explanation: ") + _LINE)
-    + (String("Derived Fact: ") + _LINE)
-)
-_BOXED_TEXT = Regex(r"[^\n<{} ][^\n<{}]*")
 
 # A remote reasoner is bound by no grammar, so reading allows for Markdown and loose spacing.
 _HEADING = re.compile(
@@ -57,8 +39,9 @@ class PaperFormat:
         return _PROMPT.messages("\n".join(lines), system=system)
 
     def grammar(self, ledger: Ledger, expect: Expect, steer: Steer) -> str:
-        answer = String("\\boxed{") + answer_term(ledger, _BOXED_TEXT) + String("}")
-        return as_regex(reply_term(_STEP, answer, expect))
+        from logictrack_vllm.audit.methods.grammars import paper_reply
+
+        return paper_reply(ledger, expect)
 
     def read(self, text: str, ledger: Ledger) -> Draft | Answer | None:
         last = text.rstrip().rpartition("\n")[2]
