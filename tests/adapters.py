@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save_file
 
-from logictrack_vllm.reading.translation import shorthand
+from logictrack_vllm.reading import shorthand
 
 V1 = Path(__file__).parent / "engines" / "translator-v1"
 

@@ -6,8 +6,9 @@ from logictrack_vllm.audit.methods.ledger import trained
 from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.engines.adapter import Adapter
 from logictrack_vllm.engines.manifest import Manifest
-from logictrack_vllm.engines.standalone import translator_model
+from logictrack_vllm.engines.standalone import translator_roles
 from logictrack_vllm.engines.tuning import Tuning
+from logictrack_vllm.search.replies import Replies
 from logictrack_vllm.settings import Settings
 from tests.adapters import V1, adapter_at
 from tests.servers import MODEL, mock_openai
@@ -113,10 +114,11 @@ def test_a_local_base_model_is_known_by_any_path(tmp_path, monkeypatch):
 
 async def test_a_remote_translator_needs_no_local_model():
     with mock_openai(lambda body: "Yes") as (url, received):
-        async with translator_model(Settings(translator_url=url), None, []) as (model, trained):
+        async with translator_roles(Settings(translator_url=url), None, []) as roles:
+            model = Replies(roles.translator)
             for seed in (None, 5):
                 assert await model.reply([], grammar="Yes", max_tokens=4, seed=seed) == "Yes"
-    assert not trained
+    assert roles.trained is None
     assert [(body["temperature"], body.get("seed")) for body in received[-2:]] == [
         (0, None),
         (1, 5),
