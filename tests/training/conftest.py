@@ -4,10 +4,9 @@ import pytest
 
 from logictrack_training.translator import examples
 from logictrack_vllm.logic.parser import parse
-from logictrack_vllm.reading.translation import shorthand
-from logictrack_vllm.reading.translation.words import split
+from logictrack_vllm.reading import shorthand
 
-LESSONS = [("Mara is a pilot.", "pilot(mara)"), ("Tom is not very rich.", "not very_rich(tom)")]
+LESSONS = [("Mara is a pilot.", "pilot(mara)"), ("Tom is never very late.", "not very_late(tom)")]
 
 
 @pytest.fixture(autouse=True)
@@ -15,7 +14,7 @@ def lessons(monkeypatch):
     """Two examples by turns, in place of those that need the published data."""
     both = [
         {
-            "prompt": shorthand.prompt(split(text)),
+            "prompt": shorthand.prompt(text),
             "completion": [{"role": "assistant", "content": shorthand.write(parse(formula))}],
         }
         for text, formula in LESSONS

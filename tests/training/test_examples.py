@@ -1,47 +1,72 @@
-"""From a publisher's formula to what the translator is taught."""
+"""What the translator is taught."""
+
+import re
+from types import SimpleNamespace
 
 import pytest
 
+from logictrack_benchmarks.row import GoldLogic
+from logictrack_training.translator import examples as module
 from logictrack_training.translator.alignment import aligned
+from logictrack_training.translator.examples import examples
 from logictrack_vllm.logic.parser import parse
-from logictrack_vllm.reading.translation.words import split
+from logictrack_vllm.reading import shorthand
+from logictrack_vllm.reading.plainly import read_plainly
+from logictrack_vllm.reading.problem import Problem, Statement
 
 
 @pytest.mark.parametrize(
     ("sentence", "published", "taught"),
     [
         ("Ann has a keen eye for art.", "has_keen_eye(Ann)", "has_keen_eye_for_art(ann)"),
-        ("Ann loves the sea.", "love_sea(Ann)", "loves(ann, sea)"),
-        ("Ann Lee is a calm person.", "Calm(annlee)", "calm(ann_lee)"),
+        ("Ann never hides her plans.", "¬hide_plans(Ann)", None),
+        ("Ann does not hide her plans.", "¬hide_plans(Ann)", "not hide_her_plans(ann)"),
         (
-            "Any horse that trots well wins prizes.",
+            "If something trots well, it can win prizes.",
             "∀x (trots(x) → wins_prizes(x))",
-            "forall x. horse(x) and trots_well(x) -> wins_prizes(x)",
+            "forall x. trots_well(x) -> can_win_prizes(x)",
         ),
         (
-            "All foxes hunt mice.",
-            "∀x (Fox(x) → Hunts(x))",
-            "forall x. fox(x) -> hunt_mice(x)",
+            "Ann is either calm or shy, but not both.",
+            "calm(Ann) ⊕ shy(Ann)",
+            "calm(ann) xor shy(ann)",
         ),
-        (
-            "Ann can either sing arias or write songs, but not both.",
-            "write_songs(Ann) ⊕ sing_arias(Ann)",
-            "can_sing_arias(ann) xor can_write_songs(ann)",
-        ),
-        ("Ann is either calm or shy.", "calm(Ann) ⊕ shy(Ann)", "calm(ann) or shy(ann)"),
+        ("Ann is either calm or shy.", "calm(Ann) ⊕ shy(Ann)", None),
+        ("All horses eat hay.", "∀x (eat_hay(x))", None),
+        ("Any horse that trots is fit.", "∀x (trots(x) → fit(x))", None),
+        ("If Ann is calm, Ann sings.", "sings(Ann) → calm(Ann)", None),
+        ("Ann can sing or dance.", "sing(Ann) ∨ dance(Ann)", None),
+        ("Ann has a dog or a cat.", "has_dog(Ann) ∨ has_cat(Ann)", None),
+        ("It is late.", "late", None),
     ],
 )
-def test_a_published_formula_takes_the_sentences_words(sentence, published, taught):
-    assert aligned(split(sentence), parse(published)) == parse(taught)
+def test_a_published_formula_takes_the_sentences_words_or_is_left_out(sentence, published, taught):
+    assert aligned(sentence, parse(published)) == (taught and parse(taught))
 
 
-@pytest.mark.parametrize(
-    ("sentence", "published"),
-    [
-        ("Each building is tall.", "∀x (Building(x) → ¬Tall(x))"),
-        ("If Ann is calm and shy, Ann sings.", "calm(Ann) → shy(Ann) ∧ sings(Ann)"),
-        ("It is late.", "late"),
-    ],
-)
-def test_a_published_formula_that_the_sentence_does_not_say_is_left_out(sentence, published):
-    assert aligned(split(sentence), parse(published)) is None
+def test_examples_are_mostly_what_the_grammar_leaves_and_all_would_be_accepted(monkeypatch):
+    published = {
+        "Ann is calm.": "calm(Ann)",
+        "Ann sings often.": "sings(Ann)",
+        "Bo sings often.": "¬sings(Bo)",
+    }
+    logic = GoldLogic(tuple((text, parse(each)) for text, each in published.items()), None)
+    splits, texts, prompt = [], [], shorthand.prompt
+
+    def load(name, data, split):
+        splits.append(split)
+        return [SimpleNamespace(logic=logic)]
+
+    monkeypatch.setattr(module, "load", load)
+    monkeypatch.setattr(shorthand, "prompt", lambda text: texts.append(text) or prompt(text))
+    chosen = examples(None, 100, seed=0)
+    texts, plain = texts[-100:], 0
+    assert splits == ["train"] and len(set(texts)) == len(chosen) == 100
+    assert published.keys() & texts == {"Ann sings often."}
+    for text, example in zip(texts, chosen, strict=True):
+        reply = example["completion"][0]["content"]
+        problem, vocabulary = read_plainly(Problem((Statement(text),)), literal=False)
+        plain += problem.premises[0].formula is not None
+        assert re.fullmatch(shorthand.grammar(text), reply)
+        assert vocabulary.mismatch(text, shorthand.read(reply)) is None
+    assert plain == 10

@@ -20,7 +20,7 @@ batch = 2
 device_batch = 2
 """
 PROBLEM = {
-    "premises": ["Tom is not very rich."],
+    "premises": ["Tom is never very late."],
     "claim": "Mara is a pilot.",
     "retries": 0,
     "reading": "literal",
@@ -56,7 +56,8 @@ def test_a_trained_adapter_translates_and_leaves_the_base_model_alone(tmp_path, 
         assert [model.id for model in client.models.list()] == [MODEL]
 
     trace = audited.result().logictrack
-    assert trace["premises"][0]["formula"] == "not very_rich(tom)"
+    assert trace["premises"][0]["formula"] == "not very_late(tom)"
+    assert (trace["premises"][0]["read_by"], trace["claim"]["read_by"]) == ("model", "grammar")
     assert trace["claim"]["formula"] == "pilot(mara)"
     assert all(reply.choices == alone.choices for reply in meanwhile)
     assert settings["translator_adapter"].startswith("translator@")

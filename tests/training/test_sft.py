@@ -19,7 +19,7 @@ from logictrack_vllm.cli.main import main
 from logictrack_vllm.engines.adapter import Adapter
 from logictrack_vllm.engines.manifest import Manifest
 from logictrack_vllm.engines.tuning import Tuning
-from logictrack_vllm.reading.translation import shorthand
+from logictrack_vllm.reading import shorthand
 from tests.training import tiny
 
 PROMPT = [{"role": "user", "content": "?"}]

@@ -1,39 +1,23 @@
 """The solver's proofs for generated problems."""
 
-import pytest
-
 from logictrack_training.reasoner.warm.proofs import solved
-from logictrack_training.reasoner.warm.theory import Fact
 from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
 from logictrack_vllm.audit.methods.ledger.trained import TrainedFormat
 from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.logic.pool import SolverPool
-from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.reading.formulas import Caches
 from logictrack_vllm.search.replies import Replies
 from logictrack_vllm.settings import Settings
-from tests.scripted import Phrasebook, Scripted
+from tests.scripted import Scripted
 
 
-@pytest.fixture
-def phrases(monkeypatch):
-    """The formula of each fact that gets worded, for a translator that makes no mistake."""
-    phrases, word = {}, Fact.text.fget
-
-    def noted(fact):
-        phrases[word(fact)] = to_text(fact.formula)
-        return word(fact)
-
-    monkeypatch.setattr(Fact, "text", property(noted))
-    return phrases
-
-
-async def test_the_auditor_verifies_every_step_with_the_lines_that_it_cites(phrases):
+async def test_the_auditor_verifies_every_step_with_the_lines_that_it_cites_and_asks_no_model():
     trajectories, format = await solved(20, seed=0), TrainedFormat()
     assert {each.answer.text for each in trajectories} == {"True", "False", "Unknown"}
     with SolverPool(threads=1, timeout=60) as pool:
         strict = Settings(citation_repair=False, reading="literal")
-        tools = Tools(pool, Replies(Phrasebook(phrases)), Replies(Scripted()), strict, Caches())
+        model = Scripted()
+        tools = Tools(pool, Replies(model), Replies(model), strict, Caches())
         for trajectory in trajectories:
             auditor = LedgerAuditor(tools)
             ledger = await auditor.open(trajectory.problem)
@@ -44,6 +28,7 @@ async def test_the_auditor_verifies_every_step_with_the_lines_that_it_cites(phra
                 ledger = ledger.add(step)
             ruling = await auditor.answer(ledger, format.read(last, ledger))
             assert ruling.status == "verified"
+    assert not model.submissions
 
 
 async def test_a_seed_gives_the_same_problems_however_many_are_asked_for():

@@ -1,5 +1,5 @@
 """Varied English sentences with gold logic, to train a translator and to test it."""
 
-from logictrack_benchmarks.generated.sampling import Pair, pairs
+from logictrack_benchmarks.generated.sampling import Pair, endless, pairs
 
-__all__ = ["Pair", "pairs"]
+__all__ = ["Pair", "endless", "pairs"]

@@ -6,9 +6,9 @@ import pytest
 from logictrack_benchmarks.generated import Pair, pairs
 from logictrack_benchmarks.generated.frames import frames
 from logictrack_benchmarks.generated.stock import is_held_out
+from logictrack_vllm.english.vocabulary import Vocabulary
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.text import to_text
-from logictrack_vllm.reading.translation import guards, words
 
 
 @pytest.fixture(scope="module")
@@ -59,10 +59,10 @@ def test_formulas_survive_being_written_and_read(unseen):
     assert all(parse(to_text(pair.formula)) == pair.formula for pair in unseen)
 
 
-def test_formulas_follow_the_convention_of_the_guards(train):
-    """The guards do not know every construction, so some right pairs are refused."""
-    refused = [p.text for p in train[:300] if guards.objection(words.split(p.text), p.formula)]
-    assert len(refused) < 45, refused
+def test_formulas_keep_the_words_of_their_sentences(train):
+    """Not all do to the letter: "did not sit" is `sat`."""
+    refused = [p for p in train[:300] if Vocabulary([], literal=True).mismatch(p.text, p.formula)]
+    assert len(refused) < 30, refused
 
 
 def test_the_first_pairs_are_those_of_the_readable_sample(train, unseen):

@@ -1,4 +1,4 @@
-"""Teach a model to translate sentences into formulas."""
+"""Teach a model to translate the sentences that the grammar leaves."""
 
 import argparse
 import shlex
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from logictrack_training.lora import flags
 from logictrack_training.lora.recipe import Recipe
-from logictrack_vllm.reading.translation import shorthand
+from logictrack_vllm.reading import shorthand
 
 RECIPES = Path(__file__).with_name("recipes")
 

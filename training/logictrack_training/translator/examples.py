@@ -1,69 +1,76 @@
-"""What the translator learns from: published train splits, and generated English."""
+"""What the translator learns from: mostly the sentences that the grammar leaves to it."""
 
 import random
+import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
 from logictrack_benchmarks.data import load
-from logictrack_benchmarks.generated import pairs
-from logictrack_benchmarks.gold import templates
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.generated import endless
 from logictrack_training.lora.exchange import Exchange
 from logictrack_training.translator.alignment import aligned
+from logictrack_vllm.english.grammar import MAX_TOKENS, NotPlain
+from logictrack_vllm.english.tokens import tokens
+from logictrack_vllm.english.vocabulary import Vocabulary
 from logictrack_vllm.logic.formula import Formula
+from logictrack_vllm.reading import shorthand
 from logictrack_vllm.reading.model import Message
-from logictrack_vllm.reading.translation import shorthand
-from logictrack_vllm.reading.translation.guards import is_checkable, objection
-from logictrack_vllm.reading.translation.words import Words, split
 
-SHARES = {"proverqa": 0.30, "proofwriter": 0.08, "prontoqa": 0.03, "folio": 0.05}
-"""The most that each set gives. Generated sentences fill the rest."""
+PUBLISHED_SHARE = 0.3
+"""The most that ProverQA gives. Generated sentences fill the rest."""
+PLAIN_SHARE = 0.1
+"""The most that are plain. They show the parts that a harder sentence is made of."""
 
-_Lesson = tuple[Words, Formula]
+_Lesson = tuple[str, Formula]
 
 
 def examples(data: Path | None, count: int, seed: int) -> list[Exchange]:
-    """Distinct sentences, shuffled. The guards accept every formula."""
+    """Distinct sentences, shuffled. Each reply is one that the product would allow and accept."""
     shuffler = random.Random(seed)
-    published = [
-        lesson
-        for name, share in SHARES.items()
-        for lesson in islice(_published(name, data, shuffler), round(share * count))
-    ]
-    lessons = list(islice(chain(published, _generated(count, seed)), count))
+    published = islice(_published(data, shuffler), round(PUBLISHED_SHARE * count))
+    lessons = list(islice(chain(published, _generated(round(PLAIN_SHARE * count), seed)), count))
     shuffler.shuffle(lessons)
     return [
         Exchange(
-            prompt=shorthand.prompt(words),
+            prompt=shorthand.prompt(text),
             completion=[Message(role="assistant", content=shorthand.write(formula))],
         )
-        for words, formula in lessons
+        for text, formula in lessons
     ]
 
 
-def _published(name: str, data: Path | None, shuffler: random.Random) -> Iterator[_Lesson]:
-    # Of the copies of FOLIO, only the publisher's has a formula for most sentences.
-    source = f"folio={data / 'folio'}" if name == "folio" and data else name
+def _published(data: Path | None, shuffler: random.Random) -> Iterator[_Lesson]:
     # The seed that divides the sets is not ours to vary, or test rows would be trained on.
-    rows = load(source, data=data, split="train")
-    sentences = list(dict(pair for row in rows for pair in _sentences(row)).items())
+    logics = filter(None, (row.logic for row in load("proverqa", data=data, split="train")))
+    stated = (pair for logic in logics for pair in (*logic.premises, logic.claim) if pair)
+    sentences = list(dict(stated).items())
     shuffler.shuffle(sentences)
     for text, published in sentences:
-        words = split(text)
-        if formula := aligned(words, published):
-            yield words, formula
+        formula = aligned(text, published)
+        if formula and not _is_plain(text) and _is_accepted(text, formula):
+            yield text, formula
 
 
-def _sentences(row: Row) -> Iterator[tuple[str, Formula]]:
-    logic = templates.logic_of(row)
-    if logic and logic.premises:
-        yield from filter(None, (*logic.premises, logic.claim))
+def _generated(plain: int, seed: int) -> Iterator[_Lesson]:
+    for pair in endless("train", seed):
+        is_plain = _is_plain(pair.text)
+        if (plain or not is_plain) and _is_accepted(pair.text, pair.formula):
+            plain -= is_plain
+            yield pair.text, pair.formula
 
 
-def _generated(count: int, seed: int) -> Iterator[_Lesson]:
-    """Twice as many are drawn, since the guards know fewer constructions than the generator."""
-    for pair in pairs("train", 2 * count, seed):
-        words = split(pair.text)
-        if is_checkable(words, pair.formula) and not objection(words, pair.formula):
-            yield words, pair.formula
+def _is_plain(text: str) -> bool:
+    """In everyday text. Whatever the grammar leaves in a puzzle, it leaves there too."""
+    try:
+        Vocabulary([text], literal=False).read(text)
+    except NotPlain:
+        return False
+    return True
+
+
+def _is_accepted(text: str, formula: Formula) -> bool:
+    if len(tokens(text)) > MAX_TOKENS or Vocabulary([text], literal=False).mismatch(text, formula):
+        return False
+    grammar = shorthand.grammar(text)
+    return bool(grammar and re.fullmatch(grammar, shorthand.write(formula)))
