@@ -1,1 +1,1 @@
-"""`logictrack eval-translator`: a translator and the guards, measured against gold logic."""
+"""`logictrack eval-translator`: the grammar and a translator, measured against gold logic."""

@@ -1,6 +1,6 @@
-"""Measure the sentence translator and its guards, on problems read literally. With no --url, flags
-that are not listed here go to vLLM. Replies are recorded, so the same command again asks only for
-those it lacks."""
+"""Measure how single sentences are read: by the grammar and, if you name one, by a model for those
+that it leaves. With no --url, flags that are not listed here go to vLLM. Replies are recorded, so
+the same command again asks only for those it lacks."""
 
 import argparse
 import asyncio
@@ -41,7 +41,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"of each data set (default: all, and {_GENERATED_SENTENCES} {GENERATED} sentences)",
     )
     add("--seed", type=int, default=0, help="for generated sentences and the damage")
-    add("--ablate", action="store_true", help="also measure what the phrasing guard buys")
     add(
         "--out",
         type=Path,
@@ -78,12 +77,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _plan(args: argparse.Namespace) -> Plan:
-    def generated() -> list[Pair]:
-        return pairs(args.split, args.rows or _GENERATED_SENTENCES, args.seed)
-
     def named(given: str) -> tuple[str, Sequence[Row | Pair]]:
         if given == GENERATED:
-            return given, generated()
+            return given, pairs(args.split, args.rows or _GENERATED_SENTENCES, args.seed)
         # Training divides the sets with the default seed, and another would test on its rows.
         rows = load(given, data=args.data, split=args.split)
         return rows[0].benchmark, rows[: args.rows]
@@ -96,8 +92,6 @@ def _plan(args: argparse.Namespace) -> Plan:
         items=[item for each in items.values() for item in each],
         thresholds=min(args.rows or _MOST_THRESHOLDS, _MOST_THRESHOLDS),
         familiar=_familiar(args),
-        ablate=args.ablate,
-        mutated=generated() if args.ablate else (),
         split=args.split,
         seed=args.seed,
         concurrency=args.concurrency,
@@ -116,7 +110,14 @@ async def _evaluate(
 ) -> Report:
     # Slow to import.
     from logictrack_benchmarks.translation.evaluation import evaluate
-    from logictrack_vllm.engines.standalone import translator_model
+    from logictrack_benchmarks.translation.product import NoModel
+    from logictrack_vllm.engines.standalone import translator_roles
+    from logictrack_vllm.search.replies import Replies
 
-    async with translator_model(settings, args.model, args.vllm_flags) as (model, trained):
-        return await evaluate(plan, folder, settings, model, trained)
+    if not (
+        args.model or args.vllm_flags or settings.translator_url or settings.translator_adapter
+    ):
+        return await evaluate(plan, folder, settings, NoModel(), trained=False)
+    async with translator_roles(settings, args.model, args.vllm_flags) as roles:
+        model = Replies(roles.trained or roles.translator)
+        return await evaluate(plan, folder, settings, model, trained=roles.trained is not None)

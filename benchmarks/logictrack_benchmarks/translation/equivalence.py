@@ -3,6 +3,8 @@
 from dataclasses import replace
 from enum import StrEnum
 
+from logictrack_vllm.english.inflection import stem
+from logictrack_vllm.english.words import symbol_words
 from logictrack_vllm.logic.formula import (
     Atom,
     Compound,
@@ -15,7 +17,6 @@ from logictrack_vllm.logic.formula import (
 )
 from logictrack_vllm.logic.pool import SolverPool, Undecided, Unsatisfiable
 from logictrack_vllm.logic.shape import Symbol, is_constant, rename, symbols
-from logictrack_vllm.reading.translation.glossary import Meaning
 
 
 class Match(StrEnum):
@@ -60,7 +61,11 @@ class Comparer:
 
 
 def _spelled(formula: Formula) -> Formula:
-    return rename(formula, lambda symbol: "_".join(Meaning.of(symbol).words))
+    def name(symbol: Symbol) -> str:
+        words = map(str.lower, symbol_words(symbol.name))
+        return "_".join(words if is_constant(symbol) else map(stem, words))
+
+    return rename(formula, name)
 
 
 def _names(formula: Formula) -> set[str]:

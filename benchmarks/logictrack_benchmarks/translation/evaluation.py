@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import aclosing
-from functools import partial
 from itertools import chain
 from typing import TypeVar
 
@@ -12,15 +11,13 @@ from rich.progress import MofNCompleteColumn, Progress, TextColumn
 
 from logictrack_benchmarks.row import Row
 from logictrack_benchmarks.translation import damage, measures
-from logictrack_benchmarks.translation.equivalence import Comparer
 from logictrack_benchmarks.translation.examiner import Examiner
 from logictrack_benchmarks.translation.folder import Folder
 from logictrack_benchmarks.translation.plan import SETTINGS, Plan
 from logictrack_benchmarks.translation.product import Product
 from logictrack_benchmarks.translation.recording import Recording
-from logictrack_benchmarks.translation.records import Checked, Sentences
+from logictrack_benchmarks.translation.records import Checked
 from logictrack_benchmarks.translation.report import Line, Report
-from logictrack_benchmarks.translation.sieve import Sieve
 from logictrack_benchmarks.translation.steps import check_steps
 from logictrack_benchmarks.translation.thresholds import threshold_trials
 from logictrack_vllm.logic.pool import SolverPool
@@ -33,7 +30,7 @@ Found = TypeVar("Found")
 
 
 async def evaluate(
-    plan: Plan, folder: Folder, settings: Settings, model: Model, trained: bool
+    plan: Plan, folder: Folder, settings: Settings, model: Model, *, trained: bool
 ) -> Report:
     async with aclosing(Recording(model, folder.replies, plan.concurrency)) as recording:
         with SolverPool(settings.solver_threads, settings.solver_timeout) as pool:
@@ -48,25 +45,17 @@ class _Evaluation:
         self._product = product
         self._recording = recording
         self._pool = product.tools.pool
-        self._comparer = Comparer(self._pool)
-        self._examiner = Examiner(self._pool, self._comparer)
         self._tables: dict[str, list[Line]] = {}
 
     async def run(self) -> Report:
-        rows = await self._examine("rows", self._product)
+        rows = await self._each("rows", Examiner(self._product).examine, self._plan.items)
         self._folder.drop_details()
         self._folder.write_details("rows", rows)
         self._add("Sentences", measures.sentences(rows, self._plan.familiar))
         self._add("Decisions", measures.decisions(rows))
         self._add("Verifiable decisions", measures.verifiable(rows))
         await self._damage_steps()
-        if self._plan.ablate:
-            await self._turn_guard_off(rows)
-            await self._mutate_formulas()
         return self._report
-
-    async def _examine(self, stage: str, product: Product) -> list[Sentences]:
-        return await self._each(stage, partial(self._examiner.examine, product), self._plan.items)
 
     async def _damage_steps(self) -> None:
         async def of_row(row: Row) -> list[Checked]:
@@ -85,19 +74,6 @@ class _Evaluation:
         found += await self._each("thresholds", of_threshold, range(self._plan.thresholds))
         self._folder.write_details("steps", checked := list(chain(*found)))
         self._add("Steps verified", measures.steps(checked))
-
-    async def _turn_guard_off(self, rows: list[Sentences]) -> None:
-        unguarded = await self._examine("guard off", self._product.unguarded())
-        pairs = zip(unguarded, rows, strict=True)
-        changed = (new for new, old in pairs if _formulas(new) != _formulas(old))
-        self._folder.write_details("ablations", changed)
-        self._add("The phrasing guard", measures.guard({"on": rows, "off": unguarded}))
-
-    async def _mutate_formulas(self) -> None:
-        sieve = Sieve(self._comparer, self._plan.seed)
-        mutants = list(chain(*await self._each("mutants", sieve.sift, self._plan.mutated)))
-        self._folder.write_details("mutants", mutants)
-        self._add("Mutated formulas", measures.mutations(mutants))
 
     async def _each(
         self, stage: str, work: Callable[[Item], Awaitable[Found]], items: Sequence[Item]
@@ -142,7 +118,3 @@ class _Evaluation:
             settings={name: getattr(self._product.tools.settings, name) for name in SETTINGS},
             tables=self._tables,
         )
-
-
-def _formulas(row: Sentences) -> list[object]:
-    return [sentence.formula for sentence in row.sentences]

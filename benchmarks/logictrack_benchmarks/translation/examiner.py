@@ -3,7 +3,7 @@
 from logictrack_benchmarks.generated import Pair
 from logictrack_benchmarks.gold import templates
 from logictrack_benchmarks.row import Row
-from logictrack_benchmarks.translation.decisions import Decided, decide_gold, decide_ledger
+from logictrack_benchmarks.translation.decisions import decide_gold, decide_ledger
 from logictrack_benchmarks.translation.equivalence import Comparer
 from logictrack_benchmarks.translation.plan import GENERATED
 from logictrack_benchmarks.translation.product import Product, read
@@ -11,26 +11,22 @@ from logictrack_benchmarks.translation.records import Outcome, Sentences, Transl
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.trace import Given
 from logictrack_vllm.logic.formula import Formula
-from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.reading.problem import Problem, Statement
 
 
 class Examiner:
-    """It keeps each ledger's decision, since most are the same with the guard off."""
+    def __init__(self, product: Product) -> None:
+        self._product = product
+        self._pool = product.tools.pool
+        self._comparer = Comparer(self._pool)
 
-    def __init__(self, pool: SolverPool, comparer: Comparer) -> None:
-        self._pool = pool
-        self._comparer = comparer
-        self._decided: dict[Ledger, Decided] = {}
-        self._by_gold: dict[tuple[str, str], str | None] = {}
-
-    async def examine(self, product: Product, item: Row | Pair) -> Sentences:
+    async def examine(self, item: Row | Pair) -> Sentences:
         if isinstance(item, Pair):
-            return await self._pair(product, item)
-        return await self._row(product, item)
+            return await self._pair(item)
+        return await self._row(item)
 
-    async def _pair(self, product: Product, pair: Pair) -> Sentences:
-        _, ledger = await product.open(Problem((Statement(pair.text),)))
+    async def _pair(self, pair: Pair) -> Sentences:
+        _, ledger = await self._product.open(Problem((Statement(pair.text),)))
         return Sentences(
             benchmark=GENERATED,
             tier="held out" if pair.construction.startswith("held_out.") else "seen",
@@ -38,13 +34,9 @@ class Examiner:
             sentences=(await self._marked(ledger.premises[0], pair.formula),),
         )
 
-    async def _row(self, product: Product, row: Row) -> Outcome:
-        ledger = await _opened(product, row)
-        if ledger not in self._decided:
-            self._decided[ledger] = await decide_ledger(self._pool, ledger)
-        if (key := (row.benchmark, row.id)) not in self._by_gold:
-            self._by_gold[key] = await decide_gold(self._pool, templates.logic_of(row))
-        decided = self._decided[ledger]
+    async def _row(self, row: Row) -> Outcome:
+        ledger = await _opened(self._product, row)
+        decided = await decide_ledger(self._pool, ledger)
         stated = filter(None, (*ledger.premises, ledger.claim, *ledger.options))
         return Outcome(
             benchmark=row.benchmark,
@@ -52,7 +44,7 @@ class Examiner:
             row=row.id,
             sentences=tuple([await self._marked(each, _gold(row, each)) for each in stated]),
             decided=decided,
-            by_gold=self._by_gold[key],
+            by_gold=await decide_gold(self._pool, templates.logic_of(row)),
             label=row.gold,
             right=row.labels.get(decided.answer or "") == row.gold,
         )
@@ -63,6 +55,7 @@ class Examiner:
             id=given.id,
             text=given.text,
             formula=formula,
+            read_by=given.read_by,
             reason=given.reason,
             gold=gold,
             match=await self._comparer.match(formula, gold) if formula and gold else None,

@@ -9,7 +9,7 @@ from logictrack_benchmarks.locks import locked
 from logictrack_benchmarks.translation.records import Detail
 from logictrack_benchmarks.translation.report import Report
 
-Details = Literal["rows", "steps", "ablations", "mutants"]
+Details = Literal["rows", "steps"]
 
 
 class Folder:

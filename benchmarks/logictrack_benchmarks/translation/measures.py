@@ -1,20 +1,15 @@
 """The lines of each table. docs/evaluation.md defines the measures."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from logictrack_benchmarks.translation.damage import Damage
 from logictrack_benchmarks.translation.equivalence import Match
-from logictrack_benchmarks.translation.records import (
-    Checked,
-    Mutant,
-    Outcome,
-    Sentences,
-    Translated,
-)
+from logictrack_benchmarks.translation.records import Checked, Outcome, Sentences, Translated
 from logictrack_benchmarks.translation.report import Line, Share
 from logictrack_vllm.audit.trace import StepStatus
+from logictrack_vllm.reading.problem import ReadBy
 
 Item = TypeVar("Item")
 Marked = TypeVar("Marked", bound=Sentences)
@@ -23,18 +18,17 @@ Marked = TypeVar("Marked", bound=Sentences)
 def sentences(rows: Sequence[Sentences], familiar: Collection[str] = ()) -> Iterator[Line]:
     for name, group in _by_tier(rows):
         stated = _stated(group)
-        accepted = [each.match for each in stated if each.match]
         new = {each.text: each.match for each in stated if each.gold and each.text not in familiar}
         yield {
             "Data set": name,
             "Distinct": len({each.text for each in stated}),
             "Translated": Share.of(each.formula is not None for each in stated),
+            "By the grammar": Share.of(each.read_by is ReadBy.GRAMMAR for each in stated),
+            "By a model": Share.of(each.read_by is ReadBy.MODEL for each in stated),
             "Equivalent to gold": Share.of(e.match is Match.EQUIVALENT for e in stated if e.gold),
             "Equivalent, of new": Share.of(match is Match.EQUIVALENT for match in new.values()),
-            "Wrong, of accepted": Share.of(match is not Match.EQUIVALENT for match in accepted),
-            "Wrong beyond naming, of accepted": Share.of(
-                match not in (Match.EQUIVALENT, Match.RENAMED) for match in accepted
-            ),
+            "Wrong, of the grammar's": _wrong(stated, ReadBy.GRAMMAR),
+            "Wrong, of a model's": _wrong(stated, ReadBy.MODEL),
         }
 
 
@@ -52,7 +46,8 @@ def verifiable(rows: Sequence[Sentences]) -> Iterator[Line]:
         passed = [row for row in group if row.decided.is_verifiable]
         yield {
             "Data set": name,
-            **_coverage_and_precision(group),
+            "Coverage": Share.of(row.decided.is_verifiable for row in group),
+            "Precision": Share.of(row.agrees for row in passed),
             "Judged by gold logic": sum(row.by_gold is not None for row in passed),
             "Judged by the label": sum(row.by_gold is None for row in passed),
             "Agree with the label": Share.of(row.right for row in passed),
@@ -78,39 +73,10 @@ def steps(checked: Sequence[Checked]) -> Iterator[Line]:
         }
 
 
-def guard(runs: Mapping[str, Sequence[Sentences]]) -> Iterator[Line]:
-    """`runs` has the same rows with the guard on, and off."""
-    for name in dict.fromkeys(row.benchmark for rows in runs.values() for row in rows):
-        for state, rows in runs.items():
-            group = [row for row in rows if row.benchmark == name]
-            stated = _stated(group)
-            accepted = [each.match for each in stated if each.match]
-            yield {
-                "Data set": name,
-                "Guard": state,
-                "Sentences accepted": Share.of(each.formula is not None for each in stated),
-                "Wrong, of accepted": Share.of(m is not Match.EQUIVALENT for m in accepted),
-                **_coverage_and_precision(_outcomes(group)),
-            }
-
-
-def mutations(mutants: Sequence[Mutant]) -> Iterator[Line]:
-    groups = sorted(_grouped((each.mutation, each) for each in mutants))
-    for name, group in [*groups, ("all", mutants)] if mutants else []:
-        yield {
-            "Mutation": name,
-            "Refused": Share.of(each.guarded == "refused" for each in group),
-            "Repaired": Share.of(each.guarded == "repaired" for each in group),
-            "Pass": Share.of(each.guarded == "passed" for each in group),
-            "Pass with the guard off": Share.of(each.unguarded == "passed" for each in group),
-        }
-
-
-def _coverage_and_precision(rows: Sequence[Outcome]) -> Line:
-    return {
-        "Coverage": Share.of(row.decided.is_verifiable for row in rows),
-        "Precision": Share.of(row.agrees for row in rows if row.decided.is_verifiable),
-    }
+def _wrong(stated: Iterable[Translated], reader: ReadBy) -> Share:
+    """Beyond the naming of symbols."""
+    matches = (each.match for each in stated if each.match and each.read_by is reader)
+    return Share.of(match not in (Match.EQUIVALENT, Match.RENAMED) for match in matches)
 
 
 def _stated(rows: Iterable[Sentences]) -> list[Translated]:

@@ -13,7 +13,7 @@ SETTINGS = ("strict", "repairs", "solver_timeout")
 
 @dataclass(frozen=True)
 class Plan:
-    """`thresholds` counts the threshold problems. `mutated` has the formulas for `ablate`.
+    """`thresholds` counts the threshold problems.
 
     `familiar` has the sentences that a train split holds word for word.
     """
@@ -21,8 +21,6 @@ class Plan:
     items: Sequence[Row | Pair]
     thresholds: int
     familiar: frozenset[str]
-    ablate: bool
-    mutated: Sequence[Pair]
     split: str
     seed: int
     concurrency: int

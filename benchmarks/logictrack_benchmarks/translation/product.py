@@ -1,47 +1,60 @@
-"""The product's own sentence translator and ledger, with or without the phrasing guard."""
+"""The product's own reading and ledger, held to a sentence at a time."""
 
 from dataclasses import dataclass, replace
+from typing import NoReturn
 
 from logictrack_benchmarks.row import Row
 from logictrack_vllm.audit.given import GivenParts
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
 from logictrack_vllm.audit.seam import Tools
+from logictrack_vllm.logic.formula import FormulaError
 from logictrack_vllm.logic.pool import SolverPool
-from logictrack_vllm.reading.formulas import Caches
-from logictrack_vllm.reading.memo import Memo
+from logictrack_vllm.reading.formulas import Caches, Formulas, Read
 from logictrack_vllm.reading.model import Model
 from logictrack_vllm.reading.problem import Problem
+from logictrack_vllm.reading.translator import Models
 from logictrack_vllm.settings import Settings
 
-_STORIES = 10_000
+
+class NoModel:
+    """Implements `Model`, and leaves every sentence unread."""
+
+    version = "The grammar alone"
+
+    async def reply(self, messages: object, **_: object) -> NoReturn:
+        raise FormulaError("no model was named")
 
 
-class _PlainAuditor(LedgerAuditor):
-    """It never turns to the model reader, which would hide what the translator fails at."""
+class _BySentence(Formulas):
+    """It never has a model read the whole problem, which would hide the sentences that fail."""
+
+    async def read(self, problem: Problem) -> Read:
+        return await self._mended(await self.plainly(problem))
+
+
+class _Auditor(LedgerAuditor):
+    """It asks for no second opinion."""
 
     async def open(self, problem: Problem) -> Ledger:
-        read = await self._formulas.plainly(problem)
-        self._vocabulary = read.vocabulary
-        return await replace(Ledger.read(read.problem), literal=True).checked(self.tools.pool)
+        tools = self.tools
+        models = Models(tools.translator, tools.trained, tools.pool, tools.settings)
+        read = await _BySentence(models, tools.caches).read(problem)
+        self._translator = read.translator
+        return await replace(Ledger.read(read.problem), literal=True).checked(tools.pool)
 
 
 @dataclass(frozen=True)
 class Product:
     tools: Tools
-    guarded: bool = True
 
     @classmethod
     def of(cls, model: Model, trained: bool, pool: SolverPool, settings: Settings) -> "Product":
-        literal, caches = settings.reviewing(reading="literal"), Caches(Memo(_STORIES))
-        return cls(Tools(pool, model, model, literal, caches, trained=model if trained else None))
-
-    def unguarded(self) -> "Product":
-        """It has a premise cache of its own, since that cache's key leaves the guard out."""
-        return Product(replace(self.tools, caches=Caches(Memo(_STORIES))), guarded=False)
+        literal = settings.reviewing(reading="literal")
+        return cls(Tools(pool, model, model, literal, Caches(), trained=model if trained else None))
 
     async def open(self, problem: Problem) -> tuple[LedgerAuditor, Ledger]:
-        auditor = _PlainAuditor(self.tools, guarded=self.guarded)
+        auditor = _Auditor(self.tools)
         return auditor, await auditor.open(problem)
 
 

@@ -1,10 +1,11 @@
-"""What a run finds out about each row, step and mutation. docs/evaluation.md has the format."""
+"""What a run finds out about each row and step. docs/evaluation.md has the format."""
 
 from typing import Literal
 
 from logictrack_benchmarks.translation.decisions import Decided
 from logictrack_benchmarks.translation.equivalence import Match
 from logictrack_vllm.audit.trace import FormulaField, Record, StepStatus
+from logictrack_vllm.reading.problem import ReadBy
 
 
 class Detail(Record):
@@ -19,6 +20,7 @@ class Translated(Record):
     id: str | None
     text: str
     formula: FormulaField | None
+    read_by: ReadBy | None
     reason: str | None
     gold: FormulaField | None
     match: Match | None
@@ -59,17 +61,3 @@ class Checked(Detail):
     formula: FormulaField | None
     status: StepStatus
     reason: str | None
-
-
-Fate = Literal["refused", "repaired", "passed"]
-
-
-class Mutant(Detail):
-    """A wrong formula, and its fate with the phrasing guard on and off."""
-
-    text: str
-    gold: FormulaField
-    mutation: str
-    formula: FormulaField
-    guarded: Fate
-    unguarded: Fate

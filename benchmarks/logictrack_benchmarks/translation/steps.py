@@ -14,11 +14,11 @@ from logictrack_vllm.logic.pool import SolverPool
 
 
 async def check_steps(product: Product, trials: Iterable[Trial]) -> list[Checked]:
-    """Each as the first step of a path of its own."""
+    """Each as a first step."""
     checked = []
     for row, own in groupby(trials, lambda trial: trial.row):
         auditor, ledger = await product.open(read(row))
-        checked += [await _check(product.tools.pool, auditor.fork(), ledger, t) for t in own]
+        checked += [await _check(product.tools.pool, auditor, ledger, t) for t in own]
     return checked
 
 

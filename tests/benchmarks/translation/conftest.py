@@ -4,8 +4,7 @@ import pytest
 
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.pool import SolverPool
-from logictrack_vllm.reading.translation import shorthand
-from logictrack_vllm.reading.translation.words import split
+from logictrack_vllm.reading import shorthand
 
 
 class Learned:
@@ -17,7 +16,7 @@ class Learned:
         self.asked = []
         self.failure = failure
         self._replies = {
-            shorthand.prompt(split(text))[-1]["content"]: shorthand.write(parse(formula))
+            shorthand.prompt(text)[-1]["content"]: shorthand.write(parse(formula))
             for text, formula in formulas.items()
         }
 

@@ -2,46 +2,36 @@ import json
 import shutil
 from contextlib import asynccontextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from logictrack_benchmarks.accuracy.metrics import Estimate
-from logictrack_benchmarks.generated import pairs
 from logictrack_benchmarks.row import Row
 from logictrack_benchmarks.translation import command
 from logictrack_benchmarks.translation.report import Report
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.engines import standalone
-from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.reading.model import ModelError
+from logictrack_vllm.search import replies
 
 RULE, FACT, CLAIM = "Every pilot is insured.", "Mara is a pilot.", "Mara is insured."
-MISREAD, UNKNOWN_TO_IT = "Mara is not rich.", "Tom is a cook."
-FORMULAS = {
-    RULE: "forall x. pilot(x) -> insured(x)",
-    FACT: "pilot(mara)",
-    CLAIM: "insured(mara)",
-    "Mara is not a pilot.": "not pilot(mara)",
-    "Mara is not insured.": "not insured(mara)",
-    "Mara is rich.": "rich(mara)",
-    "Morgan is insured.": "insured(morgan)",
-    "If something is insured, then it is a pilot.": "forall x. insured(x) -> pilot(x)",
-    MISREAD: "rich(mara)",
-}
+NOT_PLAIN, UNKNOWN_TO_IT = "Mara is never late.", "Tom is still a cook."
+FORMULAS = {NOT_PLAIN: "not late(mara)"}
+WITH_MODEL = "--model=learned"
 PROVED = {"premises": [RULE, FACT], "claim": CLAIM, "answer": "True"}
 
 
 @pytest.fixture
 def model(learned, monkeypatch):
-    generated = {pair.text: to_text(pair.formula) for pair in pairs("train", 4)}
-    model = learned(FORMULAS | generated)
+    model = learned(FORMULAS)
 
     @asynccontextmanager
-    async def translator_model(*_):
-        yield model, True
+    async def translator_roles(*_):
+        yield SimpleNamespace(trained=model)
 
-    monkeypatch.setattr(standalone, "translator_model", translator_model)
-    monkeypatch.setattr(command, "pairs", lambda _, count, seed: pairs("train", min(count, 4)))
+    monkeypatch.setattr(standalone, "translator_roles", translator_roles)
+    monkeypatch.setattr(replies, "Replies", lambda engine: engine)
     return model
 
 
@@ -120,16 +110,30 @@ def test_words_that_no_premise_has_are_read_literally(measure):
 
 
 def test_the_model_reader_never_stands_in_for_the_translator(measure, model):
-    tables = measure(PROVED | {"claim": UNKNOWN_TO_IT})
+    tables = measure(PROVED | {"claim": UNKNOWN_TO_IT}, WITH_MODEL)
     assert tables["Decisions"][0]["No decision"] == 1
-    assert model.asked and not any(RULE[:-1] in each and FACT[:-1] in each for each in model.asked)
+    assert set(model.asked) == {UNKNOWN_TO_IT[:-1]}
 
 
-def test_a_version_1_folder_opens_and_its_replies_are_used(measure, model, out):
+def test_a_model_reads_only_what_the_grammar_leaves_and_only_once(measure, model):
+    row = {"premises": [FACT, NOT_PLAIN], "claim": "Mara is late.", "answer": "False"}
+    [alone] = measure(row)["Sentences"]
+    assert (alone["By the grammar"], alone["By a model"], model.asked) == ((2, 3), (0, 3), [])
+    for _ in range(2):
+        tables = measure(row, WITH_MODEL)
+    [helped] = tables["Sentences"]
+    assert (helped["By the grammar"], helped["By a model"]) == ((2, 3), (1, 3))
+    assert model.asked == [NOT_PLAIN[:-1]]
+    assert tables["Decisions"][0]["Right"] == (1, 1)
+    assert tables["Verifiable decisions"][0]["Coverage"] == (0, 1)
+
+
+def test_a_version_1_folder_opens_and_keeps_its_replies(measure, out):
     shutil.copytree(Path(__file__).parents[1] / "stored" / "eval-translator", out)
     assert Report.model_validate_json((out / "results.json").read_text()).tables["Decisions"]
-    assert measure(PROVED)["Verifiable decisions"][0]["Coverage"] == (1, 1)
-    assert not model.asked
+    stored = (out / "replies.jsonl").read_text()
+    assert measure(PROVED, WITH_MODEL)["Verifiable decisions"][0]["Coverage"] == (1, 1)
+    assert (out / "replies.jsonl").read_text() == stored
 
 
 def test_only_the_undamaged_step_is_verified(measure, monkeypatch):
@@ -140,21 +144,8 @@ def test_only_the_undamaged_step_is_verified(measure, monkeypatch):
     assert tables["Steps verified"][0].items() >= {"Undamaged": (1, 1), "Damaged": (0, 4)}.items()
 
 
-def test_an_ablation_shows_what_the_guards_block(measure, model, out):
-    misread = {"premises": [MISREAD], "claim": "Mara is rich.", "answer": "False"}
-    measure(misread, "generated")
-    asked = len(model.asked)
-    tables = measure(misread, "generated", "--ablate")
-    assert len(model.asked) == asked
-    by_guard = {line["Guard"]: line for line in tables["The phrasing guard"] if line["Coverage"][1]}
-    assert (by_guard["on"]["Precision"], by_guard["off"]["Precision"]) == ((0, 0), (0, 1))
-    total = tables["Mutated formulas"][-1]
-    assert total["Pass"][0] < total["Pass with the guard off"][0]
-    assert MISREAD in (out / "ablations.jsonl").read_text()
-
-
 def test_an_outage_fails_the_run(model, out, capsys):
     model.failure = ModelError("it is down")
-    assert main(["eval-translator", "generated", "--out", str(out)]) == 2
+    assert main(["eval-translator", "generated", "--rows=20", WITH_MODEL, "--out", str(out)]) == 2
     assert "the translator failed: it is down" in capsys.readouterr().err
     assert not (out / "results.json").exists()

@@ -1,14 +1,10 @@
 from dataclasses import replace
 
-import pytest
-
 from logictrack_benchmarks.data.parts import IS_IT_TRUE, gold_logic
 from logictrack_benchmarks.gold import templates
 from logictrack_benchmarks.row import Row
 from logictrack_benchmarks.translation.damage import Damage, is_as_meant, trials
-from logictrack_benchmarks.translation.mutations import MUTATIONS, mutants
 from logictrack_benchmarks.translation.thresholds import threshold_trials
-from logictrack_vllm.logic.parser import parse
 
 
 def row(*premises, claim="The dog is red."):
@@ -59,21 +55,3 @@ async def test_each_threshold_problem_has_a_correct_step_and_a_damaged_one(pool)
         correct, damaged = threshold_trials(number, seed=0)
         assert (correct.damage, damaged.damage) == (None, Damage.NUMBER)
         assert await is_as_meant(pool, correct) and await is_as_meant(pool, damaged)
-
-
-@pytest.mark.parametrize(
-    ("mutation", "formula", "expected"),
-    [
-        ("negation flipped", "not a(t) and b(t)", ["a(t) and b(t)", "not a(t) and not b(t)"]),
-        ("arguments swapped", "likes(ann, tom)", ["likes(tom, ann)"]),
-        ("arrow reversed", "forall x. a(x) -> b(x)", ["forall x. b(x) -> a(x)"]),
-        ("and for or, or the reverse", "a(t) and b(t)", ["a(t) or b(t)"]),
-        ("quantifier changed", "exists x. a(x)", ["forall x. a(x)"]),
-        ("conjunct dropped", "a(t) and b(t)", ["a(t)", "b(t)"]),
-        ("number changed", "age(t) = 3", ["age(t) = 4", "age(t) = 30"]),
-        ("name swapped", "a(ann) or b(tom)", ["a(tom) or b(tom)", "a(ann) or b(ann)"]),
-        ("word dropped", "old_pilot(t)", ["pilot(t)", "old(t)"]),
-    ],
-)
-def test_a_mutation_changes_one_place(mutation, formula, expected):
-    assert mutants(parse(formula), MUTATIONS[mutation]) == list(map(parse, expected))
