@@ -19,7 +19,7 @@ _OTHERS: dict[str, Callable[[], Answering]] = {
 
 @dataclass(frozen=True)
 class Contender:
-    """If `cached`, the premises of its block are translated before the clock starts."""
+    """If `cached`, the problems of its block are read before the clock starts."""
 
     answer: Answering
     cached: bool = False
@@ -38,6 +38,6 @@ def _named(name: str) -> tuple[str, Contender]:
         raise ValueError(f"arm {name}: expected one of {', '.join([*_METHODS, *_OTHERS])}")
     cached = "cached" in switches
     if cached and method != "ledger":
-        raise ValueError(f"arm {name}: only ledger keeps translated premises")
+        raise ValueError(f"arm {name}: only ledger keeps its readings")
     arm = Arm.named("+".join([method, *(each for each in switches if each != "cached")]))
     return arm.name + "+cached" * cached, Contender(partial(by_method, arm), cached)

@@ -50,7 +50,7 @@ async def _connected(
         once = client.with_options(max_retries=0, default_headers={"Connection": "close"})
         server = await Server.at(once, model)
         runner = Runner(server, schedule.workload, arms)
-        _check_premise_cache(runner, schedule.largest_block)
+        _warn_of_small_cache(runner, schedule.largest_block)
         run = Run(
             started=datetime.now(UTC),
             workload=schedule.workload,
@@ -63,12 +63,14 @@ async def _connected(
         return await _measure(runner, schedule, run, folder)
 
 
-def _check_premise_cache(runner: Runner, needed: int) -> None:
+def _warn_of_small_cache(runner: Runner, needed: int) -> None:
     room = runner.server.setup.settings["premise_cache"]
     if needed > room and any(arm.cached for arm in runner.arms.values()):
-        raise ValueError(
-            f"the server keeps {room} premise lists, and a cached block needs {needed}: "
-            "raise its --premise-cache, or lower --requests"
+        # Only a warning, since a problem that the grammar reads takes no room.
+        print(
+            f"The server keeps {room} readings by a model, and a cached block may need {needed}. "
+            "If premise hits fall short, raise its --premise-cache, or lower --requests",
+            file=sys.stderr,
         )
 
 

@@ -31,7 +31,7 @@ _PRIMER = Row(
     premises=("Every oboist is a player.", "Zofia is an oboist."),
     claim="Zofia is a player.",
 )
-_TRANSLATED_AT_ONCE = 16
+_READ_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -73,19 +73,10 @@ class Runner:
         )
         await self._sample(arm, chat, now, primer, now)
         if arm.cached:
-            await closed_loop(
-                lambda row, _: self._translate(row, chat.salt), heat.rows, _TRANSLATED_AT_ONCE
-            )
+            await closed_loop(lambda row, _: self._read(row, chat.salt), heat.rows, _READ_AT_ONCE)
 
-    async def _translate(self, row: Row, salt: str) -> None:
-        """An audit of no steps leaves the reasoner's KV cold.
-
-        The row's own claim stays unseen, unless a model reads it together with the premises.
-        """
-        settings = self.server.setup.settings
-        is_plain = settings.get("reading") != "auto" or settings.get("translator_adapter")
-        if row.is_literal or is_plain:
-            row = replace(row, claim=_PRIMER.claim, options=())
+    async def _read(self, row: Row, salt: str) -> None:
+        """An audit of no steps has the problem read, and leaves the reasoner's KV cold."""
         # A failure shows in the block, as a miss of the premise cache or a failed request.
         with suppress(ModelError, TimeoutError), failures("server"):
             async with asyncio.timeout(self.workload.timeout):

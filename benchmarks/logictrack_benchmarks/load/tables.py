@@ -103,7 +103,7 @@ _SECTIONS: dict[str, tuple[str, Callable[[Summary], Cells]]] = {
     "Latency": ("Seconds, as p50 / p95 / p99, without failed requests.", _latency),
     "Cost": ("Tokens and calls, as means for a request.", _cost),
     "Caches and the solver": (
-        "Per cent of prompt tokens and of premise lists, and a check's mean wait in milliseconds.",
+        "Per cent of prompt tokens and of a model's readings, and a check's mean wait in ms.",
         _server,
     ),
 }

@@ -44,19 +44,18 @@ class TestRequests:
         assert all(body["logictrack"]["evaluation"] and body["stream"] for body in received)
         assert {body["model"] for body in received} == {"tuned@1"}
 
-    def test_a_cached_block_has_its_premises_translated_but_not_its_claims(self, bench):
+    def test_a_cached_block_has_its_problems_read_first(self, bench):
         with mock_server() as (url, received):
             bench(url, "ledger+cached")
         audits, chats = received[-4:-2], [body["logictrack"] for body in received[-2:]]
         assert len({body["cache_salt"] for body in received[-5:]}) == 1
-        assert sorted(a["premises"] for a in audits) == sorted(c["premises"] for c in chats)
-        assert not {a["claim"] for a in audits} & {c["claim"] for c in chats}
+        for key in ("premises", "claim"):
+            assert sorted(a[key] for a in audits) == sorted(c[key] for c in chats)
 
-    def test_a_model_reads_premises_with_their_claim_so_both_are_cached(self, bench):
-        with mock_server(reading="auto") as (url, received):
-            bench(url, "ledger+cached")
-        audits, chats = received[-4:-2], [body["logictrack"] for body in received[-2:]]
-        assert {a["claim"] for a in audits} == {c["claim"] for c in chats}
+    def test_a_cache_that_may_be_too_small_gets_a_warning(self, bench, capsys):
+        with mock_server() as (url, _):
+            assert bench(url, "ledger+cached", "--requests", "4") == 0
+        assert "raise its --premise-cache" in capsys.readouterr().err
 
     def test_the_primer_is_read_as_the_rows_are(self, bench, problems, monkeypatch):
         rows = data.load(str(problems), data=None)
@@ -142,7 +141,6 @@ class TestTrouble:
             (["paper+cached"], "only ledger"),
             (["none", "--requests", "5"], "mine has 4"),
             (["none", "--concurrency", "3"], "cannot reach a concurrency of 3"),
-            (["ledger+cached", "--requests", "4"], "raise its --premise-cache"),
             (["none", "--retries", "1"], "unknown arguments"),
         ],
     )
