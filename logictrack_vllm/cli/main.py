@@ -22,7 +22,7 @@ COMMANDS = {
     "rules": "turn a policy into a rule set, or check one",
     "adapter": "load, list, roll back or unload adapters in a running server",
     "eval": "compare methods and searches on benchmarks",
-    "eval-translator": "measure a translator and the guards against gold logic",
+    "eval-translator": "measure the grammar and a translator against gold logic",
     "eval-audit": "measure the audit of chains that other models wrote",
     "bench": "measure speed and accuracy under load",
     "train": "fine-tune a LoRA adapter",

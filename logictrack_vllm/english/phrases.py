@@ -7,7 +7,7 @@ comes out named by its words: "a pilot", "is insured", "owns car".
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from logictrack_vllm.english.inflection import (
     agrees,
@@ -215,7 +215,9 @@ class Phrases:
             if isinstance(term, Function) and not self.context.is_proper(term):
                 return None
             after = ("age",)
-        if any(word in ARTICLES for word in after) or (not verb and not is_content(after[0])):
+        # "5 days a week" has one value, and "5 miles from a school" may have many.
+        is_many = any(a in PREPOSITIONS and b in ARTICLES for a, b in pairwise(after))
+        if is_many or not (verb or is_content(after[0])):
             return None
         measure = self._predicate([*verb, *before], after, term)
         number = Number(Fraction(words[at]))
