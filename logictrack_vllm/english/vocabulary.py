@@ -185,6 +185,12 @@ class Vocabulary:
         return rewrite(parsed.formula, named), new
 
 
+def require_statement(text: str) -> None:
+    """A question has a formula only as a goal. Anywhere else it would pass for its own answer."""
+    if tokens(text)[-1:] == ("?",):
+        raise NotPlain("it is a question, and states nothing")
+
+
 def _symbol(node: Symbol, name: str, entries: list[_Entry]) -> Symbol:
     fitting = set()
     for entry in entries:

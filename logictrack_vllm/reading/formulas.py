@@ -13,7 +13,7 @@ from logictrack_vllm.reading.memo import Memo
 from logictrack_vllm.reading.messages import REPLACED
 from logictrack_vllm.reading.model import CutOff, ModelError
 from logictrack_vllm.reading.placing import placed
-from logictrack_vllm.reading.plainly import names_strangers, read_plainly, vocabulary_of
+from logictrack_vllm.reading.plainly import attributed, names_strangers, read_plainly, vocabulary_of
 from logictrack_vllm.reading.problem import Problem, ReadBy, Statement
 from logictrack_vllm.reading.reader import Reading, Task, Unusable
 from logictrack_vllm.reading.translator import OUTAGE, Models, Translator
@@ -102,6 +102,7 @@ class Formulas:
 
     async def whole(self, problem: Problem, seed: int | None = None) -> Read:
         """Raises `Unusable` or `ModelError`."""
+        problem = problem.restated(map(attributed, problem.statements))
         typed = problem.typed
         given = problem.premises[: typed.given if typed else None]
         known = tuple(each for each in (*given, *problem.goals) if each.formula)

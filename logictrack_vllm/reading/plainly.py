@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from logictrack_vllm.english.grammar import NotPlain
-from logictrack_vllm.english.vocabulary import Vocabulary
+from logictrack_vllm.english.vocabulary import Vocabulary, require_statement
 from logictrack_vllm.logic.formula import SortError, constants, predicates
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.reading.problem import Problem, ReadBy, Statement
@@ -14,15 +14,18 @@ def read_plainly(problem: Problem, *, literal: bool) -> tuple[Problem, Vocabular
     """A sentence that is not plain gets a reason. Premises come first, so no goal shapes them."""
     vocabulary = vocabulary_of(problem.statements, literal=literal)
 
-    def read(each: Statement) -> Statement:
+    def read(each: Statement, *, is_goal: bool) -> Statement:
         if each.formula:
-            return each if each.read_by else replace(each, read_by=ReadBy.CLIENT)
+            return attributed(each)
         try:
+            if not is_goal:
+                require_statement(each.text)
             return replace(each, formula=vocabulary.add(each.text), read_by=ReadBy.GRAMMAR)
         except NotPlain as error:
             return replace(each, reason=str(error))
 
-    statements = list(map(read, problem.statements))
+    statements = [read(each, is_goal=False) for each in problem.premises]
+    statements += [read(each, is_goal=True) for each in problem.goals]
     try:
         infer_sorts(each.formula for each in statements if each.formula)
     except SortError as error:
@@ -32,6 +35,11 @@ def read_plainly(problem: Problem, *, literal: bool) -> tuple[Problem, Vocabular
             for each in statements
         ]
     return problem.restated(statements), vocabulary
+
+
+def attributed(each: Statement) -> Statement:
+    """A formula that nobody has read is the client's."""
+    return replace(each, read_by=ReadBy.CLIENT) if each.formula and not each.read_by else each
 
 
 def vocabulary_of(statements: Sequence[Statement], *, literal: bool) -> Vocabulary:

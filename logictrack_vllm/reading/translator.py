@@ -9,7 +9,7 @@ from functools import cached_property
 from logictrack_vllm.english.grammar import MAX_TOKENS, NotPlain
 from logictrack_vllm.english.phrasebook import Phrasebook
 from logictrack_vllm.english.tokens import tokens
-from logictrack_vllm.english.vocabulary import Vocabulary
+from logictrack_vllm.english.vocabulary import Vocabulary, require_statement
 from logictrack_vllm.logic.formula import Compound, Connective, Formula, FormulaError
 from logictrack_vllm.logic.outcome import Unsatisfiable
 from logictrack_vllm.logic.pool import SolverError, SolverPool
@@ -78,6 +78,7 @@ class Translator:
         if earlier := self._by_text.get(_key(text)):
             return Translation(earlier.formula, earlier.read_by)
         try:
+            require_statement(text)
             # A model that read the problem also knows which other words mean the same.
             formula = self._vocabulary.read(text, known_only=self.is_whole)
             return Translation(formula, ReadBy.GRAMMAR)
