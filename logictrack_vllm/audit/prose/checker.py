@@ -94,6 +94,12 @@ class Checker:
         if (formula := translation.formula) is None:
             status = StepStatus.ERROR if translation.fault else StepStatus.UNTRANSLATABLE
             return self._repeated(claim) or _finding(claim, status, translation.reason)
+        finding = await self._check_formula(claim, formula, translation.read_by, is_final)
+        return finding.model_copy(update={"read_by": translation.read_by})
+
+    async def _check_formula(
+        self, claim: Claim, formula: Formula, read_by: ReadBy | None, is_final: bool
+    ) -> Finding:
         if claim.kind is Kind.ONLY:
             return await self._remark(claim, formula)
         if claim.kind in (Kind.UNSTATED, Kind.UNMENTIONED):
@@ -101,7 +107,7 @@ class Checker:
         if claim.kind in _ENOUGH and (settled := await self._enough(claim, formula)):
             return settled
         formula = opposite(formula) if claim.kind is Kind.DENIED else formula
-        step = await self._step(claim, formula, translation.read_by)
+        step = await self._step(claim, formula, read_by)
         finding = await self._as_argued(self._reported(claim, step))
         if step.status is StepStatus.REDUNDANT or (step.status is StepStatus.LEAP and not is_final):
             return finding

@@ -8,7 +8,7 @@ from pydantic import computed_field
 from logictrack_vllm.audit.proposals import Proposal
 from logictrack_vllm.audit.prose.claims import Claim, Prose
 from logictrack_vllm.audit.trace import FormulaField, Status, StepStatus, Trace
-from logictrack_vllm.reading.problem import SetAside
+from logictrack_vllm.reading.problem import ReadBy, SetAside
 
 BAD = (StepStatus.UNSUPPORTED, StepStatus.CONTRADICTED, StepStatus.LEAP)
 _UNCHECKED = (StepStatus.UNTRANSLATABLE, StepStatus.UNDECIDED, StepStatus.ERROR)
@@ -20,6 +20,7 @@ class Finding(Claim):
     status: StepStatus
     reason: str | None = None
     formula: FormulaField | None = None
+    read_by: ReadBy | None = None
     uses: tuple[str, ...] = ()
     step: str | None = None
 
@@ -76,7 +77,16 @@ class Audit(Trace):
 
 def _capped(trace: Trace, claims: Sequence[Finding]) -> dict[str, object]:
     failed = [each for each in claims if each.is_bad] + [c for c in claims if c.is_unchecked]
-    if not failed or trace.status in (Status.REFUTED, Status.INCONSISTENT):
+    # A claim that only restates a line is no step, so the trace has not weighed who read it.
+    guessed = [each for each in claims if each.read_by is ReadBy.MODEL]
+    is_reliable = trace.calibration is not None and trace.calibration.passed
+    if failed and trace.status not in (Status.REFUTED, Status.INCONSISTENT):
+        reason = f"claim {failed[0].number} is {failed[0].status}: {failed[0].reason}"
+    elif guessed and trace.status is Status.VERIFIED and not is_reliable:
+        reason = (
+            f"claim {guessed[0].number} is not a plain sentence, and the model that read it is not "
+            "calibrated. Run `logictrack calibrate` on it"
+        )
+    else:
         return {}
-    reason = f"claim {failed[0].number} is {failed[0].status}: {failed[0].reason}"
     return {"status": Status.UNVERIFIED, "reason": reason}
