@@ -29,6 +29,7 @@ _BEFORE_NOUN = frozenset(("a", "an", "every", "each", "any", "no"))
 _BEFORE_PLURAL = frozenset(("", "all", "some", "no", "only", "are", "were", "if"))
 _BEFORE_ADJECTIVE = frozenset((*COPULAS, "be", "been", "get", "gets", "got"))
 _BEFORE_VERB = frozenset(("do", "does", "did", "they", "i", "who", "that", "someone", "something"))
+_OPENS_CLAUSE = frozenset(("who", "that", "which", "if", "when", "unless"))
 _PEOPLE = re.compile(
     r"\b(?:(?:every|any|some|no ?)(?:one|body)|who|people|person)\b", re.IGNORECASE
 )
@@ -54,6 +55,7 @@ class Wording:
         self._joints: dict[tuple[str, str], str] = {}
         self._units = {*_SIGNS, "percent"}
         last = lead = ""
+        is_inverted = False
         for gap, written in _WORD.findall(plain(text).replace("n't", " not")):
             word = unaccented(written).lower()
             starts = not last or (re.search(r"[.?!\n]", gap) is not None and len(last) > 2)
@@ -63,6 +65,10 @@ class Wording:
             if word in GENERIC:  # "Every big thing" does not make "big" a noun.
                 self._leads[last] = {"is"}
             self._leads[word].add(article[1] if article else "" if starts else lead)
+            # "Is Mara rich?" has its "is" further back, until a clause with its own verb begins.
+            is_inverted = word in COPULAS if starts else is_inverted and word not in _OPENS_CLAUSE
+            if is_inverted and not starts:
+                self._leads[word].add("is")
             if _JOINT.fullmatch(gap) and not starts:
                 self._joints.setdefault((stem(last), word), gap)
                 if last in ("with", "without"):

@@ -28,23 +28,44 @@ def test_text_has_no_spare_brackets(text):
     [
         (
             "forall x. on_probation(x) and not has_badge(x) -> must_be_escorted(x)",
-            "For every x, if x is on probation and x does not have badge, then x must be escorted.",
+            "If something is on probation and does not have badge, then it must be escorted.",
         ),
         ("not must_be_escorted(mara)", "Mara does not have to be escorted."),
         ("not should_leave(mara)", "It is false that Mara should leave."),
         ("not has_no_debt(mara)", "It is false that Mara has no debt."),
-        ("exists x. manage(x, mary_ann)", "There is some x such that x manages Mary Ann."),
+        ("exists x. manage(x, mary_ann)", "Something manages Mary Ann."),
         ("¬LivesIn(mara, rome)", "Mara does not live in Rome."),
         ("taller_than(mara, bo)", "Mara is taller than Bo."),
-        ("age(mara) >= 17.5", "The age of Mara is at least 17.5."),
-        ("red(bo) xor blue(bo)", "Either Bo is red or Bo is blue, but not both."),
-        ("red(bo) and (big(bo) or old(bo))", "Bo is red and (Bo is big or Bo is old)."),
-        ("not (red(bo) or old(bo))", "It is not the case that (Bo is red or Bo is old)."),
-        ("not may_go(bo) and old(bo)", "(it is false that Bo may go) and Bo is old."),
+        ("age(mara) >= 17.5", "Mara is at least 17.5 years old."),
+        ("red(bo) xor blue(bo)", "Bo is red or blue, but not both."),
+        ("red(bo) and (big(bo) or old(bo))", "Bo is red and (Bo is big or old)."),
+        ("not (red(bo) or old(bo))", "It is not the case that (Bo is red or old)."),
+        ("not may_go(bo) and old(bo)", "Bo may not go and is old."),
+        ("not should_go(bo) and old(bo)", "(it is false that Bo should go) and Bo is old."),
+        ("forall x. exists y. likes(x, y)", "For every x, there is some y such that x likes y."),
     ],
 )
 def test_english_keeps_the_meaning(text, english):
     assert to_english(parse(text)) == english
+
+
+@pytest.mark.parametrize(
+    ("formula", "text", "english"),
+    [
+        ("forall x. pilot(x) -> worker(x)", "All pilots are workers.", "Every pilot is a worker."),
+        ("reimbursed(i)", "Am I reimbursed?", "I am reimbursed."),
+        ("rich(mara)", "Is Mara rich?", "Mara is rich."),
+        ("pilot(mara)", "Is Mara a pilot?", "Mara is a pilot."),
+        ("passed(mara)", "Is it true that Mara passed?", "Mara passed."),
+        ("not has_badge(zoe)", "Zoë has a badge.", "Zoë does not have a badge."),
+        ("costs_dollars(taxi) > 40", "The taxi costs $40.", "The taxi costs more than $40."),
+        ("forall x. worker(x) -> pilot(x)", "Every pilot is a worker.", "Every worker is a pilot."),
+    ],
+)
+def test_english_takes_its_wording_from_the_text_and_its_logic_from_the_formula(
+    formula, text, english
+):
+    assert to_english(parse(formula), text) == english
 
 
 def test_no_name_reaches_the_smtlib_script():

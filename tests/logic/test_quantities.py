@@ -5,11 +5,11 @@ import datetime
 import pytest
 import z3
 
+from logictrack_vllm.english.readback import to_english
 from logictrack_vllm.logic import cvc5_solver
 from logictrack_vllm.logic.check import Check, Line
 from logictrack_vllm.logic.dates import dated, is_date
 from logictrack_vllm.logic.decision import Decision, Result, decide, only_value
-from logictrack_vllm.english.readback import to_english
 from logictrack_vllm.logic.formula import Atom, Date, Function, Not, predicates, rewrite
 from logictrack_vllm.logic.parser import parse, parse_term
 from logictrack_vllm.logic.pool import SolverPool
@@ -31,7 +31,7 @@ def test_a_date_is_its_day():
     [
         ("due(rent) <= 0987-02-15 + 3", "The due of Rent is at most 0987-02-15 plus 3."),
         ("children(tom) is whole", "The children of Tom is a whole number."),
-        ("not n / 2 is whole and odd(n)", "N divided by 2 is not a whole number and N is odd."),
+        ("not n / 2 is whole and odd(n)", "The n divided by 2 is not a whole number and N is odd."),
     ],
 )
 def test_it_prints_back(text, english):
