@@ -33,7 +33,11 @@ export function stepLine(step) {
   return line(
     `step ${toneOf(step.status)}`,
     step.id,
-    heading(said(step), badge(step.status)),
+    heading(
+      said(step),
+      badge(step.status),
+      step.read_by === "model" && badge("not_audited", "read by the model"),
+    ),
     translation(step),
     step.quoted.map((each) => restsOn("Quoting", each)),
     step.assumptions.map((each) => restsOn("Assuming", each)),
@@ -116,7 +120,8 @@ function heading(text, ...badges) {
 
 function translation(sentence) {
   if (!sentence.formula) return null;
-  const reading = sentence.english && [
+  // A plain step is often its own read-back, which is then not worth saying twice.
+  const reading = sentence.english && sentence.english !== sentence.text && [
     html("span", { class: "unseen" }, " which reads "),
     html("span", { class: "english" }, sentence.english),
   ];
