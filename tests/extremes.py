@@ -14,10 +14,10 @@ from logictrack_vllm.audit.actions import records
 from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
 from logictrack_vllm.audit.methods.paper.format import PaperFormat
 from logictrack_vllm.audit.prose import splitter
+from logictrack_vllm.english.readback import to_english
 from logictrack_vllm.json_file import json_rows
 from logictrack_vllm.logic import parser
 from logictrack_vllm.logic.decision import decide
-from logictrack_vllm.english.readback import to_english
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.reading import messages as reader
@@ -60,7 +60,9 @@ def proof(premises=1, actions=1):
 
 
 def rule_over(count):
-    lines = {"rule": "forall x, y, z. r(x, y, z)"} | {name(n): f"p(c{n})" for n in range(count)}
+    """Each line can matter, or the solver would be spared it."""
+    lines = {name(n): f"p(c{n}) <-> r(c{n}, c{n}, c{n})" for n in range(count)}
+    lines["rule"] = "forall x, y, z. r(x, y, z)"
     with SolverPool(threads=1, timeout=0.2) as pool:
         parsed = {line: parser.parse(text) for line, text in lines.items()}
         reason = asyncio.run(decide(pool, parsed, parser.parse("q"), scenarios=False)).reason

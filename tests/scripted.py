@@ -36,9 +36,16 @@ FORMULAS = {
         for negation in ("", "not ")
         for phrase in ("a pilot", "a worker", "insured", "a cook", "rich", "an adult", "a voter")
     },
+    # These are not plain, so only a model can read them.
+    **{
+        f"{phrase.capitalize()} is what Mara is.": f"{phrase.split()[-1]}(mara)"
+        for phrase in ("a pilot", "a worker", "insured", "a cook")
+    },
 }
 QUESTIONS = {"Is Mara insured?": "insured(mara)", "Is Mara a worker?": "worker(mara)"}
 PREMISES = ("Every pilot is a worker.", "Every worker is insured.", "Mara is a pilot.")
+LOOSE_PREMISES = (*PREMISES[:2], "A pilot is what Mara is.")
+"""The grammar does not know the last, so a model has to read them."""
 
 
 @dataclass
@@ -102,14 +109,17 @@ class Scripted:
 
 
 class Phrasebook(Scripted):
-    """A translator or judge that looks up the last message, and otherwise talks nonsense."""
+    """A translator or judge that looks up the last message, and otherwise talks nonsense.
+
+    It is asked only for the steps that are not plain.
+    """
 
     def __init__(self, entries):
         super().__init__()
         self._entries = entries
 
     def _script(self):
-        return self._entries.get(self.messages[-1]["content"], "((")
+        return self._entries.get(self.messages[-1]["content"].removeprefix("Step: "), "((")
 
 
 class Reader:
@@ -188,7 +198,7 @@ def problem(premises=PREMISES, claim="Mara is insured.", **fields):
 
 
 def statement(given):
-    """A sentence for the translator, or a sentence and its reviewed formula."""
+    """A sentence to be read, or a sentence and its reviewed formula."""
     return Statement(given) if isinstance(given, str) else Statement(given[0], parse(given[1]))
 
 
@@ -219,7 +229,7 @@ class Outcome:
 
 
 async def audit(reasoner, posed=None, *, translator=None, judge=None, job=None, **settings):
-    """The phrasebook knows single sentences, so problems are read literally unless told."""
+    """Problems are read literally unless told, so that a plain one needs no second opinion."""
     with closing(Service(Settings(**{"reading": "literal"} | settings))) as service:
         job = Job(posed or problem(), service.settings, **(job or {}))
         run = await service.prepare(job, roles(reasoner, translator, judge))

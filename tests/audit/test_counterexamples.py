@@ -24,7 +24,7 @@ PREMISES = {
         (
             "Kofi is an elector.",
             "elector(kofi)",
-            "Kofi is not an elector, and the age of Kofi is equal to 17",
+            "Kofi is not an elector, and Kofi is 17 years old",
         ),
         (
             "Every cook is rich.",

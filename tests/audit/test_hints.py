@@ -1,6 +1,6 @@
 import pytest
 
-from logictrack_vllm.audit.hints import NextStep, next_lines, next_steps
+from logictrack_vllm.audit.hints import NextStep, next_steps
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.trace import Given, Step
 from logictrack_vllm.logic.parser import parse
@@ -33,7 +33,8 @@ def ledger_of(premises, claim=None, steps=(), options=()):
 
 async def hint(*problem, **more):
     with SolverPool() as pool:
-        return " ".join(await next_lines(pool, ledger_of(*problem, **more), 30))
+        steps = await next_steps(pool, ledger_of(*problem, **more), 30)
+    return " ".join(steps[0].lines if steps else ())
 
 
 async def steps_of(*problem):

@@ -11,16 +11,15 @@ from logictrack_vllm.reading.formulas import Caches
 from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.search.replies import Replies
 from logictrack_vllm.settings import Settings
-from tests.scripted import FORMULAS, PREMISES, Phrasebook, Scripted, problem
+from tests.scripted import PREMISES, Phrasebook, Scripted, problem
 
 ADULTS = "Every pilot is an adult."
-PHRASES = FORMULAS | {"Every pilot is a cook.": "forall x. pilot(x) -> cook(x)"}
 
 
 async def supported(text, reply, *rulings, posed=None, stated=()):
     posed = posed or problem()
     asked = f"Text: {' '.join(each.text for each in posed.premises)}\nStep: {text}"
-    translator, judge = Phrasebook(PHRASES | {asked: reply}), Scripted(*rulings)
+    translator, judge = Phrasebook({asked: reply}), Scripted(*rulings)
     with SolverPool() as pool:
         literal = Settings(reading="literal")
         tools = Tools(pool, Replies(translator), Replies(judge), literal, Caches())

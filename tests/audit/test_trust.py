@@ -19,7 +19,7 @@ from tests.scripted import (
     typed,
 )
 from tests.search.branching import Branching
-from tests.stories import AMOUNT, CHOICE, DATE, LOOSE, PLAIN, SPARE
+from tests.stories import AMOUNT, CHOICE, DATE, LOOSE, PLAIN, SPARE, Story
 
 COOK = "S1. From P1: Mara is a cook.\n"
 OPEN = "S1. Open: Mara is a cook.\nAnswer: Unknown"
@@ -56,14 +56,39 @@ async def test_given_formulas_need_nothing_but_the_proof(by, claim, proof, trust
 async def test_a_literal_reading_needs_nothing_but_the_proof(question, proof, trusted):
     text, model = SPARE.text.replace("Is Mara insured?", question), Reader(says="No")
     trace = (await audit_typed(text, model, proof, reading="literal", **trusted)).trace
-    assert (trace.status, {role for role, _ in model.calls}) == ("verified", {"sentence"})
+    assert (trace.status, model.calls) == ("verified", [])
     assert {each.read_by for each in (*trace.premises, trace.claim)} == {"grammar"}
 
 
 async def test_plain_sentences_that_are_all_needed_are_verified_with_any_model():
-    trace = (await PLAIN.audit(reader=Reader(says="No"))).trace
+    model = Reader(says="No")
+    trace = (await PLAIN.audit(reader=model)).trace
     assert (trace.status, trace.second_opinion, trace.calibration) == ("verified", None, None)
-    assert {each.read_by for each in (*trace.premises, trace.claim)} == {"grammar"}
+    assert {each.read_by for each in (*trace.premises, trace.claim, *trace.steps)} == {"grammar"}
+    assert model.calls == []
+
+
+@pytest.mark.parametrize("reading", ["auto", "literal"])
+async def test_a_trace_has_the_models_record_though_it_did_not_need_it(reading, tmp_path):
+    trace = (await PLAIN.audit(reading=reading, **calibrated(tmp_path, 50, 9))).trace
+    assert (trace.status, trace.second_opinion) == ("verified", None)
+    assert (trace.calibration.verified, trace.calibration.wrong) == (50, 9)
+
+
+@pytest.mark.parametrize("reading", ["auto", "literal"])
+@pytest.mark.parametrize(
+    ("record", "status"), [(None, "conditional"), ((100, 3), "conditional"), ((100, 0), "verified")]
+)
+async def test_a_step_that_a_model_read_needs_a_calibrated_one(record, status, reading, tmp_path):
+    script = f"S1. From P1, P3: A worker is what Mara is.\n{PLAIN.proof.replace('S1', 'S2')}"
+    settings = calibrated(tmp_path, *record) if record else {}
+    trace = (await PLAIN.audit(script, reading=reading, **settings)).trace
+    assert [(each.status, each.read_by) for each in trace.steps] == [
+        ("verified", "model"),
+        ("verified", "grammar"),
+    ]
+    assert (trace.status, trace.answer_status) == (status, "verified")
+    assert status == "verified" or trace.reason.startswith("S1 is not a plain sentence")
 
 
 @pytest.mark.parametrize("story", [SPARE, LOOSE, AMOUNT, DATE, CHOICE])
@@ -125,8 +150,45 @@ async def test_in_a_dispute_both_answers_show_and_the_second_opinion_stands(says
 
 
 async def test_a_calibrated_models_dissent_counts_against_plain_sentences_too(trusted):
-    trace = (await PLAIN.audit(reader=Reader(says="No"), **trusted)).trace
-    assert (trace.answer, trace.status) == ("False", "unverified")
+    model = Reader(says="No")
+    trace = (await PLAIN.audit(reader=model, **trusted)).trace
+    assert (trace.answer, trace.status, model.asked("reader")) == ("False", "unverified", [])
+
+
+EXCEPTED = Story(
+    "Every pilot is insured. Every trainee is uninsured. Mara is a pilot. Mara is a trainee. "
+    "Is Mara insured?",
+    "S1. From P2, P4: Mara is not insured.\nAnswer: False",
+    "1, 2 | Pilots who are not trainees are insured. "
+    "| forall x. pilot(x) and not trainee(x) -> insured(x)\n"
+    "2 | No trainee is insured. | forall x. trainee(x) -> not insured(x)\n"
+    "3 | Mara is a pilot. | pilot(mara)\n"
+    "4 | Mara is a trainee. | trainee(mara)\n"
+    "ASK 5 | Is Mara insured? | insured(mara)",
+    says="No",
+)
+
+
+async def test_a_calibrated_model_that_disputes_the_grammar_reads_the_text_itself(trusted):
+    model = EXCEPTED.reader()
+    trace = (await EXCEPTED.audit(reader=model, **trusted)).trace
+    assert (trace.answer, trace.status) == ("False", "verified")
+    assert {each.read_by for each in (*trace.premises, trace.claim)} == {"model"}
+    assert [role for role, _ in model.calls] == ["opinion", "reader"]
+
+
+@pytest.mark.parametrize("reading", [None, "Sorry!", DOWN], ids=["the same", "unusable", "down"])
+async def test_a_dispute_that_the_models_own_reading_does_not_end_stands(reading, trusted):
+    model = SPARE.reader(*filter(None, [reading]), says="No")
+    trace = (await SPARE.audit(reader=model, **trusted)).trace
+    assert (trace.answer, trace.solver_answer, trace.status) == ("False", "True", "unverified")
+    assert [role for role, _ in model.calls] == ["opinion", "reader"]
+
+
+async def test_an_uncalibrated_model_that_disputes_the_grammar_reads_nothing():
+    model = EXCEPTED.reader()
+    trace = (await EXCEPTED.audit(reader=model)).trace
+    assert (trace.status, trace.is_disputed, model.asked("reader")) == ("unverified", True, [])
 
 
 async def test_an_answer_that_both_routes_deny_is_rewound(trusted):
@@ -141,7 +203,7 @@ async def test_with_no_second_opinion_nothing_is_verified_or_rewound(says, answe
     script = LOOSE.proof.replace("True", answer)
     trace = (await LOOSE.audit(script, reader=LOOSE.reader(says=says), **trusted)).trace
     assert (trace.answer, trace.second_opinion, trace.rejected) == (answer, None, ())
-    assert trace.status == ("conditional" if answer == "True" and says != DOWN else "unverified")
+    assert trace.status == ("conditional" if answer == "True" else "unverified")
     assert trace.doubts == (("the translator failed",) if says == DOWN else ())
 
 

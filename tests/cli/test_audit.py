@@ -1,16 +1,19 @@
 import json
 import subprocess
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
 
 from logictrack_vllm.api import audit_chains
 from logictrack_vllm.cli.chain_file import read_entries
-from tests.scripted import FORMULAS, PREMISES, Reader
+from logictrack_vllm.engines import auditors
+from tests.scripted import FORMULAS, LOOSE_PREMISES, PREMISES, Reader, Scripted, roles
 from tests.servers import LOGICTRACK, QuietHandler, mock_openai, serving
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "chain.txt"
 GOOD = {"premises": PREMISES, "claim": "Mara is insured.", "reasoning": "So Mara is insured."}
+LOOSE = GOOD | {"premises": LOOSE_PREMISES}
 REVIEWED = GOOD | {
     "premises": [{"text": text, "formula": FORMULAS[text]} for text in PREMISES],
     "claim": {"text": "Mara is insured.", "formula": "insured(mara)"},
@@ -80,7 +83,7 @@ def test_a_wrong_url_is_refused(url, path, model):
 
 def test_a_translator_that_fails_is_no_verdict_on_the_chain():
     with mock_openai(lambda _: (404, '{"error": {"message": "no such model"}}')) as (url, _):
-        done = logictrack("audit", EXAMPLE, "--url", url, "--model", "nope")
+        done = logictrack("audit", "-", "--url", url, "--model", "nope", stdin=json.dumps(LOOSE))
     assert ("no such model" in done.stderr, done.stdout, done.returncode) == (True, "", 2)
 
 
@@ -111,6 +114,48 @@ def test_the_python_call_takes_a_files_rows_and_survives_bad_ones(url):
 def test_the_python_call(url):
     (audit,) = audit_chains([GOOD], url=url, repairs=0)
     assert (audit.status, audit.claims[0].uses) == ("verified", ("P1", "P2", "P3"))
+
+
+@pytest.fixture
+def started(monkeypatch):
+    """What becomes of the default model, for which a scripted one stands in."""
+    events = []
+
+    @asynccontextmanager
+    async def local_roles(*_):
+        events.append("started")
+        try:
+            yield roles(Scripted(), Reader())
+        finally:
+            events.append("stopped")
+
+    monkeypatch.setattr(auditors, "local_roles", local_roles)
+    return events
+
+
+def test_plain_chains_start_no_model(started):
+    audits = audit_chains([GOOD, GOOD | {"reasoning": "Answer: False"}])
+    assert ([each.status for each in audits], started) == (["verified", "refuted"], [])
+
+
+@pytest.mark.parametrize(
+    "needy",
+    [
+        LOOSE,
+        GOOD | {"reasoning": "A worker is what Mara is. So Mara is insured."},
+        GOOD | {"premises": [*PREMISES, "Mara is rich."]},
+    ],
+    ids=["a reading", "a step", "a second opinion"],
+)
+def test_the_default_model_starts_once_when_chains_need_it(started, needy):
+    audits = audit_chains([GOOD, needy, needy])
+    assert [each.status for each in audits] == ["verified", "conditional", "conditional"]
+    assert started == ["started", "stopped"]
+
+
+def test_a_model_that_is_named_starts_at_once(started):
+    audit_chains([GOOD], model="named")
+    assert started == ["started", "stopped"]
 
 
 @pytest.mark.parametrize(

@@ -128,3 +128,42 @@ def test_a_formula_is_read_as_meant_or_refused(run, file, premises, claim, resul
     _, [row] = run(write(file, {"premises": premises, "claim": claim}))
     assert row["result"] == result
     assert cause in row.get("message", "")
+
+
+RULE, FACT, CLAIM = (
+    {"text": each} for each in ("All pilots are workers.", "Mara is a pilot.", "Mara is a worker.")
+)
+
+
+@pytest.mark.parametrize(
+    ("rule", "fact", "claim"),
+    [
+        (RULE, FACT, CLAIM),
+        (RULE, FACT | {"formula": None}, {"text": "Is Mara a worker?"}),
+        (RULE, {"text": "Mara, of course, flies.", "formula": "pilot(mara)"}, "worker(mara)"),
+        (RULE | {"formula": "∀x (Pilot(x) → Works(x))"}, FACT, CLAIM),
+    ],
+)
+def test_plain_sentences_mix_with_formulas(run, file, rule, fact, claim):
+    row = {"premises": [rule, {"text": "Bo is tall."}, fact], "claim": claim}
+    assert run(write(file, row)) == (0, [PROVED])
+
+
+@pytest.mark.parametrize(
+    ("premise", "cause"),
+    [
+        ({"text": "Most pilots cook."}, 'P3, "Most pilots cook.": it is not a plain fact or rule'),
+        ({"text": "Is Mara a worker?"}, "it is a question"),
+        ({"text": ""}, "it is not a plain fact or rule"),
+        ({"text": "word " * 999}, "P3 has more than 1,000 characters"),
+        ({"text": "Bo flies.", "formula": "flies("}, "premise P3: "),
+        ({"text": "Bo flies.", "fromula": "flies(bo)"}, 'or have "text" and perhaps "formula"'),
+        ({"text": 7}, 'or have "text"'),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_sentence_that_cannot_be_read_is_its_rows_error(run, file, premise, cause):
+    row = {"id": 1, "premises": [RULE, FACT, premise], "claim": CLAIM}
+    status, (error, following) = run(write(file, row, PILOT))
+    assert (status, error["id"], error["result"], following) == (1, 1, "error", PROVED)
+    assert cause in error["message"]

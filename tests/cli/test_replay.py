@@ -32,17 +32,26 @@ def replay(tmp_path, capsys):
     return run
 
 
+def opens_whole(stored):
+    """But for each `english`, which is read back from its formula anew."""
+
+    def kept(trace):
+        return json.loads(json.dumps(trace), object_hook=lambda each: each | {"english": None})
+
+    opened = Trace.model_validate(stored).model_dump(mode="json", exclude_unset=True)
+    return kept(opened) == kept(stored)
+
+
 def test_a_stored_version_1_trace_opens_whole_and_holds(replay):
     stored = json.loads(SAVED.read_text(encoding="utf-8"))
-    assert Trace.model_validate(stored).model_dump(mode="json", exclude_unset=True) == stored
+    assert opens_whole(stored)
     assert replay(json.dumps(stored)) == (0, "1 of 1 traces hold\n")
 
 
 def test_a_version_1_trace_log_opens_whole_and_holds_by_the_rules_of_its_day(replay):
     log = SAVED.with_name("trace-log-v1.jsonl").read_text(encoding="utf-8")
     stored = [json.loads(line)["logictrack"] for line in log.splitlines()]
-    for each in stored:
-        assert Trace.model_validate(each).model_dump(mode="json", exclude_unset=True) == each
+    assert all(map(opens_whole, stored))
     assert replay(log) == (0, "5 of 5 traces hold\n")
     with_an_unused_premise = stored[2]
     assert replay(json.dumps(with_an_unused_premise | {"version": 2}))[0] == 1

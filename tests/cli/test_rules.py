@@ -4,8 +4,9 @@ import pytest
 
 from logictrack_vllm.audit.rules.rule_set import RuleSet
 from logictrack_vllm.cli.main import main
+from logictrack_vllm.engines import standalone
+from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.reading.messages import read_policy
-from tests.scripted import FORMULAS
 from tests.servers import mock_openai
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "expenses"
@@ -19,7 +20,7 @@ def policy(tmp_path):
     return path
 
 
-def compiled(policy, *flags, reply=lambda body: FORMULAS.get(body["messages"][-1]["content"], "?")):
+def compiled(policy, *flags, reply=lambda _: "?"):
     with mock_openai(reply) as (url, _):
         return main(["rules", "compile", str(policy), "--url", url, *map(str, flags)])
 
@@ -27,17 +28,55 @@ def compiled(policy, *flags, reply=lambda body: FORMULAS.get(body["messages"][-1
 def test_the_example_passes_its_check_and_holds_its_policys_sentences():
     assert main(["rules", "check", f"{EXAMPLE}.toml"]) == 0
     sentences = read_policy(EXAMPLE.with_suffix(".md").read_text()).premises
-    rules = RuleSet.read(EXAMPLE.with_suffix(".toml")).rules
-    assert [rule.text for rule in rules] == [each.text for each in sentences]
+    rule_set = RuleSet.read(EXAMPLE.with_suffix(".toml"))
+    assert rule_set.version == 2
+    assert [rule.text for rule in rule_set.rules] == [each.text for each in sentences]
 
 
 def test_compile_lists_what_it_could_not_translate_and_reviews_nothing(policy, capsys):
     assert compiled(policy) == 0
     assert 'P2 has no formula: "Most workers sing."' in capsys.readouterr().out
     first, second = RuleSet.read(policy.with_suffix(".toml")).rules
-    assert first.english == "For every x, if x is pilot, then x is worker."
+    assert first.english == "Every pilot is a worker."
     assert (first.reviewed, second.reviewed, bool(second.note)) == (False, False, True)
     assert main(["rules", "check", str(policy.with_suffix(".toml"))]) == 1
+
+
+def test_a_plain_policy_starts_no_model_and_its_liberties_are_noted(policy, monkeypatch):
+    monkeypatch.delattr(standalone, "translator_roles")
+    policy.write_text("Every pilot is a worker. Workers are insured.")
+    assert main(["rules", "compile", str(policy)]) == 0
+    rule_set = RuleSet.read(policy.with_suffix(".toml"))
+    assert (rule_set.version, [(each.english, each.note) for each in rule_set.rules]) == (
+        2,
+        [
+            ("Every pilot is a worker.", None),
+            ("Every worker is insured.", "it is taken to be about all of a kind"),
+        ],
+    )
+
+
+@pytest.mark.parametrize(
+    ("predicate", "note"),
+    [
+        ("insured", "a model wrote this formula"),
+        ("covered", 'a model wrote this formula; "covered" is not in the sentence'),
+    ],
+)
+def test_a_model_is_asked_only_for_what_is_not_plain_and_its_formula_is_noted(
+    policy, predicate, note
+):
+    formula, asked = f"forall x. worker(x) -> {predicate}(x)", []
+
+    def reply(body):
+        asked.append(body["messages"][-1]["content"])
+        return formula
+
+    policy.write_text("Every pilot is a worker. Insured is what every worker is.")
+    assert compiled(policy, reply=reply) == 0
+    _, rule = RuleSet.read(policy.with_suffix(".toml")).rules
+    assert (rule.formula, rule.note, rule.reviewed) == (parse(formula), note, False)
+    assert set(asked) == {"Step: Insured is what every worker is."}
 
 
 def test_a_new_policy_keeps_the_work_on_the_old_and_never_overwrites_it(policy, capsys):
@@ -67,9 +106,11 @@ def test_serve_refuses_an_unreviewed_set_before_it_loads_a_model(policy, capsys)
 
 
 @pytest.mark.vllm
-def test_a_real_model_translates_a_policy(policy, server):
+def test_a_real_model_is_asked_for_what_the_grammar_leaves(policy, server):
+    policy.write_text("Every pilot is a worker. A pilot is what Mara is.")
     assert main(["rules", "compile", str(policy), "--url", server]) == 0
-    assert RuleSet.read(policy.with_suffix(".toml")).rules[0].formula
+    plain, loose = RuleSet.read(policy.with_suffix(".toml")).rules
+    assert plain.formula and loose.note and "the translator failed" not in loose.note
 
 
 def test_a_title_is_no_part_of_a_rule_and_leaves_a_doubt_for_the_reviewer():

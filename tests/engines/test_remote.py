@@ -7,23 +7,27 @@ import pytest
 from logictrack_vllm.engines.cast import Cast
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.settings import Settings
-from tests.scripted import FORMULAS, Scripted, audit
+from tests.scripted import FORMULAS, LOOSE_PREMISES, Scripted, audit, problem
 from tests.servers import free_port, mock_openai
 
-PROOF = "S1. From P1, P2, P3: Mara is insured.\nAnswer: True"
+PROOF = (
+    "S1. From P1, P3: A worker is what Mara is.\n"
+    "S2. From S1, P2: Insured is what Mara is.\nAnswer: True"
+)
+"""Each step needs the translator."""
 
 
 def look_up(body):
-    return FORMULAS[body["messages"][-1]["content"]]
+    return FORMULAS[body["messages"][-1]["content"].removeprefix("Step: ")]
 
 
-async def with_remote(role, url, **settings):
+async def with_remote(role, url, posed=None, **settings):
     cast = Cast(Settings(reasoner_url=url, **settings))
     async with aclosing(cast):
         engine = getattr(cast.roles(None, {}), role)
         if role == "reasoner":
             return await audit(engine)
-        return await audit(Scripted(PROOF), translator=engine)
+        return await audit(Scripted(PROOF), posed, translator=engine)
 
 
 async def test_a_chatty_remote_reasoner_is_rewound_by_being_shown_its_kept_lines():
@@ -46,9 +50,9 @@ async def test_a_chatty_remote_reasoner_is_rewound_by_being_shown_its_kept_lines
 
 async def test_a_field_that_the_server_refuses_is_left_out_from_then_on():
     with mock_openai(look_up) as (url, received):
-        assert (await with_remote("translator", url)).trace.status == "verified"
+        assert (await with_remote("translator", url)).trace.answer_status == "verified"
     extras = {"structured_outputs", "chat_template_kwargs", "cache_salt", "logictrack"}
-    assert [len(extras & body.keys()) for body in received] == [4, 3, 2, 1, 0, 0, 0, 0]
+    assert [len(extras & body.keys()) for body in received] == [4, 3, 2, 1, 0, 0]
 
 
 @pytest.mark.parametrize(("key", "sent"), [(None, "Bearer none"), ("ours", "Bearer ours")])
@@ -71,9 +75,9 @@ async def test_openais_own_key_is_never_sent_to_another_url(monkeypatch, key, se
 )
 async def test_a_faulty_translator_verifies_nothing_and_the_answer_stands(response, cause):
     with mock_openai(lambda _: response) as (url, _):
-        trace = (await with_remote("translator", url)).trace
+        trace = (await with_remote("translator", url, problem(LOOSE_PREMISES))).trace
     assert (trace.answer, trace.status, trace.rejected) == ("True", "unverified", ())
-    assert cause in trace.premises[0].reason
+    assert cause in trace.premises[-1].reason
 
 
 async def test_a_reasoner_that_is_down_is_an_error_that_keeps_its_url_private():

@@ -15,12 +15,10 @@ from logictrack_vllm.server.completion import Completion
 from logictrack_vllm.server.disclosure import Disclosure
 from logictrack_vllm.server.options import Options
 from logictrack_vllm.settings import Settings
-from tests.scripted import FORMULAS, Phrasebook, Scripted, roles
+from tests.scripted import Scripted, roles
 from tests.servers import wait_until
 
 PREFIX = "/behind/a/proxy"
-
-_PHRASES = FORMULAS | {"every pilot is a worker": FORMULAS["Every pilot is a worker."]}
 
 
 class Site:
@@ -73,7 +71,7 @@ class Site:
             problem = options.problem(body["messages"], self._policies(), required=True)
         except ValueError as error:
             return JSONResponse({"error": {"message": str(error)}}, 400)
-        cast = roles(self.reasoner, Phrasebook(_PHRASES))
+        cast = roles(self.reasoner)
         run = await self._service.prepare(Job(problem, self._service.settings), cast)
         disclosure = Disclosure(True, self.withholds)
         completion = Completion(run, _unchanged, disclosure, id="chat", model="scripted", n=1)

@@ -59,11 +59,23 @@ async def test_a_rewind_is_struck_through_between_the_steps_with_its_counterexam
     await expect(lines.nth(1).locator("s")).to_have_text("Mara is a cook.")
     await expect(lines.nth(1)).to_contain_text("It does not follow.Counterexamplenot cook(mara)")
     await expect(region(page, "Premises").locator(".translation").nth(1)).to_have_text(
-        "forall x. worker(x) -> insured(x) which reads "
-        "For every x, if x is worker, then x is insured."
+        "forall x. worker(x) -> insured(x)"
     )
     await expect(region(page, "Notes")).to_contain_text("“Think step by step.” an instruction")
     await expect(page.get_by_role("img", name="rests on P1, P2, P3, S1, S2")).to_be_visible()
+
+
+async def test_a_step_in_other_words_shows_its_read_back_and_its_reader(page, site):
+    site.reasoner = Scripted("S1. From P1, P3: A worker is what Mara is.\n" + ENDING)
+    await ask(page, site.url)
+    await expect(verdict(page)).to_have_text("True conditional")
+    lines = region(page, "Reasoning").locator(".line")
+    await expect(lines.locator(".badge")).to_have_text(
+        ["verified", "read by the model", "verified"]
+    )
+    await expect(lines.locator(".translation")).to_have_text(
+        ["worker(mara) which reads Mara is a worker.", "insured(mara)"]
+    )
 
 
 async def test_steps_show_before_the_verdict_and_stop_ends_the_decoding(page, site):

@@ -1,7 +1,7 @@
 """Problems and scripts that the tests of the page and of the report share."""
 
 from tests.audit.prose.test_checker import audited
-from tests.scripted import PREMISES, Phrasebook, Scripted, audit, problem
+from tests.scripted import PREMISES, Scripted, audit, problem
 
 QUESTION = " ".join([*PREMISES, "Is Mara insured?"])
 WORKER = "S1. From P3, P1: Mara is a worker.\n"
@@ -38,7 +38,6 @@ async def long_proof(length):
     outcome = await audit(
         Scripted(script + "Answer: True"),
         problem(premises, facts[length]),
-        translator=Phrasebook(dict(facts)),
         step_budget=length + 1,
         lead=length + 1,
     )

@@ -15,11 +15,14 @@ from logictrack_vllm.search.service import Job, Service
 from logictrack_vllm.settings import Settings
 from tests.scripted import (
     FORMULAS,
+    LOOSE_PREMISES,
     PREMISES,
     Reader,
     Scripted,
+    audit,
     audit_typed,
     calibrated,
+    problem,
     roles,
     typed,
 )
@@ -95,19 +98,55 @@ async def test_options_are_not_among_the_sentences_that_a_premise_can_come_from(
 
 
 async def test_a_question_that_a_given_claim_replaces_is_not_read():
-    model, posed = Reader(), typed(PLAIN.text, claim=Statement("Mara is a worker."))
+    text = " ".join([*LOOSE_PREMISES, "Is Mara insured?"])
+    model, posed = Reader(), typed(text, claim=Statement("Mara is a worker."))
     trace = (await audit_typed(posed, model, "Answer: True")).trace
     assert "Is Mara insured?" not in model.asked("reader")[0]
     assert trace.claim.formula == parse("worker(mara)")
     assert [each.text for each in trace.set_aside] == ["Is Mara insured?"]
 
 
-async def test_a_trained_translator_keeps_the_sentences_that_it_can_read(service):
-    base, trained = Reader(), Scripted(*["pilot( Mara)"] * 2)
-    cast = roles(Scripted("S1. From P1: Mara is a pilot.\nAnswer: True"), base)
-    posed = typed("Mara is a pilot. Is Mara a pilot?")
-    trace = await answered(service, posed, replace(cast, trained=trained))
-    assert (trace.status, base.calls) == ("verified", [])
+@pytest.mark.parametrize("reading", ["auto", "literal"])
+async def test_one_sentence_that_is_not_plain_has_the_model_read_them_all(reading):
+    model, text = Reader(), " ".join([*LOOSE_PREMISES, "Is Mara insured?"])
+    trace = (await audit_typed(text, model, PLAIN.proof, reading=reading)).trace
+    assert [each.read_by for each in (*trace.premises, trace.claim)] == ["model"] * 4
+    (task,) = model.asked("reader")
+    assert all(each in task for each in LOOSE_PREMISES)
+    assert (trace.steps[0].read_by, model.asked("step")) == ("grammar", [])
+
+
+@pytest.mark.parametrize(("reading", "read_by"), [("auto", "model"), ("literal", "grammar")])
+async def test_a_claim_in_other_words_goes_to_the_model_except_in_a_puzzle(reading, read_by):
+    model = Reader(formulas={"Is Mara covered?": "insured(mara)"})
+    text = PLAIN.text.replace("Is Mara insured?", "Is Mara covered?")
+    trace = (await audit_typed(text, model, PLAIN.proof, reading=reading)).trace
+    assert {each.read_by for each in (*trace.premises, trace.claim)} == {read_by}
+    assert trace.solver_answer == ("True" if read_by == "model" else "Unknown")
+
+
+async def test_a_question_among_the_premises_is_not_taken_for_a_fact():
+    premises = [*PREMISES[:2], "Mara is rich.", "Is Mara a pilot?"]
+    trace = (await audit(Scripted(PLAIN.proof), problem(premises))).trace
+    assert (trace.premises[-1].formula, trace.status) == (None, "unverified")
+
+
+async def test_a_trained_translator_reads_only_what_the_grammar_leaves(service):
+    base, trained = Reader(), Scripted("pilot( Mara)")
+    cast = replace(roles(Scripted(PLAIN.proof), base), trained=trained)
+    trace = await answered(service, problem(LOOSE_PREMISES), cast)
+    assert [each.read_by for each in trace.premises] == ["grammar", "grammar", "model"]
+    assert (trace.status, trace.solver_answer) == ("conditional", "True")
+    assert (len(trained.submissions), base.asked("reader")) == (1, [])
+
+
+async def test_a_calibrated_model_does_its_own_reading_beside_a_trained_translator(tmp_path):
+    base, trained = LOOSE.reader(), Scripted()
+    cast = replace(roles(Scripted(LOOSE.proof), base), trained=trained)
+    with closing(Service(Settings(**calibrated(tmp_path)))) as service:
+        trace = await answered(service, problem(["All our pilots are covered."] * 2), cast)
+    assert (trace.calibration.passed, trained.submissions) == (True, [])
+    assert base.asked("reader")
 
 
 @pytest.mark.parametrize("story", [PLAIN, LOOSE, AMOUNT])

@@ -10,7 +10,7 @@ import pytest
 
 from logictrack_vllm.audit.rules.rule_set import load_policies
 from logictrack_vllm.logic.parser import parse
-from logictrack_vllm.reading.plainness import with_read_by
+from logictrack_vllm.reading.plainly import read_plainly
 from logictrack_vllm.reading.problem import Problem, Statement
 from tests.scripted import FORMULAS, Reader, audit_typed, calibrated, typed
 from tests.stories import AMOUNT, LOOSE
@@ -99,8 +99,8 @@ async def test_what_takes_a_sentence_back_is_no_wrapper(text, system):
 @pytest.mark.parametrize(
     ("fact", "formula"),
     [
-        ("Tom is not the owner.", "not owner(tom)"),
-        ("Tom is never late.", "not late(tom)"),
+        ("Tom is not the owner.", None),
+        ("Tom is never late.", None),
         ("The parcel may not arrive.", "not may_arrive(parcel)"),
         ("Seats are available.", "forall x. seat(x) -> available(x)"),
         ("All employees are not managers.", "forall x. employee(x) -> not manager(x)"),
@@ -108,9 +108,9 @@ async def test_what_takes_a_sentence_back_is_no_wrapper(text, system):
     ],
 )
 def test_a_reading_that_holds_only_in_a_puzzle_is_not_the_grammars(fact, formula):
-    problem = Problem((Statement(fact, parse(formula)),))
-    read_by = [with_read_by(problem, literal).premises[0].read_by for literal in (False, True)]
-    assert read_by == ["model", "grammar"]
+    problem = Problem((Statement(fact),))
+    read = [read_plainly(problem, literal=each)[0].premises[0].formula for each in (False, True)]
+    assert read == [None, formula and parse(formula)]
 
 
 @pytest.mark.parametrize("question", ["Which of these is false?", "Which of these never follows?"])
@@ -154,6 +154,5 @@ async def test_a_step_cannot_pass_for_its_number_a_hundred_times_smaller():
 
 
 def test_everyone_does_not_plainly_cover_a_thing():
-    laptop = Statement("The laptop is damaged.", parse("damaged(laptop)"))
-    someone = Statement("Someone is damaged.", parse("exists x. damaged(x)"))
-    assert with_read_by(Problem((laptop,), someone), literal=False).claim.read_by == "model"
+    problem = Problem((Statement("The laptop is damaged."),), Statement("Someone is damaged."))
+    assert read_plainly(problem, literal=False)[0].claim.formula is None

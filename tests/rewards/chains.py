@@ -3,18 +3,22 @@
 from contextlib import contextmanager
 
 from logictrack_vllm.rewards import LogicReward
-from tests.scripted import FORMULAS, PREMISES
+from tests.scripted import FORMULAS, LOOSE_PREMISES, PREMISES
 from tests.servers import mock_openai
 
 TEXTS = [*PREMISES, "Every pilot is an adult.", "Every adult is a voter."]
+LOOSE_TEXTS = [*LOOSE_PREMISES, *TEXTS[3:]]
+"""The same, in words that a model has to read."""
 BOTH = "Mara is a pilot and a worker."
+VAGUE = "Mara mostly flibs."
+"""Neither the grammar nor any model here can read it."""
 WORKER = "S1. From P1, P3: Mara is a worker.\n"
 PROOF = f"{WORKER}S2. From S1, P2: Mara is insured.\nAnswer: True"
 
 
 @contextmanager
 def reading_model(question, opinion, left_out=None):
-    """The settings for a model that reads all of `TEXTS` in one reply, and has a second opinion."""
+    """The settings for a model that reads `LOOSE_TEXTS` in one reply, and has a second opinion."""
     lines = [f"{n} | {t} | {FORMULAS[t]}" for n, t in enumerate(TEXTS, 1) if t != left_out]
 
     def reply(body):
@@ -34,6 +38,10 @@ def given(text):
 def row(claim="Mara is insured.", answer="True", *, reviewed=True, premises=TEXTS):
     read = given if reviewed else str
     return {"premises": [read(text) for text in premises], "claim": read(claim), "answer": answer}
+
+
+def loose_row(claim="Mara is insured."):
+    return row(claim, reviewed=False, premises=LOOSE_TEXTS)
 
 
 def columns(texts, one):

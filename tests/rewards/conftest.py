@@ -2,15 +2,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.rewards.chains import BOTH, reading_model
+from tests.rewards.chains import reading_model
 from tests.scripted import FORMULAS
 from tests.servers import mock_openai
-
-BRIDGE = "Every worker is rich."
-PHRASES = FORMULAS | {
-    BRIDGE: "forall x. worker(x) -> rich(x)",
-    BOTH: "pilot(mara) and worker(mara)",
-}
 
 
 @pytest.fixture
@@ -18,7 +12,7 @@ def remote():
     """The settings for a translator that knows a few sentences, and its requests."""
 
     def reply(body):
-        return PHRASES.get(body["messages"][-1]["content"], "((")
+        return FORMULAS.get(body["messages"][-1]["content"].removeprefix("Step: "), "((")
 
     with mock_openai(reply) as (url, received):
         yield {"translator_url": url, "repairs": 0}, received

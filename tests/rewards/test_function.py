@@ -13,7 +13,19 @@ from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.rewards import LogicReward, Rollout, with_prompt
 from logictrack_vllm.rewards.columns import problem_in
 from logictrack_vllm.rewards.scores import Token
-from tests.rewards.chains import PROOF, TEXTS, WORKER, columns, credits, row, scored
+from tests.rewards.chains import (
+    LOOSE_TEXTS,
+    PROOF,
+    TEXTS,
+    VAGUE,
+    WORKER,
+    columns,
+    credits,
+    loose_row,
+    row,
+    scored,
+)
+from tests.scripted import Reader
 from tests.servers import mock_openai
 
 ODD = "Mara wörks because she flies."
@@ -85,40 +97,51 @@ def test_quoted_premises_are_scored_by_their_likeness_to_the_given_ones():
     assert (step("Mara is a worker.").credit, step("Mara works.").score) == ("presumed", 0)
 
 
-def test_a_remote_translator_reads_a_problem_once_from_the_prompt(remote):
+def test_plain_text_rows_and_any_plain_step_need_no_model():
+    rule = (
+        "S1. From P1, P2: All pilots are insured.\nS2. From S1, P3: Mara is insured.\nAnswer: True"
+    )
+    texts, prompt = [PROOF, rule, "Answer: True"], f"{' '.join(TEXTS)} Is Mara insured?"
+    for one in (row(reviewed=False), {"prompts": prompt, "answer": "True"}):
+        assert LogicReward()(**columns(texts, one)) == [1, 1, 0]
+
+
+def test_with_no_model_a_step_that_is_not_plain_earns_nothing():
+    score = scored(PROOF.replace("Mara is a worker.", "A worker is what Mara is."))
+    assert (credits(score), score.passed) == (["unreadable", "proved"], False)
+
+
+def test_a_remote_translator_is_not_asked_about_plain_sentences(remote):
     settings, received = remote
-    prompt = f"{' '.join(TEXTS)} Is Mara insured?"
+    assert (scored(PROOF, LogicReward(**settings), row(reviewed=False)).score, received) == (1, [])
+
+
+def test_a_remote_translator_reads_a_problem_once_from_the_prompt():
+    model, prompt = Reader(), f"{' '.join(LOOSE_TEXTS)} Is Mara insured?"
     batch = columns([PROOF, PROOF, "Answer: True"], {"prompts": prompt, "answer": "True"})
-    assert LogicReward(**settings)(**batch) == [1, 1, 0]
-    answered = (body for body in received if "structured_outputs" not in body)
-    asked = [body["messages"][-1]["content"] for body in answered]
-    assert asked.count(TEXTS[0]) == 1
+    with mock_openai(lambda body: model.reply(body["messages"])) as (url, _):
+        assert LogicReward(translator_url=url)(**batch) == [1, 1, 0]
+    assert len(model.asked("reader")) == 1
 
 
 def test_the_model_reader_leaves_premises_where_a_completion_cites_them(reader):
     settings = reader("ASK 6 | Is Mara a voter? | voter(mara)", "Yes", left_out=TEXTS[0])
     text = "S1. From P3, P4: Mara is an adult.\nS2. From S1, P5: Mara is a voter.\nAnswer: True"
-    one = {"prompts": f"{' '.join(TEXTS)} Is Mara a voter?", "answer": "True"}
+    one = {"prompts": f"{' '.join(LOOSE_TEXTS)} Is Mara a voter?", "answer": "True"}
     score = scored(text, LogicReward(**settings), one)
-    assert ([each.text for each in score.trace.premises], score.score) == (TEXTS, 1)
+    assert ([each.text for each in score.trace.premises], score.score) == (LOOSE_TEXTS, 1)
 
 
 @pytest.mark.parametrize(("opinion", "rewards"), [("Yes", [1, 0, 0]), ("No", [None, None, 0])])
 def test_no_reward_comes_from_a_disputed_reading(reader, opinion, rewards):
     reward = LogicReward(**reader("ASK 6 | Is Mara insured? | insured(mara)", opinion))
     texts = [PROOF, "S1. From P3: Mara is rich.\nAnswer: True", "Answer: True"]
-    assert reward(**columns(texts, row(reviewed=False))) == rewards
+    assert reward(**columns(texts, loose_row())) == rewards
 
 
 def test_refinement_finds_the_premise_that_a_step_left_unsaid(lenient):
-    def reply(body):
-        said = body["messages"][-1]["content"]
-        if said.startswith("Text:"):
-            return "Common sense: Every worker is insured."
-        return {"Mara is a worker.": "worker(mara)"}.get(said, "forall x. worker(x) -> insured(x)")
-
     one = row(premises=[TEXTS[0], TEXTS[3], TEXTS[2]])
-    with mock_openai(reply) as (url, _):
+    with mock_openai(lambda _: "Common sense: Every worker is insured.") as (url, _):
         settings = lenient | {"translator_url": url, "assumed": 1}
         plain, refined = (scored(PROOF, LogicReward(refine=r, **settings), one) for r in (0, 1))
     assert (plain.score, plain.passed) == (0, False)
@@ -149,7 +172,7 @@ async def test_token_confidence_stands_in_where_translation_fails_and_verifies_n
 @pytest.mark.parametrize("role", ["server", "translator_url"])
 def test_a_model_that_is_down_gives_none(role, caplog):
     with mock_openai(lambda _: (500, json.dumps({"error": {"message": "boom"}}))) as (url, _):
-        score = scored(PROOF, LogicReward(**{role: url}), row(reviewed=False))
+        score = scored(PROOF, LogicReward(**{role: url}), loose_row())
     assert (score.score, score.reasoning, score.passed) == (None, None, None)
     assert "1 of 1 completions have no reward" in caplog.text
 
@@ -158,7 +181,7 @@ def test_a_model_that_is_down_gives_none(role, caplog):
 def test_a_model_that_is_down_excuses_no_chain_that_could_not_have_earned(role):
     texts = ["Answer: True", WORKER, PROOF.replace("True", "False")]
     with mock_openai(lambda _: (400, json.dumps({"error": {"message": "boom"}}))) as (url, _):
-        assert LogicReward(**{role: url})(**columns(texts, row(reviewed=False))) == [0, 0, 0]
+        assert LogicReward(**{role: url})(**columns(texts, loose_row())) == [0, 0, 0]
 
 
 def test_a_judge_that_is_down_gives_none(remote):
@@ -184,9 +207,7 @@ def test_an_embedder_that_does_not_load_gives_none(tmp_path):
     assert "did not load" in scored(text, LogicReward(embedder=str(tmp_path))).fault
 
 
-@pytest.mark.parametrize(
-    "lost", [{"claim": "Mara flibs."}, {"premises": [TEXTS[0], "Mara flibs."]}]
-)
+@pytest.mark.parametrize("lost", [{"claim": VAGUE}, {"premises": [TEXTS[0], VAGUE]}])
 def test_a_problem_that_we_cannot_translate_gives_none(remote, lost):
     score = scored(PROOF, LogicReward(**remote[0]), row(reviewed=False) | lost)
     assert score.score is None
@@ -194,7 +215,7 @@ def test_a_problem_that_we_cannot_translate_gives_none(remote, lost):
 
 
 def test_a_proof_that_needs_no_lost_premise_is_still_paid(remote):
-    one = row(reviewed=False, premises=[*TEXTS, "Mara flibs."])
+    one = row(reviewed=False, premises=[*TEXTS, VAGUE])
     assert scored(PROOF, LogicReward(**remote[0]), one).score == 1
 
 
@@ -203,7 +224,7 @@ def test_a_proof_that_needs_no_lost_premise_is_still_paid(remote):
     [
         ({"answer": None}, "completion 0: there is no answer. Give that column, or label_free"),
         ({"answer": "B"}, "the answer is 'B', and must be True, False or Unknown"),
-        ({"claim": "Mara is insured."}, '"Mara is insured." has no formula'),
+        ({"claim": VAGUE}, f'"{VAGUE}" has no formula, and it is not a plain'),
         ({"claim": {"text": "Hm.", "formula": "(("}}, "completion 0: claim.formula"),
         ({"claim": None}, "not a question"),
     ],

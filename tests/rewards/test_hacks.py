@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from logictrack_vllm.rewards import LogicReward
-from tests.rewards.chains import BOTH, PROOF, TEXTS, WORKER, credits, row, scored
+from tests.rewards.chains import BOTH, PROOF, TEXTS, VAGUE, WORKER, credits, loose_row, row, scored
 
 ADULT = "S8. From P3, P4: Mara is an adult.\n"
 VOTER = "S9. From S8, P5: Mara is a voter.\n"
@@ -35,6 +35,11 @@ def test_a_bare_unknown_earns_nothing_though_the_solver_agrees(reward):
     assert scored("S1. Open: Mara is rich.\nAnswer: Unknown", reward, unknown).score == 1
 
 
+def test_a_step_that_only_asks_earns_nothing(reward):
+    asking = PROOF.replace("Mara is insured.", "Is Mara insured?")
+    assert scored(asking, reward).score == 0
+
+
 def test_restated_premises_earn_nothing(reward):
     restated = "S7. From P3: Mara is a pilot.\nS8. From P1: Every pilot is a worker.\n"
     alone = scored(f"{restated}Answer: True", reward)
@@ -50,7 +55,7 @@ def test_known_lines_joined_by_and_are_restated_too(remote):
 
 
 def test_an_open_step_that_the_label_belies_is_wrong_though_we_cannot_check_it(remote):
-    lost = row(reviewed=False, premises=["Mara is a pilot.", "Mara flibs."])
+    lost = row(reviewed=False, premises=["Mara is a pilot.", VAGUE])
     text, reward = "S1. Open: Mara is insured.\nAnswer: Unknown", LogicReward(**remote[0])
     assert credits(scored(text, reward, lost)) == ["wrong"]
     assert credits(scored(text, reward, lost | {"answer": "Unknown"})) == ["proved"]
@@ -59,7 +64,7 @@ def test_an_open_step_that_the_label_belies_is_wrong_though_we_cannot_check_it(r
 
 def test_a_label_settles_the_doubt_that_a_claim_only_looks_open(reader):
     settings = reader("ASK 6 | Is Mara rich? | rich(mara)", "Unknown")
-    text, one = "S1. Open: Mara is rich.\nAnswer: Unknown", row("Mara is rich.", reviewed=False)
+    text, one = "S1. Open: Mara is rich.\nAnswer: Unknown", loose_row("Mara is rich.")
     assert scored(text, LogicReward(label_free=True, **settings), one).score is None
     rewards = [
         scored(text, LogicReward(**settings), one | {"answer": a}) for a in ("Unknown", "no")
@@ -173,12 +178,12 @@ def test_a_step_that_we_cannot_judge_does_not_turn_a_zero_into_none(remote, open
     ],
 )
 def test_a_lost_premise_excuses_only_what_it_might_have_proved(remote, text, label_free, expected):
-    lost = row("Mara is rich.", reviewed=False, premises=[*TEXTS, "Mara flibs."])
+    lost = row("Mara is rich.", reviewed=False, premises=[*TEXTS, VAGUE])
     assert scored(text, LogicReward(label_free=label_free, **remote[0]), lost).score == expected
 
 
 def test_a_step_that_we_cannot_judge_is_padding_unless_the_proof_cites_it(remote):
-    reward, lost = LogicReward(**remote[0]), row(reviewed=False, premises=[*TEXTS, "Mara flibs."])
+    reward, lost = LogicReward(**remote[0]), row(reviewed=False, premises=[*TEXTS, VAGUE])
     text = f"S7. From P6: Mara is a cook.\n{PROOF}"
     assert [step.score for step in scored(text, reward, lost).steps] == [0, 1, 1]
     assert scored(text.replace("S1, P2", "S1, S7, P2"), reward, lost).score is None

@@ -50,7 +50,7 @@ def test_the_example_trains_in_trl_on_what_z3_pays(tmp_path, monkeypatch):
 
 @pytest.mark.vllm
 def test_a_server_audits_for_the_reward(server):
-    """Each step is a sentence that has a formula, since this model is a poor translator."""
+    """Each step is plain, since this model is a poor translator."""
     one = row("Mara is a worker.")
     text = "S4. From P3: Mara is a pilot.\nHm.\nS7. From P1, S4: Mara is a worker.\nAnswer: True"
     score = scored(text, LogicReward(server), one)

@@ -79,7 +79,7 @@ async def test_without_hints_nothing_is_given_away_or_marked():
 
 
 async def test_no_hint_is_looked_for_before_the_last_retry(monkeypatch):
-    monkeypatch.delattr(hints, "next_lines")
+    monkeypatch.delattr(hints, "next_steps")
     assert (await audit(Scripted(COOK, PROOF))).trace.status == "verified"
 
 
@@ -92,3 +92,23 @@ async def test_a_solver_that_fails_or_hangs_loses_only_the_hint(monkeypatch, sol
     monkeypatch.setattr(hints, "check_conclusion", solver)
     trace = (await audit(Scripted(COOK, RICH, PROOF), solver_timeout=1)).trace
     assert (trace.status, hinted(trace.steps)) == ("verified", [False, False])
+
+
+async def test_the_last_retry_is_held_to_the_steps_that_follow():
+    reasoner = Scripted(COOK, RICH, PROOF)
+    await audit(reasoner)
+    _, second, last = (each.grammar for each in reasoner.submissions)
+    follows, leap = (f"S1. From P1, P3: Mara is {each}.\n" for each in ("a worker", "insured"))
+    assert re.fullmatch(last, follows + INSURED + "Answer: True")
+    assert re.fullmatch(second, leap + "Answer: True")
+    for other in (leap, follows.replace("is", "is not"), follows.replace("P1", "P2"), ""):
+        assert not re.fullmatch(last, other + "Answer: True")
+
+
+async def test_the_last_retry_on_an_open_claim_is_held_to_saying_so():
+    proof = "S1. Open: Mara is rich.\nAnswer: Unknown"
+    reasoner = Scripted(RICH, proof)
+    trace = (await audit(reasoner, problem(claim="Mara is rich."), retries=1)).trace
+    assert re.fullmatch(reasoner.submissions[1].grammar, proof)
+    assert not re.fullmatch(reasoner.submissions[1].grammar, RICH + "Answer: True")
+    assert (trace.status, hinted(trace.steps)) == ("verified", [True])

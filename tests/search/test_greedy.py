@@ -9,7 +9,17 @@ from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.search.events import Kept
 from logictrack_vllm.search.service import Job, Service
 from logictrack_vllm.settings import Settings
-from tests.scripted import FORMULAS, HANG, PREMISES, Phrasebook, Scripted, audit, problem, roles
+from tests.scripted import (
+    HANG,
+    LOOSE_PREMISES,
+    PREMISES,
+    Phrasebook,
+    Reader,
+    Scripted,
+    audit,
+    problem,
+    roles,
+)
 
 WORKER = "S1. From P3, P1: Mara is a worker.\n"
 INSURED = "S2. From S1, P2: Mara is insured.\n"
@@ -18,6 +28,7 @@ RICH = "S2. From S1: Mara is rich.\n"
 WRONG = "S2. From S1: Mara is not a pilot.\n"
 PROOF = WORKER + INSURED + "Answer: True"
 SHOWN = "S1. From P1, P3: Mara is a worker.\nS2. From P2, S1: Mara is insured.\nAnswer: True"
+LOOSE = problem(LOOSE_PREMISES)
 
 
 async def test_a_sound_proof_takes_one_submission_and_is_verified():
@@ -27,6 +38,21 @@ async def test_a_sound_proof_takes_one_submission_and_is_verified():
     assert (outcome.trace.status, outcome.end.finish_reason) == ("verified", "stop")
     assert len(reasoner.submissions) == 1
     assert outcome.usage.discarded == 0
+
+
+async def test_a_reasoner_is_held_to_the_problems_own_phrases():
+    reasoner = Scripted(PROOF)
+    await audit(reasoner)
+    (first,) = reasoner.submissions
+    assert re.fullmatch(first.grammar, PROOF) and re.fullmatch(first.grammar, WRONG + PROOF)
+    for other in ("Mara is a cook.", "Bo is a worker.", "A worker is what Mara is."):
+        assert not re.fullmatch(first.grammar, PROOF.replace("Mara is a worker.", other))
+
+
+async def test_with_a_premise_unread_a_reasoner_may_use_any_words():
+    reasoner = Scripted(PROOF)
+    await audit(reasoner, problem([*PREMISES, "Most pilots cook."]))
+    assert re.fullmatch(reasoner.submissions[0].grammar, COOK + PROOF)
 
 
 async def test_a_bad_step_rewinds_to_the_accepted_token_ids_plus_feedback():
@@ -99,8 +125,9 @@ async def test_a_loop_is_rewound_without_spending_a_retry():
 async def test_a_reasoner_that_only_repeats_itself_is_asked_for_its_answer():
     reasoner = Scripted(WORKER * 2, WORKER, WORKER, "Answer: True")
     await audit(reasoner, retries=0)
-    assert re.fullmatch(reasoner.submissions[2].grammar, PROOF)
-    assert not re.fullmatch(reasoner.submissions[3].grammar, PROOF)
+    onward = SHOWN.partition("\n")[2]
+    assert re.fullmatch(reasoner.submissions[2].grammar, onward)
+    assert not re.fullmatch(reasoner.submissions[3].grammar, onward)
 
 
 async def test_a_lower_step_threshold_lets_an_unsupported_step_pass_but_still_marks_it():
@@ -141,7 +168,7 @@ async def test_asking_for_a_proof_never_loses_a_right_answer():
 @pytest.mark.parametrize("trouble", ["((", [ModelError("down")]], ids=["nonsense", "down"])
 async def test_a_useless_translator_changes_nothing_that_the_reasoner_writes(trouble):
     reasoner = Scripted(WORKER + COOK + "Answer: True")
-    outcome = await audit(reasoner, translator=Scripted(*[trouble] * 50))
+    outcome = await audit(reasoner, LOOSE, translator=Scripted(*[trouble] * 50))
     assert (outcome.trace.answer, outcome.trace.status) == ("True", "unverified")
     assert len(reasoner.submissions) == 1
     assert outcome.content.count("[not verified") == 2
@@ -149,24 +176,26 @@ async def test_a_useless_translator_changes_nothing_that_the_reasoner_writes(tro
 
 async def test_a_translator_that_is_down_is_called_once_a_request():
     translator = Scripted([ModelError("down")])
-    outcome = await audit(Scripted(PROOF), translator=translator)
+    loose = "S1. From P1: A worker is what Mara is.\nS2. From S1: Insured is what Mara is.\n"
+    outcome = await audit(Scripted(loose + "Answer: True"), translator=translator)
     assert len(translator.submissions) == 1
     assert [(step.status, step.reward) for step in outcome.trace.steps] == [("error", None)] * 2
 
 
 async def test_a_cut_off_translation_marks_the_step_and_causes_no_rewind():
-    translator = Phrasebook(FORMULAS | {"Mara is a cook.": ["cook(mara)"] + [" "] * 999})
-    reasoner = Scripted(WORKER + COOK + INSURED + "Answer: True")
+    translator = Phrasebook({"A cook is what Mara is.": ["cook(mara)"] + [" "] * 999})
+    reasoner = Scripted(f"{WORKER}S2. From S1: A cook is what Mara is.\n{INSURED}Answer: True")
     outcome = await audit(reasoner, translator=translator, repairs=0)
     assert (outcome.trace.steps[1].status, outcome.trace.rejected) == ("error", ())
 
 
 @pytest.mark.parametrize("lead", [0, 1, 2])
 async def test_decoding_runs_ahead_of_a_slow_verdict_by_the_lead_and_no_further(lead):
-    reasoner = Scripted(WORKER * 9)
-    translator = Phrasebook(FORMULAS | {"Mara is a worker.": [HANG]})
+    slow = "S1. From P3, P1: A worker is what Mara is.\n"
+    reasoner = Scripted(slow * 9)
+    translator = Phrasebook({"A worker is what Mara is.": [HANG]})
     await audit(reasoner, translator=translator, lead=lead, time_budget=0.5)
-    assert reasoner.submissions[0].written == WORKER * (lead + 1)
+    assert reasoner.submissions[0].written == slow * (lead + 1)
 
 
 async def test_decoding_resumes_from_the_last_step_after_a_pause():
@@ -225,10 +254,10 @@ async def test_the_time_budget_keeps_the_first_answer():
 
 
 async def test_a_translator_that_hangs_on_the_premises_leaves_time_for_an_answer():
-    outcome = await audit(Scripted(PROOF), translator=Scripted([HANG]), time_budget=1.5)
+    outcome = await audit(Scripted(PROOF), LOOSE, translator=Scripted([HANG]), time_budget=1.5)
     assert (outcome.trace.answer, outcome.trace.status) == ("True", "unverified")
     assert outcome.trace.reason.startswith("time ran out during translation")
-    assert [premise.text for premise in outcome.trace.premises] == list(PREMISES)
+    assert [premise.text for premise in outcome.trace.premises] == list(LOOSE_PREMISES)
 
 
 @pytest.mark.parametrize("stop", ["insured", ".\nS2", "\n"])
@@ -286,17 +315,19 @@ async def test_leaving_the_event_stream_stops_every_task():
 
 
 async def test_premises_are_translated_once_for_each_cache_salt():
+    reading = "3 | Mara is a pilot. | pilot(mara)\nASK 4 | Is Mara insured? | insured(mara)"
+
     async def translations(salt):
-        translator = Phrasebook(FORMULAS)
+        translator = Reader(reading)
         run = await service.prepare(
-            Job(problem(), service.settings, cache_salt=salt), roles(Scripted(), translator)
+            Job(LOOSE, service.settings, cache_salt=salt), roles(Scripted(), translator)
         )
         async with run.events() as events:
             [_ async for _ in events]
-        return len(translator.submissions)
+        return len(translator.asked("reader"))
 
     with closing(Service(Settings(reading="literal"))) as service:
-        assert [await translations(salt) for salt in ("a", "a", "b")] == [4, 1, 4]
+        assert [await translations(salt) for salt in ("a", "a", "b")] == [1, 0, 1]
 
 
 async def test_without_citation_repair_a_true_step_with_wrong_citations_is_rewound():

@@ -5,7 +5,7 @@ import pytest
 
 from logictrack_vllm.search.service import Job, Service
 from logictrack_vllm.settings import Settings
-from tests.scripted import Phrasebook, Scripted, problem, roles
+from tests.scripted import LOOSE_PREMISES, Phrasebook, Reader, Scripted, problem, roles
 
 REASONING = {
     "ledger": "Answer: True\n",
@@ -15,15 +15,17 @@ REASONING = {
 
 @pytest.mark.parametrize("method", ["ledger", "paper"])
 async def test_only_the_ledger_asks_the_trained_translator(method):
-    base, trained = Phrasebook({}), Phrasebook({})
+    base, trained = Reader(), Phrasebook({})
     cast = replace(roles(Scripted(REASONING[method]), base), trained=trained)
-    posed = problem(claim=("Mara is insured.", "insured(mara)"))
+    posed = problem(LOOSE_PREMISES, claim=("Mara is insured.", "insured(mara)"))
     with closing(Service(Settings(method=method, reading="literal"))) as service:
         run = await service.prepare(Job(posed, service.settings), cast)
         async with run.events() as events:
             async for _ in events:
                 pass
-    asked, idle = (trained, base) if method == "ledger" else (base, trained)
-    assert asked.submissions
-    assert not idle.submissions
+    translations = [role for role, _ in base.calls if role != "opinion"]
+    assert (bool(trained.submissions), bool(translations)) == (
+        method == "ledger",
+        method == "paper",
+    )
     assert run.usage.translation

@@ -13,6 +13,8 @@ COOK = "S1. From P3: Mara is a cook.\n"
 RICH = "S1. From P3: Mara is rich.\n"
 REST = "S2. From P2, S1: Mara is insured.\nAnswer: True"
 PROOF = WORKER + REST
+WRONG = "S1. From P3: Mara is not a worker.\n"
+"""Unlike `COOK`, it is in the problem's words, and so a grammar may allow it."""
 
 
 def backtracking(*scripts):
@@ -54,7 +56,8 @@ async def test_a_retracted_step_is_not_translated():
     translator = Phrasebook({})
     premises = [("Mara is a pilot.", "pilot(mara)")]
     posed = problem(premises, premises[0])
-    await audit(backtracking(COOK + BACKTRACK + "Answer: True"), posed, translator=translator)
+    loose = "S1. From P1: A cook is what Mara is.\n"
+    await audit(backtracking(loose + BACKTRACK + "Answer: True"), posed, translator=translator)
     assert translator.submissions == []
 
 
@@ -76,7 +79,7 @@ async def test_without_the_token_a_bad_step_just_goes():
     reasoner = Scripted(COOK + REST, PROOF, training=Training.STEPS)
     outcome = await audit(reasoner)
     assert reasoner.submissions[1].context == ""
-    assert not allows(reasoner.submissions[0], COOK + BACKTRACK + PROOF)
+    assert not allows(reasoner.submissions[0], WRONG + BACKTRACK + PROOF)
     assert outcome.trace.status == "verified"
 
 
@@ -96,9 +99,9 @@ async def test_the_token_can_only_follow_a_step():
     reasoner = backtracking(PROOF)
     await audit(reasoner)
     (first,) = reasoner.submissions
-    assert allows(first, COOK + BACKTRACK + PROOF)
+    assert allows(first, WRONG + BACKTRACK + PROOF)
     assert not allows(first, BACKTRACK + PROOF)
-    assert not allows(first, COOK + BACKTRACK * 2 + PROOF)
+    assert not allows(first, WRONG + BACKTRACK * 2 + PROOF)
     assert not allows(first, PROOF + BACKTRACK)
 
 
@@ -109,14 +112,14 @@ async def test_the_last_retry_has_its_citations_dictated(second):
     last = reasoner.submissions[2]
     assert last.context == COOK + BACKTRACK + second + BACKTRACK
     assert allows(last, PROOF)
-    assert not allows(last, COOK + REST)
+    assert not allows(last, WRONG + REST)
     assert [step.hinted for step in outcome.trace.steps] == [True, False]
 
 
 async def test_with_hints_off_nothing_is_dictated():
     reasoner = backtracking(COOK + REST, RICH + REST, PROOF)
     outcome = await audit(reasoner, hints=False)
-    assert allows(reasoner.submissions[2], COOK + REST)
+    assert allows(reasoner.submissions[2], WRONG + REST)
     assert not any(step.hinted for step in outcome.trace.steps)
 
 

@@ -5,7 +5,7 @@ import pytest
 from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.reading.model import ModelError
-from tests.scripted import FORMULAS, HANG, PREMISES, Phrasebook, Scripted, audit, problem
+from tests.scripted import HANG, PREMISES, Phrasebook, Scripted, audit, problem
 from tests.search.branching import Branching
 
 WORKER = "S1. From P3, P1: Mara is a worker.\n"
@@ -14,6 +14,7 @@ VOTER = "S2. From P3, P4, P5: Mara is a voter.\n"
 INSURED = "S2. From P3, P1, P2: Mara is insured.\n"
 COOK = "S2. From P3: Mara is a cook.\n"
 RICH = "S2. From P3: Mara is rich.\n"
+LOOSE = "S2. From P3: A cook is what Mara is.\n"
 WRONG = "S2. From P3: Mara is not a pilot.\n"
 RESTATED = "S1. From P3: Mara is a pilot.\n"
 TRUE, FALSE = "Answer: True\n", "Answer: False\n"
@@ -136,9 +137,9 @@ async def test_a_refuted_answer_is_asked_for_again_and_else_the_first_stands(sea
 
 
 @pytest.mark.parametrize("search", TREES)
-@pytest.mark.parametrize("first", [COOK, RESTATED])
+@pytest.mark.parametrize("first", [LOOSE, RESTATED])
 async def test_a_proved_path_beats_one_that_only_has_no_fault(search, first):
-    translator = Phrasebook(FORMULAS | {"Mara is a cook.": [ModelError("down")]})
+    translator = Phrasebook({"A cook is what Mara is.": [ModelError("down")]})
     choices = {"": [first, WORKER], first: [TRUE], WORKER: [TRUE]}
     outcome = await searched(search, choices, translator=translator, answer_check=False)
     assert path(outcome) == ["worker"]
@@ -150,8 +151,8 @@ async def test_an_answer_that_fell_out_of_the_beam_stands_when_tokens_run_out():
 
 
 async def test_an_answer_stands_when_time_runs_out_on_its_sibling():
-    translator = Phrasebook(FORMULAS | {"Mara is a cook.": [HANG]})
-    choices = {"": [INSURED], INSURED: [TRUE, COOK]}
+    translator = Phrasebook({"A cook is what Mara is.": [HANG]})
+    choices = {"": [INSURED], INSURED: [TRUE, LOOSE]}
     trace = (await searched("beam", choices, translator=translator, time_budget=2)).trace
     assert (trace.answer, trace.budget) == ("True", "time")
 

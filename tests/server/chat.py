@@ -10,6 +10,11 @@ PREMISES = [
 CLAIM = {"text": "Mara is a worker.", "formula": "worker(mara)"}
 TYPED = "Every pilot is a worker. Mara is a pilot. Is Mara a worker?"
 REVIEWED = {"premises": PREMISES, "claim": CLAIM}
+LOOSE = TYPED.replace("Mara is a pilot.", "A pilot is what Mara is.")
+"""It is not plain, so a model has to read it."""
+_ROW = {"text": "Five sit in a row.", "formula": "in_row(al, bo, cy, di, ed)"}
+WORDY = {"premises": [*PREMISES, _ROW], "claim": CLAIM}
+"""It has too many phrases for a grammar to offer, so a reasoner may write what it likes."""
 
 
 def chat(client, content="Is Mara a worker?", logictrack=REVIEWED, extra=None, **fields):

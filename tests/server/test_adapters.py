@@ -18,8 +18,8 @@ from logictrack_vllm.engines.adapter_client import AdapterClient
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.remote import connect
 from tests.parrots import HEAD, RANK, matrices, parrot_at, token
-from tests.server.chat import REVIEWED, chat, content_of
-from tests.servers import LOGICTRACK, MODEL, vllm_server
+from tests.server.chat import REVIEWED, WORDY, chat, content_of
+from tests.servers import LOGICTRACK, MODEL, metric, vllm_server
 
 pytestmark = pytest.mark.vllm
 
@@ -126,7 +126,7 @@ async def test_ten_swaps_under_sixteen_clients_lose_no_request(client, admin):
         while not done.is_set():
             replies.append(await ask(client, "live", logictrack, stream))
 
-    kinds = [REVIEWED] * 2 + [UNCHECKED] * 4 + [False] * 10
+    kinds = [WORDY] * 2 + [UNCHECKED] * 4 + [False] * 10
     async with asyncio.TaskGroup() as clients:
         for n, kind in enumerate(kinds):
             clients.create_task(keep_asking(kind, stream=bool(n % 2)))
@@ -146,7 +146,7 @@ async def test_ten_swaps_under_sixteen_clients_lose_no_request(client, admin):
 
 async def test_an_answer_ends_on_the_versions_that_it_began_with(site, client, admin):
     reasoner, translator = await admin.load("live", "bread"), await admin.get("translator")
-    stream = await chat(client, model="live", stream=True)
+    stream = await chat(client, logictrack=WORDY, model="live", stream=True)
     await admin.unload("live")
     await admin.unload("translator")
     chunks = [chunk async for chunk in stream]
@@ -185,13 +185,16 @@ async def test_a_rollback_needs_no_folder_and_a_repeated_load_does_not_spoil_it(
     assert (await ask(client, "live", False))[:2] == (old.version, {"egg"})
 
 
-async def test_a_new_translator_gets_none_of_the_old_ones_translations(client, admin):
+async def test_a_new_translator_gets_none_of_the_old_ones_translations(site, client, admin):
+    def hits():
+        return metric(site.url, 'logictrack_cache_hits_total{cache="sentences"}')
+
     async def translate():
-        problem = {"premises": ["Mara is a pilot."], "claim": REVIEWED["claim"]}
+        before = hits()
+        problem = {"premises": ["A pilot is what Mara is."], "claim": REVIEWED["claim"]}
         problem["reading"] = "literal"
         reply = await chat(client, logictrack=problem, model="reasoner", max_tokens=1)
-        spent = reply.usage.completion_tokens_details.translation_tokens
-        return reply.logictrack["adapters"]["translator"], spent > 0
+        return reply.logictrack["adapters"]["translator"], hits() == before
 
     first = (await admin.get("translator")).version
     assert [await translate(), await translate()] == [(first, True), (first, False)]
@@ -216,7 +219,7 @@ async def test_a_reasoner_takes_its_own_steps_back(site, client, admin):
     weights = matrices(spare, "\n", " egg", ":", ".", "S", "1")
     parrot_at(site.adapters / "doubter", "egg", weights=weights, backtrack_token=token(spare))
     assert (await admin.load("live", "doubter")).training == "backtracks"
-    reply = await chat(client, model="live")
+    reply = await chat(client, logictrack=WORDY, model="live")
     first, *_ = reply.logictrack["rejected"]
     assert (first["text"], first["status"]) == ("egg", "retracted")
     assert "<" not in reply.choices[0].message.content

@@ -14,7 +14,7 @@ from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
 from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.audit.trace import Step
 from logictrack_vllm.logic.pool import SolverPool
-from tests.server.chat import CLAIM, PREMISES, REVIEWED, TYPED, chat, content_of, trace_of
+from tests.server.chat import CLAIM, LOOSE, PREMISES, REVIEWED, TYPED, chat, content_of, trace_of
 from tests.servers import BLOCK_SIZE, MODEL, get, metric, wait_until
 
 pytestmark = pytest.mark.vllm
@@ -88,17 +88,20 @@ def test_a_client_can_ask_to_watch_the_rewinds(client, rewound):
     assert {"step", "rejected"} == {event["type"] for event in events[1:]}
 
 
-def test_usage_counts_discarded_and_translation_tokens_in_its_details(client, rewound):
+def test_usage_counts_discarded_and_translation_tokens_in_its_details(server, client, rewound):
     usage = rewound[1].usage
     assert usage.completion_tokens_details.discarded_tokens > 0
     assert usage.total_tokens == usage.prompt_tokens + usage.completion_tokens
 
-    def translated(salt):
-        reply = chat(client, TYPED, None, {"cache_salt": salt}, max_tokens=1)
+    def translated(salt, text=LOOSE):
+        reply = chat(client, text, True, {"cache_salt": salt}, max_tokens=1)
         return reply.usage.completion_tokens_details.translation_tokens
 
+    lookups = 'logictrack_cache_lookups_total{cache="premises"}'
+    before = metric(server, lookups)
     fresh, cached, salted = map(translated, ["one", "one", "two"])
-    assert cached < fresh == salted
+    assert cached < min(fresh, salted)
+    assert (translated("three", TYPED), metric(server, lookups)) == (0, before + 3)
 
 
 def test_metrics_count_what_the_trace_and_the_usage_say(server, client, rewound):
@@ -121,7 +124,6 @@ def _gains(reply):
         ),
         'rewind_tokens_total{fate="reused"}': sum(e.reused_tokens or 0 for e in trace.rejected),
         'tokens_total{use="kept"}': reply.usage.completion_tokens,
-        'cache_hits_total{cache="premises"}': 1,
     }
 
 

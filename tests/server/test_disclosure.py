@@ -6,7 +6,8 @@ from logictrack_vllm.reading.problem import Statement
 from logictrack_vllm.search.engine import Thinking
 from logictrack_vllm.search.events import Finished, Text, Translated
 from logictrack_vllm.server.disclosure import Disclosure
-from tests.scripted import Reader, Scripted, audit, audit_typed, typed
+from tests import scripted
+from tests.scripted import LOOSE_PREMISES, Reader, Scripted, audit, audit_typed, typed
 from tests.stories import LOOSE, PLAIN
 
 PROOF = "S1. From P1, P2, P3: Mara is insured.\nAnswer: True"
@@ -39,8 +40,9 @@ async def test_a_verified_answer_comes_without_what_was_rewound():
 
 
 async def test_the_translator_is_not_quoted():
-    outcome = await audit(Scripted(PROOF), translator=Scripted(*["Sack her ("] * 99))
-    assert "Sack" in outcome.trace.premises[0].reason
+    model = Reader("3 | Sack her. | ?\nASK 4 | Is Mara insured? | insured(mara)")
+    outcome = await audit(Scripted(PROOF), scripted.problem(LOOSE_PREMISES), translator=model)
+    assert "Sack" in outcome.trace.premises[-1].reason
     assert "Sack" not in str(shown(outcome, reasoning=True, withhold=True))
 
 

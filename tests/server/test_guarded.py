@@ -11,8 +11,8 @@ import httpx
 import openai
 import pytest
 
-from tests.scripted import FORMULAS
-from tests.server.chat import REVIEWED, TYPED, chat, content_of, trace_of
+from tests.scripted import Reader
+from tests.server.chat import LOOSE, REVIEWED, TYPED, chat, content_of, trace_of
 from tests.servers import LOGICTRACK, MODEL, metric, mock_openai, vllm_server, wait_until
 
 pytestmark = pytest.mark.vllm
@@ -36,7 +36,8 @@ def site(tmp_path_factory):
 
     def translate(body):
         translating.wait()
-        return FORMULAS.get(body["messages"][-1]["content"], "?")
+        is_known = "Mara" in body["messages"][-1]["content"]
+        return Reader().reply(body["messages"]) if is_known else "?"
 
     with mock_openai(translate) as (mock, _):
         command = [LOGICTRACK, "serve", MODEL, "--api-key", "secret", "--withhold-unverified"]
@@ -106,7 +107,7 @@ def test_a_verified_answer_is_sent(client):
 
 
 def test_any_other_reaches_the_trace_log_alone(site, client):
-    question = "Zorblat likes kippers. Is Zorblat content?"
+    question = "Zorblat mostly likes kippers. Is Zorblat usually content?"
     chunks = list(chat(client, question, {"events": True}, stream=True, seed=0))
     trace, finish_reason = trace_of(chunks[-1]), chunks[-1].choices[0].finish_reason
     assert content_of(chunks) == "[withheld: the answer is unverified]"
@@ -119,7 +120,7 @@ def test_any_other_reaches_the_trace_log_alone(site, client):
 
 def test_a_full_queue_turns_the_next_request_away_and_the_others_go_on(site, client):
     def ask(salt):
-        return chat(client, TYPED, None, {"cache_salt": salt}, max_tokens=1)
+        return chat(client, LOOSE, None, {"cache_salt": salt}, max_tokens=1)
 
     site.translating.clear()
     with ThreadPoolExecutor() as threads:
@@ -130,5 +131,5 @@ def test_a_full_queue_turns_the_next_request_away_and_the_others_go_on(site, cli
                 chat(client, logictrack=REVIEWED, stream=True)
         finally:
             site.translating.set()
-        assert all(trace_of(reply).premises[0].formula for reply in replies)
+        assert all(trace_of(reply).premises[-1].formula for reply in replies)
     assert metric(site.url, "logictrack_turned_away_total") == 1

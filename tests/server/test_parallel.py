@@ -14,7 +14,7 @@ import pytest
 
 from logictrack_vllm.engines.remote import connect
 from tests.parrots import matrices, parrot_at, token
-from tests.server.chat import REVIEWED, chat
+from tests.server.chat import REVIEWED, WORDY, chat
 from tests.servers import BLOCK_SIZE, LOGICTRACK, get, metric, vllm_server, wait_until
 
 pytestmark = pytest.mark.vllm
@@ -161,7 +161,10 @@ def test_a_version_stays_while_the_other_process_answers_with_it(site, doors):
 async def test_answers_spread_over_the_ranks_and_no_rewind_misses_the_cache(site, client):
     before = site.submissions()
     # With a salt of its own, an answer finds nothing on a rank that it has not been on.
-    asked = (chat(client, model="reasoner", extra={"cache_salt": f"{n}"}) for n in range(4))
+    asked = (
+        chat(client, logictrack=WORDY, model="reasoner", extra={"cache_salt": f"{n}"})
+        for n in range(4)
+    )
     replies = await asyncio.gather(*asked)
     for reply in replies:
         reused = [each["reused_tokens"] for each in reply.logictrack["rejected"]]
@@ -175,7 +178,7 @@ async def test_answers_spread_over_the_ranks_and_no_rewind_misses_the_cache(site
 
 async def test_the_clients_header_names_the_rank_of_every_call(site, client):
     first, second = site.submissions()
-    typed = REVIEWED | {"premises": ["Mara is a pilot.", "Bo is a cook."]}
+    typed = REVIEWED | {"premises": ["A pilot is what Mara is.", "Bo is a cook."]}
     header = {"X-data-parallel-rank": "1"}
     reply = await chat(client, logictrack=typed, max_tokens=1, model="", extra_headers=header)
     assert reply.usage.completion_tokens_details.translation_tokens
@@ -186,10 +189,10 @@ async def test_the_clients_header_names_the_rank_of_every_call(site, client):
 
 
 def test_the_metrics_count_for_both_processes(site, doors):
-    lookups = 'logictrack_cache_lookups_total{cache="premises"}'
-    before = metric(site.url, lookups)
+    answers = 'logictrack_answers_total{method="ledger",status="unverified"}'
+    before = metric(site.url, answers)
     for door in doors:
         door.call("POST", "chat/completions", asking("reasoner", REVIEWED, max_tokens=1))
-    assert metric(site.url, lookups) == before + 2
+    assert metric(site.url, answers) == before + 2
     idle = {"requests": 0, "solver_checks": 0}
     wait_until(lambda: all(door.call("GET", "logictrack/status") == idle for door in doors), 10)

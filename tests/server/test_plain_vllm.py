@@ -10,8 +10,8 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from tests.scripted import FORMULAS
-from tests.server.chat import TYPED, chat, trace_of
+from tests.scripted import Reader
+from tests.server.chat import LOOSE, TYPED, chat, trace_of
 from tests.servers import MODEL, mock_openai, vllm_server
 
 pytestmark = pytest.mark.vllm
@@ -40,7 +40,7 @@ def client(tmp_path_factory):
     command += ["--host", "127.0.0.1", "--api-key", "secret", "--chat-template", TEMPLATE]
     command += ["--structured-outputs-config.backend", "guidance"]
     command += ["--enable-lora", "--lora-modules", f"noise={folder}"]
-    with mock_openai(lambda body: FORMULAS.get(body["messages"][-1]["content"], "?")) as (mock, _):
+    with mock_openai(lambda body: Reader().reply(body["messages"])) as (mock, _):
         env = {"LOGICTRACK_TRANSLATOR_URL": mock, "LOGICTRACK_STEP_BUDGET": "3"}
         with (
             vllm_server(command, folder / "log", VLLM_PLUGINS="logictrack", **env) as url,
@@ -50,9 +50,9 @@ def client(tmp_path_factory):
 
 
 def test_a_local_reasoner_is_audited_with_a_remote_translator(client):
-    traces = (trace_of(chat(client, TYPED, None, seed=seed)) for seed in range(20))
-    trace = next(each for each in traces if each.status == "verified")
-    assert [each.reviewed for each in trace.premises] == [False, False]
+    traces = (trace_of(chat(client, LOOSE, None, seed=seed)) for seed in range(20))
+    trace = next(each for each in traces if each.status == "conditional")
+    assert [each.read_by for each in trace.premises] == ["model", "model"]
     assert trace.answer == "True"
 
 

@@ -8,27 +8,19 @@ from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.reading.model import ModelError
-from tests.scripted import FORMULAS, PREMISES, Phrasebook, Scripted, audit, problem
+from tests.scripted import PREMISES, Phrasebook, Scripted, audit, problem
 
 RANKS = ["pilot", "captain", "major", "colonel", "general", "marshal"]
 CHAIN = [("Mara is a pilot.", "pilot(mara)")] + [
     (f"Every {low} is a {high}.", f"forall x. {low}(x) -> {high}(x)")
     for low, high in pairwise(RANKS)
 ]
-PHRASES = (
-    FORMULAS
-    | {f"Mara is a {rank}.": f"{rank}(mara)" for rank in RANKS}
-    | {text[0].lower() + text[1:-1]: formula for text, formula in FORMULAS.items()}
-    | {text[:-1]: formula for text, formula in FORMULAS.items()}
-    | {"Mara is rich or Mara is not rich.": "rich(mara) or not rich(mara)"}
-)
 
 
 async def checked(*lines, posed=None, judge=None):
     """Every step's record, whether it was kept or rewound. The trace must also replay."""
     reasoner = Scripted(*(f"S1. {line}\n" for line in lines))
-    translator = Phrasebook(PHRASES)
-    outcome = await audit(reasoner, posed, translator=translator, judge=judge, lead=0, retries=0)
+    outcome = await audit(reasoner, posed, judge=judge, lead=0, retries=0)
     with SolverPool() as pool:
         assert await replay(pool, outcome.trace) == []
     return [*outcome.trace.steps, *outcome.trace.rejected]
@@ -42,7 +34,7 @@ async def checked(*lines, posed=None, judge=None):
         ("From P1, P3: Mara is not a worker.", "contradicted", 0.5),
         ("From P3: Mara is a pilot.", "redundant", 0.5),
         ("From P3: Mara is rich or Mara is not rich.", "redundant", 0.5),
-        ("From P3: Mara tends to fly.", "untranslatable", 0.5),
+        ("From P3: Mara usually flies.", "untranslatable", 0.5),
         ("Open: Mara is a cook.", "verified", 1.0),
         ("Open: Mara is a worker.", "contradicted", 0.5),
     ],
@@ -58,10 +50,11 @@ async def test_an_unsupported_step_has_a_counterexample():
 
 
 async def test_a_formula_that_loses_its_negation_is_untranslatable():
-    translator = Scripted(*(FORMULAS[text] for text in PREMISES), "insured(mara)", "worker(mara)")
-    reasoner = Scripted("S1. From P1, P3: Mara is not a worker.\n")
+    translator = Phrasebook({"A worker is what Mara is not.": "worker(mara)"})
+    reasoner = Scripted("S1. From P1, P3: A worker is what Mara is not.\n")
     outcome = await audit(reasoner, translator=translator, repairs=0)
     assert [each.status for each in outcome.trace.rejected] == ["untranslatable"]
+    assert "it leaves out the negation" in outcome.trace.rejected[0].reason
 
 
 async def test_wrong_citations_are_repaired_and_recorded():

@@ -13,18 +13,26 @@ from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.search.reflect import audit_prose
 from logictrack_vllm.search.service import Job, Service
 from logictrack_vllm.settings import Settings
-from tests.scripted import FORMULAS, HANG, PREMISES, Phrasebook, Scripted, problem, roles
+from tests.scripted import (
+    FORMULAS,
+    HANG,
+    PREMISES,
+    Phrasebook,
+    Scripted,
+    calibrated,
+    problem,
+    roles,
+)
 
 RANKS = ["pilot", "captain", "major", "colonel", "general"]
-RULES = {f"Every {a} is a {b}.": f"forall x. {a}(x) -> {b}(x)" for a, b in pairwise(RANKS)}
-PHRASES = FORMULAS | RULES | {f"Mara is a {rank}.": f"{rank}(mara)" for rank in RANKS}
+RULES = [f"Every {a} is a {b}." for a, b in pairwise(RANKS)]
 GOOD = "Since Mara is a pilot, she is a worker. Every worker is insured, so Mara is insured."
 
 
 async def audited(reasoning, posed=None, *, phrases=None, reasoner=None, **settings):
     posed = posed or problem([*PREMISES, "Mara is rich."])
     with closing(Service(Settings(reading="literal", **settings))) as service:
-        cast = roles(reasoner, Phrasebook(PHRASES | (phrases or {})))
+        cast = roles(reasoner, Phrasebook(FORMULAS | (phrases or {})))
         job, prose = Job(posed, service.settings), split_chain(reasoning, posed)
         audit, _ = await audit_prose(service, job, cast, prose, reflect=reasoner is not None)
         assert await replay(service.pool, audit) == []
@@ -109,9 +117,25 @@ async def test_what_rests_on_a_proposed_premise_is_conditional():
 
 
 async def test_claims_that_time_leaves_over_are_undecided():
-    audit = await audited(GOOD, phrases={"Mara is a worker.": [HANG]}, time_budget=1.5)
+    slow = "Mara usually works."
+    audit = await audited(f"{slow} {GOOD}", phrases={slow: [HANG]}, time_budget=1.5)
     assert (audit.status, audit.budget) == ("unverified", "time")
     assert audit.first_unchecked.reason == "time ran out"
+
+
+@pytest.mark.parametrize(
+    ("sentence", "uncalibrated"),
+    [("A worker is what Mara is.", "conditional"), ("A pilot is what Mara is.", "unverified")],
+    ids=["a step", "no step"],
+)
+async def test_a_claim_that_only_a_model_can_read_needs_a_calibrated_one(
+    sentence, uncalibrated, tmp_path
+):
+    audit = await audited(f"{sentence} {GOOD}")
+    assert (audit.status, audit.first_bad) == (uncalibrated, None)
+    assert [each.read_by for each in audit.claims[:2]] == ["model", "grammar"]
+    assert "not calibrated" in audit.reason
+    assert (await audited(f"{sentence} {GOOD}", **calibrated(tmp_path))).status == "verified"
 
 
 async def test_reflection_gets_the_findings_and_leaves_the_first_status_alone():

@@ -7,14 +7,14 @@ from logictrack_vllm.logic.pool import SolverPool
 FLY = "forall x. pilot(x) -> fly(x)"
 
 
-async def findings(*rules, **fields):
+async def findings(*rules, version=2, **fields):
     entries = [
         {"text": "A rule.", "reviewed": True}
         | (each if isinstance(each, dict) else {"formula": each})
         for each in rules
     ]
     with SolverPool() as pool:
-        found = await check_rules(pool, RuleSet(version=1, rules=entries, **fields))
+        found = await check_rules(pool, RuleSet(version=version, rules=entries, **fields))
     return [(each.message, each.fault) for each in found]
 
 
@@ -38,6 +38,16 @@ async def findings(*rules, **fields):
 )
 async def test_faults(rules, faults):
     assert await findings(*rules) == [(message, True) for message in faults]
+
+
+async def test_in_a_version_1_file_an_english_that_differs_is_only_a_note():
+    ((message, fault),) = await findings({"formula": FLY, "english": "Old words."}, version=1)
+    assert ("out of date" in message, fault) == (True, False)
+
+
+async def test_the_english_is_held_to_the_wording_of_the_rules_text():
+    rule = {"text": "All pilots fly.", "formula": FLY, "english": "Every pilot flies."}
+    assert await findings(rule) == []
 
 
 async def test_look_alikes_gaps_and_doubts_are_notes():

@@ -7,7 +7,7 @@ import pytest
 
 from logictrack_vllm.audit.rules.rule_set import RuleSet, load_policies
 from logictrack_vllm.reading.messages import read_problem
-from tests.scripted import Phrasebook, Scripted, audit, statement
+from tests.scripted import Scripted, audit, statement
 
 STORED = Path(__file__).with_name("rules-v1.toml")
 RULE = (
@@ -52,7 +52,7 @@ def test_a_folder_gives_each_file_its_own_name(saved):
         (FILE.replace("formula", "fromula"), "rule P1, fromula: Extra inputs"),
         (FILE.replace("fly(x)", "fly(x"), "rule P1, formula"),
         (FILE + RULE.replace("fly(x)", "fly(x) > x"), "crew.toml"),
-        (FILE.replace("version = 1", "version = 2"), "version"),
+        (FILE.replace("version = 1", "version = 3"), "version"),
         ("version = 1\n", "rules: Field required"),
         (FILE.replace('"Pilots', "“Pilots"), "is not TOML.*line 3"),
         (FILE.encode("utf-16"), "not UTF-8"),
@@ -74,18 +74,13 @@ def test_the_rules_come_first_and_the_facts_of_the_message_still_count(saved, cl
 
 async def test_facts_in_english_meet_the_reviewed_symbols_and_the_trace_names_the_set():
     (policy,) = load_policies(STORED).values()
-    formulas = {
-        "The flight is an expense.": "expense(flight)",
-        "The flight costs $900.": "cost_dollars(flight) = 900",
-        "The flight needs a director signature.": "needs_director_signature(flight)",
-    }
     text = (
         "The flight is an expense. The flight costs $900. "
         "Does the flight need a director signature?"
     )
     posed = read_problem([{"role": "user", "content": text}], policy=policy)
     reasoner = Scripted("S1. From P2: The flight needs a director signature.\nAnswer: True")
-    trace = (await audit(reasoner, posed, translator=Phrasebook(formulas))).trace
+    trace = (await audit(reasoner, posed)).trace
     assert (trace.status, trace.steps[0].uses) == ("verified", ("P2", "P7", "P8"))
     assert trace.rules == policy.rules
     assert [each.read_by for each in trace.premises] == ["review"] * 6 + ["grammar"] * 2
