@@ -1,11 +1,12 @@
 """What the logits hook does to retries, against no hook and against vLLM's `bad_words`.
 
-The arms answer the same rows with the same seeds. Solver hints are off, so that a retry is the
-model's own. Other flags go to vLLM.
+The arms answer the same rows with the same seeds. Solver hints are off unless `--hints true` is
+given, so that a retry is the model's own. Other flags go to vLLM.
 """
 
 import argparse
 import asyncio
+import time
 from collections import Counter
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing, closing
@@ -32,6 +33,7 @@ from logictrack_vllm.search.service import Job, Roles, Service
 from logictrack_vllm.settings import read_settings
 
 ARMS = NO_HOOK, BAD_WORDS, HOOK = "No hook", "`bad_words`", "Hook"
+CONCURRENCY = 16
 
 
 @dataclass
@@ -100,13 +102,21 @@ async def measure(service: Service, roles: Roles, rows: list[Row], arm: str) -> 
     roles = replace(roles, reasoner=cast(Engine, Reasoner(roles.reasoner, arm)))
     redraws, original = Counter[bool](), Refuted.redraws
 
+    slots = asyncio.Semaphore(CONCURRENCY)
+    roles.reasoner.request.cache_salt = arm  # type: ignore[attr-defined]
+
+    async def in_turn(seed: int) -> Counter[str]:
+        async with slots:
+            return await answer(service, roles, rows[seed], seed)
+
     def counted(*args: Any) -> bool:
         redraws[redrawn := original(*args)] += 1
         return redrawn
 
     with patch.object(Refuted, "redraws", counted):
-        answers = (answer(service, roles, row, seed) for seed, row in enumerate(rows))
-        tally = sum(await asyncio.gather(*answers), Counter[str]())
+        start = time.perf_counter()
+        tally = sum(await asyncio.gather(*map(in_turn, range(len(rows)))), Counter[str]())
+        seconds = time.perf_counter() - start
     return {
         "Arm": arm,
         "Retries": tally["retries"],
@@ -116,6 +126,7 @@ async def measure(service: Service, roles: Roles, rows: list[Row], arm: str) -> 
         **{name.title(): share(tally[name], len(rows)) for name in ("right", "verified")},
         "Out of budget": tally["unfinished"],
         "Tokens a row": tally["tokens"] // len(rows),
+        "Verified a second": f"{tally['verified'] / seconds:.2f}",
     }
 
 
@@ -141,6 +152,6 @@ if __name__ == "__main__":
     parser.add_argument("benchmark")
     parser.add_argument("--data", type=Path)
     parser.add_argument("--model")
-    parser.add_argument("--limit", type=int, help="rows, which all run at once")
+    parser.add_argument("--limit", type=int, help="rows")
     add_settings(parser)
     asyncio.run(main(*parser.parse_known_args()))

@@ -14,8 +14,8 @@ from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
 from logictrack_vllm.audit.methods.paper.format import PaperFormat
 from logictrack_vllm.audit.steps import Draft
 from logictrack_vllm.audit.trace import StepStatus
-from logictrack_vllm.json_file import json_rows
 from logictrack_vllm.english.readback import to_english
+from logictrack_vllm.json_file import json_rows
 from logictrack_vllm.logic.formula import FormulaError
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.sorts import infer_sorts

@@ -4,10 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from logictrack_vllm.reading.model import Message, Model, ModelError
+from logictrack_vllm.reading.model import YES_OR_NO, Message, Model, ModelError
 from logictrack_vllm.reading.prompt import Prompt
-
-YES_OR_NO = "Yes|No"
 
 _PROMPT = Prompt.beside(__file__)
 _GROUNDING = Prompt.beside(str(Path(__file__).with_stem("grounding")))

@@ -62,7 +62,7 @@ class Formulas:
     async def by_model(self, problem: Problem, plain: Read) -> Read:
         """Trouble with a model leaves what is not `plain` unread, and never raises."""
         if self._models.trained and problem.goals and not _unclear(problem):
-            plain = await self._mended(plain)
+            plain = await self.by_sentence(plain)
             # The base of a small trained translator would read a puzzle worse.
             is_asked = all(each.formula for each in plain.problem.goals)
             if self.will_do(plain) or (self._literal and is_asked):
@@ -75,7 +75,7 @@ class Formulas:
             read = plain.problem if isinstance(error, Unusable) else _unread(plain.problem, fault)
             return replace(plain, problem=read, fault=fault)
 
-    async def _mended(self, plain: Read) -> Read:
+    async def by_sentence(self, plain: Read) -> Read:
         """The trained translator takes each sentence that the grammar left, all at once."""
         left = {
             each.text: str(each.reason) for each in plain.problem.statements if not each.formula

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, Protocol, TypedDict
 
+YES_OR_NO = "Yes|No"
+
 
 class Message(TypedDict):
     role: Literal["system", "user", "assistant"]
@@ -33,3 +35,12 @@ class Model(Protocol):
 
         `grammar` is a regular expression, or `Ebnf`. A remote model may ignore it.
         """
+
+
+class NoModel:
+    """Implements `Model` where there is none. It reads nothing, and agrees to nothing."""
+
+    version = "The grammar alone"
+
+    async def reply(self, messages: Sequence[Message], *, grammar: str, **_: object) -> str:
+        return "No" if grammar == YES_OR_NO else ""

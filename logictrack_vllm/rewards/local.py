@@ -1,11 +1,10 @@
 """Audits in this process, with a remote translator or with none."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from logictrack_vllm.audit.chain import Chain
-from logictrack_vllm.audit.judge import YES_OR_NO
 from logictrack_vllm.audit.ledger import Ledger, unread
 from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
 from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
@@ -15,7 +14,7 @@ from logictrack_vllm.audit.steps import Draft
 from logictrack_vllm.audit.trace import Step, StepStatus, Trace
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.reading.formulas import Caches
-from logictrack_vllm.reading.model import Message
+from logictrack_vllm.reading.model import NoModel
 from logictrack_vllm.reading.problem import Problem, ProblemError
 from logictrack_vllm.reading.translator import Translation
 from logictrack_vllm.search.replies import Replies
@@ -58,20 +57,9 @@ class Local:
 
     def _tools(self) -> Tools:
         if self.roles is None:
-            return Tools(self.pool, _NoModel(), _NoModel(), self.settings, Caches())
+            return Tools(self.pool, NoModel(), NoModel(), self.settings, Caches())
         translator, judge = Replies(self.roles.translator), Replies(self.roles.judge)
         return Tools(self.pool, translator, judge, self.settings, Caches())
-
-
-class _NoModel:
-    """It reads nothing and, as a judge, accepts no assumption."""
-
-    version = "none"
-
-    async def reply(
-        self, messages: Sequence[Message], *, grammar: str, max_tokens: int, seed: int | None = None
-    ) -> str:
-        return "No" if grammar == YES_OR_NO else ""
 
 
 def _outright(problem: Problem) -> Problem:

@@ -1,4 +1,4 @@
-"""How a reasoner learns that a line was rewound, and on a last retry where to go next."""
+"""How a reasoner learns that a line was rewound, and where to go next."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace

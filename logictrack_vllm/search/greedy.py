@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from logictrack_vllm.audit.reward import passes
 from logictrack_vllm.audit.seam import Auditor
-from logictrack_vllm.audit.steps import Answer, Draft, Expect, Hint, Training
+from logictrack_vllm.audit.steps import Answer, Draft, Expect, Training
 from logictrack_vllm.audit.trace import Budget, Step, StepStatus
 from logictrack_vllm.reading.model import CutOff
 from logictrack_vllm.search.context import Context
@@ -47,7 +47,7 @@ class GreedySearch:
         self._loops = 0
         self._failures: list[_Failure] = []
         in_place = transcript.format.training is Training.STEPS and settings.method != "none"
-        self._refuted = Refuted(retries_in_place=in_place)
+        self._refuted = Refuted(retries_in_place=in_place and not settings.hints)
         self._coach = Coach.of(transcript.format, hints=settings.hints)
         self._offers = Offers(auditor, transcript, settings)
 
@@ -138,8 +138,7 @@ class GreedySearch:
             self._expect = None
             return
         context = self._coach.after_answer(self._context, answer, ruling, self._transcript.ledger)
-        stuck = self._offers.on_last_retry or ruling.lacks_proof
-        await self._rewind(context, hint=stuck and context.hint is not Hint.CONCLUSION)
+        await self._rewind(context)
         if ruling.lacks_proof:
             self._expect = Expect.STEP
 
@@ -155,13 +154,12 @@ class GreedySearch:
     async def _rewind_step(self, line: Line, draft: Draft, step: Step) -> None:
         self._refuted.add(self._context, line, draft, step)
         context = self._coach.after_step(self._context, line, step, self._transcript.ledger)
-        attempts = len(self._failures) + self._loops
-        await self._rewind(context, hint=attempts >= self._settings.retries)
+        await self._rewind(context)
 
-    async def _rewind(self, context: Context, *, hint: bool) -> None:
+    async def _rewind(self, context: Context) -> None:
         ledger = self._transcript.ledger
         done = ledger.settled or self._loops >= MAX_LOOPS
-        if hint and self._steps_left and not done:
+        if self._steps_left and not done:
             context = await self._coach.onward(context, self._auditor, ledger)
         self._context = context
         self._expect = Expect.ANSWER if done else Expect.STEP_OR_ANSWER

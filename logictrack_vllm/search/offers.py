@@ -38,10 +38,6 @@ class Offers:
         offer.ticket = self._transcript.reject_answer(answer, ruling)
         return ruling
 
-    @property
-    def on_last_retry(self) -> bool:
-        return len(self._offers) == self._retries
-
     def standing(self) -> Offer | None:
         """The latest answer that was not refuted. If all were, the first."""
         unrefuted = [offer for offer in reversed(self._offers) if not offer.refuted]

@@ -29,7 +29,12 @@ class Refuted:
         self._attempts: dict[Reply, list[Reply]] = {}
 
     def to_avoid(self, context: Context) -> list[Reply] | None:
-        """None if no odds are needed either, which spares the engine some work."""
+        """None if no odds are needed either, which spares the engine some work.
+
+        A retry that is held to steps which follow cannot repeat one.
+        """
+        if any(step.text for step in context.steer.steps):
+            return None
         needed = self._drafts or self._retries_in_place
         return list(self._attempts.get(context.reply, ())) if needed else None
 

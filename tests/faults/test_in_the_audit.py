@@ -11,7 +11,7 @@ from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.reading.model import CutOff
 from logictrack_vllm.settings import Settings
 from tests.logic.problems import pigeons
-from tests.scripted import FORMULAS, PREMISES, Phrasebook, Scripted, audit, problem
+from tests.scripted import FORMULAS, LOOSE_PREMISES, PREMISES, Phrasebook, Scripted, audit, problem
 from tests.servers import free_port, mock_openai
 
 PROOF = "S1. From P1, P2, P3: Mara is insured.\nAnswer: True"
@@ -20,7 +20,8 @@ WORKER = "S1. From P1, P3: Mara is a worker.\n"
 
 async def with_translator_at(url, **settings):
     async with aclosing(Cast(Settings(reasoner_url=url, **settings))) as cast, asyncio.timeout(20):
-        return (await audit(Scripted(PROOF), translator=cast.roles(None, {}).translator)).trace
+        translator = cast.roles(None, {}).translator
+        return (await audit(Scripted(PROOF), problem(LOOSE_PREMISES), translator=translator)).trace
 
 
 async def test_a_solver_that_times_out_verifies_nothing_and_rewinds_nothing():
@@ -33,14 +34,14 @@ async def test_a_solver_that_times_out_verifies_nothing_and_rewinds_nothing():
 async def test_a_translator_that_is_down_leaves_the_answer_unverified():
     trace = await with_translator_at(f"http://127.0.0.1:{free_port()}/v1")
     assert (trace.answer, trace.status) == ("True", "unverified")
-    assert "could not be reached" in trace.premises[0].reason
+    assert "could not be reached" in trace.premises[-1].reason
 
 
 async def test_a_slow_translator_is_given_up_on():
     with mock_openai(lambda _: time.sleep(1) or "pilot(mara)") as (url, _):
         trace = await with_translator_at(url, remote_timeout=0.05)
     assert (trace.answer, trace.status) == ("True", "unverified")
-    assert "timed out" in trace.premises[0].reason
+    assert "timed out" in trace.premises[-1].reason
 
 
 @pytest.mark.parametrize("nonsense", ["insured(mara)", "true", "Sure! Here it is.", "(" * 5000, ""])

@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from tests.scripted import Reader
-from tests.server.chat import CLAIM, PREMISES, REVIEWED, TYPED, chat, trace_of
+from tests.server.chat import CLAIM, LOOSE, PREMISES, REVIEWED, TYPED, chat, trace_of
 from tests.servers import LOGICTRACK, MODEL, get, metric, mock_openai, vllm_process, wait_until
 
 pytestmark = pytest.mark.vllm
@@ -93,7 +93,7 @@ def in_mid_stream(log):
             openai.OpenAI(base_url=f"{url}/v1", api_key="-", max_retries=0, timeout=60) as client,
         ):
             try:
-                yield process, client, chat(client, TYPED, None, stream=True, seed=0), go
+                yield process, client, chat(client, LOOSE, None, stream=True, seed=0), go
             finally:
                 go.set()
 

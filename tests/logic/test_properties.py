@@ -6,9 +6,9 @@ from functools import partial
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
+from logictrack_vllm.english.readback import to_english
 from logictrack_vllm.logic import cvc5_solver
 from logictrack_vllm.logic.decision import Result, decide, only_value
-from logictrack_vllm.english.readback import to_english
 from logictrack_vllm.logic.formula import (
     Arithmetic,
     Atom,

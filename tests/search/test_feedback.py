@@ -25,15 +25,16 @@ def hinted(lines):
     return [line.hinted for line in lines]
 
 
-async def test_each_retry_gets_a_counterexample_and_the_last_gets_lines():
+async def test_each_retry_gets_a_counterexample_and_lines():
     reasoner = Scripted(COOK, RICH, PROOF)
     trace = (await audit(reasoner)).trace
     assert told(reasoner) == [
         '"Mara is a cook." does not follow. It could be that Mara is not a cook.',
+        "use P1, P3 next.",
         '"Mara is rich." does not follow. It could be that Mara is not rich.',
         "use P1, P3 next.",
     ]
-    assert (hinted(trace.rejected), hinted(trace.steps)) == ([False, False], [True, False])
+    assert (hinted(trace.rejected), hinted(trace.steps)) == ([False, True], [True, False])
     with SolverPool() as pool:
         assert (trace.status, await replay(pool, trace)) == ("verified", [])
 
@@ -52,7 +53,7 @@ async def test_a_forced_step_is_hinted_only_if_it_came_after_the_hint():
 async def test_naming_the_premises_against_a_step_is_a_hint():
     reasoner = Scripted("S1. From P3: Mara is not a worker.\n", PROOF)
     assert hinted((await audit(reasoner)).trace.steps) == [True, False]
-    assert told(reasoner) == ['"Mara is not a worker." is wrong. See P1, P3.']
+    assert told(reasoner) == ['"Mara is not a worker." is wrong. See P1, P3.', "use P1, P3 next."]
 
 
 async def test_a_dictated_conclusion_marks_each_step_up_to_it():
@@ -62,10 +63,10 @@ async def test_a_dictated_conclusion_marks_each_step_up_to_it():
     assert hinted(trace.steps) == [False, True, True]
 
 
-async def test_the_last_retry_of_a_refuted_answer_gets_lines():
+async def test_the_retry_of_a_refuted_answer_gets_lines():
     reasoner = Scripted(WORKER + "Answer: False", "Answer: Unknown", INSURED + "Answer: True")
     assert hinted((await audit(reasoner)).trace.steps) == [False, True]
-    assert told(reasoner)[1:] == ["the answer is not Unknown.", "use P2, S1 next."]
+    assert told(reasoner)[2:] == ["the answer is not Unknown.", "use P2, S1 next."]
 
 
 async def test_without_hints_nothing_is_given_away_or_marked():
@@ -78,9 +79,9 @@ async def test_without_hints_nothing_is_given_away_or_marked():
     ]
 
 
-async def test_no_hint_is_looked_for_before_the_last_retry(monkeypatch):
+async def test_no_hint_is_looked_for_until_a_line_is_rewound(monkeypatch):
     monkeypatch.delattr(hints, "next_steps")
-    assert (await audit(Scripted(COOK, PROOF))).trace.status == "verified"
+    assert (await audit(Scripted(PROOF))).trace.status == "verified"
 
 
 async def _fail(*_):
@@ -94,21 +95,21 @@ async def test_a_solver_that_fails_or_hangs_loses_only_the_hint(monkeypatch, sol
     assert (trace.status, hinted(trace.steps)) == ("verified", [False, False])
 
 
-async def test_the_last_retry_is_held_to_the_steps_that_follow():
+async def test_a_retry_is_held_to_the_steps_that_follow():
     reasoner = Scripted(COOK, RICH, PROOF)
     await audit(reasoner)
-    _, second, last = (each.grammar for each in reasoner.submissions)
+    first, last, _ = (each.grammar for each in reasoner.submissions)
     follows, leap = (f"S1. From P1, P3: Mara is {each}.\n" for each in ("a worker", "insured"))
     assert re.fullmatch(last, follows + INSURED + "Answer: True")
-    assert re.fullmatch(second, leap + "Answer: True")
+    assert re.fullmatch(first, leap + "Answer: True")
     for other in (leap, follows.replace("is", "is not"), follows.replace("P1", "P2"), ""):
         assert not re.fullmatch(last, other + "Answer: True")
 
 
-async def test_the_last_retry_on_an_open_claim_is_held_to_saying_so():
+async def test_a_retry_on_an_open_claim_is_held_to_saying_so():
     proof = "S1. Open: Mara is rich.\nAnswer: Unknown"
     reasoner = Scripted(RICH, proof)
-    trace = (await audit(reasoner, problem(claim="Mara is rich."), retries=1)).trace
+    trace = (await audit(reasoner, problem(claim="Mara is rich."))).trace
     assert re.fullmatch(reasoner.submissions[1].grammar, proof)
     assert not re.fullmatch(reasoner.submissions[1].grammar, RICH + "Answer: True")
     assert (trace.status, hinted(trace.steps)) == ("verified", [True])

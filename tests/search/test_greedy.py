@@ -58,14 +58,14 @@ async def test_with_a_premise_unread_a_reasoner_may_use_any_words():
 async def test_a_bad_step_rewinds_to_the_accepted_token_ids_plus_feedback():
     reasoner = Scripted(WORKER + COOK + INSURED, INSURED + "Answer: True")
     outcome = await audit(reasoner)
-    *kept, feedback = reasoner.submissions[1].reply
+    *kept, feedback, _ = reasoner.submissions[1].reply
     assert "".join(piece.text for piece in kept) == WORKER
     assert all(piece.token is not None for piece in kept)
     assert feedback.text.startswith('Checker: "Mara is a cook." does not follow.')
     assert outcome.content == SHOWN
     (rejected,) = outcome.trace.rejected
     assert (rejected.position, rejected.status, rejected.reward) == (2, "unsupported", 0.75)
-    assert (rejected.reused_tokens, rejected.recomputed_tokens) == (100, len(kept) + 1)
+    assert (rejected.reused_tokens, rejected.recomputed_tokens) == (100, len(kept) + 2)
     assert outcome.usage.discarded > 0
 
 
@@ -73,7 +73,7 @@ async def test_a_token_that_straddles_two_steps_is_cut_at_the_boundary():
     tokens = ["S1. From P3, P1:", " Mara is a worker", ".\nS2", ". From S1: Mara is a cook.\n"]
     reasoner = Scripted(tokens, INSURED + "Answer: True")
     assert (await audit(reasoner)).content == SHOWN
-    kept = reasoner.submissions[1].reply[:-1]
+    kept = reasoner.submissions[1].reply[:-2]
     assert [(piece.text, piece.token is None) for piece in kept[1:]] == [
         (" Mara is a worker", False),
         (".\n", True),

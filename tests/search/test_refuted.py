@@ -1,10 +1,15 @@
 """What the search asks of the logits hook."""
 
+from functools import partial
+
 import pytest
 
 from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.search.refuted import MAX_ATTEMPTS
-from tests.scripted import Scripted, audit
+from tests import scripted
+from tests.scripted import Scripted
+
+audit = partial(scripted.audit, hints=False)
 
 COOK = "S1. From P3: Mara is a cook.\n"
 COOK_AGAIN = "S2. From P1, P3: Mara is aCook\n"
@@ -53,6 +58,12 @@ async def test_a_leap_may_come_back_with_the_lines_that_it_needs():
     reasoner = Scripted(leap, PROOF, training=Training.STEPS, hooked=True)
     outcome = await audit(reasoner, citation_repair=False)
     assert (outcome.trace.rejected[0].status, outcome.content) == ("leap", PROOF)
+
+
+async def test_a_retry_that_is_held_to_steps_which_follow_asks_for_no_odds():
+    reasoner = Scripted(COOK, PROOF, training=Training.STEPS, hooked=True)
+    await audit(reasoner, hints=True)
+    assert avoided(reasoner) == [None, None]
 
 
 async def test_a_method_that_never_rewinds_asks_for_no_odds():

@@ -110,8 +110,8 @@ async def _evaluate(
 ) -> Report:
     # Slow to import.
     from logictrack_benchmarks.translation.evaluation import evaluate
-    from logictrack_benchmarks.translation.product import NoModel
     from logictrack_vllm.engines.standalone import translator_roles
+    from logictrack_vllm.reading.model import NoModel
     from logictrack_vllm.search.replies import Replies
 
     if not (

@@ -1,45 +1,28 @@
 """The product's own reading and ledger, held to a sentence at a time."""
 
 from dataclasses import dataclass, replace
-from typing import NoReturn
 
 from logictrack_benchmarks.row import Row
 from logictrack_vllm.audit.given import GivenParts
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
 from logictrack_vllm.audit.seam import Tools
-from logictrack_vllm.logic.formula import FormulaError
 from logictrack_vllm.logic.pool import SolverPool
-from logictrack_vllm.reading.formulas import Caches, Formulas, Read
+from logictrack_vllm.reading.formulas import Caches, Formulas
 from logictrack_vllm.reading.model import Model
 from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.reading.translator import Models
 from logictrack_vllm.settings import Settings
 
 
-class NoModel:
-    """Implements `Model`, and leaves every sentence unread."""
-
-    version = "The grammar alone"
-
-    async def reply(self, messages: object, **_: object) -> NoReturn:
-        raise FormulaError("no model was named")
-
-
-class _BySentence(Formulas):
-    """It never has a model read the whole problem, which would hide the sentences that fail."""
-
-    async def read(self, problem: Problem) -> Read:
-        return await self._mended(await self.plainly(problem))
-
-
 class _Auditor(LedgerAuditor):
-    """It asks for no second opinion."""
+    """It asks for no second opinion, and for no whole reading, which would hide what fails."""
 
     async def open(self, problem: Problem) -> Ledger:
         tools = self.tools
         models = Models(tools.translator, tools.trained, tools.pool, tools.settings)
-        read = await _BySentence(models, tools.caches).read(problem)
+        formulas = Formulas(models, tools.caches)
+        read = await formulas.by_sentence(await formulas.plainly(problem))
         self._translator = read.translator
         return await replace(Ledger.read(read.problem), literal=True).checked(tools.pool)
 
