@@ -91,10 +91,12 @@ class Feedback:
 class Steer:
     """Feedback in the form of a grammar: what the next step may be, and answers to leave out.
 
-    One of the `steps` that has no text may conclude anything from its lines.
+    One of the `steps` that has no text may conclude anything from its lines. With `is_free`, any
+    step may have words that the problem's phrasebook lacks.
     """
 
     steps: tuple[Draft, ...] = ()
+    is_free: bool = False
     barred: frozenset[str] = frozenset()
 
 

@@ -7,6 +7,7 @@ In place of a formula, {"text": "Mara is a pilot."} gives a plain sentence.
 import argparse
 import asyncio
 import json
+import re
 
 from logictrack_vllm.cli.flags import add_solver_input
 from logictrack_vllm.files import text_lines
@@ -82,7 +83,9 @@ def _statement(name: str, given: object) -> Statement:
             try:
                 return Statement(text, parse_typed(formula))
             except FormulaError as error:
-                raise FormulaError(f"{name}: {error}") from None
+                is_prose = re.fullmatch(r"[A-Z][\w' ,-]* \w+\.?", formula)
+                advice = '. A sentence goes in {"text": ...}' if is_prose else ""
+                raise FormulaError(f"{name}: {error}{advice}") from None
     raise ValueError(f'{name} must be a formula in a string, or have "text" and perhaps "formula"')
 
 

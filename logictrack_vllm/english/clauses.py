@@ -25,6 +25,7 @@ from logictrack_vllm.english.tokens import (
 from logictrack_vllm.logic.formula import (
     Atom,
     Comparison,
+    Compound,
     Connective,
     Formula,
     FormulaError,
@@ -41,6 +42,8 @@ _RELATIVES = ("who", "that", "which")
 PRONOUNS = ("it", "they", "he", "she")
 JOINERS = {"and": AND, "but": AND, "nor": AND, "or": OR}
 _PAIRS = {"both": "and", "either": "or", "neither": "nor"}
+_OPENS_VERB = AUXILIARIES | {*_PAIRS, "never"}
+_AMBIGUOUS = "it can be read in more than one way"
 _DETERMINERS = {
     "every": ("every", False),
     "each": ("every", False),
@@ -90,12 +93,17 @@ class Clauses(Phrases):
             return Clause(Subject(Function("it"), plural=False), said)
         if words and words[0] in _PAIRS:
             return self._two_subjects(words)
-        return only(
-            Clause(subject, said)
-            for at in _verb_places(words)
-            for subject in self._subjects(words[:at], words[at:])
-            if (said := self._list(words[at:], subject))
-        )
+        return only(self._readings(words))
+
+    def _readings(self, words: Tokens) -> Iterator[Clause]:
+        for at in _verb_places(words):
+            for subject in self._subjects(words[:at], words[at:]):
+                if said := self._list(words[at:], subject):
+                    # In "who obeys rules and avoids risks is safe", the list may be the subject's.
+                    is_unmarked = words[at] not in AUXILIARIES and places(words[:at], *_RELATIVES)
+                    if is_unmarked and isinstance(said, Compound):
+                        raise NotPlain(_AMBIGUOUS)
+                    yield Clause(subject._replace(plural=False), said)
 
     def _two_subjects(self, words: Tokens) -> Clause | None:
         """It takes a "both", since "Tom and Ann are married" is not two facts."""
@@ -127,6 +135,8 @@ class Clauses(Phrases):
             if (kind := self._modifier(words[1:], plural=False, bare=True)) is not None:
                 yield Subject(X, False, _NOUNLESS[first], tuple(kind))
         elif first in _DETERMINERS or self._opens_kind(words, verb):
+            if first == "only" and len(words) == 2 and words[1][0].isupper():
+                return  # Only James, or only Greeks.
             quantifier, number = _DETERMINERS.get(first, ("plural", True))
             for plural in (False, True) if number is None else (number,):
                 if (kind := self.kind(words[first in _DETERMINERS :], plural=plural)) is not None:
@@ -139,10 +149,12 @@ class Clauses(Phrases):
             return verb[0] in AUXILIARIES and not has_s(last)
         if last.islower() or len(words) > 1 or self.context.is_name(first):
             return not (last.islower() and has_s(last))
-        if is_plural(first.lower()):  # James can vote, and adults can vote.
-            return verb[0] in ("is", "was", "has", "does")
+        if is_plural(first.lower()) and not has_s(verb[0]):  # James can vote, and adults can vote.
+            return verb[0] == "is"
         # Mara likes tea, and old dogs bark.
-        return not (has_s(verb[0]) and verb[0] != "has" and verb[1:] and can_be_verb(verb[1]))
+        return not (
+            has_s(verb[0]) and verb[0] not in AUXILIARIES and verb[1:] and can_be_verb(verb[1])
+        )
 
     def _opens_kind(self, words: Tokens, verb: Tokens) -> bool:
         """Whether words with no determiner are surely a kind of thing, and no name."""
@@ -150,7 +162,7 @@ class Clauses(Phrases):
             return is_content(words[0])
         if self.context.is_common(words[0]) or words[0].islower():
             return True
-        if is_plural(words[0].lower()):
+        if is_plural(words[0].lower()) and not (words[1:] and is_content(words[1])):
             return len(words) > 1 or can_be_verb(verb[0])
         return verb[0] in MODALS or not {*GENERIC}.isdisjoint(words[1:2])
 
@@ -208,6 +220,8 @@ class Clauses(Phrases):
             )
             if item is None or ((one_subject or marker == "neither") and item.subject != subject):
                 return None
+            if items and part[0] not in AUXILIARIES and _may_share(items[-1], item):
+                return None
             items.append(item)
         said = [Not(each.said) if marker == "neither" else each.said for each in items]
         if ending and (connective is not OR or len(said) != 2):
@@ -243,7 +257,8 @@ class Clauses(Phrases):
             if not may_be_one and (shared := self._item((verb, *words), subject)):
                 yield shared
                 return
-        is_own = len(words) > 1 and _is_transitive(words, PREPOSITIONS)
+        links = () if verb in COPULAS and not has_s(words[0]) else PREPOSITIONS
+        is_own = len(words) > 1 and _is_transitive(words, links)
         is_shared = joiner == "and" or (joiner, verb) == ("nor", "can")
         if verb in MODALS and is_shared and not is_denied and (len(rest) == 1 or is_own):
             self.liberty = f'"{verb}" is taken to hold of each verb'
@@ -271,10 +286,25 @@ class Clauses(Phrases):
         return self._item((*shared, *words), last.subject)
 
 
+def _may_share(last: _Item, item: _Item) -> bool:
+    """Whether words of one belong to both: "lives or works in Paris", "very old and rich"."""
+    before, after = (
+        [word for word in each.words if word not in (*AUXILIARIES, *ARTICLES, "not")]
+        for each in (last, item)
+    )
+    if last.subject != item.subject:
+        return False
+    if last.words[0] != item.words[0] or last.words[0] in MODALS:
+        return last.words[0] not in (*COPULAS, "has", "have") and len(before) == 1 < len(after)
+    is_graded = last.words[0] in COPULAS and item.words[1] not in (*ARTICLES, "not") and before[1:]
+    has_tail = PREPOSITIONS.isdisjoint(before) and not PREPOSITIONS.isdisjoint(after[1:])
+    return has_tail or bool(is_graded and isinstance(last.said, Atom))
+
+
 def only(readings: Iterable[T | None]) -> T | None:
     found = {each for each in readings if each is not None}
     if len(found) > 1:
-        raise NotPlain("it can be read in more than one way")
+        raise NotPlain(_AMBIGUOUS)
     return found.pop() if found else None
 
 
@@ -286,7 +316,7 @@ def _verb_places(words: Tokens) -> list[int]:
     return [
         at
         for at, word in enumerate(words)
-        if at and (word in AUXILIARIES or word in _PAIRS or (word.islower() and is_content(word)))
+        if at and (word in _OPENS_VERB or (word.islower() and is_content(word)))
         if word not in CURRENCIES.values()
     ]
 

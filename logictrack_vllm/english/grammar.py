@@ -19,12 +19,14 @@ from logictrack_vllm.english.clauses import (
     trimmed,
     weather,
 )
-from logictrack_vllm.english.inflection import is_past, is_plural, stem
-from logictrack_vllm.english.phrases import Context
+from logictrack_vllm.english.inflection import is_adverb, is_past, is_plural, past, stem
+from logictrack_vllm.english.phrases import Context, phrase_words
 from logictrack_vllm.english.tokens import (
     MODALS,
+    PEOPLE,
     PREPOSITIONS,
     Tokens,
+    is_unknown,
 )
 from logictrack_vllm.logic.formula import (
     Atom,
@@ -40,12 +42,17 @@ from logictrack_vllm.logic.formula import (
     rewrite,
     walk,
 )
-from logictrack_vllm.logic.shape import IFF, IMPLIES, join, opposite, symbols
+from logictrack_vllm.logic.shape import AND, IFF, IMPLIES, join, members, opposite, symbols
 
 __all__ = ["MAX_TOKENS", "NotPlain", "Parse", "parse"]
 
 MAX_TOKENS = 60
-_WHETHER = ("ask", "check", "decide", "know", "remember", "see", "sure", "tell", "wonder")
+_ALL_OF_A_KIND = 'it is taken to be about all, with no "all" or "every"'
+_WHETHER = frozenset(
+    form
+    for verb in ("ask", "check", "decide", "know", "remember", "see", "sure", "tell", "wonder")
+    for form in (verb, past(verb))
+)
 """After these, "if" means "whether"."""
 
 
@@ -54,14 +61,24 @@ class Parse(NamedTuple):
     liberty: str | None
 
 
-def parse(words: Tokens, context: Context) -> Parse:
+def parse(words: Tokens, context: Context, *, is_asked: bool = False) -> Parse:
     """Raises `NotPlain`."""
     if len(words) > MAX_TOKENS:
         raise NotPlain(f"it has more than {MAX_TOKENS} words")
-    parser = _Parser(context)
-    if formula := parser.sentence(words):
-        return Parse(formula, parser.liberty)
-    raise NotPlain("it is not a plain fact or rule")
+    if unknown := next(filter(is_unknown, words), None):
+        raise NotPlain(f'no plain sentence has "{unknown}" in it')
+    parser = _Parser(context, is_about_people="who" in words or not PEOPLE.isdisjoint(words))
+    if (formula := parser.sentence(words)) is None:
+        is_unsure = words and words[0][0].isupper() and not context.is_name(words[0])
+        doubt = f', or nothing shows whether "{words[0]}" is a name' if is_unsure else ""
+        raise NotPlain(f"it is not a plain fact or rule{doubt}")
+    # "Only if Tom has 30 years" means 30 or more. That Tom has them is a fact.
+    stated = [] if is_asked else members(formula, AND)
+    if any(_is_exact(node) and node not in stated for node in walk(formula)):
+        parser.liberty = "a number is taken to be exact, though whoever has 3 also has 2"
+    if any(len({*each.args}) < len(each.args) for each in symbols(formula)):
+        parser.liberty = "a name is taken to be its own object"
+    return Parse(formula, parser.liberty)
 
 
 class _Parser(Clauses):
@@ -104,11 +121,13 @@ class _Parser(Clauses):
         facts = [each for each in symbols(said) if each.args]
         if any(each.args[0] != X for each in facts):
             return None
-        verb = facts[0].name.partition(" ")[0]
+        verb = phrase_words(facts[0].name)[0]
         match quantifier:
             case "some" | "someone":
                 return self._general(join([*kind, said]), Quantifier.EXISTS)
             case "only":
+                if len(kind) > 1 or not is_plural(words[1]):
+                    self.liberty = '"only small dogs" is taken to rule out cats too'
                 return self._general(_rule([said], join(kind))) if kind else None
             case "no" if verb in MODALS - {"can", "may", "will"}:
                 return None  # "No guest must smoke" forbids it.
@@ -119,17 +138,18 @@ class _Parser(Clauses):
             case "plural" if _is_event(facts[0].name):
                 return None  # "Errors were found" is about some.
             case "a" | "plural":
-                self.liberty = "it is taken to be about all of a kind"
+                self.liberty = _ALL_OF_A_KIND
             case _ if "not" in words and isinstance(said, Not):
                 self.liberty = '"all are not" is taken for "none are"'
         return self._general(_rule(kind, said))
 
     def _general(self, body: Formula, quantifier: Quantifier = Quantifier.FORALL) -> Formula | None:
-        nouns = {stem(each.name.split()[-1]) for each in symbols(body) if each.args}
-        if any(stem(thing.rpartition("_")[2]) in nouns for thing in constants(body)):
+        nouns = {stem(phrase_words(each.name)[-1]) for each in symbols(body) if each.args}
+        if any(stem(phrase_words(thing)[-1]) in nouns for thing in constants(body)):
             return None  # After "a pilot", "the pilot" is no name.
-        if any(_is_count(node) for node in walk(body)):
-            self.liberty = "a number is taken to be exact, though whoever has 3 also has 2"
+        result = body.right if isinstance(body, Compound) and body.connective is IMPLIES else body
+        if quantifier is Quantifier.FORALL and any(name[0] != "+" for name in constants(result)):
+            self.liberty = "a rule is taken to hold even of the one whom it names"
         return Quantified(quantifier, X.name, body)
 
     def _if_then(self, before: Tokens, after: Tokens) -> Formula | None:
@@ -144,8 +164,13 @@ class _Parser(Clauses):
     def _main_if(self, before: Tokens, link: str, after: Tokens) -> Formula | None:
         main, other = self.clause(trimmed(before)), self.clause(after)
         # After a list, the condition may cover the last item alone.
-        if not (main and other) or isinstance(main.said, Compound) or stem(before[-1]) in _WHETHER:
+        if not (main and other) or isinstance(main.said, Compound):
             return None
+        last = trimmed(before)[-1]
+        if last == "as" or is_adverb(last) or not _WHETHER.isdisjoint(map(stem, before)):
+            return None
+        if main.subject.quantifier == "a" and not places(after, *PRONOUNS):
+            return None  # "A doctor is called if Tom faints" calls one.
         if main.subject.quantifier not in (None, "a", "any", "every", "plural"):
             return None
         kind = main.subject.kind
@@ -155,6 +180,8 @@ class _Parser(Clauses):
             "unless": _rule([*kind, opposite(other.said)], main.said),
             "iff": _rule(kind, Compound(IFF, main.said, other.said)),
         }[link]
+        if main.subject.quantifier == "plural":
+            self.liberty = _ALL_OF_A_KIND
         if main.subject.quantifier and isinstance(main.said, Not):
             self.liberty = '"all are not" is taken for "none are"'
         return self._bound(rule, main, other, before, after)
@@ -203,7 +230,7 @@ def _rule(conditions: Sequence[Formula], result: Formula) -> Formula:
 
 def _object(symbol: Atom | Function) -> str | None:
     """The unnamed object that a phrase ends in, which a pronoun might mean."""
-    verb, *rest = symbol.name.split()
+    verb, *rest = phrase_words(symbol.name)
     if verb in ("a", "is", "was"):
         has_one = not PREPOSITIONS.isdisjoint(rest[:-1])
     else:
@@ -212,7 +239,7 @@ def _object(symbol: Atom | Function) -> str | None:
 
 
 def _is_event(phrase: str) -> bool:
-    verb, done, *_ = [*phrase.split(), ""]
+    verb, done, *_ = [*phrase_words(phrase), ""]
     return (
         is_past(verb)
         or (verb == "has" and is_past(done))
@@ -220,8 +247,5 @@ def _is_event(phrase: str) -> bool:
     )
 
 
-def _is_count(node: object) -> bool:
-    match node:
-        case Comparison(Relation.EQUAL, Function(measure)):
-            return measure != "age"
-    return False
+def _is_exact(node: object) -> bool:
+    return isinstance(node, Comparison) and node.relation is Relation.EQUAL

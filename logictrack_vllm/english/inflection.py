@@ -104,5 +104,5 @@ def present(verb: str, known: Container[str]) -> str | None:
 
 
 def with_article(noun: str) -> str:
-    vowel = re.match(r"[aeio]|u(?!ni|[rst][aeiou])|hour|hon|heir", noun.lower())
+    vowel = re.match(r"[aio]|e(?!u)|u(?!ni[^nmd]|[rst][aeiou])|hour|hon|heir", noun.lower())
     return f"{'an' if vowel else 'a'} {noun}"

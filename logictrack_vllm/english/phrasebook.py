@@ -43,10 +43,11 @@ _Subject = Callable[[Formula], Formula]
 """Makes a statement of what a predicate says about `_X`."""
 
 _X = Variable("x")
+_DENIAL = "It is false that "
 _VALUE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}|-?[0-9]+(?:,[0-9]{3})*(?:[./][0-9]+)?"
 _RELATION = "|".join(RELATIONS.values())
 _RELATIONS = {words: relation for relation, words in RELATIONS.items()}
-_SAYABLE = re.compile(r"[^\x00-\x1f<?]{1,400}\.")
+_SAYABLE = re.compile(r"[^\x00-\x1f\ud800-\udfff<?*\\]{1,400}\.")
 
 
 class Phrasebook:
@@ -105,9 +106,10 @@ class Phrasebook:
                 for said, each in self._predicates.items()
                 if isinstance(each, Atom) and not re.match("must|sh(?:ould|all)", said)
             }
-        if agreeing(subject, "is") == "is":
-            return self._predicates
-        return {agreeing(subject, said): each for said, each in self._predicates.items()}
+        predicates = self._undeniable if subject.startswith(_DENIAL) else self._predicates
+        if agreeing(who := subject.removeprefix(_DENIAL), "is") == "is":
+            return predicates
+        return {agreeing(who, said): each for said, each in predicates.items()}
 
     @cached_property
     def _back(self) -> ReadBack:
@@ -128,7 +130,6 @@ class Phrasebook:
 
     @cached_property
     def _is_small(self) -> bool:
-        """Whether there are few phrases, and they can say all that a step might need to."""
         things = len(self._things)
         count = sum(things ** max(arity - 1, 0) for _, arity in self._symbols[Sort.TRUTH])
         count += sum(things**arity for _, arity in self._symbols[Sort.NUMBER])
@@ -140,6 +141,8 @@ class Phrasebook:
             (capitalised(self._back.term(thing)), partial(_said_of, thing))
             for thing in self._things
         ]
+        if None in self._literals.values():
+            found += [(_DENIAL + self._back.term(e), partial(_denied_of, e)) for e in self._things]
         # A syllogism passes through steps about kinds.
         if any(isinstance(node, Quantified) for _, goal in self._goals for node in walk(goal)):
             for name, arity in self._symbols[Sort.TRUTH]:
@@ -168,6 +171,11 @@ class Phrasebook:
         return _unique((said, each) for each, said in self._literals.items() if said)
 
     @cached_property
+    def _undeniable(self) -> dict[str, Formula]:
+        """Those that English can deny only from without."""
+        return {s: e for s, e in self._predicates.items() if self._literals.get(Not(e), "") is None}
+
+    @cached_property
     def _terms(self) -> dict[str, Term]:
         """Those that have a value."""
         terms = (
@@ -188,7 +196,8 @@ class Phrasebook:
         for words, term in self._terms.items():
             who, before, sign, after = self._back.frame(term)
             opening = _escaped(f"{capitalised(who)} {agreeing(who, before)} ")
-            sign = _escaped(sign) or "[$€£]?" * (not after)
+            currency = self._back.wording.currency
+            sign = _escaped(sign) or f"[{currency}]?" * bool(currency and not after)
             found.append((rf"{opening}({_RELATION}){sign}({_VALUE}){_escaped(after)}\.", term))
             if compares_terms and len(self._terms) ** 2 <= MAX_PHRASES:
                 opening = _escaped(f"{capitalised(words)} is ")
@@ -197,17 +206,11 @@ class Phrasebook:
 
     @cached_property
     def _whole(self) -> dict[str, Formula]:
-        """Sentences that do not come apart: goals, propositions, and denials from without."""
+        """Sentences that do not come apart: goals, and propositions."""
         nodes = (node for _, formula in self._stated for node in walk(formula))
         own = [each for each in nodes if isinstance(each, Atom) and self._stands_alone(each)]
         goals = [goal for _, goal in self._goals]
         formulas = [side for each in (*goals, *own) for side in (each, opposite(each))]
-        formulas += [
-            _said_of(thing, each)
-            for each, said in self._literals.items()
-            if not said
-            for thing in self._things
-        ]
         read = _unique((self._back.sentence(each), each) for each in formulas)
         # A goal's own wording comes last, since a client may have sent it with any formula.
         worded = _unique((text, goal) for text, goal in self._goals)
@@ -241,6 +244,10 @@ def _unique(pairs: Iterable[tuple[str, T]]) -> dict[str, T]:
 
 def _said_of(thing: Term, said: Formula) -> Formula:
     return rewrite(said, lambda node: thing if node == _X else node)
+
+
+def _denied_of(thing: Term, said: Formula) -> Formula:
+    return Not(_said_of(thing, said))
 
 
 def _said_of_kind(how: str, noun: str, said: Formula) -> Formula:

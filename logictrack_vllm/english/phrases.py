@@ -1,9 +1,11 @@
 """The grammar's phrases: names, kinds of thing, and what a verb says of its subject.
 
 Each function gives the one reading of its tokens, or None if they are no such phrase. A predicate
-comes out named by its words: "a pilot", "is insured", "owns car".
+comes out named by its words: "a pilot", "is insured", "owns +car". A `+` stands for an article,
+and an `@` for a name that is not at the end: "turns@ down".
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -71,8 +73,12 @@ def name(words: Tokens) -> Function | None:
     """Mara, Dr Okafor, Room 101, the red fox, Zoe's laptop, I."""
     if not words or name_length(words) < len(words):
         return None
-    own = (word.lower().removesuffix("'s").replace("-", "_") for word in words if word != "the")
-    return Function("_".join(own))
+    own = "_".join(word.lower().removesuffix("'s").replace("-", "_") for word in words)
+    return Function(f"+{own[4:]}" if words[0] == "the" else own)
+
+
+def phrase_words(phrase: str) -> list[str]:
+    return re.findall(r"[^\W_]+", phrase)
 
 
 def name_length(words: Tokens) -> int:
@@ -102,6 +108,7 @@ class Phrases:
     """`liberty` notes a choice that suits a puzzle, and that everyday text may not bear out."""
 
     context: Context
+    is_about_people: bool
     liberty: str | None = None
 
     def noun(self, words: Tokens, term: Term, *, plural: bool) -> list[Formula] | None:
@@ -127,6 +134,10 @@ class Phrases:
 
     def verb(self, words: Tokens, term: Term, *, plural: bool) -> Formula | None:
         """One verb, with its negation and its objects."""
+        if "never" in words[:2] and words[1:] and words[0] not in MODALS:
+            self.liberty = '"never" is taken for "not"'
+            ever = self.verb(tuple(w for w in words if w != "never"), term, plural=plural)
+            return Not(ever) if isinstance(ever, Atom) else None
         first, denied = words[0], words[1:2] == ("not",)
         rest = words[1 + denied :]
         if _TAKES_PLURAL.get(first, plural) != plural:
@@ -190,7 +201,8 @@ class Phrases:
             return self._amount([verb], rest, term) or self._predicate([verb], rest, term)
         is_noun = rest[1:] and all(map(is_content, rest[1:])) and _is_noun(rest)
         said = self._predicate([verb], rest[1:], term) if is_noun else None
-        return Not(said) if said else None
+        # It denies both "a licence" and "licences", so it has no article of its own.
+        return Not(Atom(f"{said.name}?", said.args)) if said else None
 
     def _amount(self, verb: list[str], words: Tokens, term: Term) -> Formula | None:
         """The number must be the subject's own, unlike that of "has a child under 5"."""
@@ -214,7 +226,11 @@ class Phrases:
         if not (verb or after):
             if isinstance(term, Function) and not self.context.is_proper(term):
                 return None
+            if not (isinstance(term, Function) or self.is_about_people):
+                self.liberty = "a bare number is taken for an age"
             after = ("age",)
+        if sign.startswith("~") and verb not in ([], ["has"]):
+            self.liberty = '"over" or "under" is taken for a comparison'
         # "5 days a week" has one value, and "5 miles from a school" may have many.
         is_many = any(a in PREPOSITIONS and b in ARTICLES for a, b in pairwise(after))
         if is_many or not (verb or is_content(after[0])):
@@ -222,7 +238,7 @@ class Phrases:
         measure = self._predicate([*verb, *before], after, term)
         number = Number(Fraction(words[at]))
         return measure and Comparison(
-            Relation(sign or "="), Function(measure.name, measure.args), number
+            Relation(sign.lstrip("~") or "="), Function(measure.name, measure.args), number
         )
 
     def _predicate(self, head: list[str], rest: Tokens, term: Term) -> Atom | None:
@@ -231,12 +247,13 @@ class Phrases:
         while rest:
             word, length = rest[0], name_length(rest)
             if length:
+                said[-1] += "@" * bool(rest[length:])
                 things += filter(None, [name(rest[:length])])
             elif word in ARTICLES:
                 noun = tuple(takewhile(is_content, rest[1:]))
                 if not noun or not agrees(noun[-1].lower(), plural=False):
                     return None
-                said += map(str.lower, noun)
+                said += f"+{' '.join(noun).lower()}".split()
                 length = len(noun) + 1
             elif word in PREPOSITIONS or (is_content(word) and not after_name):
                 said.append(word)
@@ -249,4 +266,5 @@ class Phrases:
 def _in_the_past(said: Formula | None) -> Formula | None:
     if not isinstance(said, Atom):
         return None
-    return Atom(f"was {said.name.partition(' ')[2]}", said.args)
+    first, _, rest = said.name.partition(" ")
+    return Atom(f"was {'+' * (first == 'a')}{rest}", said.args)

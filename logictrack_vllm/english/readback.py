@@ -105,12 +105,14 @@ class ReadBack:
         match body:
             case Atom(name, (subject, *objects)):
                 who = self.term(subject)
-                predicate: str | None = self.wording.predicate(name, self._terms(objects))
+                predicate: str | None = self.wording.predicate(name, [*map(self._factor, objects)])
             case Comparison(relation, left, right):
                 who, before, sign, after = self.frame(left, plain=type(right) is not Number)
                 value = self.term(right, numeric=_is_numeric(body))
                 predicate = f"{before} {RELATIONS[relation]}{sign}{value}{after}"
                 who = who if _is_numeric(body) else self.term(left)
+            case Atom("rains" | "snows" as weather, ()):
+                who, predicate = "it", weather
             case Whole(term):
                 who, predicate = self.term(term, numeric=True), "is a whole number"
             case Compound(Connective.XOR, one, other) if body is formula:
@@ -157,6 +159,8 @@ class ReadBack:
         if len(said) < len(parts) or len({who for who, _ in said}) > 1:
             return None
         predicates = [predicate for _, predicate in said]
+        if not all(" " in each for each in predicates[:-1]) and " " in predicates[-1]:
+            return None  # "Lives or works in Paris" would lend "in Paris" to both.
         if all(re.fullmatch(r"is (?:an? )?\w+", each) for each in predicates):
             predicates[1:] = [each.removeprefix("is ") for each in predicates[1:]]
         return said[0][0], f" {connective} ".join(predicates)

@@ -33,10 +33,13 @@ PREPOSITIONS = _set(
     "above across against along around behind below beside down inside near off onto out outside",
     "past per through toward towards until up upon via within",
 )
-SIGNS = frozenset(("<", "<=", "=", ">=", ">"))
+SIGNS = frozenset(("<", "<=", "=", ">=", ">", "~<", "~>"))
+"""The last two are "under" and "over", which may also belong to a verb."""
 EVERYONE = _set("everyone everybody everything anyone anybody anything")
 SOMEONE = _set("someone somebody something")
 NOBODY = _set("nobody nothing")
+PEOPLE = frozenset(each for each in EVERYONE | SOMEONE | NOBODY if not each.endswith("thing"))
+PEOPLE |= _set("person people")
 NEGATIONS = NOBODY | _set("not no none never neither nor without unless except")
 _UNKNOWN = _set(
     # Their meaning reaches beyond the words next to them, so no symbol may swallow one.
@@ -45,7 +48,7 @@ _UNKNOWN = _set(
     "rarely hardly always never ever just even still already yet again too else otherwise instead",
     "perhaps maybe probably possibly however although though since whereas except besides despite",
     "between among together respectively suppose assume let please here now today yesterday",
-    "tomorrow itself himself herself themselves myself mine yours theirs",
+    "tomorrow once twice itself himself herself themselves myself mine yours theirs",
 )
 _LITTLE = (
     _set(AUXILIARY, CONJUNCTION, DETERMINER, PRONOUN, WH_WORD, "not only iff")
@@ -69,13 +72,16 @@ NUMERALS = {
     for word, value in zip(words.split(), values, strict=True)
 }
 
+_LONGEST_KEPT = 300
 CURRENCIES = {"$": "dollars", "€": "euros", "£": "pounds"}
 _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _COMPARING = {
     ">=": "at least|no (?:less|fewer) than|(?:greater|more) than or equal to|≥",
     "<=": "at most|no more than|less than or equal to|≤",
-    ">": "(?:more|greater|higher|older) than|over|above",
-    "<": "(?:less|fewer|lower|younger) than|under|below",
+    ">": "(?:more|greater|higher|older) than",
+    "<": "(?:less|fewer|lower|younger) than",
+    "~>": "over|above",
+    "~<": "under|below",
     "=": "exactly|equal to",
 }
 _DIGITS = r"\d{1,15}(?:\.\d{1,9})?"
@@ -89,9 +95,10 @@ def _rewrites(*rules: tuple[str, str | Callable[[re.Match[str]], str]]) -> _Rewr
 
 
 _SPELLINGS = _rewrites(
-    (r"^(?:(?:therefore|thus|hence|so),? )+|\balso |[.! ]+$", ""),
+    (r"^(?:(?:therefore|thus|hence|so),? )+|\balso ", ""),
     (rf"\b({TITLE})\.", r"\1"),
     (r"\bcan(?:not|'t)\b", "can not"),
+    (r"(?<=\b(?-i:[A-Z]))'(?=(?-i:[A-Z][a-z]))", ""),
     (r"\bwon't\b", "will not"),
     (r"n't\b", " not"),
     (r"(?<=\bi)'m\b|(?<=\bthey)'re\b", lambda m: " am" if len(m[0]) == 2 else " are"),
@@ -109,19 +116,23 @@ _AMOUNTS = _rewrites(
     (rf"([$€£]) ?({_DIGITS})(?![\w.])", lambda m: f"{m[2]} {CURRENCIES[m[1]]}"),
     (r"(?<=\d) ?%", " percent"),
     (r"(?<=\d) years? (?:old|of age)\b", " age"),
+    (r"(?<=\d) and (?=(?:over|older|above|under|younger)\b(?! than| \d))", " or "),
     (rf"{_AMOUNT} or (?:more|older|over|above|higher)\b(?! than)", r">= \1"),
     (rf"{_AMOUNT} or (?:less|fewer|younger|under|below|lower)\b(?! than)", r"<= \1"),
     *((rf"(?<!\w)(?:{words}) (?=-?\d)", f"{sign} ") for sign, words in _COMPARING.items()),
 )
-_TOKEN = re.compile(r"(?<!\w)-?\d+(?:\.\d+)?(?![\w-])|\w+(?:-\w+)*(?:'s\b)?|[<>]=|\S")
+_TOKEN = re.compile(r"(?<!\w)-?\d+(?:\.\d+)?(?![\w-])|\w+(?:-\w+)*(?:'s\b)?|[<>]=|~[<>]|\S")
 _NUMBER = re.compile(rf"-?{_DIGITS}", re.ASCII)
-_CONTENT = re.compile(r"[^\W\d_][^\W_]*(?:-[^\W_]+)*")
+
+
+def tokens(sentence: str) -> Tokens:
+    """Without accents. A word keeps its capital, except a little one that opens the sentence."""
+    return (_tokens if len(sentence) <= _LONGEST_KEPT else _tokens.__wrapped__)(sentence)
 
 
 @lru_cache(maxsize=4096)
-def tokens(sentence: str) -> Tokens:
-    """Without accents. A word keeps its capital, except a little one that opens the sentence."""
-    text = _rewritten(" ".join(unaccented(plain(sentence)).split()), _SPELLINGS)
+def _tokens(sentence: str) -> Tokens:
+    text = _rewritten(" ".join(unaccented(plain(sentence)).split()).rstrip(".! "), _SPELLINGS)
     if re.search(r"\d", text):
         text = _rewritten(text, _AMOUNTS)
     found = ["I" if each == "i" else each for each in _TOKEN.findall(text)]
@@ -134,13 +145,19 @@ def tokens(sentence: str) -> Tokens:
 @lru_cache(maxsize=16_384)
 def is_content(token: str) -> bool:
     """With a capital, a little word is none: "plan A", "the IT team", "in May"."""
-    return token not in _LITTLE and bool(_CONTENT.fullmatch(token))
+    return token not in _LITTLE and token[:1].isalpha() and token.replace("-", "_").isidentifier()
 
 
 def is_spelt(token: str) -> bool:
     """Whether a symbol may have it in its name, unlike a word of logic or an article."""
     spelt = _UNKNOWN | PREPOSITIONS | MODALS | {"has", "have", "had", "was", "were"}
     return is_content(token) or token in spelt
+
+
+def is_unknown(token: str) -> bool:
+    """Whether no plain sentence has it."""
+    is_mark = not (token[0].isalnum() or token in SIGNS or token == "," or is_number(token))
+    return is_mark or (token in _UNKNOWN and token != "never")
 
 
 def is_number(token: str) -> bool:

@@ -6,20 +6,23 @@ formula's symbols: `has_cert` for "holds a current certificate".
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from logictrack_vllm.english.alignment import Entry, Voice, aligned
 from logictrack_vllm.english.grammar import NotPlain, Parse, parse
 from logictrack_vllm.english.inflection import has_s, is_plural, stem, third_person
-from logictrack_vllm.english.phrases import COPULAS, GENERIC, Context, can_be_verb
+from logictrack_vllm.english.phrases import COPULAS, GENERIC, Context, can_be_verb, phrase_words
 from logictrack_vllm.english.tokens import (
     ARTICLES,
     AUXILIARIES,
+    MODALS,
     NEGATIONS,
+    PEOPLE,
     PREPOSITIONS,
     Tokens,
     is_content,
@@ -30,23 +33,18 @@ from logictrack_vllm.english.tokens import (
 from logictrack_vllm.english.words import symbol_words
 from logictrack_vllm.logic.formula import (
     Atom,
-    Compound,
-    Connective,
     Formula,
     Function,
     Node,
     Number,
-    Quantified,
-    Variable,
-    constants,
+    per_formula,
     rewrite,
     walk,
 )
-from logictrack_vllm.logic.shape import Symbol, members, normal, symbols
+from logictrack_vllm.logic.shape import Symbol, symbols
 from logictrack_vllm.logic.text import to_text
 
 _RESERVED = re.compile("forall|exists|not|and|or|xor|x|true|false")
-_PEOPLE = re.compile(r"(?:every|any|some|no)(?:one|body)|[Pp]eople|person")
 _DESCRIBING = (*ARTICLES, *COPULAS, "every", "each", "all", "any", "no", "some", "not", "the")
 _VOICES = {"a": "a noun", "is": "an adjective"}
 
@@ -59,18 +57,6 @@ class _Key(NamedTuple):
     words: tuple[str, ...]
 
 
-class _Entry(NamedTuple):
-    """`places` says which of a phrase's arguments the symbol takes, in its order.
-
-    It takes none of the `fixed` ones, as `may_enter(x)` does not take the lab.
-    """
-
-    name: str
-    voice: str | None = None
-    places: tuple[int, ...] | None = None
-    fixed: tuple[Node, ...] = ()
-
-
 class Vocabulary:
     """Unless it is `literal`, it reads only what would mean the same in everyday text.
 
@@ -81,18 +67,21 @@ class Vocabulary:
         sentences = [tokens(text) for text in texts]
         self._literal = literal
         self._context = _context(sentences)
-        self._has_things = any("the" in each[:2] for each in sentences)
-        self._entries: dict[_Key, list[_Entry]] = {}
+        openings = (word for each in sentences for word in each[:2])
+        self._has_things = any(w in ("the", "my", "our") or w.endswith("'s") for w in openings)
+        self._taken: set[tuple[str, int]] = set()
+        self._entries: dict[_Key, list[Entry]] = {}
 
     def learn(self, text: str, formula: Formula) -> None:
         """Takes in a sentence that has its formula already."""
         for key, entry in _meanings(text, formula, self._literal):
+            self._taken.add((entry.name, key.arity - len(entry.fixed)))
             if entry not in (entries := self._entries.setdefault(key, [])):
                 entries.append(entry)
 
-    def add(self, text: str) -> Formula:
+    def add(self, text: str, *, is_asked: bool = False) -> Formula:
         """Reads a sentence, and takes in its new symbols. Raises `NotPlain`."""
-        formula, new = self._read(text)
+        formula, new = self._read(text, is_asked)
         self._entries |= new
         return formula
 
@@ -147,27 +136,30 @@ class Vocabulary:
         """What a literal reading of this plain sentence takes for granted."""
         return parse(tokens(text), self._context).liberty
 
-    def _read(self, text: str) -> tuple[Formula, dict[_Key, list[_Entry]]]:
+    def _read(self, text: str, is_asked: bool = False) -> tuple[Formula, dict[_Key, list[Entry]]]:
         words = tokens(text)
         if words[-1:] != ("?",):
-            return self._named(words, parse(words, self._context))
+            return self._named(words, parse(words, self._context, is_asked=is_asked))
         # Only the problem's own phrases can show where a question's subject ends.
         found = set()
         for statement in _statements(words[:-1]):
             with suppress(NotPlain):
-                formula, new = self._named(statement, parse(statement, self._context))
+                formula, new = self._named(
+                    statement, parse(statement, self._context, is_asked=True)
+                )
                 found |= set() if new else {formula}
         if len(found) != 1:
             raise NotPlain("it is not a plain yes-or-no question in the words of the premises")
         return found.pop(), {}
 
-    def _named(self, words: Tokens, parsed: Parse) -> tuple[Formula, dict[_Key, list[_Entry]]]:
+    def _named(self, words: Tokens, parsed: Parse) -> tuple[Formula, dict[_Key, list[Entry]]]:
         if not self._literal:
             if parsed.liberty:
-                raise NotPlain(f"it is plain only if {parsed.liberty}")
-            if self._has_things and any(map(_PEOPLE.fullmatch, words)):
+                raise NotPlain(f"it is plain only in a puzzle, where {parsed.liberty}")
+            counted = {word for before, word in pairwise(words) if is_number(before)}
+            if self._has_things and not (PEOPLE - counted).isdisjoint(map(str.lower, words)):
                 raise NotPlain("it is about people, and the problem has things too")
-        new: dict[_Key, list[_Entry]] = {}
+        new: dict[_Key, list[Entry]] = {}
 
         def named(node: Node) -> Node:
             if not isinstance(node, Atom | Function):
@@ -177,9 +169,11 @@ class Vocabulary:
             )
             if key not in self._entries and _RESERVED.fullmatch(name):
                 raise NotPlain(f'"{name}" cannot be a name in a formula')
-            entries = self._entries.get(key) or new.setdefault(key, [_Entry(name, voice)])
-            if other := next((e.voice for e in entries if e.voice not in (None, voice)), None):
-                raise NotPlain(f'"{name}" would be both {other} and {voice}')
+            if key not in self._entries and (name, key.arity) in self._taken:
+                raise NotPlain(f'a formula that was given has "{name}" for other words')
+            entries = self._entries.get(key) or new.setdefault(key, [Entry(name, voice)])
+            if clash := next(filter(None, (_clash(each.voice, voice) for each in entries)), None):
+                raise NotPlain(f'"{name}" {clash}')
             return _symbol(node, name, entries)
 
         return rewrite(parsed.formula, named), new
@@ -191,7 +185,7 @@ def require_statement(text: str) -> None:
         raise NotPlain("it is a question, and states nothing")
 
 
-def _symbol(node: Symbol, name: str, entries: list[_Entry]) -> Symbol:
+def _symbol(node: Symbol, name: str, entries: list[Entry]) -> Symbol:
     fitting = set()
     for entry in entries:
         places = range(len(node.args)) if entry.places is None else entry.places
@@ -203,14 +197,25 @@ def _symbol(node: Symbol, name: str, entries: list[_Entry]) -> Symbol:
 
 
 @lru_cache(maxsize=16_384)
-def _spelling(
-    is_atom: bool, arity: int, phrase: str, literal: bool
-) -> tuple[_Key, str, str | None]:
-    """A phrase's key, its own name as a symbol, and whether it is a noun, adjective or verb."""
-    first, _, rest = phrase.partition(" ")
-    voice = _VOICES.get(first, "a verb") if is_atom and arity else None
-    name = re.sub("[ -]", "_", rest if voice and first in _VOICES else phrase)
-    return _key(is_atom, arity, name.split("_"), literal), name, voice
+def _spelling(is_atom: bool, arity: int, phrase: str, literal: bool) -> tuple[_Key, str, Voice]:
+    """A phrase's key, its own name as a symbol, and its voice."""
+    words, part = phrase_words(phrase), "a name"
+    if is_atom and arity:
+        part = _VOICES.get(words[0], "a verb")
+        words = words[words[0] in _VOICES :]
+    # Articles matter only outside a puzzle, and never in an amount.
+    marked = phrase.replace("+", "") if literal or (arity and not is_atom) else phrase
+    marks = None if "?" in phrase else re.sub(r"[^\W_]+", "w", re.sub("[_-]", " ", marked))
+    return _key(is_atom, arity, words, literal), "_".join(words), Voice(part, marks)
+
+
+def _clash(one: Voice | None, other: Voice) -> str | None:
+    if one and one.part != other.part:
+        return f"would be both {one.part} and {other.part}"
+    is_same = one is None or None in (one.marks, other.marks) or one.marks == other.marks
+    return (
+        None if is_same else "would stand for two phrases, which differ in an article or in order"
+    )
 
 
 def _key(is_atom: bool, arity: int, words: list[str], literal: bool) -> _Key:
@@ -229,7 +234,9 @@ def _context(sentences: list[Tokens]) -> Context:
         for before, word in pairwise(words):
             if word.islower() and is_content(word) and has_s(common.get(stem(word), "ones")):
                 common[stem(word)] = word
-            elif word[0].isupper() and before not in _DESCRIBING:
+            elif word[0].isupper() and (
+                before not in _DESCRIBING or (before, words[-1]) == (words[0], "?")
+            ):
                 names.add(word)
     openings = [words[:2] for words in sentences if words[1:] and words[0][0].isupper()]
     counts = Counter(first for first, _ in openings)
@@ -237,7 +244,11 @@ def _context(sentences: list[Tokens]) -> Context:
         if second in ("are", "were", "have", "do"):
             common.setdefault(stem(first.lower()), first.lower())
     for first, second in openings:
-        is_repeated = counts[first] > 1 and not has_s(first) and stem(first.lower()) not in common
+        is_repeated = (
+            (counts[first] > 1 or second in MODALS)
+            and not has_s(first)
+            and stem(first.lower()) not in common
+        )
         if is_repeated or second in ("is", "was", "has", "does"):
             names.add(first)
     return Context(frozenset(names), common)
@@ -255,88 +266,31 @@ def _statements(question: Tokens) -> Iterator[Tokens]:
         yield (*rest[:at], *verb, *rest[at + 1 :])
 
 
-@lru_cache(maxsize=8192)
-def _meanings(text: str, formula: Formula, literal: bool) -> tuple[tuple[_Key, _Entry], ...]:
-    """Each symbol stands for the words of its name, and for its phrase if that can be told."""
-    found = {}
-    for each in symbols(formula):
-        words = [word.lower() for word in symbol_words(each.name)]
-        words = words[len(words) > 1 and words[0] in ("is", "the") :]
-        found[_key(isinstance(each, Atom), len(each.args), words, literal)] = _Entry(each.name)
-    words_ = tokens(text)
+def _meanings(text: str, formula: Formula, literal: bool) -> list[tuple[_Key, Entry]]:
+    """Each symbol stands for its phrase, if that can be told, or else for its name's words."""
+    if (known := _notes(formula)).get(literal, ("",))[0] == text:
+        return known[literal][1]
+    found, said = {}, tokens(text)
     with suppress(NotPlain):
-        parsed = parse(words_, _context([words_])).formula
-        for phrase, entry in _aligned(parsed, formula):
+        for phrase, entry in aligned(parse(said, _context([said])).formula, formula):
             key, _, voice = _spelling(
                 isinstance(phrase, Atom), len(phrase.args), phrase.name, literal
             )
             found[key] = entry._replace(voice=voice)
-    return tuple(found.items())
+    # After `fine(x)` for "has a fine", "is fine" is something else, unless this is a puzzle.
+    told = set() if literal else {entry.name for entry in found.values()}
+    for each in symbols(formula):
+        words = [word.lower() for word in symbol_words(each.name)]
+        words = words[len(words) > 1 and words[0] in ("is", "the") :]
+        if each.name not in told:
+            found.setdefault(
+                _key(isinstance(each, Atom), len(each.args), words, literal), Entry(each.name)
+            )
+    known[literal] = text, list(found.items())
+    return known[literal][1]
 
 
-def _aligned(parsed: Formula, given: Formula) -> list[tuple[Symbol, _Entry]]:
-    """Which phrase each symbol stands for. None does, unless the two formulas then are one."""
-    if sum(isinstance(node, Quantified) for node in walk(given)) > 1:
-        return []
-    given = rewrite(given, _with_x)
-    things = _paired([Function(c) for c in constants(parsed)], map(Function, constants(given)))
-    parsed = _swapped(parsed, things)
-    said = _paired(*([each for each in symbols(side) if each.args] for side in (parsed, given)))
-    if _outline(normal(_swapped(parsed, said))) != _outline(normal(given)):
-        return []
-    entries = [(phrase, _Entry(symbol.name)) for phrase, symbol in things.items()]
-    for phrase, symbol in said.items():
-        if type(phrase) is not type(symbol) or not {*symbol.args} <= {*phrase.args}:
-            return []
-        places = tuple(map(phrase.args.index, symbol.args))
-        fixed = tuple(arg for arg in phrase.args if arg not in symbol.args)
-        if len({*places}) == len(places) and not any(isinstance(a, Variable) for a in fixed):
-            entries.append((phrase, _Entry(symbol.name, None, places, fixed)))
-    return entries
-
-
-def _paired(phrases: Iterable[Symbol], given: Iterable[Symbol]) -> dict[Symbol, Symbol]:
-    """Those that share the most words, where that is clear, and then the last two."""
-    left, right = set(phrases), set(given)
-    scores = {(a, b): score for a in left for b in right if (score := _likeness(a, b))[0]}
-    pairs = {}
-    for (phrase, symbol), score in sorted(scores.items(), key=lambda item: item[1], reverse=True):
-        if phrase in left and symbol in right:
-            rivals = [(phrase, b) for b in right] + [(a, symbol) for a in left]
-            if sum(scores.get(each) == score for each in rivals) > 2:
-                return {}
-            pairs[phrase] = symbol
-            left.remove(phrase)
-            right.remove(symbol)
-    return pairs | ({left.pop(): right.pop()} if len(left) == len(right) == 1 else {})
-
-
-def _likeness(phrase: Symbol, symbol: Symbol) -> tuple[int, bool, int]:
-    said = {stem(word) for word in re.split("[ _-]", phrase.name)} - {"a", "is"}
-    own = {stem(word.lower()) for word in symbol_words(symbol.name)} - {"is"}
-    shared = sum(any(a == b or (len(b) > 3 and a.startswith(b)) for a in said) for b in own)
-    return shared, phrase.args == symbol.args, -len(said ^ own)
-
-
-def _swapped(formula: Formula, pairs: dict[Symbol, Symbol]) -> Formula:
-    return rewrite(formula, lambda n: pairs.get(n, n) if isinstance(n, Atom | Function) else n)
-
-
-def _with_x(node: Node) -> Node:
-    if isinstance(node, Quantified):
-        return Quantified(node.quantifier, "x", node.body)
-    return Variable("x") if isinstance(node, Variable) else node
-
-
-def _outline(formula: Formula) -> Hashable:
-    """Equal for formulas that differ only in the order of their lists."""
-    match formula:
-        case Compound(Connective.IMPLIES, left, right):
-            return Connective.IMPLIES, _outline(left), _outline(right)
-        case Compound(Connective.AND | Connective.OR as connective):
-            return connective, frozenset(map(_outline, members(formula, connective)))
-        case Compound(connective, left, right):
-            return connective, frozenset((_outline(left), _outline(right)))
-        case Quantified(quantifier, _, body):
-            return quantifier, _outline(body)
-    return formula
+@per_formula
+def _notes(formula: Formula) -> dict[bool, tuple[str, list[tuple[_Key, Entry]]]]:
+    """So that a rule set's meanings are worked out once, and go with it."""
+    return {}

@@ -20,10 +20,16 @@ from logictrack_vllm.english.inflection import (
     with_article,
 )
 from logictrack_vllm.english.phrases import COPULAS, GENERIC
-from logictrack_vllm.english.tokens import AUXILIARIES, CURRENCIES, PREPOSITIONS, is_content
+from logictrack_vllm.english.tokens import (
+    AUXILIARIES,
+    CURRENCIES,
+    NUMERALS,
+    PREPOSITIONS,
+    is_content,
+)
 from logictrack_vllm.english.words import plain, symbol_words, unaccented
 
-_WORD = re.compile(r"(\W*(?:(?<=')s )?(?:(?:[Aa]n?|[Tt]he) )?)([^\W_]+)")
+_WORD = re.compile(r"(?<![\W_])([\W_]*+(?:(?<=')s )?(?:(?:[Aa]n?|[Tt]he) )?)([^\W_]+)")
 _JOINT = re.compile(r"-|'s |\. | (?:an? |the )?")
 _BEFORE_NOUN = frozenset(("a", "an", "every", "each", "any", "no"))
 _BEFORE_PLURAL = frozenset(("", "all", "some", "no", "only", "are", "were", "if"))
@@ -54,6 +60,10 @@ class Wording:
         self._leads: defaultdict[str, set[str]] = defaultdict(set)
         self._joints: dict[tuple[str, str], str] = {}
         self._units = {*_SIGNS, "percent"}
+        self._plurals: dict[str, str] = {}
+        self._before_name: set[str] = set()
+        signs = {*CURRENCIES}.intersection(text)
+        self.currency = signs.pop() if len(signs) == 1 else ""
         last = lead = ""
         is_inverted = False
         for gap, written in _WORD.findall(plain(text).replace("n't", " not")):
@@ -73,8 +83,12 @@ class Wording:
                 self._joints.setdefault((stem(last), word), gap)
                 if last in ("with", "without"):
                     self._joints.setdefault(("have", word), gap)
-            if last[:1].isdigit() and gap == " ":
+            if (last[:1].isdigit() or last in NUMERALS) and gap == " ":
                 self._units.add(stem(word))
+            if is_plural(word):
+                self._plurals[stem(word)] = word
+            if not starts and (written[0].isupper() or gap == " the "):
+                self._before_name.add(stem(last))
             last, lead = word, lead if word == "not" else word
 
     def name(self, symbol: str) -> str:
@@ -92,31 +106,44 @@ class Wording:
         words = symbol_words(symbol)
         words = words[len(words) > 1 and words[0] == "is" :]
         head = [*takewhile(lambda word: word not in PREPOSITIONS, words)][-1:]
-        plural = "".join(third_person(word) for word in head)
+        plural = self._plurals.get(stem("".join(head)), "")
         first = words[0] if head != [words[0]] else plural
-        counted = plural in self._spelt and not _BEFORE_PLURAL.isdisjoint(self._lead(first))
+        counted = plural and not _BEFORE_PLURAL.isdisjoint(self._lead(first))
         is_noun = counted or not _BEFORE_NOUN.isdisjoint(self._lead(words[0]))
         return self._phrase(words) if head and is_noun and words[0] not in AUXILIARIES else None
 
-    def predicate(self, symbol: str, objects: str = "") -> str:
-        """What follows a singular subject: "is a pilot", "has a licence", "likes the cat"."""
-        if noun := self.noun(symbol):
-            return f"is {with_article(noun)} {objects}".rstrip()
+    def predicate(self, symbol: str, objects: Sequence[str] = ()) -> str:
+        """What follows a singular subject: "is a pilot", "has a licence", "gives Al a book"."""
         first, *rest = words = symbol_words(symbol)
         verb = {"be": "is", "are": "is", "have": "has", "cannot": "cannot"}.get(first)
-        if not verb and self._is_verb(words, has_object=bool(objects)):
+        if noun := self.noun(symbol):
+            verb, said = "is", f" {with_article(noun)}"
+        elif verb or self._is_verb(words, has_object=bool(objects)):
             is_finite = first in AUXILIARIES or has_s(first) or is_past(first)
-            verb = first if is_finite else third_person(first)
-        said = self._phrase([first, *rest]).removeprefix(first) if verb else self._phrase(words)
-        return f"{verb + said if verb else f'is {said}'} {objects}".rstrip()
+            verb, said = (
+                verb or (first if is_finite else third_person(first)),
+                self._joined([first], rest)[len(first) :],
+            )
+            ends_open = rest and rest[-1] in PREPOSITIONS and len(objects) == 1
+            if objects and rest and stem(first) in self._before_name and not ends_open:
+                article = "a " * ("a" in self._lead(rest[0]) and not said.startswith(" a "))
+                said, objects = f" {objects[0]} {article}{said.lstrip()}", objects[1:]
+        else:
+            verb, said = "is", f" {self._phrase(words)}"
+        listed = f"({', '.join(objects)})" if objects[1:] else "".join(objects)
+        return f"{verb}{said} {listed}".rstrip()
 
     def denied(self, predicate: str) -> str | None:
         """None where English has no sure way to deny it from within."""
         verb, space, rest = predicate.partition(" ")
         if re.search(r"\b(?:not|no|never|cannot)\b", predicate):
             return None
-        if verb in ("has", "had") and is_participle(done := rest.partition(" ")[0]):
-            return f"{verb} not {rest}" if not done.endswith("ing") else None
+        if verb in ("has", "had") and is_participle(rest.partition(" ")[0]):
+            # "Has paid the fee" is a tense, and "has paid leave" may not be.
+            is_tense = re.fullmatch(r"\w+(?<!ing)(?: (?:an? |the |[A-Z]).*)?", rest)
+            return f"{verb} not {rest}" if is_tense else None
+        if predicate.startswith("may be "):
+            return None
         if verb in AUXILIARIES - {"has", "had", "does", "did"}:
             return f"{_DENIALS[verb]} {rest}" if verb in _DENIALS else None
         if not is_past(verb):
@@ -133,9 +160,10 @@ class Wording:
         if at is None or (at and not self._is_verb(words, has_object=False)):
             return None
         before = self.predicate("_".join(words[:at])) if at else "is"
-        if sign := _SIGNS.get(words[at], ""):
-            at += 1
-        return before, sign, f" {self._phrase(words[at:])}".rstrip()
+        sign = _SIGNS.get(words[at], "")
+        at += bool(sign)
+        article = "a " * bool(sign and words[at:] and "a" in self._lead(words[at]))
+        return before, sign, f" {article}{self._phrase(words[at:])}".rstrip()
 
     def _is_verb(self, words: Sequence[str], *, has_object: bool) -> bool:
         first, leads = words[0], self._lead(words[0])

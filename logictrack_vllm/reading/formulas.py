@@ -96,7 +96,9 @@ class Formulas:
             vocabulary.learn(each.text, formula)
             return replace(each, formula=formula, read_by=ReadBy.MODEL, reason=None)
 
-        problem = plain.problem.restated(map(mended, plain.problem.statements))
+        problem = await asyncio.to_thread(
+            plain.problem.restated, map(mended, plain.problem.statements)
+        )
         fault = next((each.reason for each in asked if each.fault), None)
         return Read(problem, Translator(problem, self._models, vocabulary=vocabulary), fault)
 

@@ -20,7 +20,9 @@ def read_plainly(problem: Problem, *, literal: bool) -> tuple[Problem, Vocabular
         try:
             if not is_goal:
                 require_statement(each.text)
-            return replace(each, formula=vocabulary.add(each.text), read_by=ReadBy.GRAMMAR)
+            return replace(
+                each, formula=vocabulary.add(each.text, is_asked=is_goal), read_by=ReadBy.GRAMMAR
+            )
         except NotPlain as error:
             return replace(each, reason=str(error))
 

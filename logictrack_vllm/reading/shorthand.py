@@ -85,7 +85,7 @@ def read(reply: str) -> Formula:
 
 def _words(sentence: str) -> Iterator[str]:
     """A name comes as one word, without its "the"."""
-    text = " ".join(tokens(sentence.rstrip("? ")))
+    text = " ".join(tokens(sentence.rstrip("? "))).replace("~", "")
     for old, new in _SPELLINGS.items():
         text = re.sub(old, new, text)
     rest, last = tuple(text.split()), ""

@@ -154,6 +154,8 @@ class GreedySearch:
     async def _rewind_step(self, line: Line, draft: Draft, step: Step) -> None:
         self._refuted.add(self._context, line, draft, step)
         context = self._coach.after_step(self._context, line, step, self._transcript.ledger)
+        if step.status is StepStatus.LEAP:  # What it skipped may be a rule or an "or", and no fact.
+            context = replace(context, steer=replace(context.steer, is_free=True))
         await self._rewind(context)
 
     async def _rewind(self, context: Context) -> None:

@@ -49,7 +49,9 @@ def test_a_step_is_offered_and_looked_up(sentence, formula):
     assert BOOK.find(BOOK.say(parse(formula))) == parse(formula)
 
 
-@pytest.mark.parametrize("sentence", ["Zoë is a cook.", "No guest should leave.", "Zoë is a pilot"])
+@pytest.mark.parametrize(
+    "sentence", ["Zoë is a cook.", "The total is £120.", "No guest should leave.", "Zoë is a pilot"]
+)
 def test_nothing_else_is(sentence):
     assert not re.fullmatch(BOOK.pattern, sentence)
     assert BOOK.find(sentence) is None
@@ -63,6 +65,16 @@ def test_a_sentence_that_two_symbols_share_stands_for_neither():
 def test_a_caption_cannot_take_the_place_of_a_read_back():
     book = phrasebook({"Al is rich.": "rich(al)"}, {"Al is rich.": "not rich(al)"})
     assert book.find("Al is rich.") == parse("rich(al)")
+
+
+def test_denials_of_every_pair_of_names_are_not_spelt_out():
+    book = phrasebook({f"A{n} hired B{n}.": f"hired(a{n}, b{n})" for n in range(95)}, {})
+    assert book.find("It is false that A3 hired B7.") == parse("not hired(a3, b7)")
+    assert len(book.pattern) < 20_000
+
+
+def test_a_text_with_no_words_takes_no_time():
+    assert to_english(parse("rich(al)"), "-" * 200_000) == "Al is rich."
 
 
 def test_too_many_phrases_leave_the_reasoner_free():
@@ -85,6 +97,17 @@ def test_whatever_is_offered_has_a_formula(sentence):
         ("Al isn't generous.", "not generous(al)", "Al is not generous."),
         ("Al passed the exam.", "not passed(al, exam)", "Al did not pass the exam."),
         ("Al must pay a fee.", "not must_pay_fee(al)", "Al does not have to pay a fee."),
+        ("All men are mortal.", "forall x. man(x) -> mortal(x)", "Every man is mortal."),
+        ("Al gives Bo a book.", "gives_book(al, bo)", "Al gives Bo a book."),
+        ("Al gave Bo to Cy.", "gave_to(al, bo, cy)", "Al gave Bo to Cy."),
+        ("Al earns $9 a year.", "earns_dollars_year(al) = 9", "Al earns $9 a year."),
+        ("Al has paid leave.", "not has_paid_leave(al)", "It is false that Al has paid leave."),
+        ("It is raining.", "not rains", "It does not rain."),
+        (
+            "Al lives or works in Rome.",
+            "lives(al) or works_in(al, rome)",
+            "Al lives or Al works in Rome.",
+        ),
         ("Al works full-time.", "works_full_time(al)", "Al works full-time."),
         (
             "Members over 65 get a discount.",

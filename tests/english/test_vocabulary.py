@@ -42,9 +42,38 @@ def test_a_word_is_not_two_parts_of_speech(sentences):
         last(*sentences, literal=True)
 
 
-def test_everyone_is_not_said_of_things():
+@pytest.mark.parametrize("thing", ["The car", "My car", "Tom's car"])
+def test_everyone_is_not_said_of_things(thing):
     with pytest.raises(NotPlain, match="about people"):
-        last("The car is red.", "Everyone is happy.")
+        last(f"{thing} is red.", "Everyone is happy.")
+    assert last(f"{thing} is red.", "The room holds 50 people.") == "holds_people(room) = 50"
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ("Tom was patient.", "Ann was a patient."),
+        ("Tom has company.", "Ann has a company."),
+        ("The bill is paid.", "Bill is late."),
+        ("Tom saw the plan through.", "Tom saw through the plan."),
+        (("Anyone with a fine is out.", "forall x. fine(x) -> out(x)"), "Tom is fine."),
+        (("Mara's dog is ill.", "ill(mara)"), "Mara is a pilot."),
+    ],
+)
+def test_two_phrases_do_not_get_one_symbol(sentences):
+    with pytest.raises(NotPlain, match=r"two phrases|for other words"):
+        last(*sentences)
+
+
+def test_no_denies_a_phrase_with_or_without_its_article():
+    assert last("Tom has a licence.", "Ann has no licence.") == "not has_licence(ann)"
+
+
+def test_an_exact_number_is_plain_as_a_fact_and_not_as_a_question():
+    vocabulary = Vocabulary([], literal=False)
+    assert vocabulary.add("Tom has $50.") == parse("has_dollars(tom) = 50")
+    with pytest.raises(NotPlain, match="whoever has 3 also has 2"):
+        vocabulary.add("Tom has $20.", is_asked=True)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from itertools import pairwise
 
 import pytest
 
@@ -113,3 +114,16 @@ async def test_a_retry_on_an_open_claim_is_held_to_saying_so():
     assert re.fullmatch(reasoner.submissions[1].grammar, proof)
     assert not re.fullmatch(reasoner.submissions[1].grammar, RICH + "Answer: True")
     assert (trace.status, hinted(trace.steps)) == ("verified", [True])
+
+
+@pytest.mark.parametrize("hints", [True, False])
+async def test_after_a_leap_a_step_may_be_more_than_a_fact(hints):
+    words = ["red", "big", "cold", "kind", "nice", "young", "rough", "round", "green"]
+    rules = [f"All {one} things are {two}." for one, two in pairwise(words)]
+    reasoner = Scripted("S1. From P1: All red things are green.\n")
+    await audit(reasoner, problem(rules, "All red things are green."), hints=hints)
+    middle = "S1. From P1, P2: All red things are cold.\nAnswer: True"
+    assert [bool(re.fullmatch(e.grammar, middle)) for e in reasoner.submissions[:2]] == [
+        False,
+        True,
+    ]

@@ -36,13 +36,13 @@ _BOXED_TEXT = Regex(r"[^\n<{} ][^\n<{}]*")
 
 def ledger_reply(ledger: Ledger, expect: Expect, steer: Steer, *, backtracks: bool) -> str:
     pattern = ledger.phrasebook and ledger.phrasebook.pattern
-    sentence = Regex(pattern) if pattern else _SENTENCE
+    sentence = Regex(pattern) if pattern and not steer.is_free else _SENTENCE
     step = _step(_GROUNDS, sentence)
     step = step + optional(BACKTRACK) if backtracks else step
     answer = String("Answer: ") + _answer(ledger, _SENTENCE, steer.barred)
     if expect is Expect.ANSWER or not steer.steps:
         return _regex(_reply(step, answer, expect))
-    hinted = either(*(_hinted(each, sentence) for each in steer.steps))
+    hinted = either(*map(_hinted, steer.steps))
     return _regex(hinted + _reply(step, answer, Expect.STEP_OR_ANSWER))
 
 
@@ -55,9 +55,9 @@ def _step(grounds: Term, sentence: Term) -> Term:
     return Regex(r"S[1-9][0-9]*\. ") + grounds + String(": ") + sentence + Regex(r"\n")
 
 
-def _hinted(draft: Draft, sentence: Term) -> Term:
+def _hinted(draft: Draft) -> Term:
     grounds = "Open" if draft.open else f"From {', '.join(draft.cited)}"
-    return _step(String(grounds), Regex(any_of([draft.text])) if draft.text else sentence)
+    return _step(String(grounds), Regex(any_of([draft.text])) if draft.text else _SENTENCE)
 
 
 def _answer(ledger: Ledger, free: Term, barred: Collection[str] = ()) -> Term:
