@@ -42,7 +42,7 @@ _RELATIVES = ("who", "that", "which")
 PRONOUNS = ("it", "they", "he", "she")
 JOINERS = {"and": AND, "but": AND, "nor": AND, "or": OR}
 _PAIRS = {"both": "and", "either": "or", "neither": "nor"}
-_OPENS_VERB = AUXILIARIES | {*_PAIRS, "never"}
+_OPENS_VERB = AUXILIARIES | {*_PAIRS}
 _AMBIGUOUS = "it can be read in more than one way"
 _DETERMINERS = {
     "every": ("every", False),

@@ -134,10 +134,6 @@ class Phrases:
 
     def verb(self, words: Tokens, term: Term, *, plural: bool) -> Formula | None:
         """One verb, with its negation and its objects."""
-        if "never" in words[:2] and words[1:] and words[0] not in MODALS:
-            self.liberty = '"never" is taken for "not"'
-            ever = self.verb(tuple(w for w in words if w != "never"), term, plural=plural)
-            return Not(ever) if isinstance(ever, Atom) else None
         first, denied = words[0], words[1:2] == ("not",)
         rest = words[1 + denied :]
         if _TAKES_PLURAL.get(first, plural) != plural:
@@ -233,7 +229,7 @@ class Phrases:
             self.liberty = '"over" or "under" is taken for a comparison'
         # "5 days a week" has one value, and "5 miles from a school" may have many.
         is_many = any(a in PREPOSITIONS and b in ARTICLES for a, b in pairwise(after))
-        if is_many or not (verb or is_content(after[0])):
+        if is_many or not (verb or (is_content(after[0]) and after[0].islower())):
             return None
         measure = self._predicate([*verb, *before], after, term)
         number = Number(Fraction(words[at]))

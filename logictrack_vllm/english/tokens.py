@@ -157,7 +157,7 @@ def is_spelt(token: str) -> bool:
 def is_unknown(token: str) -> bool:
     """Whether no plain sentence has it."""
     is_mark = not (token[0].isalnum() or token in SIGNS or token == "," or is_number(token))
-    return is_mark or (token in _UNKNOWN and token != "never")
+    return is_mark or token in _UNKNOWN
 
 
 def is_number(token: str) -> bool:
