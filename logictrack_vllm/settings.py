@@ -117,8 +117,8 @@ class Settings(BaseSettings):
     """Solver's score for a step that is neither proved nor refuted (alpha)."""
     temperature: float = Field(0.7, ge=0, le=2)
     """The reasoner's temperature where a request gives none."""
-    hook: bool | None = None
-    """Whether the logits hook keeps a retry from repeating a step. Default: on a CPU only."""
+    hook: bool = False
+    """Whether the logits hook keeps a free retry from repeating a step."""
     lead: int = Field(3, ge=0)
     """Steps that may be decoded past the one being checked."""
     branches: int = Field(2, ge=1, le=MAX_WIDTH)

@@ -43,7 +43,7 @@ def add_settings(parser: argparse.ArgumentParser, names: Iterable[str] = _FIELDS
     for name in names:
         field = _FIELDS[name]
         flag = f"--{name.replace('_', '-')}"
-        if field.default is False:
+        if field.default is False and name not in _METAVARS:
             group.add_argument(flag, action="store_const", const="true", help=field.description)
             continue
         default = "" if field.default is None else f" Default: {field.default}."

@@ -18,18 +18,12 @@ from logictrack_vllm.search.engine import Reply
 _V1, _V2 = "logictrack_kernels.v1:Hook", "logictrack_kernels.v2:Hook"
 
 
-def load(args: argparse.Namespace, wanted: bool | None) -> None:
-    """Unasked, only the torch version is loaded: the kernel has not been checked on a GPU."""
+def load(args: argparse.Namespace) -> None:
     chosen = envs.VLLM_USE_V2_MODEL_RUNNER
     hook = _V2 if (HAS_TRITON if chosen is None else chosen) else _V1
     speculates = args.speculative_config or args.spec_method or args.spec_model or args.spec_tokens
-    obstacle = "speculative decoding" if speculates else _obstacle(args)
-    if wanted and obstacle:
+    if obstacle := "speculative decoding" if speculates else _obstacle(args):
         raise ValueError(f"the logits hook cannot run with {obstacle}")
-    if wanted is None:
-        wanted = current_platform.is_cpu() and hook == _V1 and not obstacle
-    if not wanted:
-        return
     args.logits_processors = list(dict.fromkeys([*(args.logits_processors or ()), hook]))
     if args.enforce_eager and current_platform.is_cpu():
         # At the first log-probability vLLM would stall to compile C++, or die with no compiler.

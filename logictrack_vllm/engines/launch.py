@@ -47,7 +47,7 @@ def parse_flags(
     adapters: Sequence[Adapter] = (),
     *,
     swapping: bool = False,
-    hooked: bool | None = None,
+    hooked: bool = False,
 ) -> argparse.Namespace:
     """Reads `vllm serve` flags. Any flag, config file or variable overrides our defaults."""
     os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
@@ -78,7 +78,8 @@ def parse_flags(
         lora.make_room(args, adapters, swapping=swapping)
     if args.enable_lora and current_platform.is_cpu() and args.worker_cls == "auto":
         args.worker_cls = lora.CPU_WORKER
-    hook.load(args, hooked)
+    if hooked:
+        hook.load(args)
     command.validate(args)
     return args
 
@@ -112,7 +113,7 @@ async def embedded(
     flags: Sequence[str],
     temperature: float,
     adapters: Sequence[Adapter] = (),
-    hooked: bool | None = None,
+    hooked: bool = False,
 ) -> AsyncIterator[LocalEngine]:
     args = parse_flags(flags, adapters, hooked=hooked)
     async with AsyncExitStack() as stack:

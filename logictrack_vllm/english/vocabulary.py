@@ -268,7 +268,7 @@ def _statements(question: Tokens) -> Iterator[Tokens]:
 
 def _meanings(text: str, formula: Formula, literal: bool) -> list[tuple[_Key, Entry]]:
     """Each symbol stands for its phrase, if that can be told, or else for its name's words."""
-    if (known := _notes(formula)).get(literal, ("",))[0] == text:
+    if literal in (known := _notes(formula)) and known[literal][0] == text:
         return known[literal][1]
     found, said = {}, tokens(text)
     with suppress(NotPlain):

@@ -152,7 +152,7 @@ def test_plain_sentences_mix_with_formulas(run, file, rule, fact, claim):
 @pytest.mark.parametrize(
     ("premise", "cause"),
     [
-        ({"text": "Most pilots cook."}, 'P3, "Most pilots cook.": it is not a plain fact or rule'),
+        ({"text": "Most pilots cook."}, 'P3, "Most pilots cook.": no plain sentence has "most"'),
         ({"text": "Is Mara a worker?"}, "it is a question"),
         ({"text": ""}, "it is not a plain fact or rule"),
         ({"text": "word " * 999}, "P3 has more than 1,000 characters"),

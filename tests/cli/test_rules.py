@@ -51,7 +51,7 @@ def test_a_plain_policy_starts_no_model_and_its_liberties_are_noted(policy, monk
         2,
         [
             ("Every pilot is a worker.", None),
-            ("Every worker is insured.", "it is taken to be about all of a kind"),
+            ("Every worker is insured.", 'it is taken to be about all, with no "all" or "every"'),
         ],
     )
 

@@ -44,7 +44,7 @@ async def test_a_chatty_remote_reasoner_is_rewound_by_being_shown_its_kept_lines
     assert [each.text for each in outcome.trace.rejected] == ["Mara is a cook."]
     assert received[-1]["messages"][-2]["content"].endswith(
         'worker.\nChecker: "Mara is a cook." does not follow. '
-        "It could be that Mara is not a cook.\n"
+        "It could be that Mara is not a cook.\nChecker: use P2, S1 next.\n"
     )
 
 

@@ -56,9 +56,7 @@ def test_a_prompt_is_spelt_as_version_1_was_trained(sentence, task):
     assert shorthand.prompt(sentence)[-1]["content"] == task
 
 
-@settings(
-    derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
-)
+@settings(derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck))
 @given(SENTENCES | st.text(max_size=20), st.data())
 def test_whatever_the_grammar_allows_parses(sentence, data):
     if pattern := shorthand.grammar(sentence):

@@ -158,7 +158,7 @@ async def test_a_given_symbol_stands_for_no_other_words(given, text, reply):
 
 
 def test_plain_sentences_whose_sorts_clash_with_a_given_formula_are_left_unread():
-    posed = problem(["Mara is a pilot."], ("Mara flies high.", "pilot(mara) > 3"))
+    posed = problem(["Mara is 34."], ("Mara came of age then.", "age(mara) = 2027-02-15"))
     (premise,) = read_plainly(posed, literal=True)[0].premises
     assert (premise.formula, "does not fit" in premise.reason) == (None, True)
 

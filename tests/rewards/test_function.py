@@ -224,7 +224,7 @@ def test_a_proof_that_needs_no_lost_premise_is_still_paid(remote):
     [
         ({"answer": None}, "completion 0: there is no answer. Give that column, or label_free"),
         ({"answer": "B"}, "the answer is 'B', and must be True, False or Unknown"),
-        ({"claim": VAGUE}, f'"{VAGUE}" has no formula, and it is not a plain'),
+        ({"claim": VAGUE}, f'"{VAGUE}" has no formula, and no plain sentence'),
         ({"claim": {"text": "Hm.", "formula": "(("}}, "completion 0: claim.formula"),
         ({"claim": None}, "not a question"),
     ],

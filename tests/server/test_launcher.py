@@ -133,14 +133,15 @@ def test_an_adapter_is_refused_before_the_model_loads(started, tmp_path, capsys,
 @pytest.mark.parametrize(
     ("flags", "processors"),
     [
-        ([], ["logictrack_kernels.v1:Hook"]),
-        (["--logits-processors", "their:Own"], ["their:Own", "logictrack_kernels.v1:Hook"]),
-        (["--hook", "false"], None),
-        (["--max-logprobs", "5"], None),
-        (["--spec-method", "ngram", "--spec-tokens", "3"], None),
+        ([], None),
+        (["--hook", "true"], ["logictrack_kernels.v1:Hook"]),
+        (
+            ["--hook=true", "--logits-processors=their:Own"],
+            ["their:Own", "logictrack_kernels.v1:Hook"],
+        ),
     ],
 )
-def test_the_hook_is_loaded_where_it_can_run_and_logprobs_stay_raw(started, flags, processors):
+def test_the_hook_is_loaded_if_asked_for_and_logprobs_stay_raw(started, flags, processors):
     main(["serve", "some/model", *flags])
     assert (started[0].logits_processors, started[0].logprobs_mode) == (processors, "raw_logprobs")
 
