@@ -110,8 +110,10 @@ class _Parser(Clauses):
         return self._statement(clause, words) if clause else None
 
     def _denial(self, words: Tokens) -> Formula | None:
-        """Before a list or a rule, nothing shows where the denial ends."""
-        denied = not places(words, "if", "unless", "iff", *JOINERS) and self.sentence(words)
+        """Before a list or a rule, nothing shows where it ends. Before "any", it means "no"."""
+        if places(words, "if", "unless", "iff", *JOINERS) or "".join(words[:1]).startswith("any"):
+            return None
+        denied = self.sentence(words)
         return opposite(denied) if denied else None
 
     def _statement(self, clause: Clause, words: Tokens) -> Formula | None:

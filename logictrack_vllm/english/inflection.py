@@ -11,7 +11,8 @@ def _table(pairs: str) -> dict[str, str]:
 
 _SINGULARS = _table(
     "people:person children:child men:man women:woman mice:mouse geese:goose feet:foot "
-    "teeth:tooth wolves:wolf knives:knife thieves:thief shelves:shelf gases:gas"
+    "teeth:tooth wolves:wolf knives:knife thieves:thief shelves:shelf gases:gas wives:wife "
+    "calves:calf halves:half loaves:loaf elves:elf scarves:scarf"
 )
 _ONLY_LOOK_PLURAL = re.compile("news|goods|means|arms|series|species|lens|gas|canvas|atlas|bias")
 _EITHER_NUMBER = re.compile("fish|sheep|deer|staff|personnel|police|cattle|aircraft|species")
@@ -37,6 +38,8 @@ def stem(word: str) -> str:
     word = "have" if word == "has" else _SINGULARS.get(word, word)
     if len(word) < 3 or _ONLY_LOOK_PLURAL.fullmatch(word):
         return word
+    # No rule tells "emitted" from "limited", so neither keeps a double letter.
+    word = re.sub(r"^(.*[aeiou][^aeiou]+[aeiou])([rt])\2ed$", r"\1\2ed", word)
     # "Cactus" must meet "cactuses" and "menu" must meet "menus", so none of them keeps its s.
     word = re.sub(r"(?<=.u)ses?$|(?<!s)s$", "", word)
     return re.sub(r"(?:(?<=ss|ch|sh)|(?<=[xzo]))e$", "", re.sub(r"(?<=..)ie$", "y", word))

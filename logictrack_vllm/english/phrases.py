@@ -94,7 +94,8 @@ def name_length(words: Tokens) -> int:
 
 
 def _is_noun(words: Tokens) -> bool:
-    return bool(words) and not (is_adverb(words[-1]) or is_past(words[-1]))
+    """A past tense may open one, as in "used car". Anywhere else it is taken for a verb."""
+    return bool(words) and not (is_adverb(words[-1]) or any(map(is_past, words[1:] or words)))
 
 
 def can_be_verb(word: str) -> bool:

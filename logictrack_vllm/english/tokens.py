@@ -48,7 +48,7 @@ _UNKNOWN = _set(
     "rarely hardly always never ever just even still already yet again too else otherwise instead",
     "perhaps maybe probably possibly however although though since whereas except besides despite",
     "between among together respectively suppose assume let please here now today yesterday",
-    "tomorrow once twice itself himself herself themselves myself mine yours theirs",
+    "single indeed tomorrow once twice itself himself herself themselves myself mine yours theirs",
 )
 _LITTLE = (
     _set(AUXILIARY, CONJUNCTION, DETERMINER, PRONOUN, WH_WORD, "not only iff")

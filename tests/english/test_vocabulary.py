@@ -20,6 +20,7 @@ def last(*sentences, literal=False):
 
 def test_number_and_person_make_no_new_symbol():
     assert last("All cats chase the dog.", "Tom does not chase the dog.") == "not chases(tom, dog)"
+    assert last("Al emitted fumes.", "Bo did not emit fumes.") == "not emitted_fumes(bo)"
     assert last("Tom has 1 child.", "Ann has 2 children.") == "has_child(ann) = 2"
 
 
