@@ -131,5 +131,5 @@ def test_a_full_queue_turns_the_next_request_away_and_the_others_go_on(site, cli
                 chat(client, logictrack=REVIEWED, stream=True)
         finally:
             site.translating.set()
-        assert all(trace_of(reply).premises[-1].formula for reply in replies)
+        assert [trace_of(reply).premises[-1].read_by for reply in replies] == ["model"] * 2
     assert metric(site.url, "logictrack_turned_away_total") == 1
