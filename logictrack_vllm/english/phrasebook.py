@@ -44,7 +44,8 @@ _Subject = Callable[[Formula], Formula]
 
 _X = Variable("x")
 _DENIAL = "It is false that "
-_VALUE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}|-?[0-9]+(?:,[0-9]{3})*(?:[./][0-9]+)?"
+_NUMBER = r"[0-9]+(?:[./][0-9]+)?|[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?"
+_VALUE = rf"[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}|-?(?:{_NUMBER})"
 _RELATION = "|".join(RELATIONS.values())
 _RELATIONS = {words: relation for relation, words in RELATIONS.items()}
 _SAYABLE = re.compile(r"[^\x00-\x1f\ud800-\udfff<?*\\]{1,400}\.")
