@@ -10,7 +10,7 @@ from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.reading.plainly import read_plainly
 from logictrack_vllm.reading.problem import Problem, Statement
-from logictrack_vllm.reading.translator import Models, Translator
+from logictrack_vllm.reading.translator import OUTAGE, Models, Translator
 
 
 async def compile_rules(
@@ -40,7 +40,7 @@ async def compile_rules(
             for text, cause in left.items():
                 translator = Translator(read, models, vocabulary=vocabulary)
                 found = await translator.ask(text, cause, doubtful=True)
-                faults += [found.reason] * found.fault
+                faults += [found.reason] * str(found.reason).startswith(OUTAGE)
                 note = found.reason
                 if found.formula:
                     note = "; ".join(filter(None, ("a model wrote this formula", note)))
