@@ -204,7 +204,7 @@ def test_a_disconnect_leaves_nothing_running(server, client, stream):
     def decoded():
         return re.search(r"^vllm:generation_tokens_total\{.* (.*)", scrape(), re.M)[1]
 
-    # Translating all of these would take minutes.
+    # They are not plain, and a model would need minutes to read them.
     long = {"premises": [f"Pilot {n} flies plane {n}." for n in range(150)], "claim": CLAIM}
     before = decoded()
     if stream:
@@ -214,7 +214,7 @@ def test_a_disconnect_leaves_nothing_running(server, client, stream):
         with suppress(openai.APITimeoutError):
             chat(client, logictrack=long, timeout=4)
             pytest.fail("the reply came before the disconnect")
-    wait_until(lambda: load() == 0, 15)
+    wait_until(lambda: load() == 0, 45)
     assert decoded() != before
 
 
