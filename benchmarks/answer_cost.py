@@ -22,9 +22,9 @@ from random import Random
 from statistics import median
 from typing import Any
 
-from logictrack_vllm.audit.rules.rule_set import Rule, RuleSet
 from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.policies.rule_set import Rule, RuleSet
 from logictrack_vllm.search.engine import Piece, Thinking
 from logictrack_vllm.search.events import Finished
 from logictrack_vllm.search.service import Job, Roles, Service

@@ -131,13 +131,15 @@ class Sentence(Record):
 class Given(Sentence):
     """A premise or what is asked. `typed` is the user's wording where ours differs.
 
-    `source` is the text that it came from. A premise that a model read from none is assumed.
+    `source` is the text that it came from, and `section` its place in a policy. A premise that a
+    model read from no text is assumed.
     """
 
     reviewed: bool = False
     typed: str | None = None
     read_by: ReadBy | None = None
     source: str | None = None
+    section: str | None = None
 
     @property
     def assumed(self) -> bool:
@@ -214,6 +216,8 @@ class Trace(Record):
     answer: str | None = None
     answer_text: str | None = None
     answer_status: Status
+    conclusion: str | None = None
+    missing: tuple[str, ...] = ()
     first_answer: str | None = None
     solver_answer: str | None = None
     solver_uses: tuple[str, ...] = ()

@@ -8,13 +8,13 @@ from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 
-from logictrack_vllm.audit.rules.check import check_rules
-from logictrack_vllm.audit.rules.compile import compile_rules
-from logictrack_vllm.audit.rules.rule_set import RuleSet
 from logictrack_vllm.cli.flags import add_settings, add_translator, translator_settings
 from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.files import read_text
 from logictrack_vllm.logic.pool import SolverError, SolverPool
+from logictrack_vllm.policies.check import check_rules
+from logictrack_vllm.policies.compile import compile_rules
+from logictrack_vllm.policies.rule_set import RuleSet
 from logictrack_vllm.reading.messages import read_policy
 from logictrack_vllm.reading.problem import premise_id
 from logictrack_vllm.reading.translator import Models

@@ -3,9 +3,9 @@ says otherwise. Every flag not listed here goes to `vllm serve`."""
 
 import argparse
 
-from logictrack_vllm.audit.rules.rule_set import load_policies
 from logictrack_vllm.cli.flags import add_settings, given_settings
 from logictrack_vllm.installed import require_vllm
+from logictrack_vllm.policies.rule_set import load_policies
 from logictrack_vllm.server.trace_log import TraceLog
 from logictrack_vllm.settings import read_settings
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 import openai
 from openai import AsyncOpenAI
 
-from logictrack_vllm.audit.rules.rule_set import load_policies
 from logictrack_vllm.engines.remote import failures
+from logictrack_vllm.policies.rule_set import load_policies
 from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.settings import Settings
 

@@ -13,7 +13,6 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from vllm import envs
 from vllm.engine.protocol import EngineClient
 
-from logictrack_vllm.audit.rules.rule_set import policies_in, rule_files
 from logictrack_vllm.engines import lora
 from logictrack_vllm.engines.adapter import Adapter
 from logictrack_vllm.engines.aliases import Aliases
@@ -22,6 +21,7 @@ from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.local import chat_handler
 from logictrack_vllm.engines.ranks import Ranks
 from logictrack_vllm.engines.shared import Shared
+from logictrack_vllm.policies.rule_set import policies_in, rule_files
 from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.search.service import Service
 from logictrack_vllm.server import adapters, calibration, chat, page, review, status

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from logictrack_vllm.audit.rules.rule_set import RuleSet
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.engines import standalone
 from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.policies.rule_set import RuleSet
 from logictrack_vllm.reading.messages import read_policy
 from tests.servers import mock_openai
 

@@ -8,7 +8,7 @@ import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse, StreamingResponse
 
-from logictrack_vllm.audit.rules.rule_set import policies_in, rule_files
+from logictrack_vllm.policies.rule_set import policies_in, rule_files
 from logictrack_vllm.search.service import Job, Service
 from logictrack_vllm.server import page
 from logictrack_vllm.server.completion import Completion

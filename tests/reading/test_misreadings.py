@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from logictrack_vllm.audit.rules.rule_set import load_policies
 from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.policies.rule_set import load_policies
 from logictrack_vllm.reading.plainly import read_plainly
 from logictrack_vllm.reading.problem import Problem, Statement
 from tests.scripted import FORMULAS, Reader, audit_typed, calibrated, typed

@@ -1,8 +1,8 @@
 import pytest
 
-from logictrack_vllm.audit.rules.check import check_rules
-from logictrack_vllm.audit.rules.rule_set import RuleSet
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.policies.check import check_rules
+from logictrack_vllm.policies.rule_set import RuleSet
 
 FLY = "forall x. pilot(x) -> fly(x)"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from logictrack_vllm.audit.rules.rule_set import RuleSet, load_policies
+from logictrack_vllm.policies.rule_set import RuleSet, load_policies
 from logictrack_vllm.reading.messages import read_problem
 from tests.scripted import Scripted, audit, statement
 

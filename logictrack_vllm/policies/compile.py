@@ -4,9 +4,9 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 
-from logictrack_vllm.audit.rules.rule_set import Rule, RuleSet
 from logictrack_vllm.english.readback import to_english
 from logictrack_vllm.logic.formula import Formula
+from logictrack_vllm.policies.rule_set import Rule, RuleSet
 from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.reading.plainly import read_plainly
 from logictrack_vllm.reading.problem import Problem, Statement

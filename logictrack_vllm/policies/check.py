@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 
 from logictrack_vllm.audit.ledger import Lines
-from logictrack_vllm.audit.rules.rule_set import Case, RuleSet
 from logictrack_vllm.english.readback import to_english
 from logictrack_vllm.english.tokens import is_content
 from logictrack_vllm.english.words import symbol_words
@@ -22,6 +21,7 @@ from logictrack_vllm.logic.formula import (
 )
 from logictrack_vllm.logic.pool import Satisfiable, SolverPool, Undecided, Unsatisfiable
 from logictrack_vllm.logic.shape import symbols
+from logictrack_vllm.policies.rule_set import Case, RuleSet
 from logictrack_vllm.reading.problem import premise_id
 
 _AFFIXES = re.compile(r"^(?:un|non|in|im|il|ir|dis)(?=....)|(?<=...)(?:ing|ed|er|or|est|ly|e|s)$")
