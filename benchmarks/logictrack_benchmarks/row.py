@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from logictrack_vllm.logic.formula import Formula
+from logictrack_vllm.reading.problem import RuleSetId
 
 # Logic puzzles, in which different words are unrelated.
 _LITERAL = frozenset(
@@ -27,6 +28,14 @@ class Link:
     facts: tuple[str, ...]
     rule: str
     conclusion: str
+
+
+@dataclass(frozen=True)
+class Rules:
+    """A rule set that rows are put to. `texts` are for a model that is asked with no audit."""
+
+    id: RuleSetId
+    texts: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,7 @@ class Row:
     chain: tuple[Link, ...] = ()
     asks_for_value: bool = False
     is_own: bool = False
+    rules: Rules | None = None
 
     @property
     def right(self) -> list[str]:
@@ -74,5 +84,6 @@ class Row:
     def given(self) -> dict[str, Any]:
         """What a request's `logictrack` field says outright: the parts, and how to read them."""
         parts = {"premises": self.premises, "claim": self.claim, "options": self.options or None}
+        parts["rules"] = self.rules.id.name if self.rules else None
         given = {name: part for name, part in parts.items() if part is not None}
         return {**given, "reading": "literal"} if self.is_literal else given

@@ -17,8 +17,8 @@ from logictrack_vllm.cli.flags import (
     refuse_server_flags,
 )
 from logictrack_vllm.cli.terminal import printable, take_stdout
-from logictrack_vllm.engines.placement import audits, require_api
-from logictrack_vllm.engines.remote import connect_to_server, failures
+from logictrack_vllm.engines.placement import audits, only_policy, require_api
+from logictrack_vllm.engines.remote import connect_to_server, failures, require_rules
 from logictrack_vllm.engines.standalone import local_roles
 from logictrack_vllm.reading.calibration import (
     MAX_WRONG_PER_CENT,
@@ -26,6 +26,7 @@ from logictrack_vllm.reading.calibration import (
     Identity,
     Record,
 )
+from logictrack_vllm.reading.problem import Problem, RuleSetId
 from logictrack_vllm.search.calibrating import Calibrating, Labelled, Read, labelled, reading_here
 from logictrack_vllm.search.service import Service
 from logictrack_vllm.settings import Settings, read_settings, remote_model
@@ -39,8 +40,10 @@ def calibrate_file(args: argparse.Namespace) -> int:
 
 async def _calibrate(args: argparse.Namespace, rows: Sequence[Labelled], out: TextIO) -> Record:
     with closing(Service(read_settings(given_settings(args)))) as service:
-        async with _model(args, service) as (identity, read):
-            calibrating = Calibrating(rows, identity, service.records, service.pool)
+        # The flag alone decides: LOGICTRACK_RULES may be set for a server's sake.
+        (policy,) = only_policy(service.settings).values() if args.rules else (None,)
+        async with _model(args, service, policy) as (identity, read):
+            calibrating = Calibrating(rows, identity, service.records, service.pool, policy)
             columns = *Progress.get_default_columns(), MofNCompleteColumn()
             with Progress(*columns, console=Console(stderr=True)) as progress:
                 done = len(calibrating.outcomes)
@@ -62,26 +65,28 @@ def _summary(record: Record) -> list[str]:
         f"After {record.asked} of {record.problems} problems{early}: "
         f"{record.verified} answers would be verified, and {record.wrong} of them are wrong."
     )
+    scope = " for this rule set" * bool(record.rules)
     if record.passed:
-        return [counts, printable(f"{record.model} passes.")]
+        return [counts, printable(f"{record.model} passes{scope}.")]
     test = f"That takes {MIN_VERIFIED} answers, with at most {MAX_WRONG_PER_CENT}% wrong"
     return [
         counts,
-        printable(f"{record.model} does not pass. {test}. Its readings stay conditional."),
+        printable(f"{record.model} does not pass{scope}. {test}. Its readings stay conditional."),
     ]
 
 
 @asynccontextmanager
 async def _model(
-    args: argparse.Namespace, service: Service
+    args: argparse.Namespace, service: Service, policy: Problem | None
 ) -> AsyncIterator[tuple[Identity, Read]]:
     """A LogicTrack server reads for itself. Any other model reads for this process."""
     settings, model = service.settings, args.model
+    rules = policy.rules if policy else None
     if args.url:
         refuse_server_flags(args.vllm_flags)
         async with connect_to_server(args.url, timeout=None) as client:
             if await audits(client, args.url):
-                yield await _identity(client, model), partial(_on_server, client)
+                yield await _identity(client, model, rules), partial(_on_server, client, rules)
                 return
             await require_api(client, args.url, model)
         settings = read_settings(given_settings(args) | remote_model(args.url, model, "translator"))
@@ -89,7 +94,9 @@ async def _model(
         settings, model = _remote_alone(settings), None
     bare = settings.model_copy(update={"reasoner_adapter": None, "translator_adapter": None})
     async with local_roles(bare, model, args.vllm_flags) as roles:
-        yield await roles.translator.identity(), reading_here(service, roles)
+        identity = await roles.translator.identity()
+        read = reading_here(service, roles, policy)
+        yield identity.under(rules.sha256) if rules else identity, read
 
 
 def _remote_alone(settings: Settings) -> Settings:
@@ -97,9 +104,15 @@ def _remote_alone(settings: Settings) -> Settings:
     return settings.model_copy(update={"reasoner_url": settings.translator_url})
 
 
-async def _identity(client: AsyncOpenAI, model: str | None) -> Identity:
+async def _identity(client: AsyncOpenAI, model: str | None, rules: RuleSetId | None) -> Identity:
+    route = "logictrack/reader"
+    if rules:
+        await require_rules(client, rules)
+        route += f"?rules={rules.sha256}"
     with failures("server"):
-        identity = Identity(**await client.get("logictrack/reader", cast_to=dict[str, str]))
+        identity = Identity(**await client.get(route, cast_to=dict[str, str]))
+    if rules and identity.rules != rules.sha256:  # Its key would be that of the general record.
+        raise ValueError("the server is too old to keep a record for a rule set: upgrade it")
     if model not in (None, identity.model):
         raise ValueError(f"the server reads with {identity.model}, not with {model}")
     if not identity.key.replace("-", "").isalnum():  # It becomes the name of a file.
@@ -107,8 +120,9 @@ async def _identity(client: AsyncOpenAI, model: str | None) -> Identity:
     return identity
 
 
-async def _on_server(client: AsyncOpenAI, message: str) -> Trace:
+async def _on_server(client: AsyncOpenAI, rules: RuleSetId | None, message: str) -> Trace:
     body = {"context": message, "reasoning": "", "method": "ledger", "reading": "auto"}
+    body |= {"rules": rules.name} if rules else {}
     with failures("server"):
         return Trace.model_validate(
             await client.post("logictrack/audit", body=body, cast_to=object)

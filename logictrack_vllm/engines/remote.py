@@ -10,12 +10,14 @@ from urllib.parse import urljoin, urlsplit
 
 import openai
 from openai import AsyncOpenAI, AsyncStream
+from openai.types import Model
 from openai.types.chat import ChatCompletionChunk
 
 from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.reading.calibration import Identity
 from logictrack_vllm.reading.model import CutOff, Ebnf, Message
+from logictrack_vllm.reading.problem import RuleSetId
 from logictrack_vllm.search.engine import THINK_END, THINK_START, Piece, Prefill, Reply, Thinking
 from logictrack_vllm.settings import ENV_PREFIX
 
@@ -56,6 +58,30 @@ def failures(role: str) -> Iterator[None]:
         raise EngineError(f"the {role} does not speak the OpenAI API", 502) from error
 
 
+async def models(client: AsyncOpenAI) -> list[Model]:
+    """A LogicTrack server lists its rule sets too, for clients that can only name a model."""
+    return [each async for each in client.models.list() if "rules" not in each.to_dict()]
+
+
+async def require_rules(client: AsyncOpenAI, wanted: RuleSetId) -> None:
+    """A request gives only a rule set's name, and the server's may have other rules under it."""
+    with failures("server"):
+        about = await client.get(
+            "logictrack/about", cast_to=dict[str, Any], options={"timeout": 30}
+        )
+        hashes = {each["name"]: each["sha256"] for each in about.get("rules", ())}
+    if wanted.name not in hashes:
+        fault = f"the server has no rule set {wanted.name} (it has {', '.join(hashes) or 'none'})"
+    elif (theirs := hashes[wanted.name]) != wanted.sha256:
+        fault = (
+            f"the server's rule set {wanted.name} differs from the file "
+            f"(its hash is {theirs:.12}, not {wanted.sha256:.12})"
+        )
+    else:
+        return
+    raise ValueError(f"{fault}: start it with this file as its --rules")
+
+
 class Endpoint:
     """A remote model, and what has been learned about it."""
 
@@ -68,7 +94,7 @@ class Endpoint:
 
     async def model(self) -> str:
         if self._model is None:
-            names = [model.id async for model in self.client.models.list()]
+            names = [model.id for model in await models(self.client)]
             if len(names) != 1:
                 raise EngineError(f"the {self.role} has {len(names)} models, so name one", 502)
             (self._model,) = names

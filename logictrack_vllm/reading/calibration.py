@@ -1,7 +1,7 @@
 """The record of how a model did on labelled problems, and where such records are kept."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal, Self
@@ -9,6 +9,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from logictrack_vllm.reading import opinion, reader
+from logictrack_vllm.reading.problem import RuleSetId
 
 MIN_VERIFIED = 40
 MAX_WRONG_PER_CENT = 2
@@ -28,14 +29,22 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Identity:
-    """`key` stands for one model's weights under this version of the reader."""
+    """`key` stands for one model's weights under this version of the reader.
+
+    With `rules`, a rule set's hash, it stands for them on questions to that rule set alone.
+    """
 
     model: str
     key: str
+    rules: str | None = None
 
     @classmethod
     def of(cls, model: str, weights: str) -> Self:
         return cls(model, f"{sha256(weights.encode()).hexdigest()[:24]}-{READER}")
+
+    def under(self, rules: str) -> Self:
+        digest = sha256(repr((rules,)).encode()).hexdigest()
+        return replace(self, key=f"{self.key}-{digest[:24]}", rules=rules)
 
 
 class Calibration(BaseModel):
@@ -56,11 +65,15 @@ class Calibration(BaseModel):
 
 
 class Record(Calibration):
-    """`asked` is less than `problems` if the run stopped once it could no longer pass."""
+    """`asked` is less than `problems` if the run stopped once it could no longer pass.
 
-    version: Literal[1] = 1
+    Version 2 adds `rules`, the hash of the rule set that the problems were put to.
+    """
+
+    version: Literal[1, 2] = 2
     model: str
     reader: str = READER
+    rules: str | None = None
     problems: int
     asked: int
 
@@ -74,9 +87,13 @@ class Records:
     def path(self, identity: Identity) -> Path:
         return self.folder / f"{identity.key}.json"
 
-    def find(self, identity: Identity) -> Calibration | None:
-        """Read anew each time, so that a running server sees a record as soon as it is made."""
-        for path in (self.path(identity), Records(_SHIPPED).path(identity)):
+    def find(self, identity: Identity, rules: RuleSetId | None = None) -> Calibration | None:
+        """A record made with these `rules` stands, pass or fail, in the place of the general one.
+
+        Read anew each time, so that a running server sees a record as soon as it is made.
+        """
+        with_rules = [self.path(identity.under(rules.sha256))] if rules else []
+        for path in (*with_rules, self.path(identity), Records(_SHIPPED).path(identity)):
             try:
                 record = Record.model_validate_json(path.read_bytes())
             except FileNotFoundError:

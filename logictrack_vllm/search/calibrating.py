@@ -15,7 +15,7 @@ from logictrack_vllm.audit.chain import Chain
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.solution import UNREAD_QUESTION
 from logictrack_vllm.audit.steps import read_answer
-from logictrack_vllm.audit.trace import Trace
+from logictrack_vllm.audit.trace import Given, Label, Trace
 from logictrack_vllm.audit.trust import confirmed
 from logictrack_vllm.files import text_lines
 from logictrack_vllm.json_file import json_rows
@@ -35,15 +35,27 @@ from logictrack_vllm.search.relay import together
 from logictrack_vllm.search.service import TOO_SLOW, Job, Roles, Service
 from logictrack_vllm.settings import explain
 
-_GOLD = re.compile(
-    r"true|false|yes|no|unknown|uncertain|inconsistent|[a-z]|-?\d+([./]\d+)?|\d{4}-\d\d-\d\d"
-)
+_WORD = re.compile(r"true|false|yes|no|unknown|uncertain|inconsistent|[a-z]")
+_BARE_VALUE = re.compile(r"-?[$€£]?(?!0,)\d[\d.,/-]*")
+_ASKS_FOR_VALUE = Ledger((), quantity=Given(text="How much?"))
+VALUES = "a number such as 1500.50, or a date such as 2027-03-31"
 _SAME = {"yes": "true", "no": "false"}
 _MOST_ALIKE = 0.75
 _NO_LIMIT = 86_400.0
 
 Read = Callable[[str], Awaitable[Trace]]
 """Gives the reading of a message and the second opinion on it, as a trace with no steps."""
+
+
+def value_in(text: str) -> str | None:
+    """The one amount or date in an answer, as the solver spells it: `$1,500.00` is `1500`."""
+    answer = read_answer(text, _ASKS_FOR_VALUE)
+    return answer.value if answer and answer.value != Label.UNKNOWN else None
+
+
+def labelled_value(label: str) -> str | None:
+    """A label has no words around its value, or "15 March" and "2 million" would be 15 and 2."""
+    return value_in(label) if _BARE_VALUE.fullmatch(label) else None
 
 
 class Labelled(BaseModel):
@@ -53,9 +65,10 @@ class Labelled(BaseModel):
     @field_validator("answer")
     @classmethod
     def _is_an_answer(cls, answer: object) -> str:
-        if not _GOLD.fullmatch(text := str(answer).strip().lower()):
-            raise ValueError("expected True, False, Unknown, a letter, a number or a date")
-        return text
+        text = str(answer).strip().lower()
+        if not (read := text if _WORD.fullmatch(text) else labelled_value(text)):
+            raise ValueError(f"expected True, False, Unknown, a letter, {VALUES}")
+        return read
 
     @property
     def key(self) -> str:
@@ -95,25 +108,25 @@ def labelled(path: Path | str) -> list[Labelled]:
     return list(rows.values())
 
 
-def _problem(message: str) -> Problem:
-    return read_problem([{"role": "user", "content": message}], required=True)
+def _problem(message: str, policy: Problem | None) -> Problem:
+    return read_problem([{"role": "user", "content": message}], policy=policy, required=True)
 
 
-def _failure(trace: Trace) -> str | None:
-    """How the model failed, in the reading or in the second opinion."""
-    sentences = filter(None, (*trace.premises, trace.claim, *trace.options))
+def model_failure(trace: Trace) -> str | None:
+    """How the model failed, in a reading or in the second opinion."""
+    sentences = filter(None, (*trace.premises, trace.claim, *trace.options, *trace.steps))
     reasons = filter(None, (*(each.reason for each in sentences), trace.reason, *trace.doubts))
     found = (each.removeprefix(UNREAD_QUESTION) for each in reasons)
     return next((each for each in found if each.startswith((OUTAGE, TOO_SLOW))), None)
 
 
-def reading_here(service: Service, roles: Roles) -> Read:
+def reading_here(service: Service, roles: Roles, policy: Problem | None = None) -> Read:
     """With the model reader, whatever else the settings ask for, and all the time it needs."""
     fixed = {"strict": 1, "time_budget": _NO_LIMIT}
     settings = service.settings.reviewing(reading="auto").model_copy(update=fixed)
 
     async def read(message: str) -> Trace:
-        job = Job(_problem(message), settings)
+        job = Job(_problem(message, policy), settings)
         return (await service.review(job, replace(roles, trained=None), Chain((), None)))[0]
 
     return read
@@ -127,6 +140,7 @@ class Calibrating:
     identity: Identity
     records: Records
     pool: SolverPool
+    policy: Problem | None = None
 
     def __post_init__(self) -> None:
         self.records.folder.mkdir(parents=True, exist_ok=True)
@@ -159,7 +173,7 @@ class Calibrating:
 
         await together(work() for _ in range(concurrency))
         counts = {"problems": len(self.rows), "asked": len(self.outcomes), **dict(self.so_far)}
-        record = Record(model=self.identity.model, **counts)
+        record = Record(model=self.identity.model, rules=self.identity.rules, **counts)
         self.records.save(self.identity, record)
         self._progress.unlink(missing_ok=True)
         return record
@@ -171,11 +185,11 @@ class Calibrating:
 
     async def _measure(self, read: Read, row: Labelled) -> Outcome:
         try:
-            await asyncio.to_thread(_problem, row.message)
+            await asyncio.to_thread(_problem, row.message, self.policy)
         except ProblemError:
             return Outcome(key=row.key)
         trace = await read(row.message)
-        if failure := _failure(trace):
+        if failure := model_failure(trace):
             raise ModelError(failure)
         answer = await confirmed(self.pool, trace)
         alone = trace.model_copy(update={"second_opinion": None})

@@ -18,7 +18,7 @@ from logictrack_vllm.reading.calibration import Calibration, Records
 from logictrack_vllm.reading.formulas import Caches
 from logictrack_vllm.reading.memo import Memo
 from logictrack_vllm.reading.model import ModelError
-from logictrack_vllm.reading.problem import Problem
+from logictrack_vllm.reading.problem import Problem, RuleSetId
 from logictrack_vllm.reading.triage import is_problem
 from logictrack_vllm.search.beam import beam
 from logictrack_vllm.search.decoder import Decoder
@@ -106,12 +106,12 @@ class Service:
         finally:
             self.watcher.spent(Usage(0, 0, 0, translator.tokens, 0))
 
-    async def calibration(self, roles: Roles) -> Calibration | None:
+    async def calibration(self, roles: Roles, rules: RuleSetId | None) -> Calibration | None:
         try:
             identity = await roles.translator.identity()
         except ModelError:
             return None
-        return self.records.find(identity)
+        return self.records.find(identity, rules)
 
     async def review(self, job: Job, roles: Roles, chain: Chain | Prose) -> tuple[Trace, Usage]:
         audit = _Audit(self, job, roles)
@@ -143,7 +143,7 @@ class _Audit:
                 service.caches,
                 job.cache_salt,
                 self._trained and Remembered(self._trained, service.translations, job.cache_salt),
-                partial(service.calibration, roles),
+                partial(service.calibration, roles, job.problem.rules),
                 live,
             )
         )

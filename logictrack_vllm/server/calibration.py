@@ -23,8 +23,10 @@ _log = logging.getLogger(__name__)
 
 
 @router.get("/reader")
-async def reader(http: Request) -> Identity:
-    return await _roles(http.app.state.logictrack).translator.identity()
+async def reader(http: Request, rules: str | None = None) -> Identity:
+    """`rules` is a rule set's hash. The key depends on the prompts, so the server works it out."""
+    identity = await _roles(http.app.state.logictrack).translator.identity()
+    return identity.under(rules) if rules else identity
 
 
 def start(auditing: Auditing) -> asyncio.Task[None] | None:

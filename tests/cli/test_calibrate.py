@@ -5,6 +5,7 @@ import openai
 import pytest
 
 from logictrack_vllm.search.calibrating import Labelled
+from tests.benchmarks.questions import RULES, amended, as_served
 from tests.cli.test_audit import logictrack
 from tests.search.test_calibrating import rows
 from tests.server.chat import chat, trace_of
@@ -26,14 +27,14 @@ def model():
 def calibrate(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
 
-    def run(problems, url):
+    def run(problems, url, *flags):
         # They ask nothing, so they cost no call and give no answer.
         others = [
             Labelled(message=f"Row {n}.", answer="unknown") for n in range(len(problems) // 2)
         ]
         problems = [*problems, *others]
         (tmp_path / "rows").write_text("\n".join(each.model_dump_json() for each in problems))
-        return logictrack("calibrate", tmp_path / "rows", "--url", url)
+        return logictrack("calibrate", tmp_path / "rows", "--url", url, *flags)
 
     return run
 
@@ -55,6 +56,24 @@ def test_a_failure_shows_what_was_wrong(calibrate):
     assert done.stdout.startswith("wrong: True, where the answer is false: Hi 0!")
 
 
+def test_a_failure_with_a_rule_set_overrides_a_general_pass_there_alone(calibrate):
+    def record(*flags):
+        done = logictrack("ask", LOOSE.text, "--json", "--url", url, *flags)
+        return json.loads(done.stdout)["calibration"]["verified"]
+
+    with model() as url:
+        calibrate(rows(40), url)
+        assert record("--rules", RULES) == 40
+        done = calibrate(rows(40, wrong=range(40)), url, "--rules", RULES)
+        assert "mock does not pass for this rule set" in done.stdout, done.stderr
+        assert record("--rules", RULES) < record() == 40
+
+
+def test_the_shipped_problems_are_not_questions_to_a_rule_set():
+    done = logictrack("calibrate", "--rules", RULES)
+    assert (done.returncode, "--rules needs a FILE" in done.stderr) == (2, True)
+
+
 def test_an_outage_is_an_error_and_leaves_no_record(calibrate, tmp_path):
     with mock_openai(lambda _: (401, "{}")) as (url, _):
         done = calibrate(rows(40), url)
@@ -72,6 +91,21 @@ def test_a_bad_file_costs_no_model_call(calibrate):
 def test_a_server_measures_its_own_model_and_a_weak_one_fails(calibrate, server):
     done = calibrate(rows(40, wrong=range(40)), server)
     assert (done.returncode, "does not pass" in done.stdout) == (1, True), done.stderr
+
+
+@pytest.mark.vllm
+def test_a_server_is_measured_on_a_rule_set_only_if_it_has_the_same(calibrate, server, tmp_path):
+    assert (
+        "differs from the file" in calibrate(rows(40), server, "--rules", amended(tmp_path)).stderr
+    )
+    # Only two of them ask anything, which keeps it short.
+    silent = [Labelled(message=f"Note {n}.", answer="no") for n in range(26)]
+    done = calibrate([*rows(2), *silent], server, "--rules", RULES, "--concurrency", "1")
+    assert (done.returncode, "not pass for this rule set" in done.stdout) == (1, True), done.stderr
+    (path,) = tmp_path.rglob("*.json")
+    general = json.loads(get(f"{server}/v1/logictrack/reader"))["key"]
+    assert json.loads(path.read_text())["rules"] == as_served()["sha256"]
+    assert path.stem.startswith(f"{general}-")
 
 
 @pytest.mark.vllm

@@ -6,7 +6,9 @@ import pytest
 
 from logictrack_vllm.engines.cast import Cast
 from logictrack_vllm.engines.errors import EngineError
+from logictrack_vllm.engines.remote import Endpoint, connect
 from logictrack_vllm.settings import Settings
+from tests.benchmarks.accuracy.stand_in import stand_in
 from tests.scripted import FORMULAS, LOOSE_PREMISES, Scripted, audit, problem
 from tests.servers import free_port, mock_openai
 
@@ -78,6 +80,12 @@ async def test_a_faulty_translator_verifies_nothing_and_the_answer_stands(respon
         trace = (await with_remote("translator", url, problem(LOOSE_PREMISES))).trace
     assert (trace.answer, trace.status, trace.rejected) == ("True", "unverified", ())
     assert cause in trace.premises[-1].reason
+
+
+async def test_a_listed_rule_set_does_not_count_as_a_second_model():
+    with stand_in(rules=[{"name": "leave", "sha256": "0"}]) as (url, _):
+        async with connect(url, None, 10) as client:
+            assert await Endpoint("reasoner", client, None).model() == "tiny"
 
 
 async def test_a_reasoner_that_is_down_is_an_error_that_keeps_its_url_private():

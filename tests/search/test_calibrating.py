@@ -7,8 +7,9 @@ from dataclasses import replace
 import pytest
 
 from logictrack_vllm.reading import calibration
-from logictrack_vllm.reading.calibration import Calibration, Identity, Records
+from logictrack_vllm.reading.calibration import Calibration, Identity, Record, Records
 from logictrack_vllm.reading.model import CutOff, ModelError
+from logictrack_vllm.reading.problem import RuleSetId
 from logictrack_vllm.search.calibrating import Calibrating, Labelled, labelled, reading_here
 from logictrack_vllm.search.service import Service
 from logictrack_vllm.settings import Settings
@@ -73,7 +74,9 @@ async def test_what_the_grammar_verifies_alone_does_not_count(calibrate, tmp_pat
     assert (await calibrate(rows(40, story=PLAIN), Reader())).verified == 0
 
 
-@pytest.mark.parametrize(("label", "wrong"), [(1255.0, 0), ("1250", 1), ("Unknown", 1)])
+@pytest.mark.parametrize(
+    ("label", "wrong"), [(1255.0, 0), ("$1,255", 0), ("1250", 1), ("Unknown", 1)]
+)
 async def test_an_amount_is_graded_by_its_value(calibrate, label, wrong):
     problems = [*rows(1, story=AMOUNT, answer=label), *rows(39)]
     record = await calibrate(problems, AMOUNT.reader(AMOUNT.reading, "Sorry."))
@@ -115,8 +118,9 @@ ROW = json.dumps({"message": "Is it so?", "answer": True})
         (f"{ROW}\n{{", "line 2: not JSON"),
         ('{"question": "Is it so?", "answer": true}', "line 1: message: Field required"),
         (ROW.replace("true", '"it depends"'), "line 1: answer: expected True, False"),
+        (ROW.replace("true", '"15 March"'), "or a date such as 2027-03-31"),
     ],
-    ids=["empty", "repeats", "two answers", "not JSON", "no message", "no answer"],
+    ids=["empty", "repeats", "two answers", "not JSON", "no message", "no answer", "no date"],
 )
 def test_a_bad_file_is_refused_with_the_cause(tmp_path, text, cause):
     (tmp_path / "rows").write_text(text)
@@ -130,6 +134,20 @@ def test_a_record_belongs_to_the_weights_and_to_the_reader(tmp_path, monkeypatch
     assert records.find(Identity.of("scripted", "retrained")) is None
     monkeypatch.setattr(calibration, "READER", "another")
     assert records.find(Identity.of("scripted", "scripted")) is None
+
+
+@pytest.mark.parametrize(("general", "own"), [(0, 9), (9, 0)])
+def test_a_rule_sets_record_stands_for_it_pass_or_fail_and_for_nothing_else(tmp_path, general, own):
+    leave, amended = RuleSetId("leave", "a" * 64), RuleSetId("leave", "b" * 64)
+    records = Records(tmp_path)
+    record = Record(model="scripted", problems=50, asked=50, verified=50, wrong=own)
+    records.save(IDENTITY.under(leave.sha256), record)
+    assert (records.find(IDENTITY), records.find(IDENTITY, amended)) == (None, None)
+    calibrated(tmp_path, wrong=general)
+    asked = leave, replace(leave, name="renamed"), amended, None
+    assert [records.find(IDENTITY, each).wrong for each in asked] == [own, own, general, general]
+    records.path(IDENTITY.under(leave.sha256)).write_text("{")
+    assert records.find(IDENTITY, leave) is None
 
 
 def test_a_damaged_record_is_no_pass(tmp_path, caplog):

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, Protocol, cast
 
 import openai
 from openai import AsyncOpenAI
@@ -11,7 +11,8 @@ from openai import AsyncOpenAI
 from logictrack_benchmarks.accuracy.records import Setup
 from logictrack_benchmarks.row import Row
 from logictrack_vllm.audit.trace import Trace
-from logictrack_vllm.engines.remote import failures
+from logictrack_vllm.engines.remote import failures, models, require_rules
+from logictrack_vllm.reading.problem import RuleSetId
 
 Json = dict[str, Any]
 
@@ -24,16 +25,31 @@ class Reply:
     seconds: float
 
 
+class Answerer(Protocol):
+    """A LogicTrack server, or an audit in this process. `salt` names the caches to use."""
+
+    @property
+    def setup(self) -> Setup: ...
+
+    async def answer(self, row: Row, fields: Mapping[str, object], seed: int, salt: str) -> Reply:
+        """`fields` are those of a request's `logictrack` object."""
+
+    async def audit(self, row: Row, reasoning: str, method: str, salt: str) -> Reply:
+        """`reasoning` is a finished chain in that method's steps."""
+
+
 @dataclass(frozen=True)
 class Server:
-    """`model` is the name to ask for, which may be an adapter's."""
+    """Implements `Answerer`. `model` is the name to ask for, which may be an adapter's."""
 
     client: AsyncOpenAI
     setup: Setup
     model: str | None
 
     @classmethod
-    async def at(cls, client: AsyncOpenAI, model: str | None) -> "Server":
+    async def at(
+        cls, client: AsyncOpenAI, model: str | None, rules: RuleSetId | None = None
+    ) -> "Server":
         host = client.base_url.netloc.decode()
         with failures(f"server at {host}"):
             try:
@@ -46,6 +62,8 @@ class Server:
             raise ValueError(
                 f"{host} is not a LogicTrack server: start one with `logictrack serve`"
             )
+        if rules:
+            await require_rules(client, rules)
         model = model and await _pinned(client, model)
         setup = Setup.model_validate(about)
         return cls(client, setup.model_copy(update={"model": model or setup.model}), model)
@@ -72,7 +90,7 @@ class Server:
 async def _pinned(client: AsyncOpenAI, model: str) -> str:
     """For an alias, its version: a swap must not change the model halfway through a run."""
     with failures("server"):
-        roots = {each.id: str(each.to_dict().get("root")) async for each in client.models.list()}
+        roots = {each.id: str(each.to_dict().get("root")) for each in await models(client)}
     if model not in roots:
         raise ValueError(f"the server has no model {model}, only {', '.join(roots)}")
     return roots[model] if roots[model].startswith(f"{model}@") else model

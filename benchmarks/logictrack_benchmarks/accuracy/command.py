@@ -1,11 +1,13 @@
-"""Compare methods on benchmarks. With --url those servers answer; otherwise one is started, and
-flags that are not listed here go to `logictrack serve`. Run it again to resume."""
+"""Compare methods on benchmarks, or on your own questions to a rule set (--rules). With --url those
+servers answer; otherwise one is started, and flags that are not listed here go to `logictrack
+serve`. Run it again to resume."""
 
 import argparse
 import asyncio
 import sys
 from collections import Counter
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from logictrack_benchmarks.accuracy.arms import DEFAULT_ARMS, Arm
@@ -13,7 +15,14 @@ from logictrack_benchmarks.accuracy.records import Key
 from logictrack_benchmarks.accuracy.serving import own_server
 from logictrack_benchmarks.data import BENCHMARKS, PAPER_BENCHMARKS, load
 from logictrack_benchmarks.row import Row
-from logictrack_vllm.cli.flags import positive, refuse_server_flags, url
+from logictrack_vllm.cli.flags import (
+    ASK_SETTINGS,
+    add_settings,
+    given_settings,
+    positive,
+    refuse_server_flags,
+    url,
+)
 from logictrack_vllm.cli.terminal import printable
 
 _GROUPS = {"paper": PAPER_BENCHMARKS, "all": BENCHMARKS}
@@ -32,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "or your own .jsonl or .csv",
     )
     add("--data", type=Path, metavar="FOLDER", help="where the publishers' files are")
+    add("--rules", metavar="FILE", help="a reviewed rule set, to which your own rows are put")
     add("--split", choices=["test", "dev", "train"], default="test")
     add("--limit", type=positive, metavar="N", help="rows of each benchmark (default: all)")
     add("--seed", type=int, default=0, help="for the split, the rows and the sampling")
@@ -52,7 +62,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--url",
         action="append",
         type=url,
-        help="a LogicTrack server; give it again for more of them",
+        help="a LogicTrack server, or any OpenAI-compatible one; give it again for more of them. "
+        "The key is read from LOGICTRACK_API_KEY",
     )
     add("--model", help="the model to start or, with --url, to ask for")
     add(
@@ -65,6 +76,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="FOLDER", help="for traces and the report (default: runs/eval)")
     add("--report", action="store_true", help="only report on runs, with one plot for them all")
     parser.set_defaults(vllm_flags=[])
+    add_settings(parser, [name for name in ASK_SETTINGS if name != "rules"])
 
 
 def run(args: argparse.Namespace) -> int:
@@ -72,15 +84,18 @@ def run(args: argparse.Namespace) -> int:
     from logictrack_benchmarks.accuracy.evaluation import Plan, evaluate, report
     from logictrack_benchmarks.accuracy.folder import Folder
 
-    if args.url or args.report:
-        refuse_server_flags(args.vllm_flags)
+    settings = given_settings(args)
+    serve = [*args.vllm_flags, *(f"--{k.replace('_', '-')}={v}" for k, v in settings.items())]
     if args.report:
+        refuse_server_flags(serve)
         folders = [Folder(Path(name)) for name in args.names]
         if len(folders) > 1 and not args.out:
             raise ValueError("a report on several runs needs --out")
         print(report(folders, args.out or folders[0].path))
         return 0
 
+    if args.url:
+        refuse_server_flags(args.vllm_flags)
     arms = {arm.name: arm for arm in (Arm.named(name.strip()) for name in args.arms.split(","))}
     plan = Plan(
         _rows(args), list(arms.values()), args.split, args.seed, args.concurrency, args.samples
@@ -88,8 +103,10 @@ def run(args: argparse.Namespace) -> int:
     folder = Folder(args.out or Path("runs/eval"))
     with folder.writing(), ExitStack() as stack:
         urls, model = args.url, args.model
-        if not urls:
-            serve = [model, *args.vllm_flags] if model else args.vllm_flags
+        if urls:
+            plan = replace(plan, settings=settings)
+        else:
+            serve = [model, *serve] if model else serve
             urls, model = [stack.enter_context(own_server(serve, folder.path / "server.log"))], None
         try:
             failures = asyncio.run(evaluate(plan, folder, urls, model))
@@ -106,7 +123,8 @@ def _rows(args: argparse.Namespace) -> list[Row]:
     rows: dict[str, list[Row]] = {}
     names = [each for given in args.names for each in _GROUPS.get(given, [given])]
     for name in dict.fromkeys(names):
-        loaded = load(name, data=args.data, split=args.split, seed=args.seed)[: args.limit]
+        loaded = load(name, data=args.data, split=args.split, seed=args.seed, rules=args.rules)
+        loaded = loaded[: args.limit]
         if rows.setdefault(loaded[0].benchmark, loaded) is not loaded:
             raise ValueError(f"two benchmarks would both be called {loaded[0].benchmark}")
     return [row for loaded in rows.values() for row in loaded]

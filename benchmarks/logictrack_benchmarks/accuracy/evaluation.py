@@ -1,31 +1,42 @@
 """A whole evaluation: connect, run what the folder lacks, and report."""
 
-from collections.abc import Sequence
-from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from secrets import token_hex
 
 from logictrack_benchmarks.accuracy.arms import Arm
-from logictrack_benchmarks.accuracy.client import Server
+from logictrack_benchmarks.accuracy.client import Answerer, Server
 from logictrack_benchmarks.accuracy.folder import Folder, difference
+from logictrack_benchmarks.accuracy.in_process import InProcess
 from logictrack_benchmarks.accuracy.plot import draw
 from logictrack_benchmarks.accuracy.records import Key, Manifest, Setup
 from logictrack_benchmarks.accuracy.runner import Runner
 from logictrack_benchmarks.accuracy.scores import Scores
 from logictrack_benchmarks.accuracy.tables import markdown
 from logictrack_benchmarks.row import Row
+from logictrack_vllm.engines.placement import audits, refuse_fixed, require_api
 from logictrack_vllm.engines.remote import connect_to_server
+from logictrack_vllm.reading.problem import RuleSetId
+from logictrack_vllm.settings import read_settings, remote_model
 
 
 @dataclass(frozen=True)
 class Plan:
+    """`settings` are the flags for an audit in this process. A server has its own."""
+
     rows: Sequence[Row]
     arms: Sequence[Arm]
     split: str
     seed: int
     concurrency: int
     samples: int = 1
+    settings: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def rules(self) -> RuleSetId | None:
+        return next((row.rules.id for row in self.rows if row.rules), None)
 
 
 async def evaluate(
@@ -33,16 +44,16 @@ async def evaluate(
 ) -> dict[Key, str]:
     """Returns the cause for each request that failed."""
     async with AsyncExitStack() as stack:
-        servers = []
-        for url in urls:
-            client = connect_to_server(url, timeout=None)
-            servers.append(await Server.at(await stack.enter_async_context(client), model))
+        servers = [await stack.enter_async_context(_answerer(plan, url, model)) for url in urls]
         setup = servers[0].setup
         for other in servers:
             if change := difference(setup.terms, other.setup.terms):
                 raise ValueError(f"the servers differ: on the first, {change}")
-        wanted = Manifest(seed=plan.seed, split=plan.split, salt=token_hex(8), setup=setup)
-        manifest = folder.begin(wanted)
+        manifest = folder.begin(
+            Manifest(
+                seed=plan.seed, split=plan.split, rules=plan.rules, salt=token_hex(8), setup=setup
+            )
+        )
         if _reading(manifest.setup) != _reading(setup) and not all(r.is_literal for r in plan.rows):
             raise ValueError(
                 f"{folder.path} holds a run that read every problem literally: "
@@ -51,6 +62,19 @@ async def evaluate(
         runner = Runner(folder, manifest, servers, plan.concurrency)
         await runner.run(plan.rows, plan.arms, plan.samples)
         return runner.failures
+
+
+@asynccontextmanager
+async def _answerer(plan: Plan, url: str, model: str | None) -> AsyncIterator[Answerer]:
+    """A server that does not audit still plays the models' roles, for an audit in this process."""
+    async with connect_to_server(url, timeout=None) as client:
+        if await audits(client, url):
+            refuse_fixed(plan.settings, {"rules"})
+            yield await Server.at(client, model, plan.rules)
+            return
+        await require_api(client, url, model)
+    async with InProcess.of(read_settings({**plan.settings, **remote_model(url, model)})) as here:
+        yield here
 
 
 def _reading(setup: Setup) -> object:

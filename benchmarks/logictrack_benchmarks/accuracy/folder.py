@@ -74,7 +74,8 @@ def difference(old: dict[str, object], new: dict[str, object]) -> str | None:
 
 
 def _terms(manifest: Manifest) -> dict[str, object]:
-    return {"seed": manifest.seed, "split": manifest.split, **manifest.setup.terms}
+    rules = {"the rule set's hash": manifest.rules.sha256[:12] if manifest.rules else "none"}
+    return {"seed": manifest.seed, "split": manifest.split, **rules, **manifest.setup.terms}
 
 
 def _is_json(line: bytes) -> bool:

@@ -2,13 +2,13 @@
 
 import re
 
-from logictrack_benchmarks.data.values import only_value, read_value
 from logictrack_benchmarks.row import Row
 from logictrack_vllm.audit.extraction import extract_answer
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.solution import solve
 from logictrack_vllm.audit.trace import Status, Trace
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.search.calibrating import labelled_value, value_in
 
 _INCONSISTENT = "Inconsistent"
 _SYNONYMS = {"yes": "True", "no": "False", "uncertain": "Unknown", "maybe": "Unknown"}
@@ -19,7 +19,7 @@ def predicted(row: Row, trace: Trace, content: str) -> str | None:
     if trace.status is Status.INCONSISTENT and _INCONSISTENT in row.labels:
         return row.labels[_INCONSISTENT]
     if row.asks_for_value:
-        said = trace.answer or only_value(trace.answer_text or extract_answer(content) or "")
+        said = trace.answer or value_in(trace.answer_text or extract_answer(content) or "")
         return _label(row, said)
     if trace.answer:
         return _label(row, trace.answer)
@@ -38,6 +38,8 @@ async def solved(pool: SolverPool, row: Row, trace: Trace) -> str | None:
 
 
 def _label(row: Row, answer: str | None) -> str | None:
-    if answer and row.asks_for_value:
-        return row.gold if read_value(answer) == read_value(row.gold) else answer
-    return row.labels.get(answer or "")
+    """A wrong amount is still an answer, even to a row whose answer is Unknown."""
+    value = labelled_value(answer or "")
+    if row.asks_for_value:
+        return row.gold if value == labelled_value(row.gold) else answer
+    return row.labels.get(answer or "", value)

@@ -6,6 +6,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from logictrack_benchmarks.gold import Backtracks, GoldCheck
 from logictrack_vllm.audit.trace import Record, Trace
+from logictrack_vllm.reading.problem import RuleSetId
 
 Phase = Literal["answer", "audit"]
 """Every arm answers. The steps of some are audited afterwards."""
@@ -27,11 +28,15 @@ class Setup(Record):
 
 
 class Manifest(Record):
-    """What a folder's records share. `salt` keeps a run out of the caches of earlier ones."""
+    """What a folder's records share. `salt` keeps a run out of the caches of earlier ones.
 
-    version: Literal[1] = 1
+    Version 2 adds `rules`.
+    """
+
+    version: Literal[1, 2] = 2
     seed: int
     split: str
+    rules: RuleSetId | None = None
     salt: str
     setup: Setup
 

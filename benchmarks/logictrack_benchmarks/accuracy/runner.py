@@ -11,19 +11,21 @@ from rich.markup import escape
 from rich.progress import MofNCompleteColumn, Progress
 
 from logictrack_benchmarks.accuracy.arms import Arm
-from logictrack_benchmarks.accuracy.client import Server
+from logictrack_benchmarks.accuracy.client import Answerer
 from logictrack_benchmarks.accuracy.folder import Folder
 from logictrack_benchmarks.accuracy.records import Key, Manifest
 from logictrack_benchmarks.accuracy.tasks import Task, unmarked
 from logictrack_benchmarks.row import Row
 from logictrack_vllm.logic.pool import SolverError, SolverPool
+from logictrack_vllm.reading.model import ModelError
+from logictrack_vllm.reading.problem import ProblemError
 
 
 class Runner:
     """`failures` has the cause for each request that gave no record. Another run tries it again."""
 
     def __init__(
-        self, folder: Folder, manifest: Manifest, servers: Sequence[Server], concurrency: int
+        self, folder: Folder, manifest: Manifest, servers: Sequence[Answerer], concurrency: int
     ) -> None:
         self.failures: dict[Key, str] = {}
         self._folder = folder
@@ -58,7 +60,7 @@ class Runner:
             escape(name), total=len(tasks), completed=len(tasks) - len(queue)
         )
 
-        async def work(server: Server) -> None:
+        async def work(server: Answerer) -> None:
             while queue and server in self._servers:
                 if await self._perform(task := queue.popleft(), server, pool):
                     self._progress.advance(bar)
@@ -69,7 +71,7 @@ class Runner:
             await asyncio.gather(*map(work, self._servers * self._concurrency))
         self.failures |= dict.fromkeys((task.key for task in queue), "no server could be reached")
 
-    async def _perform(self, task: Task, server: Server, pool: SolverPool) -> bool:
+    async def _perform(self, task: Task, server: Answerer, pool: SolverPool) -> bool:
         """False if the server is gone, and the task is left for another."""
         try:
             result = await task.perform(server, pool, self._manifest)
@@ -79,6 +81,8 @@ class Runner:
         except openai.APIStatusError as error:
             cause = error.body.get("message") if isinstance(error.body, dict) else None
             self.failures[task.key] = cause or error.message
+        except (ModelError, ProblemError) as error:
+            self.failures[task.key] = str(error)
         except SolverError as error:
             self.failures[task.key] = f"the solver failed: {error}"
         else:

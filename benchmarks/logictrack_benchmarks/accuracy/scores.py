@@ -11,7 +11,15 @@ from logictrack_benchmarks.accuracy.metrics import Chain
 from logictrack_benchmarks.accuracy.proofs import Proof
 from logictrack_benchmarks.accuracy.records import Key, Manifest, Result
 from logictrack_benchmarks.gold import Backtracks, GoldCheck
-from logictrack_vllm.audit.trace import Status, StepStatus
+from logictrack_vllm.audit.trace import Label, Status, StepStatus
+
+
+@dataclass(frozen=True)
+class Question:
+    """One that was put to a rule set: whether its answer is Unknown, and a fact was asked for."""
+
+    lacks_fact: bool
+    asked: bool
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,7 @@ class Score:
     ran_out: bool
     backtracks: Backtracks | None
     proof: Proof | None
+    question: Question | None
     later: tuple["Score", ...] = ()
 
     @classmethod
@@ -46,7 +55,9 @@ class Score:
         vouched = trace.answer if Status.VERIFIED in (trace.status, trace.answer_status) else None
         cost = result.tokens, result.seconds, trace.budget is not None
         proof = Proof.of(trace, result.reference_steps)
-        return cls(chain, trace.status, vouched, result.gold_check, *cost, result.backtracks, proof)
+        question = Question(result.gold == Label.UNKNOWN, bool(trace.missing))
+        extras = result.backtracks, proof, question if trace.rules else None
+        return cls(chain, trace.status, vouched, result.gold_check, *cost, *extras)
 
     @property
     def samples(self) -> tuple["Score", ...]:

@@ -28,6 +28,8 @@ def markdown(scores: Scores) -> str:
         f"# {markdown_text(setup.model)}",
         markdown_text(f"Split {manifest.split}, seed {manifest.seed}; {machine}."),
     ]
+    if rules := manifest.rules:
+        parts.append(markdown_text(f"Rule set {rules.name}, with hash {rules.sha256:.12}."))
     if scores.unpaired:
         parts.append(
             f"**Left out, as some arm has not finished them: {scores.unpaired} of the rows.**"
@@ -47,6 +49,21 @@ def _metrics(arm: Arm, table: Table) -> Cells:
     estimates = metrics([score.chain for score in table[arm.name]]).items()
     return {
         name: _percent(each) if arm.reasons or name == "OA" else "–" for name, each in estimates
+    }
+
+
+def _questions(arm: Arm, table: Table) -> Cells:
+    pairs = [(score, score.question) for score in table[arm.name] if score.question]
+    if not pairs or arm.fields["method"] != "ledger":
+        return {}
+    definite = [score for score, question in pairs if not question.lacks_fact]
+    right = sum(score.status is Status.VERIFIED and score.chain.right for score in definite)
+    wrong = sum(bool(score.vouched) and not score.chain.right for score, _ in pairs)
+    asked = [question.asked for _, question in pairs if question.lacks_fact]
+    return {
+        "Verified and right, of definite": _count(right, len(definite)),
+        "Verified wrongly, of all": _count(wrong, len(pairs)),
+        "Asked for a fact, of Unknown": _count(sum(asked), len(asked)),
     }
 
 
@@ -134,6 +151,11 @@ def _cost(arm: Arm, table: Table) -> Cells:
 
 
 _SECTIONS: dict[str, tuple[str, Callable[[Arm, Table], Cells]]] = {
+    "Questions to the rule set": (
+        "A row is definite unless its answer is Unknown. A right answer counts if its steps are "
+        "verified too, and a wrong one even if they are not.",
+        _questions,
+    ),
     "Metrics": (
         "Per cent, with 95% intervals: outcome accuracy, verified ratio, unverified ratio, "
         "verified utility and verification-weighted accuracy.",

@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from logictrack_benchmarks import gold
 from logictrack_benchmarks.accuracy.arms import Arm
-from logictrack_benchmarks.accuracy.client import Reply, Server
+from logictrack_benchmarks.accuracy.client import Answerer, Reply
 from logictrack_benchmarks.accuracy.grading import predicted, solved
 from logictrack_benchmarks.accuracy.records import Key, Manifest, Phase, Result
 from logictrack_benchmarks.data.chains import reference_steps
@@ -16,6 +16,7 @@ from logictrack_vllm.audit.methods.paper.format import PaperFormat
 from logictrack_vllm.audit.steps import Answer
 from logictrack_vllm.audit.trace import StepStatus
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.problem import ProblemError
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,15 @@ class Task:
 
     @property
     def digest(self) -> str:
-        """The reading follows from the benchmark, and older folders' digests do not have it."""
-        parts = {name: part for name, part in self.row.given.items() if name != "reading"}
+        """The reading follows from the benchmark, and the rule set is the folder's."""
+        given = self.row.given.items()
+        parts = {name: part for name, part in given if name not in ("reading", "rules")}
         return _hash(self.row.messages, parts, self.row.gold)
 
-    async def perform(self, server: Server, pool: SolverPool, run: Manifest) -> Result:
+    async def perform(self, server: Answerer, pool: SolverPool, run: Manifest) -> Result:
         row, reply = self.row, await self._request(server, run)
+        if row.rules and reply.trace.rules != row.rules.id:
+            raise ProblemError("the server's rule set has changed since this run began")
         if self.arm.reasons:
             prediction = predicted(row, reply.trace, reply.content)
         else:
@@ -61,7 +65,7 @@ class Task:
             logictrack=reply.trace,
         )
 
-    async def _request(self, server: Server, run: Manifest) -> Reply:
+    async def _request(self, server: Answerer, run: Manifest) -> Reply:
         """Each arm pays for its own translations. A later audit is not counted, so it may share."""
         row, arm = self.row, self.arm
         if self.chain is not None:

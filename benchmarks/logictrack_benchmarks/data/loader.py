@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -15,8 +16,10 @@ from logictrack_benchmarks.data.catalog import (
     Benchmark,
     Division,
 )
+from logictrack_benchmarks.data.own import question
 from logictrack_benchmarks.data.parts import digest, words
 from logictrack_benchmarks.data.records import Record, read_file, read_hub
+from logictrack_benchmarks.data.rules import read_rules
 from logictrack_benchmarks.row import GoldLogic, Row
 
 _Read = tuple[Record, Row]
@@ -29,15 +32,22 @@ def load(
     split: Literal["test", "dev", "train"] = "test",
     seed: int = 0,
     labelled: bool = True,
+    rules: str | None = None,
 ) -> list[Row]:
     """The rows of a benchmark, of `benchmark=SOURCE` or of a user's own file.
 
     They are shuffled, so the first N are a sample. Any fault in the input is a `ValueError`.
-    A user's rows need answers only if they are to be `labelled`.
+    A user's rows need answers only if they are to be `labelled`. With `rules`, the path of a rule
+    set, they are questions to it.
     """
     if data is not None and not data.is_dir():
         raise ValueError(f"The data folder {data} is not a folder.")
     benchmark, source = _identify(name, labelled)
+    if rules is not None:
+        if source != name:
+            raise ValueError(f"--rules is for a file of your own questions, not for {name}.")
+        questions = replace(OWN, read=partial(question, read_rules(rules)))
+        benchmark = replace(benchmark, formats=(questions,))
     if split == "train" and benchmark.division is Division.TEST_ONLY:
         raise ValueError(f"{benchmark.name} is for testing only, and has no train split.")
     if not source and split in benchmark.shipped:

@@ -17,9 +17,9 @@ from logictrack_benchmarks.data.parts import (
     words,
 )
 from logictrack_benchmarks.data.records import Record
-from logictrack_benchmarks.data.values import read_value
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.row import Row, Rules
 from logictrack_vllm.reading.messages import MAX_OPTIONS
+from logictrack_vllm.search.calibrating import VALUES, labelled_value
 
 _LABELS = {answer: answer for answer in ("True", "False", "Unknown", "Inconsistent")}
 _ALIASES = {
@@ -30,7 +30,7 @@ _ALIASES = {
 # These say that the claim does not follow, and not whether it is false.
 _NOT_PROVED = re.compile(r"invalid|no[nt][-_ ]entail(?:ment|ed)", re.IGNORECASE)
 _LETTER = re.compile(r"\(?([A-Z])[.)]?", re.IGNORECASE)
-_HOW_MANY = re.compile(r"\bhow (?:many|much|long|old|far|often)\b", re.IGNORECASE)
+_HOW_MANY = re.compile(r"\bhow (?:many|much|long|old|far|often)\b|\bwhat\b[^.?]*\?", re.IGNORECASE)
 
 
 def own(name: str, record: Record) -> Row:
@@ -59,6 +59,13 @@ def own(name: str, record: Record) -> Row:
     if "message" in record and given and all(" ".join(words(p)) in told for p in premises):
         return replace(row, premises=None, claim=None)
     return row
+
+
+def question(rules: Rules, name: str, record: Record) -> Row:
+    """The rule set has the premises, so a row's other fields are only its writer's notes."""
+    fields = {key: record[key] for key in ("id", "answer") if key in record}
+    bare = replace(record, fields={**fields, "message": record["message"]})
+    return replace(own(name, bare), rules=rules)
 
 
 def _message(record: Record, claim: str | None, options: tuple[str, ...]) -> str:
@@ -102,9 +109,14 @@ def _options(record: Record) -> tuple[str, ...]:
 
 def _is_value(answer: str, message: str) -> bool:
     """Many data sets write 0 and 1 for labels, and disagree on what they mean."""
-    if re.fullmatch(r"[01](?:\.0)?", answer):
-        return bool(_HOW_MANY.search(message))
-    return read_value(answer) is not None
+    if re.fullmatch(r"[01](?:\.0)?", answer) and not _HOW_MANY.search(message):
+        raise ValueError(
+            f"the answer {answer!r} may be a label: write True or False, "
+            f"or {answer[0]}.00 for the number"
+        )
+    if (value := labelled_value(answer)) is None and re.search(r"\d", answer):
+        raise ValueError(f"the answer {answer!r} is not {VALUES}")
+    return value is not None
 
 
 def _answer(

@@ -12,6 +12,8 @@ from logictrack_benchmarks.row import Row
 from logictrack_vllm.audit.trace import Status
 
 _ANY_VALUE = r"the answer in \boxed{}: a number, or a date as YYYY-MM-DD"
+# The kind of a question's answer is known only from its label, which the model must not be told.
+_ANY_ANSWER = f"{_ANY_VALUE}, or an option's letter, True, False, or Unknown if a fact is missing"
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ async def by_method(arm: Arm, chat: Chat, row: Row, seed: int) -> Answer:
 async def plainly(chat: Chat, row: Row, seed: int) -> Answer:
     choices = ", ".join(rf"\boxed{{{label}}}" for label in row.labels)
     ending = _ANY_VALUE if row.asks_for_value else f"one of {choices}"
+    ending = _ANY_ANSWER if row.rules else ending
     prompt = f"{written_out(row)}\nReason step by step, and end with {ending}."
     messages = [*row.messages[:-1], {"role": "user", "content": prompt}]
     return _graded(row, await chat.send(messages, False, seed))
@@ -44,7 +47,8 @@ def written_out(row: Row) -> str:
     """The whole problem as text, for a model that is not shown the `logictrack` field."""
     claim = [f"Claim: {row.claim}"] if row.claim else []
     options = (f"({key}) {text}" for key, text in zip(ascii_uppercase, row.options, strict=False))
-    return "\n".join([*(row.premises or ()), *claim, row.message, *options])
+    rules = ["Rules:", *row.rules.texts, ""] if row.rules else []
+    return "\n".join([*rules, *(row.premises or ()), *claim, row.message, *options])
 
 
 def _graded(row: Row, reply: Streamed) -> Answer:

@@ -48,7 +48,7 @@ async def _connected(
         # A silent retry would hide a failure and add to the load. With none, a kept connection
         # that the server closes just as we reuse it would fail a request.
         once = client.with_options(max_retries=0, default_headers={"Connection": "close"})
-        server = await Server.at(once, model)
+        server = await Server.at(once, model, schedule.workload.rules)
         runner = Runner(server, schedule.workload, arms)
         _warn_of_small_cache(runner, schedule.largest_block)
         run = Run(

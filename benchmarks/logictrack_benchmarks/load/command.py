@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="BENCHMARK", help="a name or a file, as for eval")
     add = parser.add_argument
     add("--data", type=Path, metavar="FOLDER", help="where the publishers' files are")
+    add("--rules", metavar="FILE", help="a reviewed rule set, to which your own rows are put")
     add("--split", choices=["test", "dev", "train"], default="test")
     add("--seed", type=int, default=0, help="for the rows, the sampling and the arrivals")
     add(
@@ -88,10 +89,11 @@ def run(args: argparse.Namespace) -> int:
     if args.url:
         refuse_server_flags(args.vllm_flags)
     arms = contenders(args.arms)
-    rows = load(args.name, data=args.data, split=args.split, seed=args.seed)
+    rows = load(args.name, data=args.data, split=args.split, seed=args.seed, rules=args.rules)
     concurrencies = args.concurrency or ([] if args.rate else _DEFAULT_CONCURRENCY)
     workload = Workload(
         benchmark=rows[0].benchmark,
+        rules=rows[0].rules.id if rows[0].rules else None,
         arms=tuple(arms),
         levels=(
             *(Level.of("concurrency", each, args.requests) for each in concurrencies),
@@ -105,7 +107,8 @@ def run(args: argparse.Namespace) -> int:
         timeout=args.timeout,
     )
     out = args.out or Path("runs/bench", f"{datetime.now():%Y%m%d-%H%M%S}")
-    done = benchmark(Schedule(workload, rows), arms, out, args.url, args.model, args.vllm_flags)
+    serve = [*args.vllm_flags, f"--rules={args.rules}"] if args.rules else args.vllm_flags
+    done = benchmark(Schedule(workload, rows), arms, out, args.url, args.model, serve)
     failures = Counter(
         (block.arm, each.failure) for block in done.blocks for each in block.samples if each.failure
     )

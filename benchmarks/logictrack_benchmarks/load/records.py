@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from logictrack_benchmarks.accuracy.records import Setup
 from logictrack_vllm.audit.trace import Record
+from logictrack_vllm.reading.problem import RuleSetId
 
 Sweep = Literal["concurrency", "rate"]
 
@@ -33,6 +34,7 @@ class Level(Record):
 
 class Workload(Record):
     benchmark: str
+    rules: RuleSetId | None = None
     split: str
     seed: int
     arms: tuple[str, ...]
@@ -101,9 +103,12 @@ class Block(Record):
 
 
 class Run(Record):
-    """`serve_flags` is None for a server that was already running."""
+    """`serve_flags` is None for a server that was already running.
 
-    version: Literal[1] = 1
+    Version 2 adds the workload's `rules`.
+    """
+
+    version: Literal[1, 2] = 2
     started: datetime
     workload: Workload
     setup: Setup

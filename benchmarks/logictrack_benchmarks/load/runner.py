@@ -31,6 +31,7 @@ _PRIMER = Row(
     premises=("Every oboist is a player.", "Zofia is an oboist."),
     claim="Zofia is a player.",
 )
+_PRIMING_QUESTION = "I have played the oboe for us since last spring. Do these rules cover me?"
 _READ_AT_ONCE = 16
 
 
@@ -71,6 +72,8 @@ class Runner:
         primer = replace(
             _PRIMER, benchmark=like.benchmark, is_own=like.is_own, instruction=like.instruction
         )
+        if like.rules:
+            primer = replace(like, message=_PRIMING_QUESTION)
         await self._sample(arm, chat, now, primer, now)
         if arm.cached:
             await closed_loop(lambda row, _: self._read(row, chat.salt), heat.rows, _READ_AT_ONCE)

@@ -40,6 +40,7 @@ def _about(run: Run) -> dict[str, str]:
     started_here = run.serve_flags is not None
     loads = [block.load_average for block in run.blocks]
     repeated = fmean(block.repeated_premises for block in run.blocks)
+    rules = workload.rules
     return {
         "Model": f"{setup.model}, {setup.dtype}, on {setup.device}",
         "Translator adapter": setup.settings.get("translator_adapter") or "none",
@@ -48,6 +49,7 @@ def _about(run: Run) -> dict[str, str]:
         "Machine" if started_here else "Client's machine": "; ".join([*hardware, *machine.gpus]),
         "Its load average": f"{min(loads):.1f} to {max(loads):.1f}",
         "Problems": f"{workload.benchmark}, split {workload.split}, seed {workload.seed}",
+        **({"Rule set": f"{rules.name}, with hash {rules.sha256:.12}"} if rules else {}),
         "Premises that repeat within a block": f"{repeated:.0%}",
         "Rounds": str(workload.rounds),
         "Started": f"{run.started:%Y-%m-%d %H:%M %Z}",

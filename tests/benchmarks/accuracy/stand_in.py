@@ -26,15 +26,16 @@ def trace(body):
 
 
 @contextmanager
-def stand_in(model="tiny", fault=lambda body: None, **settings):
+def stand_in(model="tiny", fault=lambda body: None, trace=trace, rules=(), **settings):
     """Yields its URL and the bodies received. `fault` may give a status, or "drop" the line."""
     received = []
 
     class Handler(QuietHandler):
         def do_GET(self):
             if self.path == "/v1/models":
-                return self._send(200, {"data": [{"id": model}]})
-            about = {"model": model, "dtype": "float32", "device": "cpu"}
+                sets = [{"id": f"rules/{each['name']}", "rules": each} for each in rules]
+                return self._send(200, {"data": [{"id": model}, *sets]})
+            about = {"model": model, "dtype": "float32", "device": "cpu", "rules": rules}
             about |= {"versions": {"vllm": "0"}, "settings": {"retries": 2, **settings}}
             return self._send(200, about)
 

@@ -29,6 +29,7 @@ def trace(status="unverified", **fields):
         (NLI, {}, r"\boxed{\text{Entailment}}", "entailment"),
         (LETTERS, {}, "So the answer is (B).", "B"),
         (NLI, {}, "No idea.", None),
+        (NLI, {"answer": "25"}, "", "25"),
         (NLI, {"status": "inconsistent", "answer": "True"}, "", "entailment"),
         (
             NLI | {"Inconsistent": "clash"},

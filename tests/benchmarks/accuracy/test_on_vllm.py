@@ -4,6 +4,7 @@ import pytest
 
 from logictrack_benchmarks.accuracy.folder import Folder
 from logictrack_vllm.cli.main import main
+from tests.benchmarks.questions import RULES, as_served, write_questions
 from tests.servers import MODEL
 
 pytestmark = pytest.mark.vllm
@@ -27,6 +28,14 @@ def test_one_command_compares_the_methods_and_its_traces_replay(server, problems
     assert all(each.trace.answer for each in results if each.arm != "solver")
     assert {each.setup.model for each in results} == {MODEL}
     assert main(["replay", str(out / "traces.jsonl")]) == 0
+
+
+def test_a_question_goes_to_the_servers_rule_set(server, tmp_path):
+    questions = write_questions(tmp_path / "staff.jsonl", {"I had wine. Is it reimbursed?": False})
+    flags = ["--rules", str(RULES), "--url", server, "--out", str(tmp_path), "--arms", "solver"]
+    assert main(["eval", str(questions), *flags]) == 0
+    (result,) = Folder(tmp_path).results()
+    assert result.trace.rules.sha256 == as_served()["sha256"]
 
 
 def test_a_server_that_cannot_start_is_reported_with_its_cause(problems, tmp_path, capsys):

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from logictrack_benchmarks.data import load
+from tests.benchmarks.questions import RULES
 
 PROBLEM = {"premises": "Otters swim. Pim is an otter.", "claim": "Pim swims."}
 CSV = 'premises,claim,answer\n"Otters swim, mostly. Pim is an otter.",Pim swims.,True\n'
@@ -51,6 +52,26 @@ def test_premises_that_the_message_lacks_are_given(read):
 def test_an_answer_may_be_an_amount_or_a_date(read, answer):
     (row,) = read([{"message": "Pim swims. How many laps?", "answer": answer}])
     assert (row.asks_for_value, row.gold, row.right) == (True, str(answer), [str(answer)])
+
+
+@pytest.mark.parametrize(
+    ("message", "answer"), [("What do I owe?", 0), ("Tell me my fee.", "0.00")]
+)
+def test_zero_is_an_amount_where_it_cannot_be_a_label(read, message, answer):
+    (row,) = read([{"message": message, "answer": answer}])
+    assert row.asks_for_value
+
+
+def test_a_question_to_a_rule_set_is_its_message_whatever_else_the_row_has(write):
+    notes = {"premises": ["Pim swims."], "question": "3b", "options": "none", "why": {"a": 1}}
+    path = write("mine.jsonl", [{"id": 7, "message": "Am I paid?", "answer": "Unknown"} | notes])
+    (row,) = load(str(path), data=None, rules=str(RULES))
+    assert (row.id, row.message, row.given) == ("7", "Am I paid?", {"rules": "expenses"})
+
+
+def test_a_published_benchmark_takes_no_rule_set():
+    with pytest.raises(ValueError, match="your own questions, not for everyday"):
+        load("everyday", data=None, rules=str(RULES))
 
 
 def test_a_file_that_is_named_like_a_benchmark_is_not_read_literally(read):
@@ -116,8 +137,12 @@ def test_json_reads_the_same_however_it_was_saved(read, name, save):
         ("a.jsonl", [PROBLEM], "line 1: `answer` is missing"),
         ("a.jsonl", [PROBLEM | {"answer": 0}], "the answer '0' is not one of True, False"),
         ("a.jsonl", [PROBLEM | {"answer": 25}], "the answer '25' is not one of"),
-        ("a.jsonl", [{"message": "Does Pim swim?", "answer": 1}], "the answer '1' is not one of"),
-        ("a.jsonl", [{"message": "By when?", "answer": "2027-02-30"}], "is not one of"),
+        ("a.jsonl", [{"message": "Does Pim swim?", "answer": 1}], "'1' may be a label"),
+        ("a.jsonl", [{"message": "By when?", "answer": "2027-02-30"}], "or a date such as"),
+        ("a.jsonl", [{"message": "By when?", "answer": "15 March"}], "or a date such as"),
+        ("a.jsonl", [{"message": "By when?", "answer": "3/4/2027"}], "or a date such as"),
+        ("a.jsonl", [{"message": "How much?", "answer": "1.500,50"}], "is not a number"),
+        ("a.jsonl", [{"message": "How much?", "answer": "0,500"}], "is not a number"),
         ("a.jsonl", [{"premises": "Pim swims.", "answer": "yes"}], "need a `claim`"),
         ("a.jsonl", [PROBLEM | {"id": 1, "answer": a} for a in ("yes", "no")], "line 2: the id"),
         ("a.jsonl", [{"premises": "x", "options": "B|A", "answer": "A"}], "another's text"),

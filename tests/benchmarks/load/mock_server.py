@@ -34,7 +34,7 @@ def usual(body):
 
 
 @contextmanager
-def mock_server(answer=usual, counters=True, reading="literal"):
+def mock_server(answer=usual, counters=True, reading="literal", rules=()):
     """Yields its URL and the bodies received.
 
     `answer` gives a status, or a list of chunks and of seconds to wait between them.
@@ -50,7 +50,7 @@ def mock_server(answer=usual, counters=True, reading="literal"):
             settings = {"temperature": 0.7, "premise_cache": 3, "reading": reading}
             pages = {
                 "/v1/models": {"data": [{"id": "tuned", "root": "tuned@1"}]},
-                "/v1/logictrack/about": _ABOUT | {"settings": settings},
+                "/v1/logictrack/about": _ABOUT | {"settings": settings, "rules": rules},
                 "/v1/logictrack/status": {},
                 "/metrics": ours + calls + calls.replace('"0"', '"1"') if counters else None,
             }

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.benchmarks.questions import RULES, write_questions
+
 pytestmark = [pytest.mark.vllm, pytest.mark.usefixtures("no_plots", "puzzles")]
 
 
@@ -19,3 +21,10 @@ def test_the_servers_counters_are_read_and_plain_premises_touch_no_cache(
     assert 0 < plain["tokens"]["kept"] <= 4
     assert cached["premise_hits"] is None and 0 < cached["kv_hits"] < 1
     assert cached["solver_queue_seconds"] > 0
+
+
+def test_a_question_goes_to_the_servers_rule_set(server, bench, problems, results):
+    write_questions(problems, {"I had wine. Is it reimbursed?": False})
+    flags = ["--max-tokens", "4", "--concurrency", "1", "--requests", "1", "--warm-up", "0"]
+    assert bench(server, "none", "--rules", str(RULES), *flags) == 0
+    assert results()["summary"][0]["tokens"]["kept"] > 0
