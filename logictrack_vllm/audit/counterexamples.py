@@ -1,9 +1,10 @@
 """A counterexample in one sentence: the few facts that bear on a step, in the problem's words."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import chain, repeat
+from typing import Protocol
 
-from logictrack_vllm.audit.trace import Rejected, Scenario, Sentence, Step
 from logictrack_vllm.english.readback import ReadBack
 from logictrack_vllm.english.wording import Wording
 from logictrack_vllm.logic.formula import (
@@ -18,17 +19,40 @@ from logictrack_vllm.logic.formula import (
 
 MAX_FACTS = 4
 _MAX_CONDITIONS = 2
+# Most of the cost. A line has a scenario each way, and a trace is written more than once.
+_wording = lru_cache(maxsize=16)(Wording)
+
+Scenario = Sequence[Formula]
 
 
-def explain(step: Step | Rejected, premises: Sequence[Sentence]) -> str | None:
+class _Line(Protocol):
+    """A premise, a step or what is asked. A trace's own classes import this module."""
+
+    @property
+    def text(self) -> str: ...
+    @property
+    def formula(self) -> Formula | None: ...
+
+
+class _Failed(_Line, Protocol):
+    @property
+    def counterexample(self) -> Scenario: ...
+
+
+def explain(step: _Failed, premises: Sequence[_Line]) -> str | None:
     """As in "It could be that Kofi cannot park, and Kofi does not have a permit." """
-    if not (step.formula and step.counterexample):
+    return described(step.counterexample, step, premises)
+
+
+def described(scenario: Scenario, line: _Line, premises: Sequence[_Line]) -> str | None:
+    """A scenario in which the line is true, or one in which it is false."""
+    if not (line.formula and scenario):
         return None
     rules = [premise.formula for premise in premises if premise.formula]
-    facts = _bearing_on(step.formula, step.counterexample, rules)
-    named = constants(step.formula).union(*map(constants, rules))
+    facts = _bearing_on(line.formula, scenario, rules)
+    named = constants(line.formula).union(*map(constants, rules))
     made_up = [Function(name) for name in {name for f in facts for name in constants(f)} - named]
-    wording = Wording("\n".join([step.text, *(premise.text for premise in premises)]))
+    wording = _wording("\n".join([line.text, *(premise.text for premise in premises)]))
     # The one thing that the solver made up becomes "something", and then "it".
     clauses = [
         ReadBack(wording, {each: word for each in made_up if len(made_up) == 1}).clause(fact)

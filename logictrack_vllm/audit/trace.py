@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from logictrack_vllm.audit.closure import closure
+from logictrack_vllm.audit.counterexamples import described
 from logictrack_vllm.english.readback import to_english
 from logictrack_vllm.logic.formula import Comparison, Formula, FormulaError, Not, Relation
 from logictrack_vllm.logic.parser import parse, parse_typed
@@ -252,6 +253,24 @@ class Trace(Record):
         grounds: dict[str, tuple[str, ...]] = {str(each.id): () for each in self.premises}
         grounds |= {str(step.id): step.grounds for step in self.steps}
         return closure(final.id if final else None, grounds)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def scenarios(self) -> dict[str, list[str]]:
+        """Each `example` and `counterexample` in English, which takes the premises' words.
+
+        The keys are `answer`, a step's id, and R1, R2… for the rejected lines.
+        """
+        lines = [
+            ("answer", self.claim or self.quantity, self.example, self.counterexample),
+            *((str(s.id), s, s.example, s.counterexample) for s in self.steps),
+            *((f"R{n}", r, (), r.counterexample) for n, r in enumerate(self.rejected, 1)),
+        ]
+        return {
+            key: list(filter(None, (described(each, line, self.premises) for each in both)))
+            for key, line, *both in lines
+            if line and any(both)
+        }
 
     @property
     def is_disputed(self) -> bool:

@@ -11,7 +11,7 @@ from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.page.report import OPENING, Entry, Unreadable, report
 from logictrack_vllm.settings import explain
 
-_LABELS = ("id", "model", "time")
+_LABELS = ("id", "model", "time", "created", "message")
 
 
 def write_report(file: str, out: Path) -> int:
@@ -59,7 +59,7 @@ def _trace(each: Saved) -> Trace:
     return each.trace()
 
 
-def _labels(each: Saved) -> tuple[str, ...]:
+def _labels(each: Saved) -> dict[str, str | int]:
     record = each.holder or each.found
     assert isinstance(record, dict)
-    return tuple(str(record[key]) for key in _LABELS if isinstance(record.get(key), str | int))
+    return {key: record[key] for key in _LABELS if isinstance(record.get(key), str | int)}

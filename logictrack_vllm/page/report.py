@@ -2,8 +2,9 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
@@ -22,11 +23,11 @@ _UNSHOWN = {"reflection", "reasoning", "first_bad", "first_unchecked"}
 
 @dataclass(frozen=True)
 class Entry:
-    """`labels` are what the record around the trace says of it, such as its model and time."""
+    """`labels` are what the record around the trace says of it, such as its `model` and `time`."""
 
     line: int
     trace: Trace
-    labels: tuple[str, ...] = ()
+    labels: Mapping[str, str | int]
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,22 @@ class Unreadable:
 
 
 def report(source: str, entries: Sequence[Entry], unreadable: Sequence[Unreadable]) -> str:
+    return _filled(
+        {
+            "source": source,
+            "entries": [_as_json(entry) for entry in entries],
+            "unreadable": [asdict(each) for each in unreadable],
+        }
+    )
+
+
+@cache
+def blank_report() -> str:
+    """With `null` for its data. The page fills it in, so a result never goes back to the server."""
+    return _filled(None)
+
+
+def _filled(saved: object) -> str:
     script = "".join(_modules("report.js").values())
     style = "".join(assets()[name].text for name in ("base.css", "trace.css", "report.css"))
     environment = Environment(autoescape=True, undefined=StrictUndefined)
@@ -44,17 +61,13 @@ def report(source: str, entries: Sequence[Entry], unreadable: Sequence[Unreadabl
         script=script,
         style=style,
         logo=assets()["logo.svg"].text,
-        saved={
-            "source": source,
-            "entries": [_as_json(entry) for entry in entries],
-            "unreadable": [asdict(each) for each in unreadable],
-        },
+        saved=saved,
     )
 
 
 def _as_json(entry: Entry) -> dict[str, object]:
     trace = entry.trace.model_dump(mode="json", exclude=_UNSHOWN)
-    return {"line": entry.line, "labels": entry.labels, "trace": trace}
+    return {"line": entry.line, **entry.labels, "logictrack": trace}
 
 
 def _modules(name: str) -> dict[str, str]:

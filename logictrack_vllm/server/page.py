@@ -4,6 +4,7 @@ from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import RedirectResponse
 
 from logictrack_vllm.page.assets import assets, content_policy
+from logictrack_vllm.page.report import blank_report
 
 _OWN = [f"{kind}-src 'self'" for kind in ("script", "style", "img", "connect")]
 _HEADERS = {
@@ -25,6 +26,11 @@ async def without_slash() -> Response:
 @router.get("/")
 async def index() -> Response:
     return await asset("index.html")
+
+
+@router.get("/blank-report")
+async def blank() -> Response:
+    return Response(blank_report(), media_type="text/plain", headers=_HEADERS)
 
 
 @router.get("/{name}")

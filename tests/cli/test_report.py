@@ -34,13 +34,14 @@ def write(source, *rows):
 
 def test_replies_and_log_lines_keep_their_traces_and_say_where_they_are_from(source, trace):
     logged = {"version": 1, "time": "2027-01-01", "model": "tuned", "logictrack": trace}
-    write(source, trace, {"id": "chat-1", "choices": [{}], "logictrack": trace}, logged)
+    reply = {"id": "chat-1", "created": 9, "choices": [{}], "logictrack": trace}
+    write(source, trace, reply, logged)
     assert main(["report", str(source)]) == 0
     assert held(source)["source"] == "traces.jsonl"
     assert held(source)["entries"] == [
-        {"line": 1, "labels": [], "trace": trace},
-        {"line": 2, "labels": ["chat-1"], "trace": trace},
-        {"line": 3, "labels": ["tuned", "2027-01-01"], "trace": trace},
+        {"line": 1, "logictrack": trace},
+        {"line": 2, "id": "chat-1", "created": 9, "logictrack": trace},
+        {"line": 3, "model": "tuned", "time": "2027-01-01", "logictrack": trace},
     ]
 
 
@@ -49,8 +50,8 @@ def test_an_audit_keeps_its_claims_and_its_reflection_is_an_entry(source):
     write(source, audit | {"id": 7, "reflection": audit})
     assert main(["report", str(source)]) == 0
     entries = held(source)["entries"]
-    assert [entry["trace"]["claims"] for entry in entries] == [audit["claims"]] * 2
-    assert entries[0]["labels"] == ["7"]
+    assert [entry["logictrack"]["claims"] for entry in entries] == [audit["claims"]] * 2
+    assert entries[0]["id"] == 7
 
 
 def test_lines_that_cannot_be_read_are_named_and_cost_no_others(source, trace, capsys):

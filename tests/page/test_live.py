@@ -10,6 +10,7 @@ from playwright.async_api import expect
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.reading.messages import read_problem
 from logictrack_vllm.server.completion import error_body, sse
+from tests.page.browsing import KEY, PHONE, ask, enter_key, press, region, say, verdict
 from tests.page.traces import (
     COOK,
     ENDING,
@@ -26,23 +27,6 @@ from tests.servers import wait_until
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
-PHONE = {"width": 375, "height": 667}
-KEY = "a-secret-key"
-
-
-async def ask(page, url, text=QUESTION):
-    await page.goto(url)
-    await page.get_by_label("ask a question").fill(text)
-    await page.get_by_role("button", name="Check").click()
-
-
-def region(page, name):
-    return page.get_by_role("region", name=name)
-
-
-def verdict(page):
-    return region(page, "Verdict").get_by_role("heading")
-
 
 def streamed(*pieces):
     return StreamingResponse(iter(pieces), media_type="text/event-stream")
@@ -51,13 +35,13 @@ def streamed(*pieces):
 async def test_a_rewind_is_struck_through_between_the_steps_with_its_counterexample(page, site):
     site.reasoner = rewinding()
     await ask(page, site.url, f"Think step by step. {QUESTION}")
-    await expect(verdict(page)).to_have_text("True verified")
+    await expect(verdict(page)).to_have_text("Yes verified")
     lines = region(page, "Reasoning").locator(".line")
     await expect(lines.locator(".badge")).to_have_text(
         ["verified", "rewound: unsupported", "verified"]
     )
     await expect(lines.nth(1).locator("s")).to_have_text("Mara is a cook.")
-    await expect(lines.nth(1)).to_contain_text("It does not follow.Counterexamplenot cook(mara)")
+    await expect(lines.nth(1)).to_contain_text("It could be that Mara is not a cook.")
     await expect(region(page, "Premises").locator(".translation").nth(1)).to_have_text(
         "forall x. worker(x) -> insured(x)"
     )
@@ -68,7 +52,7 @@ async def test_a_rewind_is_struck_through_between_the_steps_with_its_counterexam
 async def test_a_step_in_other_words_shows_its_read_back_and_its_reader(page, site):
     site.reasoner = Scripted("S1. From P1, P3: A worker is what Mara is.\n" + ENDING)
     await ask(page, site.url)
-    await expect(verdict(page)).to_have_text("True conditional")
+    await expect(verdict(page)).to_have_text("Yes conditional")
     lines = region(page, "Reasoning").locator(".line")
     await expect(lines.locator(".badge")).to_have_text(
         ["verified", "read by the model", "verified"]
@@ -94,17 +78,19 @@ async def test_a_new_problem_ends_the_one_in_progress(page, site):
     site.reasoner = Scripted([WORKER, HANG], WORKER + ENDING)
     await ask(page, site.url)
     await expect(region(page, "Reasoning")).to_be_visible()
-    await page.get_by_role("button", name="A chain").click()
-    await expect(verdict(page)).to_have_text("True verified")
-    await expect(page.get_by_role("alert")).to_be_empty()
+    await press(page, "New conversation")
+    await press(page, "A chain")
+    await expect(verdict(page)).to_have_text("Yes verified")
+    await expect(page.get_by_role("alert")).to_have_count(0)
     await asyncio.to_thread(wait_until, lambda: not site.reasoner.running, 30)
 
 
 async def test_a_forced_step_is_shown_once_and_the_verdict_says_why_it_is_unverified(page, site):
     site.reasoner = Scripted(WORKER + COOK, COOK, COOK, ENDING.replace("S2.", "S3."))
     await ask(page, site.url)
-    await expect(verdict(page)).to_have_text("True unverified")
-    await expect(region(page, "Verdict")).to_contain_text("not every step is. S2 is unsupported,")
+    await expect(verdict(page)).to_have_text("Yes unverified")
+    await expect(region(page, "Verdict")).to_contain_text("not every step is.S2 is unsupported,")
+    await expect(region(page, "Verdict")).to_contain_text("S2: Mara is a cook.")
     await expect(page.locator(".rejected")).to_have_count(2)
     await expect(page.locator(".step.bad")).to_contain_text("kept because retries ran out")
     await expect(page.locator(".node:not(.needed) .name")).to_have_text(["S2 · unsupported"])
@@ -115,7 +101,7 @@ async def test_an_assumption_is_shown_with_its_step_and_in_the_graph(page, site)
     step = "S1. From P2, assuming every pilot is a worker: Mara is a worker.\n"
     site.reasoner = Scripted(step + ENDING.replace("P2", "P1"))
     await ask(page, site.url, "Every worker is insured. Mara is a pilot. Is Mara insured?")
-    await expect(verdict(page)).to_have_text("True conditional")
+    await expect(verdict(page)).to_have_text("Yes conditional")
     await expect(page.locator(".rests-on")).to_contain_text("forall x. pilot(x) -> worker(x)")
     await expect(page.locator(".node.needed", has_text="Assumed")).to_have_count(1)
 
@@ -132,7 +118,7 @@ async def test_a_withheld_answer_shows_its_status_and_premises_and_no_step(page,
 async def test_the_keyboard_is_enough_and_a_screen_reader_hears_each_verdict(page, site):
     site.reasoner = Scripted(WORKER + COOK, ENDING, [HANG])
     await page.goto(site.url)
-    await page.keyboard.press("Tab")
+    await expect(page.get_by_label("ask a question")).to_be_focused()
     await page.keyboard.insert_text(QUESTION)
     await page.keyboard.press("Control+Enter")
     await expect(page.get_by_role("log").locator("p")).to_contain_text(
@@ -140,12 +126,13 @@ async def test_the_keyboard_is_enough_and_a_screen_reader_hears_each_verdict(pag
             "S1, verified: Mara is a worker.",
             "Rewound: Mara is a cook.",
             "S2, verified: Mara is insured.",
-            "True. Status: verified.",
+            "Yes. Status: verified.",
         ]
     )
-    for key in ("Tab", "Enter", "Escape"):
+    await page.keyboard.insert_text(QUESTION)
+    for key in ("Control+Enter", "Escape"):
         await page.keyboard.press(key)
-    await expect(verdict(page)).to_have_text("Stopped")
+    await expect(verdict(page)).to_have_text(["Yes verified", "Stopped"])
 
 
 async def test_the_key_is_asked_for_and_goes_nowhere_but_its_header(page, site):
@@ -153,15 +140,11 @@ async def test_the_key_is_asked_for_and_goes_nowhere_but_its_header(page, site):
     urls = []
     page.on("request", lambda request: urls.append(request.url))
     await page.goto(site.url)
-    await expect(page.get_by_label("API key")).to_be_focused()
-    async with page.expect_response("**/chat/completions"):
-        await page.get_by_role("button", name="A chain").click()
-    await page.get_by_label("API key").fill("wrong")
-    await page.keyboard.press("Enter")
+    await enter_key(page, "wrong")
     await expect(page.get_by_text("refused that key")).to_be_visible()
-    await page.get_by_label("API key").fill(KEY)
-    await page.keyboard.press("Enter")
-    await expect(verdict(page)).to_have_text("True verified")
+    await enter_key(page)
+    await press(page, "A chain")
+    await expect(verdict(page)).to_have_text("Yes verified")
     await expect(page.get_by_label("API key")).to_be_hidden()
     stored = await page.evaluate("JSON.stringify([localStorage, sessionStorage, document.cookie])")
     assert KEY not in "".join([stored, await page.content(), page.url, *urls])
@@ -171,7 +154,7 @@ async def test_the_key_is_asked_for_and_goes_nowhere_but_its_header(page, site):
 @pytest.mark.parametrize(
     ("reply", "words"),
     [
-        (lambda: None, "The server could not take this problem"),
+        (lambda: None, "The server could not take this"),
         (
             lambda: JSONResponse(error_body(EngineError("the queue is full", 429)), 429),
             "The server is busyThe queue is full.",
@@ -186,7 +169,7 @@ async def test_a_failure_is_named_and_leaves_no_verdict(page, site, reply, words
     site.reply = reply()
     await ask(page, site.url, "Good morning.")
     await expect(page.get_by_role("alert")).to_contain_text(words)
-    await expect(region(page, "Verdict")).to_have_count(0)
+    await expect(verdict(page)).to_have_text("No verdict")
     await expect(page.get_by_role("button", name="Stop")).to_be_hidden()
 
 
@@ -200,6 +183,7 @@ async def test_an_engine_that_dies_in_mid_stream_leaves_its_steps_and_no_verdict
 
 async def test_a_server_that_is_gone_is_named(page, site):
     await page.goto(site.url)
+    await expect(page.get_by_label("ask a question")).to_be_visible()
     await page.context.set_offline(True)
     await page.get_by_role("button", name="A chain").click()
     await expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
@@ -213,7 +197,7 @@ async def test_markup_stays_text_though_the_stream_splits_its_characters(page, s
     await ask(page, site.url)
     await expect(page.locator(".text")).to_have_text([MARKUP] * 7)
     await expect(region(page, "Notes")).to_contain_text("∀é")
-    await expect(page.locator(".node").first).to_contain_text(MARKUP)
+    await expect(page.locator(".node").first).to_contain_text("</script><!--<script>")
     await expect(page.locator("main :is(script, img)")).to_have_count(0)
 
 
@@ -241,8 +225,7 @@ async def test_the_chosen_rule_set_and_model_go_in_the_request(page, site):
     await page.goto(site.url)
     await page.get_by_role("combobox", name="Rules").select_option("expenses")
     await page.get_by_role("combobox", name="Model").select_option("tuned")
-    await page.get_by_label("ask a question").fill("Lunch is an expense. Is lunch reimbursed?")
-    await page.get_by_role("button", name="Check").click()
+    await say(page, "Lunch is an expense. Is lunch reimbursed?")
     await expect(region(page, "Verdict")).to_contain_text("rule set expenses")
     assert site.received[0]["model"] == "tuned"
 
@@ -250,6 +233,7 @@ async def test_the_chosen_rule_set_and_model_go_in_the_request(page, site):
 async def test_every_example_is_read_whole_and_without_a_doubt(page, site):
     site.reply = Response(status_code=503)
     await page.goto(site.url)
+    await expect(page.get_by_label("ask a question")).to_be_visible()
     problems = []
     for example in await page.get_by_role("group", name="Examples").get_by_role("button").all():
         async with page.expect_response("**/chat/completions"):
@@ -274,6 +258,5 @@ async def test_an_example_gets_a_verdict_from_real_vllm(page, server):
     await expect(page.get_by_role("banner")).to_contain_text("SmolLM2-135M-Instruct")
     await page.get_by_role("button", name="A chain").click()
     await expect(page.locator(".verdict .badge, .failure")).to_be_visible(timeout=600_000)
-    await expect(page.get_by_role("alert")).to_be_empty()
-    await expect(region(page, "Verdict")).to_contain_text("Is Mara insured?")
+    await expect(page.get_by_role("alert")).to_have_count(0)
     await expect(region(page, "Premises").get_by_role("listitem")).to_have_count(4)

@@ -33,7 +33,7 @@ function caption(trace, rows) {
     { class: "remark" },
     trace.closure.length ? "The answer rests on the shaded lines." : "No step states the answer.",
     hasGuesses && " A dashed arrow is cited, not proved.",
-    used.size && unused.length && ` No step uses ${unused.join(", ")}.`,
+    !trace.rules && used.size && unused.length && ` No step uses ${unused.join(", ")}.`,
   );
 }
 
@@ -41,7 +41,10 @@ function draw(picture, rows, width) {
   const ruler = new OffscreenCanvas(1, 1).getContext("2d");
   const { fontSize, fontFamily } = getComputedStyle(picture);
   ruler.font = `${fontSize} ${fontFamily}`;
-  picture.setAttribute("height", place(rows, width, (text) => ruler.measureText(text).width));
+  const height = place(rows, width, (text) => ruler.measureText(text).width);
+  // Printing tells no observer of the paper's width, so there the picture has to scale.
+  picture.setAttribute("viewBox", `0 0 ${width} ${height}`);
+  picture.setAttribute("width", width);
 
   const edges = rows.flatMap(({ node }, index) =>
     node.sources.map((source) => {
@@ -62,7 +65,6 @@ function box(node, edges) {
   const group = svg(
     "g",
     { class: `node ${node.tone}`, transform: `translate(${node.x} ${node.y})` },
-    svg("title", {}, node.text),
     svg("rect", { width: node.width, height: node.height, rx: 8 }),
     row(node.label, 0, "name"),
     node.lines.map((text, index) => row(text, index + 1, "words")),

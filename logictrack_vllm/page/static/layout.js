@@ -1,11 +1,10 @@
 // Where the proof's nodes and edges go. What is given stands on the left, beside the first step
 // that rests on it, and steps run down the right. So a long proof grows taller, and never wider.
 
-import { answerOf, groundsOf, isProved, nameOf, said, statusOf, toneOf } from "./words.js";
+import { groundsOf, headline, isProved, said, standingOf } from "./words.js";
 
 export const PADDING = 9;
 export const LINE_HEIGHT = 17;
-const MAX_LINES = 4;
 const GIVEN_GAP = 8;
 const STEP_GAP = 26;
 const ARC_ROOM = 26;
@@ -32,8 +31,8 @@ export function proofRows(trace) {
       ...step.quoted.map((each) => given(each, "Quoted", "plain")),
       ...step.assumptions.map((each) => given(each, "Assumed", "wary")),
     ]);
-    const label = `${step.id} · ${nameOf(step.status)}`;
-    const node = { label, text: said(step), tone: toneOf(step.status), sources: [...sources] };
+    const { name, tone } = standingOf(step);
+    const node = { label: `${step.id} · ${name}`, text: said(step), tone, sources: [...sources] };
     node.proved = isProved(step);
     if (closure.has(step.id)) for (const each of [node, ...sources]) each.needed = true;
     nodes.set(step.id, node);
@@ -41,11 +40,11 @@ export function proofRows(trace) {
   });
 
   const final = nodes.get(trace.closure.at(-1));
-  const status = statusOf(trace);
+  const { name, tone } = standingOf(trace);
   const answer = {
-    label: `Answer · ${nameOf(status)}`,
-    text: answerOf(trace),
-    tone: toneOf(status),
+    label: `Answer · ${name}`,
+    text: headline(trace),
+    tone,
     sources: final ? [final] : [],
     proved: final?.proved,
     needed: Boolean(final),
@@ -98,20 +97,16 @@ export function route(source, target, isNext) {
     m5 -4 l-5 4 l5 4`;
 }
 
+/** Nothing is cut off, since the end of a rule may be its exception. */
 function wrap(text, width, measure) {
-  const lines = [];
-  for (const word of text.split(/\s+/)) {
-    const longer = `${lines.at(-1)} ${word}`;
-    if (lines.length && measure(longer) <= width) lines[lines.length - 1] = longer;
-    else lines.push(word);
+  const lines = [""];
+  for (const word of text.trim().split(/\s+/)) {
+    const pieces = measure(word) <= width ? [word] : [...word];
+    for (const [index, piece] of pieces.entries()) {
+      const longer = `${lines.at(-1)}${index ? "" : " "}${piece}`.trimStart();
+      if (measure(longer) <= width) lines[lines.length - 1] = longer;
+      else lines.push(piece);
+    }
   }
-  if (lines.length > MAX_LINES) lines.push(`${lines.splice(MAX_LINES - 1)[0]} …`);
-  return lines.map((each) => shorten(each, width, measure));
-}
-
-function shorten(text, width, measure) {
-  if (measure(text) <= width) return text;
-  const characters = [...text].slice(0, Math.floor(width / 3));
-  while (characters.length && measure(`${characters.join("")}…`) > width) characters.pop();
-  return `${characters.join("")}…`;
+  return lines;
 }

@@ -1,48 +1,48 @@
 // One line of a trace: a premise, a step, a rewind, or a claim of a finished chain.
 
 import { html } from "./dom.js";
-import { asSentence, counted, groundsOf, isProved, nameOf, said, toneOf } from "./words.js";
+import { asSentence, counted, dotted, groundsOf, isProved, said, standingOf } from "./words.js";
 
 const KEYWORDS = /(\b(?:forall|exists|and|or|not|xor)\b|<->|->)/;
-const MAX_OPEN_FACTS = 8;
 
-export function badge(status, label = nameOf(status)) {
-  return html("span", { class: `badge ${toneOf(status)}` }, label);
+export function badge({ name, tone = "plain" }) {
+  return html("span", { class: `badge ${tone}` }, name);
 }
 
 export function givenLine(given, clash = []) {
+  const isRead = given.read_by === "model";
   return line(
     "given",
     given.id ?? (given.text.endsWith("?") ? "Asked" : "Claim"),
     heading(
       given.text,
-      given.reviewed && badge("not_audited", "reviewed"),
-      given.read_by === "model" && given.source === null && badge("conditional", "assumed"),
-      given.read_by === "model" && given.source && badge("not_audited", "read by the model"),
-      clash.includes(given.id) && badge("inconsistent", "clashes"),
-      !given.formula && !given.read_by && given.reason && badge("untranslatable", "not translated"),
+      given.read_by === "client"
+        ? badge({ name: "formula from the client" })
+        : given.reviewed && badge({ name: "reviewed" }),
+      isRead && given.source === null && badge({ name: "assumed", tone: "wary" }),
+      isRead && given.source && badge({ name: "read by the model" }),
+      clash.includes(given.id) && badge({ name: "clashes", tone: "bad" }),
+      !given.formula && !given.read_by && given.reason && badge({ name: "not translated", tone: "wary" }),
     ),
     translation(given),
-    given.typed && remark(`Typed as “${given.typed}”`),
+    remark(given.section, given.typed && `Typed as “${given.typed}”`),
     reason(given),
   );
 }
 
-export function stepLine(step) {
+/** `told` is what only the whole trace can add: scenarios, and the lines that a reason names. */
+export function stepLine(step, told) {
   const grounds = groundsOf(step);
+  const standing = standingOf(step);
   return line(
-    `step ${toneOf(step.status)}`,
+    `step ${standing.tone}`,
     step.id,
-    heading(
-      said(step),
-      badge(step.status),
-      step.read_by === "model" && badge("not_audited", "read by the model"),
-    ),
+    heading(said(step), badge(standing), step.read_by === "model" && badge({ name: "read by the model" })),
     translation(step),
     step.quoted.map((each) => restsOn("Quoting", each)),
     step.assumptions.map((each) => restsOn("Assuming", each)),
     reason(step),
-    scenarios(step),
+    told,
     remark(
       grounds.length && `${isProved(step) ? "From" : "Cites"} ${grounds.join(", ")}`,
       step.hinted && "after a hint",
@@ -51,21 +51,21 @@ export function stepLine(step) {
   );
 }
 
-export function rejectedLine(rejected) {
-  const fate = rejected.rewound ? "rewound" : "dropped";
+export function rejectedLine(rejected, told) {
+  const { name, tone } = standingOf(rejected);
   return line(
-    `rejected ${toneOf(rejected.status)}`,
+    `rejected ${tone}`,
     html("span", { "aria-hidden": true }, rejected.rewound ? "↺" : "–"),
     heading(
       html("s", {}, said(rejected)),
-      badge(rejected.status, `${fate}: ${nameOf(rejected.status)}`),
+      badge({ name: `${rejected.rewound ? "rewound" : "dropped"}: ${name}`, tone }),
     ),
     rejected.status !== "redundant" && [
       translation(rejected),
       rejected.assumptions.map((each) => restsOn("Assuming", each)),
       reason(rejected),
+      told,
     ],
-    scenario("Counterexample", rejected.counterexample),
     remark(
       rejected.reused_tokens &&
         `${counted(rejected.reused_tokens, "token")} reused from the cache, ` +
@@ -78,10 +78,11 @@ export function rejectedLine(rejected) {
 export function findingLine(finding) {
   const isKnown = finding.status === "redundant";
   const isPlain = finding.kind === "holds" || finding.kind === "unread";
+  const standing = standingOf(finding);
   return line(
-    `finding ${toneOf(finding.status)}`,
+    `finding ${standing.tone}`,
     String(finding.number),
-    heading(finding.sentence, isKnown ? badge("verified", "known") : badge(finding.status)),
+    heading(finding.sentence, badge(isKnown ? { name: "known", tone: "good" } : standing)),
     !isKnown && [translation(finding), reason(finding)],
     remark(
       `Read as ${isPlain ? "" : `${finding.kind}: `}“${finding.text}”`,
@@ -91,18 +92,33 @@ export function findingLine(finding) {
   );
 }
 
-/** For a step or a trace: facts that fit the premises, with its statement true and false. */
-export function scenarios({ example, counterexample }) {
-  if (!example.length) return scenario("Counterexample", counterexample);
-  return [scenario("Could be true", example), scenario("Could be false", counterexample)];
+/** The trace's scenarios under one key, in English. */
+export function scenarios(trace, key) {
+  return trace.scenarios?.[key]?.map((each) => html("p", { class: "scenario" }, each));
 }
 
-function scenario(title, facts) {
-  if (!facts.length) return null;
-  const list = html("ul", { class: "facts" }, facts.map((fact) => html("li", {}, formula(fact))));
-  return facts.length > MAX_OPEN_FACTS
-    ? html("details", {}, html("summary", {}, `${title}: ${counted(facts.length, "fact")}`), list)
-    : html("div", { class: "scenario" }, html("span", {}, title), list);
+/** A reason names lines by their ids, which mean nothing to a reader. */
+export function namedIn(reason, trace) {
+  const ids = new Set(reason?.match(/\b[PS]\d+\b/g));
+  return [...trace.premises, ...trace.steps]
+    .filter((each) => ids.has(each.id) && !reason.includes(each.text))
+    .map((each) => remark(`${each.id}: ${said(each)}`));
+}
+
+export function formula(text) {
+  const parts = text.split(KEYWORDS);
+  return html("code", {}, parts.map((part, index) => (index % 2 ? html("b", {}, part) : part)));
+}
+
+/** A message from the server, which puts commands and keys in backticks. */
+export function prose(clause) {
+  const parts = asSentence(clause).split(/`([^`]+)`/);
+  return parts.map((part, index) => (index % 2 ? html("code", {}, part) : part));
+}
+
+export function remark(...parts) {
+  const text = dotted(...parts);
+  return text && html("p", { class: "remark" }, text);
 }
 
 function line(kind, label, ...content) {
@@ -128,11 +144,6 @@ function translation(sentence) {
   return html("p", { class: "translation" }, formula(sentence.formula), reading);
 }
 
-function formula(text) {
-  const parts = text.split(KEYWORDS);
-  return html("code", {}, parts.map((part, index) => (index % 2 ? html("b", {}, part) : part)));
-}
-
 function restsOn(how, sentence) {
   return html(
     "div",
@@ -144,10 +155,5 @@ function restsOn(how, sentence) {
 }
 
 function reason(sentence) {
-  return sentence.reason && html("p", { class: "reason" }, asSentence(sentence.reason));
-}
-
-function remark(...parts) {
-  const text = parts.filter(Boolean).join(" · ");
-  return text && html("p", { class: "remark" }, text);
+  return sentence.reason && html("p", { class: "reason" }, prose(sentence.reason));
 }

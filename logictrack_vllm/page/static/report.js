@@ -1,52 +1,75 @@
 // The report: a list of saved traces to filter. A trace is drawn only once it is opened.
 
-import { byId, html, replace } from "./dom.js";
+import { button, byId, html, replace } from "./dom.js";
 import { badge } from "./lines.js";
 import { TraceView } from "./view.js";
-import { answerOf, counted, nameOf, questionOf, statusOf } from "./words.js";
+import { counted, dotted, headline, isRule, nameOf, originOf } from "./words.js";
+import { questionOf, standingOf, statusOf } from "./words.js";
 
 const PAGE = 100;
+const MAX_FACTS = 3;
 
 const { source, entries, unreadable } = JSON.parse(byId("saved").textContent);
-let wanted = null;
+const repeats = Map.groupBy(entries.flatMap(factsOf), (fact) => fact);
+let chosen = entries;
 let matching = entries;
 
-function entryRow({ line, labels, trace }) {
-  const title = questionOf(trace) ?? trace.reason ?? "No question";
-  const details = html(
-    "details",
+function factsOf({ logictrack: trace }) {
+  const facts = trace.premises.filter((each) => !isRule(each));
+  return [...new Set(facts.map((each) => each.source ?? each.text))];
+}
+
+/** Many rows ask the same question, so each shows the facts that fewest others have. */
+function ownFacts(entry) {
+  const facts = factsOf(entry).filter((fact) => !titleOf(entry).includes(fact));
+  const rarity = (one, other) => repeats.get(one).length - repeats.get(other).length;
+  const rarest = facts.toSorted(rarity).slice(0, MAX_FACTS);
+  return facts.filter((fact) => rarest.includes(fact)).join(" ");
+}
+
+function titleOf({ message, logictrack: trace }) {
+  return String(message ?? questionOf(trace) ?? trace.reason ?? "No question");
+}
+
+function summaryOf(entry) {
+  const { line, id, logictrack: trace } = entry;
+  return html(
+    "summary",
     {},
-    html(
-      "summary",
-      {},
-      html("span", { class: "title" }, title),
-      html("span", { class: "outcome" }, answerOf(trace)),
-      badge(statusOf(trace)),
-      html("span", { class: "remark" }, [`Line ${line}`, ...labels].join(" · ")),
-    ),
+    html("span", { class: "title" }, titleOf(entry)),
+    html("span", { class: "outcome" }, headline(trace)),
+    badge(standingOf(trace)),
+    html("span", { class: "facts" }, ownFacts(entry)),
+    html("span", { class: "remark" }, dotted(line && `Line ${line}`, `${id ?? ""}`, originOf(entry))),
   );
-  const open = () => {
-    const view = new TraceView();
-    view.finish(trace);
-    details.append(view.element);
-  };
-  details.addEventListener("toggle", open, { once: true });
+}
+
+function viewOf(entry) {
+  const view = new TraceView();
+  view.unfolded = !entry.logictrack.rules;
+  view.finish(entry);
+  return view.element;
+}
+
+function entryRow(entry) {
+  const details = html("details", {}, summaryOf(entry));
+  details.addEventListener("toggle", () => details.append(viewOf(entry)), { once: true });
   details.open = entries.length === 1;
   return html("li", {}, details);
 }
 
-function searchable({ labels, trace }) {
-  const asked = trace.claim ?? trace.quantity ?? [];
-  const sentences = [trace.premises, asked, trace.options, trace.steps, trace.rejected];
-  const texts = sentences.flat().map((each) => each.text);
-  return [...labels, trace.question, trace.reason, ...texts].join("\n").toLowerCase();
+function plainly(text) {
+  return text.toLowerCase().replace(/\s+/g, " ").trim();
+}
+
+/** Taken from the row and its view themselves, so that nothing shown can be missed. */
+function wordsOf(entry) {
+  return (entry.words ??= plainly(`${summaryOf(entry).textContent} ${viewOf(entry).textContent}`));
 }
 
 function applyFilters() {
-  const query = byId("search").value.trim().toLowerCase();
-  matching = entries
-    .filter((entry) => !wanted || statusOf(entry.trace) === wanted)
-    .filter((entry) => !query || (entry.words ??= searchable(entry)).includes(query));
+  const query = plainly(byId("search").value);
+  matching = chosen.filter((entry) => !query || wordsOf(entry).includes(query));
   replace(byId("entries"));
   showMore();
 }
@@ -63,23 +86,21 @@ function showMore() {
   return rows[0];
 }
 
-function statusButton(status, number) {
-  const label = `${status ? nameOf(status) : "all"} ${number.toLocaleString("en")}`;
-  const button = html("button", { type: "button", "aria-pressed": status === wanted }, label);
-  button.addEventListener("click", () => {
-    wanted = status;
-    for (const each of byId("statuses").children) each.setAttribute("aria-pressed", each === button);
+function statusButton([name, group]) {
+  const choose = ({ target }) => {
+    chosen = group;
+    for (const each of byId("statuses").children) each.setAttribute("aria-pressed", each === target);
     applyFilters();
-  });
-  return button;
+  };
+  const label = `${nameOf(name)} ${group.length.toLocaleString("en")}`;
+  return button(label, choose, { "aria-pressed": group === chosen });
 }
 
 function statusButtons() {
-  const numbers = new Map([[null, entries.length]]);
-  for (const { trace } of entries) {
-    numbers.set(statusOf(trace), (numbers.get(statusOf(trace)) ?? 0) + 1);
-  }
-  return [...numbers].sort(([, one], [, other]) => other - one).map((each) => statusButton(...each));
+  const status = (entry) => statusOf(entry.logictrack);
+  const groups = [...Map.groupBy(entries, status)].sort(([, a], [, b]) => b.length - a.length);
+  const doubtful = entries.filter((entry) => status(entry) !== "verified");
+  return [["all", entries], ["not verified", doubtful], ...groups].map(statusButton);
 }
 
 function unreadableLines() {
@@ -93,7 +114,7 @@ function unreadableLines() {
 }
 
 byId("source").textContent = `${counted(entries.length, "trace")} from ${source}`;
-byId("filters").hidden = entries.length === 1;
+document.body.classList.toggle("lone", entries.length === 1);
 replace(byId("statuses"), statusButtons());
 replace(byId("unreadable"), unreadable.length && unreadableLines());
 byId("search").addEventListener("input", applyFilters);

@@ -1,4 +1,4 @@
-// What each status is called, what it means, and its tone: good, wary, bad or plain.
+// A trace in words: its headline, what its status means, and its tone (good, wary, bad or plain).
 
 const TONES = {
   verified: "good",
@@ -13,36 +13,73 @@ const TONES = {
 };
 
 const MEANINGS = {
-  verified: "The solver proved the answer and every step from the premises.",
+  verified: "The solver proved the answer and every step.",
   conditional: "The formulas give this answer, but they may not say all that the text does.",
   unverified: "There is no complete proof.",
-  refuted: "The formulas give another answer than the model's.",
-  inconsistent: "The premises contradict each other, so nothing is proved.",
+  inconsistent: "Nothing can be proved from them.",
   not_checked: "The steps passed their checks, but the answer was not checked.",
   not_audited: "Nothing was checked.",
 };
 
-export function toneOf(status) {
-  return TONES[status] ?? "bad";
+/** Method `paper` verifies a trace without looking at its answer. */
+export function statusOf({ status, answer_status = status }) {
+  return status === "verified" && answer_status !== "verified" ? "not_checked" : status;
 }
 
 export function nameOf(status) {
   return status.replaceAll("_", " ");
 }
 
-/** Method `paper` verifies a trace without looking at its answer. */
-export function statusOf(trace) {
-  const unchecked = trace.status === "verified" && trace.answer_status !== "verified";
-  return unchecked ? "not_checked" : trace.status;
+/** The badge of a trace or a step. What is proved to be open is never green: that reads as a yes. */
+export function standingOf(judged) {
+  const status = statusOf(judged);
+  const isOpen = status === "verified" && (judged.open || judged.answer === "Unknown");
+  if (isOpen) return { name: "left open", tone: "plain" };
+  return { name: nameOf(status), tone: TONES[status] ?? "bad" };
+}
+
+export function headline(trace) {
+  if (trace.status === "refuted") return "The model's answer is wrong";
+  if (trace.status === "inconsistent") {
+    return `The ${trace.rules ? "rules and facts" : "premises"} contradict each other`;
+  }
+  if (trace.missing?.length) return "More facts are needed";
+  if (trace.withheld) return "Answer withheld";
+  if (isDisputed(trace)) return "The model and the solver disagree";
+  if (trace.conclusion && trace.answer !== "Unknown") return trace.conclusion;
+  return answerName(trace, trace.answer) || trace.answer_text || "No answer";
+}
+
+/** "True" answers a claim, and "Yes" a question. */
+export function answerName(trace, answer) {
+  const option = trace.options.find((each) => each.id === answer);
+  if (option) return `${option.id}) ${option.text}`;
+  if (answer === "Unknown") return "Not settled either way";
+  const isAsked = trace.question?.trim().endsWith("?");
+  return (isAsked && { True: "Yes", False: "No" }[answer]) || answer;
 }
 
 export function meaningOf(trace) {
   const status = statusOf(trace);
+  const [model, solver, opinion] = [trace.answer, trace.solver_answer, trace.second_opinion].map(
+    (answer) => `“${answerName(trace, answer)}”`,
+  );
+  if (status !== "refuted" && trace.missing?.length) return "What you have said does not settle it.";
+  if (trace.withheld) return "This server shows only verified answers, and this one was not.";
+  if (status === "refuted") {
+    const found = trace.solver_answer ? `the solver finds ${solver}` : "the formulas do not";
+    return `It answered ${model}, but ${found}.`;
+  }
+  if (isDisputed(trace)) return `The model answers ${opinion}, and the solver ${solver}.`;
   if (trace.answer_status !== "verified") return MEANINGS[status];
   if (status !== "verified") return "The answer itself is proved, but not every step is.";
   return trace.answer === "Unknown"
-    ? "The premises leave this open: the solver found a scenario each way."
+    ? "This is neither a yes nor a no: the solver found that either could be so."
     : MEANINGS.verified;
+}
+
+function isDisputed({ solver_answer, second_opinion }) {
+  return solver_answer && second_opinion && solver_answer !== second_opinion;
 }
 
 export function isProved(step) {
@@ -54,19 +91,29 @@ export function groundsOf(step) {
   return isProved(step) ? step.uses : step.cited;
 }
 
-export function said(step) {
-  if (step.kind === "answer") return `Answer: ${step.text}`;
-  return step.open ? `Open: ${step.text}` : step.text;
+export function isRule(premise) {
+  return premise.read_by === "review" || Boolean(premise.section);
 }
 
-export function answerOf(trace) {
-  if (trace.withheld) return "Answer withheld";
-  const option = trace.options.find((each) => each.id === trace.answer);
-  return option ? `${option.id}) ${option.text}` : trace.answer_text || trace.answer || "No answer";
+export function said(step) {
+  if (step.kind === "answer") return `Answer: ${step.text}`;
+  return step.open ? `Not settled either way: “${step.text}”` : step.text;
 }
 
 export function questionOf(trace) {
   return trace.question ?? (trace.claim && `Claim: ${trace.claim.text}`);
+}
+
+/** When a record was made, and by what. An adapter's version says more than the name asked for. */
+export function originOf({ time, created, model, logictrack: trace }) {
+  const date = new Date(time ?? created * 1000);
+  const style = { dateStyle: "medium", timeStyle: "long" };
+  const when = Number.isNaN(date.getTime()) ? time : date.toLocaleString("en-GB", style);
+  return [when, trace.adapters.reasoner ?? model, trace.rules && `rule set ${trace.rules.name}`];
+}
+
+export function dotted(...parts) {
+  return parts.flat().filter(Boolean).join(" · ");
 }
 
 export function counted(number, noun) {
