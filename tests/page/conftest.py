@@ -33,8 +33,8 @@ async def page(browser):
 
 
 @pytest.fixture(scope="module")
-def _site():
-    with running_site() as site:
+def _site(tmp_path_factory):
+    with running_site(tmp_path_factory.mktemp("calibrations")) as site:
         yield site
 
 

@@ -3,6 +3,7 @@
 import socket
 import threading
 from contextlib import closing, contextmanager
+from uuid import uuid4
 
 import uvicorn
 from fastapi import FastAPI, Request
@@ -15,23 +16,26 @@ from logictrack_vllm.server.completion import Completion
 from logictrack_vllm.server.disclosure import Disclosure
 from logictrack_vllm.server.options import Options
 from logictrack_vllm.settings import Settings
-from tests.scripted import Scripted, roles
+from tests.scripted import Scripted, calibrated, roles
 from tests.servers import wait_until
 
 PREFIX = "/behind/a/proxy"
 
 
 class Site:
-    """A test sets `reasoner`, and whatever else of `reset` it needs. `reply` replaces the audit."""
+    """A test sets `reasoner`, and whatever else of `reset` it needs. `reply` replaces the audit.
 
-    def __init__(self, service):
-        self._service = service
+    With a `reader`, everyday wording is read by a calibrated model. With none, it is a puzzle.
+    """
+
+    def __init__(self, puzzles, everyday):
+        self._puzzles, self._everyday = puzzles, everyday
         self.url = None
         self.reset()
 
     def reset(self):
         self.reasoner = Scripted()
-        self.key = self.rules = self.reply = None
+        self.reader = self.key = self.rules = self.reply = None
         self.withholds = False
         self.models = ["scripted"]
         self.received = []
@@ -56,10 +60,16 @@ class Site:
 
     async def _about(self, http: Request):
         rules = [policy.rules for policy in self._policies().values()]
-        return self._refusal(http) or {"model": self.models[0], "rules": rules, "settings": {}}
+        settings = {"withhold_unverified": self.withholds}
+        return self._refusal(http) or {
+            "model": self.models[0],
+            "rules": rules,
+            "settings": settings,
+        }
 
     async def _models(self, http: Request):
-        return self._refusal(http) or {"data": [{"id": name} for name in self.models]}
+        sets = [{"id": f"rules/{name}", "rules": name} for name in self._policies()]
+        return self._refusal(http) or {"data": [{"id": name} for name in self.models] + sets}
 
     async def _chat(self, http: Request):
         body = await http.json()
@@ -71,10 +81,12 @@ class Site:
             problem = options.problem(body["messages"], self._policies(), required=True)
         except ValueError as error:
             return JSONResponse({"error": {"message": str(error)}}, 400)
-        cast = roles(self.reasoner)
-        run = await self._service.prepare(Job(problem, self._service.settings), cast)
+        service = self._everyday if self.reader else self._puzzles
+        job = Job(problem, service.settings, cache_salt=uuid4().hex)  # Tests share no reading.
+        run = await service.prepare(job, roles(self.reasoner, self.reader))
+        model = body.get("model", self.models[0])
         disclosure = Disclosure(True, self.withholds)
-        completion = Completion(run, _unchanged, disclosure, id="chat", model="scripted", n=1)
+        completion = Completion(run, _unchanged, disclosure, id="chat", model=model, n=1)
         chunks = completion.stream(usage=False, progress=options.events)
         return StreamingResponse(chunks, media_type="text/event-stream")
 
@@ -84,12 +96,13 @@ async def _unchanged(trace):
 
 
 @contextmanager
-def running_site():
+def running_site(folder):
     with (
-        closing(Service(Settings(reading="literal"))) as service,
+        closing(Service(Settings(reading="literal"))) as puzzles,
+        closing(Service(Settings(**calibrated(folder)))) as everyday,
         socket.create_server(("127.0.0.1", 0)) as port,
     ):
-        site = Site(service)
+        site = Site(puzzles, everyday)
         site.url = f"http://127.0.0.1:{port.getsockname()[1]}{PREFIX}/logictrack/"
         config = uvicorn.Config(site.app(), log_config=None, timeout_graceful_shutdown=1)
         server = uvicorn.Server(config)

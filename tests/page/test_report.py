@@ -1,11 +1,13 @@
 import json
+import re
 
 import pytest
 from playwright.async_api import expect
 
 from logictrack_vllm.audit.trace import Status, Trace
 from logictrack_vllm.cli.main import main
-from tests.page.traces import MARKUP, finished_chain, rewound, with_markup
+from tests.page.browsing import press
+from tests.page.traces import MARKUP, finished_chain, refuted, rewound, with_markup
 from tests.scripted import PREMISES, Scripted, audit, problem
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -55,6 +57,47 @@ async def test_thousands_of_traces_are_paged_filtered_and_searched(page, show):
     await expect(page.locator("summary")).to_contain_text(["Line 3001"])
     await page.get_by_role("button", name="not audited 3,000").click()
     await expect(count).to_have_text("No trace matches.")
+
+
+async def test_one_filter_has_all_that_is_not_verified(page, show):
+    traces = [await rewound(), await refuted(), Trace.not_audited("it is chat")]
+    unchecked = traces[0].model_copy(update={"answer_status": Status.UNVERIFIED})
+    await show(*(each.model_dump_json() for each in (*traces, unchecked)))
+    await press(page, "not verified 3")
+    await expect(page.locator("summary .badge")).to_have_text(
+        ["refuted", "not audited", "not checked"]
+    )
+    await expect(page.locator(".outcome").first).to_have_text("The model's answer is wrong")
+
+
+@pytest.mark.parametrize(
+    "shown",
+    ["cook(mara)", "could be that  Mara is not", "rewound: unsupported", "a private doubt", "2031"],
+)
+async def test_the_search_finds_any_text_that_an_open_row_shows(page, show, shown):
+    trace = (await rewound()).model_dump(mode="json") | {"doubts": ["a private doubt"]}
+    logged = {"time": "2031-06-01T12:00:00Z", "logictrack": trace}
+    await show((await refuted()).model_dump_json(), json.dumps(logged))
+    await page.get_by_role("searchbox").fill(shown)
+    await expect(page.locator("summary")).to_have_count(1)
+    await expect(page.locator("summary")).to_contain_text("Line 2")
+
+
+async def test_rows_with_one_question_show_the_facts_in_which_they_differ(page, show):
+    own = ["Mara is rich.", "Mara is a cook."]
+    posed = [problem([fact, "Every adult is a voter.", *PREMISES]) for fact in own]
+    await show(*[(await audit(Scripted(), each)).trace.model_dump_json() for each in posed])
+    await expect(page.locator("summary .facts")).to_contain_text(own)
+
+
+async def test_a_row_names_the_version_that_answered_and_not_the_name_asked_for(page, show):
+    trace = (await rewound()).model_dump(mode="json")
+    tuned = trace | {"adapters": {"reasoner": "tuned@c46c", "translator": "reader@77aa"}}
+    replies = [{"model": "base", "created": 1_800_000_000, "logictrack": t} for t in (trace, tuned)]
+    await show(*map(json.dumps, replies))
+    await expect(page.locator("summary .remark")).to_have_text(
+        [re.compile(r"Jan 2027.* · base$"), re.compile(r"Jan 2027[^·]* · tuned@c46c$")]
+    )
 
 
 async def test_the_audit_of_a_chain_shows_each_claim_in_its_own_words(page, show):

@@ -1,13 +1,27 @@
 """Problems and scripts that the tests of the page and of the report share."""
 
 from tests.audit.prose.test_checker import audited
-from tests.scripted import PREMISES, Scripted, audit, problem
+from tests.scripted import PREMISES, Reader, Scripted, audit, problem
 
 QUESTION = " ".join([*PREMISES, "Is Mara insured?"])
 WORKER = "S1. From P3, P1: Mara is a worker.\n"
 COOK = "S2. From S1: Mara is a cook.\n"
 ENDING = "S2. From S1, P2: Mara is insured.\nAnswer: True"
 MARKUP = "</script><!--<script>document.title='run'</script><img src=x onerror=alert(1)>"
+
+SHIPS = "S1. From P1, P2: The basket ships free.\nAnswer: True"
+BASKET = "Orders of $50 or more ship free. My basket comes to $64. Do I get free delivery?"
+
+
+def shopping(dollars=64, says="Yes"):
+    """A model that reads `BASKET`."""
+    return Reader(
+        "1 | An order that costs at least $50 ships free. "
+        "| forall x. costs_dollars(x) >= 50 -> ships_free(x)\n"
+        f"2 | The basket costs ${dollars}. | costs_dollars(basket) = {dollars}\n"
+        "ASK 3 | Does the basket ship free? | ships_free(basket)",
+        says=says,
+    )
 
 
 def rewinding():
@@ -16,6 +30,14 @@ def rewinding():
 
 async def rewound():
     return (await audit(rewinding())).trace
+
+
+def stubborn():
+    return Scripted(*["Answer: False"] * 4)
+
+
+async def refuted():
+    return (await audit(stubborn())).trace
 
 
 async def finished_chain():

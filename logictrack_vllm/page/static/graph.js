@@ -60,14 +60,13 @@ function draw(picture, rows, width) {
 }
 
 function box(node, edges) {
-  const row = (text, index, kind) =>
+  const row = ([text, kind], index) =>
     svg("text", { class: kind, x: PADDING, y: PADDING + 10 + index * LINE_HEIGHT }, text);
   const group = svg(
     "g",
     { class: `node ${node.tone}`, transform: `translate(${node.x} ${node.y})` },
     svg("rect", { width: node.width, height: node.height, rx: 8 }),
-    row(node.label, 0, "name"),
-    node.lines.map((text, index) => row(text, index + 1, "words")),
+    node.lines.map(row),
   );
   group.classList.toggle("needed", Boolean(node.needed));
   const light = (on) => {

@@ -109,5 +109,6 @@ export class Turn {
     const form = onSubmit(html("form", {}, text, actions), () => this.#askAgain(this, text.value));
     replace(this.#message, form);
     text.focus();
+    text.selectionStart = text.value.length;
   }
 }
