@@ -30,7 +30,9 @@ _ALIASES = {
 # These say that the claim does not follow, and not whether it is false.
 _NOT_PROVED = re.compile(r"invalid|no[nt][-_ ]entail(?:ment|ed)", re.IGNORECASE)
 _LETTER = re.compile(r"\(?([A-Z])[.)]?", re.IGNORECASE)
-_HOW_MANY = re.compile(r"\bhow (?:many|much|long|old|far|often)\b|\bwhat\b[^.?]*\?", re.IGNORECASE)
+_HOW_MANY = re.compile(r"\bhow (?:many|much|long|old|far|often)\b", re.IGNORECASE)
+_WHAT = re.compile(r"\bwhat\b[^.?]*\?", re.IGNORECASE)
+_WHEN = re.compile(r"\bwhen\b[^.,?]*\?|\b(?:date|deadline)\b[^.?]*\?", re.IGNORECASE)
 
 
 def own(name: str, record: Record) -> Row:
@@ -108,15 +110,23 @@ def _options(record: Record) -> tuple[str, ...]:
 
 
 def _is_value(answer: str, message: str) -> bool:
-    """Many data sets write 0 and 1 for labels, and disagree on what they mean."""
-    if re.fullmatch(r"[01](?:\.0)?", answer) and not _HOW_MANY.search(message):
+    if meant := _mistakable(answer, message):
         raise ValueError(
-            f"the answer {answer!r} may be a label: write True or False, "
-            f"or {answer[0]}.00 for the number"
+            f"the answer {answer!r} may be {meant}, or {float(answer):.2f} if it is a number"
         )
     if (value := labelled_value(answer)) is None and re.search(r"\d", answer):
         raise ValueError(f"the answer {answer!r} is not {VALUES}")
     return value is not None
+
+
+def _mistakable(answer: str, message: str) -> str | None:
+    """Data sets write 0 and 1 for labels, and spreadsheets write a date as a count of days."""
+    asks_how_many = _HOW_MANY.search(message)
+    if re.fullmatch(r"[01](?:\.0)?", answer) and not (asks_how_many or _WHAT.search(message)):
+        return "a label: write True or False"
+    if re.fullmatch(r"[45]\d{4}", answer) and _WHEN.search(message) and not asks_how_many:
+        return "a spreadsheet's date: write it as YYYY-MM-DD"
+    return None
 
 
 def _answer(

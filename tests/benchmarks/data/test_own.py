@@ -55,9 +55,10 @@ def test_an_answer_may_be_an_amount_or_a_date(read, answer):
 
 
 @pytest.mark.parametrize(
-    ("message", "answer"), [("What do I owe?", 0), ("Tell me my fee.", "0.00")]
+    ("message", "answer"),
+    [("What do I owe?", 0), ("Tell me my fee.", "0.00"), ("How much is due when I go?", 46477)],
 )
-def test_zero_is_an_amount_where_it_cannot_be_a_label(read, message, answer):
+def test_a_number_is_an_amount_where_it_cannot_be_a_label_or_a_date(read, message, answer):
     (row,) = read([{"message": message, "answer": answer}])
     assert row.asks_for_value
 
@@ -141,6 +142,7 @@ def test_json_reads_the_same_however_it_was_saved(read, name, save):
         ("a.jsonl", [{"message": "By when?", "answer": "2027-02-30"}], "or a date such as"),
         ("a.jsonl", [{"message": "By when?", "answer": "15 March"}], "or a date such as"),
         ("a.jsonl", [{"message": "By when?", "answer": "3/4/2027"}], "or a date such as"),
+        ("a.csv", "message,answer\nBy when must I claim?,46477", "may be a spreadsheet's date"),
         ("a.jsonl", [{"message": "How much?", "answer": "1.500,50"}], "is not a number"),
         ("a.jsonl", [{"message": "How much?", "answer": "0,500"}], "is not a number"),
         ("a.jsonl", [{"premises": "Pim swims.", "answer": "yes"}], "need a `claim`"),
