@@ -16,6 +16,7 @@ import time
 from collections.abc import AsyncGenerator, Iterator
 from dataclasses import dataclass, field
 from importlib import import_module
+from importlib.util import find_spec
 from itertools import pairwise, product
 from pathlib import Path
 from random import Random
@@ -24,7 +25,6 @@ from typing import Any
 
 from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.logic.parser import parse
-from logictrack_vllm.policies.rule_set import Rule, RuleSet
 from logictrack_vllm.search.engine import Piece, Thinking
 from logictrack_vllm.search.events import Finished
 from logictrack_vllm.search.service import Job, Roles, Service
@@ -34,6 +34,8 @@ IS_FIRST_RELEASE = "reading" not in Settings.model_fields
 READER = import_module(
     f"logictrack_vllm.{'audit.reading.reader' if IS_FIRST_RELEASE else 'reading.messages'}"
 )
+_MOVED = find_spec("logictrack_vllm.policies")
+RULES = import_module(f"logictrack_vllm.{'policies' if _MOVED else 'audit.rules'}.rule_set")
 STEPS = 5
 CASES = {"20 new premises": (20, False), "200 new premises": (200, False)}
 CASES |= {"A set of 200 rules, and new facts": (200, True)}
@@ -107,8 +109,10 @@ def requests(size: int, is_set: bool, seed: int) -> Iterator[tuple[str, Any, Rol
         if policy is None:
             rules, kinds = author.rules(size if is_set else size - 4)
         if is_set and policy is None:
-            given = (Rule(text=e, formula=parse(author.formulas[e]), reviewed=True) for e in rules)
-            policy = RuleSet(version=1, rules=tuple(given)).as_policy("rules")
+            given = (
+                RULES.Rule(text=e, formula=parse(author.formulas[e]), reviewed=True) for e in rules
+            )
+            policy = RULES.RuleSet(version=1, rules=tuple(given)).as_policy("rules")
         name, other = author.word(), author.word()
         facts = [author.fact(name, kinds[0]), author.fact(name, kinds[-1])]
         facts += [author.fact(other, kind) for kind in kinds[-3:-1]]

@@ -50,9 +50,8 @@ def overall(ledger: Ledger, ruling: Ruling) -> tuple[Status, str | None]:
         if ruling.status is Status.VERIFIED and step.status is StepStatus.CONDITIONAL:
             cause = "may only look open" if step.open else "rests on an assumption"
             return Status.CONDITIONAL, f"{step.id} {cause}"
-    is_reliable = ledger.calibration is not None and ledger.calibration.passed
-    guessed = [step.id for step in ledger.steps if step.read_by is ReadBy.MODEL and not is_reliable]
-    if ruling.status is Status.VERIFIED and guessed:
+    guessed = [step.id for step in ledger.steps if step.read_by is ReadBy.MODEL]
+    if ruling.status is Status.VERIFIED and guessed and not ledger.is_calibrated:
         cause = "is not a plain sentence, and the model that read it is not calibrated"
         return Status.CONDITIONAL, f"{guessed[0]} {cause}. Run `logictrack calibrate` on it"
     return ruling.status, ruling.reason

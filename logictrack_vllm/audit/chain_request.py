@@ -7,7 +7,7 @@ from pydantic import Field, StrictBool, model_validator
 from typing_extensions import TypedDict
 
 from logictrack_vllm.audit.given import GivenParts
-from logictrack_vllm.reading.problem import NoProblem, Problem
+from logictrack_vllm.reading.problem import NoProblem, Policy, Problem
 
 
 class _Message(TypedDict):
@@ -28,7 +28,7 @@ class ChainRequest(GivenParts):
         self.reasoning.encode()  # Refuses half of a surrogate pair.
         return self
 
-    def posed(self, policies: Mapping[str, Problem]) -> Problem:
+    def posed(self, policies: Mapping[str, Policy]) -> Problem:
         """Raises a `ValueError` that says why there is none."""
         typed = [_Message(role="user", content=self.context)] if self.context else []
         try:

@@ -8,13 +8,15 @@ from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from logictrack_vllm.audit.trace import Strict, TypedFormula
 from logictrack_vllm.logic.sorts import infer_sorts
+from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.reading.case import own_part, why_no_fact, why_no_name
 from logictrack_vllm.reading.messages import (
     MAX_CHARACTERS,
     MAX_OPTIONS,
     MAX_PREMISES,
     read_problem,
 )
-from logictrack_vllm.reading.problem import Problem, ProblemError, Statement
+from logictrack_vllm.reading.problem import Policy, Problem, ProblemError, Statement
 from logictrack_vllm.settings import ReadingMode
 
 
@@ -56,7 +58,7 @@ class GivenParts(Strict):
     def problem(
         self,
         messages: Sequence[Mapping[str, Any]],
-        policies: Mapping[str, Problem],
+        policies: Mapping[str, Policy],
         *,
         required: bool,
     ) -> Problem:
@@ -74,7 +76,27 @@ class GivenParts(Strict):
         )
         json.dumps(messages, ensure_ascii=False).encode()  # Refuses half of a surrogate pair.
         infer_sorts(each.formula for each in problem.statements if each.formula)
+        if problem.policy:
+            _require_case(own_part(problem), problem.policy)
         return problem
+
+    @property
+    def has_formulas(self) -> bool:
+        given = (*(self.premises or ()), *(self.options or ()), self.claim)
+        return any(each and each.formula for each in given)
+
+
+def _require_case(case: Problem, policy: Policy) -> None:
+    for at, each in enumerate(case.statements):
+        if formula := each.formula:
+            is_premise = at < len(case.premises)
+            if cause := (is_premise and why_no_fact(formula, policy)) or why_no_name(
+                formula, policy
+            ):
+                raise ProblemError(
+                    f"Under a rule set a request gives only facts, and in `{to_text(formula)}`, "
+                    f"{cause}."
+                )
 
 
 def _read_all(statements: list[_Statement] | None) -> list[Statement] | None:

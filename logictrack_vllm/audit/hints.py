@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 from logictrack_vllm.audit.citations import MAX_CITED, is_rule, needed_of
@@ -11,8 +11,8 @@ from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.trace import StepStatus
 from logictrack_vllm.audit.verdicts import check_conclusion
 from logictrack_vllm.logic.chaining import Chain, Literal
-from logictrack_vllm.logic.decision import Result, denying
-from logictrack_vllm.logic.formula import Formula, FormulaError, Quantified, predicates
+from logictrack_vllm.logic.decision import Result, denying, only_value
+from logictrack_vllm.logic.formula import Comparison, Formula, FormulaError, Quantified, predicates
 from logictrack_vllm.logic.pool import SolverError, SolverPool
 from logictrack_vllm.logic.relevance import relevant
 from logictrack_vllm.logic.shape import opposite
@@ -34,7 +34,7 @@ class NextStep:
 
 
 async def next_steps(pool: SolverPool, ledger: Ledger, seconds: float) -> tuple[NextStep, ...]:
-    """Steps toward the claim, its negation or an option, whichever follows, the best first.
+    """Steps toward whichever answer follows, the best first.
 
     There are none if the solver fails or needs more than `seconds` in all.
     """
@@ -42,7 +42,7 @@ async def next_steps(pool: SolverPool, ledger: Ledger, seconds: float) -> tuple[
         return ()
     with suppress(SolverError, FormulaError, TimeoutError):
         async with asyncio.timeout(seconds):
-            for goal in _goals(ledger):
+            for goal in await _goals(pool, ledger):
                 decision = await ledger.decide(pool, ledger.stated, goal, scenarios=False)
                 if ledger.claim and decision.result is Result.UNKNOWN:
                     return (NextStep((), goal, open=True),)
@@ -53,11 +53,15 @@ async def next_steps(pool: SolverPool, ledger: Ledger, seconds: float) -> tuple[
     return ()
 
 
-def _goals(ledger: Ledger) -> list[Formula]:
+async def _goals(pool: SolverPool, ledger: Ledger) -> list[Formula]:
     if ledger.claim:
         return [ledger.claim.formula] if ledger.claim.formula else []
     stated = [step.formula for step in ledger.steps if step.status.proved]
-    return [each.formula for each in ledger.options if each.formula and each.formula not in stated]
+    goals = [each.formula for each in ledger.options]
+    if ledger.quantity and isinstance(sought := ledger.quantity.formula, Comparison):
+        _, value = await only_value(ledger.solver(pool), ledger.stated, sought.left)
+        goals = [replace(sought, right=value)] if value else []
+    return [each for each in goals if each and each not in stated]
 
 
 class _Proof:

@@ -19,6 +19,7 @@ from logictrack_vllm.logic.relevance import are_separable
 from logictrack_vllm.reading.calibration import Calibration
 from logictrack_vllm.reading.problem import (
     NOT_NEEDED,
+    Policy,
     Problem,
     ReadBy,
     SetAside,
@@ -35,7 +36,7 @@ class Ledger:
     """`obstacle` says why nothing can be proved from the premises, such as their `clash`.
 
     A `fault` says how a model failed, where that is why a sentence is unread. The `phrasebook`
-    has what a step may say, if all was read.
+    has what a step may say, if all was read. `missing` asks for the facts that would settle it.
     """
 
     premises: tuple[Given, ...]
@@ -50,7 +51,9 @@ class Ledger:
     calibration: Calibration | None = None
     clash: tuple[str, ...] = ()
     obstacle: str | None = None
+    missing: tuple[str, ...] = ()
     steps: tuple[Step, ...] = ()
+    policy: Policy | None = field(default=None, compare=False)
     phrasebook: Phrasebook | None = field(default=None, compare=False)
     outcomes: Outcomes = field(default_factory=Outcomes, compare=False, repr=False)
     """Shared by the ledgers that grow from this one, and so by no other request."""
@@ -68,6 +71,7 @@ class Ledger:
             doubts=problem.doubts,
             quantity=_given(None, problem.quantity) if problem.quantity else None,
             set_aside=problem.set_aside,
+            policy=problem.policy,
         )
 
     @classmethod
@@ -177,9 +181,13 @@ class Ledger:
         return by_model or any(each.reason == NOT_NEEDED for each in self.set_aside)
 
     @property
+    def is_calibrated(self) -> bool:
+        return self.calibration is not None and self.calibration.passed
+
+    @property
     def is_exact(self) -> bool:
         """Whether the formulas are the problem, by the word of whoever gave or asked it."""
-        given = all(each.reviewed for each in self.statements)
+        given = all(each.reviewed or each.read_by is ReadBy.CLIENT for each in self.statements)
         return not self.is_read_by_model and (self.literal or given)
 
     @property
@@ -219,8 +227,9 @@ def _given(name: str | None, statement: Statement) -> Given:
         text=statement.text,
         formula=statement.formula,
         reason=statement.reason,
-        reviewed=statement.read_by in (ReadBy.REVIEW, ReadBy.CLIENT),
+        reviewed=statement.read_by is ReadBy.REVIEW,
         typed=statement.typed,
         read_by=statement.read_by,
         source=None if statement.assumed else statement.typed or statement.text,
+        section=statement.section,
     )

@@ -8,17 +8,13 @@ from logictrack_vllm.audit.solution import Solution, solve
 from logictrack_vllm.audit.trace import Given, Label, Trace
 from logictrack_vllm.logic.decision import Result, decide
 from logictrack_vllm.logic.formula import (
-    Compound,
-    Connective,
     Date,
     Formula,
-    Quantified,
-    Quantifier,
     predicates,
     walk,
 )
 from logictrack_vllm.logic.pool import SolverPool
-from logictrack_vllm.logic.shape import rename
+from logictrack_vllm.logic.shape import condition_met, rename
 from logictrack_vllm.reading.calibration import MIN_VERIFIED, Calibration
 from logictrack_vllm.reading.problem import NOT_NEEDED, ReadBy
 
@@ -143,22 +139,13 @@ async def _hollow(pool: SolverPool, ledger: Ledger, solution: Solution) -> str |
         return "it follows from the way that the question was read, and from no premise"
     if ledger.quantity:
         return _guessed_year(ledger)
-    condition = _condition(ledger.claim.formula if ledger.claim else None)
+    condition = condition_met(ledger.claim.formula if ledger.claim else None)
     if condition is None or solution.answer != Label.TRUE:
         return None
     decision = await ledger.decide(pool, ledger.given, condition, scenarios=False)
     if decision.result in (Result.TRUE, Result.UNKNOWN):
         return None
     return 'it holds only because its "if" never does. State the "if" as a fact, and ask the rest'
-
-
-def _condition(formula: Formula | None) -> Formula | None:
-    match formula:
-        case Compound(Connective.IMPLIES, condition, _):
-            return condition
-        case Quantified(Quantifier.FORALL, variable, body) if inner := _condition(body):
-            return Quantified(Quantifier.EXISTS, variable, inner)
-    return None
 
 
 def _guessed_year(ledger: Ledger) -> str | None:

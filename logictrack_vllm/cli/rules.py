@@ -1,98 +1,123 @@
-"""Turn a policy into a rule set for review, or check one."""
+"""Turn a policy into a rule set, review that rule by rule, or check it."""
 
 import argparse
 import asyncio
 import sys
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from functools import partial
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 from logictrack_vllm.cli.flags import add_settings, add_translator, translator_settings
+from logictrack_vllm.cli.reviewing import review, show_findings
 from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.files import read_text
 from logictrack_vllm.logic.pool import SolverError, SolverPool
 from logictrack_vllm.policies.check import check_rules
 from logictrack_vllm.policies.compile import compile_rules
+from logictrack_vllm.policies.document import read_document
 from logictrack_vllm.policies.rule_set import RuleSet
-from logictrack_vllm.reading.messages import read_policy
+from logictrack_vllm.reading.formulas import Caches, Formulas
+from logictrack_vllm.reading.model import Message, Model
 from logictrack_vllm.reading.problem import premise_id
 from logictrack_vllm.reading.translator import Models
+from logictrack_vllm.search.engine import Engine
 from logictrack_vllm.search.replies import Replies
 from logictrack_vllm.settings import Settings
+
+_ACTIONS = {
+    "compile": "read a policy in Markdown, HTML or plain text",
+    "review": "approve each rule, or correct it in English",
+    "check": "look for faults, and run the cases",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True)
-    compile_ = actions.add_parser(
-        "compile",
-        help="translate a policy; with no --url, other flags go to vLLM",
-        allow_abbrev=False,
-    )
-    add = compile_.add_argument
-    add("file", type=Path, metavar="POLICY", help="plain text or Markdown")
-    add("--out", type=Path, help="a file that does not exist yet (default: POLICY, as .toml)")
-    add("--from", type=Path, dest="earlier", metavar="RULES", help="keep this set's work")
-    add_translator(compile_)
-    add_settings(compile_, ["translator_adapter", "strict", "repairs"])
-    summary = "look for faults and run the cases, with no model"
-    check = actions.add_parser("check", help=summary, description=summary)
-    check.add_argument("file", type=Path, metavar="RULES")
+    for name, summary in _ACTIONS.items():
+        about = f"{summary}. A model starts only if it is needed; other flags go to vLLM"
+        action = actions.add_parser(name, help=summary, description=about, allow_abbrev=False)
+        add = action.add_argument
+        add("file", type=Path, metavar="POLICY" if name == "compile" else "RULES")
+        if name == "compile":
+            add("--out", type=Path, help="a new file (default: POLICY, as .toml)")
+            add("--from", type=Path, dest="earlier", metavar="RULES", help="keep this set's work")
+        add_translator(action)
+        add_settings(action, ["repairs", "remote_timeout"])
     parser.set_defaults(vllm_flags=[])
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.vllm_flags and (args.action == "check" or args.url):
+    if args.vllm_flags and args.url:
         raise ValueError(f"unknown arguments: {' '.join(args.vllm_flags)}")
     try:
-        return _check(args.file) if args.action == "check" else _compile(args)
+        return asyncio.run(_run(args, translator_settings(args)))
     except SolverError as error:
         raise ValueError(str(error)) from None
 
 
-def _check(path: Path) -> int:
-    rule_set = RuleSet.read(path)
-    with SolverPool(threads=1) as pool:
-        findings = asyncio.run(check_rules(pool, rule_set))
-    for finding in findings:
-        print(printable(f"{'fault' if finding.fault else 'note'}: {finding.message}"))
-    faults = sum(finding.fault for finding in findings)
-    print(f"rules: {len(rule_set.rules)}, cases: {len(rule_set.cases)}, faults: {faults}")
-    return 1 if faults else 0
+async def _run(args: argparse.Namespace, settings: Settings) -> int:
+    async with AsyncExitStack() as stack:
+        model = _OnDemand(stack, settings, args)
+        pool = stack.enter_context(SolverPool(threads=1))
+        if args.action == "compile":
+            return await _compile(args, model, settings)
+        if args.action == "review":
+            return await review(args.file, pool, model)
+        rule_set = RuleSet.read(args.file)
+        reader = Formulas(Models(model, None, pool, settings), Caches())
+        faults = show_findings(await check_rules(pool, rule_set, reader))
+        print(f"rules: {len(rule_set.rules)}, cases: {len(rule_set.cases)}, faults: {faults}")
+        return 1 if faults else 0
 
 
-def _compile(args: argparse.Namespace) -> int:
-    out: Path = args.out or args.file.with_suffix(".toml")
-    if out.exists():
-        raise ValueError(f"{out} exists. To keep the work in it, give --from {out} and a new --out")
-    if not out.parent.is_dir():
-        raise ValueError(f"there is no folder {out.parent}")
-    settings = translator_settings(args)
-    policy = read_policy(read_text(args.file))
+async def _compile(args: argparse.Namespace, model: Model, settings: Settings) -> int:
+    out = _new_file(args.out or args.file.with_suffix(".toml"))
+    passages = read_document(read_text(args.file), args.file.name)
     earlier = RuleSet.read(args.earlier) if args.earlier else None
-    rule_set = asyncio.run(compile_rules(policy, partial(_models, settings, args), earlier))
+    rule_set = await compile_rules(passages, model, earlier, repair=settings.repairs > 0)
     with out.open("x", encoding="utf-8") as file:
         file.write(rule_set.as_toml())
 
     for index, rule in enumerate(rule_set.rules):
         if rule.formula is None:
             print(printable(f'{premise_id(index)} has no formula: "{rule.text}"'))
-    texts = {rule.text for rule in rule_set.rules}
+    kept = {(rule.text, rule.formula) for rule in rule_set.rules}
     for rule in earlier.rules if earlier else ():
-        if rule.text not in texts:
-            print(printable(f'left out, as the policy does not say it: "{rule.text}"'))
+        if (rule.text, rule.formula) not in kept:
+            print(printable(f'left out, as the policy has changed: "{rule.text}"'))
     reviewed = sum(rule.reviewed for rule in rule_set.rules)
-    counts = f"with a formula: {len(rule_set.lines)}, reviewed: {reviewed}"
-    print(f"{out}: rules: {len(rule_set.rules)}, {counts}")
+    counts = f"reviewed: {reviewed}, sentences set aside: {len(rule_set.set_aside)}"
+    print(f"{out}: rules: {len(rule_set.rules)}, {counts}\nNext: logictrack rules review {out}")
     return 0
 
 
-@asynccontextmanager
-async def _models(settings: Settings, args: argparse.Namespace) -> AsyncIterator[Models]:
-    from logictrack_vllm.engines.standalone import translator_roles  # Slow to import.
+def _new_file(out: Path) -> Path:
+    if out.exists():
+        raise ValueError(f"{out} exists. To keep the work in it, give --from {out} and a new --out")
+    if not out.parent.is_dir():
+        raise ValueError(f"there is no folder {out.parent}")
+    return out
 
-    print("Asking a model for the sentences that are not plain", file=sys.stderr)
-    async with translator_roles(settings, args.model, args.vllm_flags) as roles:
-        with SolverPool(1, settings.solver_timeout) as pool:
-            trained = Replies(roles.trained) if roles.trained else None
-            yield Models(Replies(roles.translator), trained, pool, settings)
+
+class _OnDemand:
+    """Implements `Model`. Starting one takes minutes, so that waits for the first call."""
+
+    version = "on demand"
+
+    def __init__(self, stack: AsyncExitStack, settings: Settings, args: argparse.Namespace) -> None:
+        self._stack = stack
+        self._settings = settings
+        self._args = args
+        self._engine: Engine | None = None
+
+    async def reply(
+        self, messages: Sequence[Message], *, grammar: str, max_tokens: int, seed: int | None = None
+    ) -> str:
+        if self._engine is None:
+            from logictrack_vllm.engines.standalone import translator_roles  # Slow to import.
+
+            print("Asking a model", file=sys.stderr)
+            roles = translator_roles(self._settings, self._args.model, self._args.vllm_flags)
+            self._engine = (await self._stack.enter_async_context(roles)).translator
+        replies = Replies(self._engine)
+        return await replies.reply(messages, grammar=grammar, max_tokens=max_tokens, seed=seed)

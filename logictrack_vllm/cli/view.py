@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
+from logictrack_vllm.audit.account import account, questions
 from logictrack_vllm.audit.counterexamples import explain
 from logictrack_vllm.audit.trace import Given, Rejected, Status, Step, StepStatus, Trace
 from logictrack_vllm.cli.terminal import printable
@@ -44,7 +45,7 @@ class View:
     def _problem(self, problem: Translated) -> None:
         self._premises = problem.premises
         for given in (*problem.premises, problem.claim, problem.quantity, *problem.options):
-            if given:
+            if given and not given.reviewed:  # A rule is quoted with the answer that uses it.
                 self._given(given)
         self._console.print()
 
@@ -86,6 +87,12 @@ class View:
 
     def _answer(self, trace: Trace) -> None:
         self._console.print()
+        if trace.rules and trace.method == "ledger" and not trace.withheld:
+            paragraphs = account(trace)
+        else:
+            paragraphs = list(filter(None, [questions(trace.missing)]))
+        for line in "".join(f"{each}\n\n" for each in paragraphs).splitlines():
+            self._print((line, ""))
         answer = f"Answer: {trace.answer_text or 'none'}  "
         status, colour = str(trace.status), colour_of(trace.status)
         if trace.status is Status.VERIFIED and trace.answer_status is not Status.VERIFIED:

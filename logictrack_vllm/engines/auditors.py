@@ -25,7 +25,7 @@ from logictrack_vllm.engines.placement import (
 from logictrack_vllm.engines.remote import connect, failures
 from logictrack_vllm.engines.standalone import local_roles, refuse
 from logictrack_vllm.reading.model import ModelError
-from logictrack_vllm.reading.problem import Problem
+from logictrack_vllm.reading.problem import Policy
 from logictrack_vllm.reading.translator import OUTAGE
 from logictrack_vllm.search.reflect import audit_prose
 from logictrack_vllm.search.service import Job, Roles, Service
@@ -151,7 +151,7 @@ async def _on_server(
 
 
 async def _here(
-    service: Service, policies: Mapping[str, Problem], roles: Roles, request: ChainRequest
+    service: Service, policies: Mapping[str, Policy], roles: Roles, request: ChainRequest
 ) -> Audit:
     request = request.model_copy(update={"rules": request.rules or next(iter(policies), None)})
     problem = await asyncio.to_thread(request.posed, policies)

@@ -8,11 +8,11 @@ from openai import AsyncOpenAI
 
 from logictrack_vllm.engines.remote import failures
 from logictrack_vllm.policies.rule_set import load_policies
-from logictrack_vllm.reading.problem import Problem
+from logictrack_vllm.reading.problem import Policy
 from logictrack_vllm.settings import Settings
 
 
-def only_policy(settings: Settings) -> Mapping[str, Problem]:
+def only_policy(settings: Settings) -> Mapping[str, Policy]:
     policies = load_policies(settings.rules)
     if len(policies) > 1:
         raise ValueError(f"--rules must name one rule set, and {settings.rules} has several")

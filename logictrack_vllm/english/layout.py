@@ -8,7 +8,7 @@ from string import punctuation
 
 from logictrack_vllm.english.lines import Line, read_lines
 from logictrack_vllm.english.sentences import split_sentences
-from logictrack_vllm.english.words import FUNCTION_WORD, pattern, stems, words
+from logictrack_vllm.english.words import pattern, stems, words
 
 # Any other tag may mean something, as <del> and <repealed> do.
 _TAG = re.compile(
@@ -85,26 +85,14 @@ def sentences(text: str) -> Iterator[Sentence]:
                 pending = None
 
 
-def with_lists_joined(
-    found: Sequence[Sentence], *, only_fragments: bool = False
-) -> Iterator[Sentence]:
-    """An item alone may say something else than it does after "A member may vote if:".
-
-    With `only_fragments`, whole sentences stay apart from a lead-in that is only their heading.
-    """
+def with_lists_joined(found: Sequence[Sentence]) -> Iterator[Sentence]:
+    """An item alone may say something else than it does after "A member may vote if:"."""
     at = 0
     while at < len(found):
         first, items = found[at], []
         if first.text.endswith(":"):
             rest = (found[index] for index in range(at + 1, len(found)))
             items = list(takewhile(lambda each: each.line.item, rest))
-        if only_fragments and _heads(first, items):
-            items = []
         listed = "; ".join(each.text.rstrip(".,;") for each in items)
         yield replace(first, text=f"{first.text} {listed}.") if items else first
         at += 1 + len(items)
-
-
-def _heads(first: Sentence, items: Sequence[Sentence]) -> bool:
-    goes_on = any(map(FUNCTION_WORD.fullmatch, words(first.text)[-1:]))
-    return not goes_on and all(each.text[0].isupper() and each.text[-1] == "." for each in items)

@@ -31,7 +31,7 @@ from logictrack_vllm.logic.formula import (
     walk,
 )
 from logictrack_vllm.logic.parser import parse_term
-from logictrack_vllm.logic.shape import AND, IMPLIES, opposite
+from logictrack_vllm.logic.shape import AND, IMPLIES, is_ground, opposite
 from logictrack_vllm.logic.sorts import Sort, infer_sorts
 
 MAX_PHRASES = 400
@@ -54,9 +54,10 @@ _SAYABLE = re.compile(r"[^\x00-\x1f\ud800-\udfff<?*\\]{1,400}\.")
 class Phrasebook:
     """Nothing is worked out until it is needed."""
 
-    def __init__(self, premises: Stated, goals: Stated) -> None:
+    def __init__(self, premises: Stated, goals: Stated, back: ReadBack | None = None) -> None:
         self._stated = [*premises, *goals]
         self._goals = goals
+        self._given_back = back
 
     def find(self, sentence: str) -> Formula | None:
         """None too if the sentence could stand for two formulas."""
@@ -69,7 +70,7 @@ class Phrasebook:
     def say(self, formula: Formula) -> str | None:
         """A sentence that `find` reads as this formula, if there is one."""
         worded = (text for text, goal in self._goals if goal == formula)
-        sentences = (*worded, self._back.sentence(formula))
+        sentences = (*worded, self.back.sentence(formula))
         return next((each for each in sentences if self.find(each) == formula), None)
 
     @cached_property
@@ -113,8 +114,8 @@ class Phrasebook:
         return {agreeing(who, said): each for said, each in predicates.items()}
 
     @cached_property
-    def _back(self) -> ReadBack:
-        return ReadBack(Wording("\n".join(text for text, _ in self._stated)))
+    def back(self) -> ReadBack:
+        return self._given_back or ReadBack(Wording("\n".join(text for text, _ in self._stated)))
 
     @cached_property
     def _symbols(self) -> dict[Sort, list[tuple[str, int]]]:
@@ -139,15 +140,14 @@ class Phrasebook:
     @cached_property
     def _subjects(self) -> dict[str, _Subject]:
         found: list[tuple[str, _Subject]] = [
-            (capitalised(self._back.term(thing)), partial(_said_of, thing))
-            for thing in self._things
+            (capitalised(self.back.term(thing)), partial(_said_of, thing)) for thing in self._things
         ]
         if None in self._literals.values():
-            found += [(_DENIAL + self._back.term(e), partial(_denied_of, e)) for e in self._things]
+            found += [(_DENIAL + self.back.term(e), partial(_denied_of, e)) for e in self._things]
         # A syllogism passes through steps about kinds.
         if any(isinstance(node, Quantified) for _, goal in self._goals for node in walk(goal)):
             for name, arity in self._symbols[Sort.TRUTH]:
-                if arity == 1 and (noun := self._back.wording.noun(name)):
+                if arity == 1 and (noun := self.back.wording.noun(name)):
                     hows = ("Every", "No", "Some")
                     found += [(f"{how} {noun}", partial(_said_of_kind, how, name)) for how in hows]
         return _unique(found)
@@ -163,8 +163,8 @@ class Phrasebook:
         )
         found: dict[Formula, str | None] = {}
         for atom in atoms:
-            _, said = self._back.said(atom) or ("", "")
-            found |= {atom: said, Not(atom): self._back.wording.denied(said)}
+            _, said = self.back.said(atom) or ("", "")
+            found |= {atom: said, Not(atom): self.back.wording.denied(said)}
         return found
 
     @cached_property
@@ -184,7 +184,7 @@ class Phrasebook:
             for name, arity in self._symbols[Sort.NUMBER]
             for things in product(self._things, repeat=arity)
         )
-        return _unique((self._back.term(each, numeric=True), each) for each in terms)
+        return _unique((self.back.term(each, numeric=True), each) for each in terms)
 
     @cached_property
     def _amounts(self) -> dict[str, Term]:
@@ -195,9 +195,9 @@ class Phrasebook:
         )
         found = []
         for words, term in self._terms.items():
-            who, before, sign, after = self._back.frame(term)
+            who, before, sign, after = self.back.frame(term)
             opening = _escaped(f"{capitalised(who)} {agreeing(who, before)} ")
-            currency = self._back.wording.currency
+            currency = self.back.wording.currency
             sign = _escaped(sign) or f"[{currency}]?" * bool(currency and not after)
             found.append((rf"{opening}({_RELATION}){sign}({_VALUE}){_escaped(after)}\.", term))
             if compares_terms and len(self._terms) ** 2 <= MAX_PHRASES:
@@ -212,7 +212,7 @@ class Phrasebook:
         own = [each for each in nodes if isinstance(each, Atom) and self._stands_alone(each)]
         goals = [goal for _, goal in self._goals]
         formulas = [side for each in (*goals, *own) for side in (each, opposite(each))]
-        read = _unique((self._back.sentence(each), each) for each in formulas)
+        read = _unique((self.back.sentence(each), each) for each in formulas)
         # A goal's own wording comes last, since a client may have sent it with any formula.
         worded = _unique((text, goal) for text, goal in self._goals)
         return {
@@ -222,8 +222,7 @@ class Phrasebook:
         }
 
     def _stands_alone(self, atom: Atom) -> bool:
-        is_ground = not any(isinstance(node, Variable) for node in walk(atom))
-        return is_ground and not (atom.args and all(arg in self._things for arg in atom.args))
+        return is_ground(atom) and not (atom.args and all(arg in self._things for arg in atom.args))
 
 
 def any_of(texts: Iterable[str]) -> str:

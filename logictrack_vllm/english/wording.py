@@ -195,7 +195,8 @@ class Wording:
 def agreeing(subject: str, predicate: str) -> str:
     """The predicate, in the form that this subject takes."""
     last = subject.rpartition(" ")[2]
-    if subject != "I" and not (last.islower() and " " in subject and is_plural(last)):
+    is_several = last.islower() and " " in subject and is_plural(last)
+    if subject not in ("I", "you", "You") and not is_several:
         return predicate
     verb, space, rest = predicate.partition(" ")
     if subject == "I" and verb in _PLURAL_VERBS:

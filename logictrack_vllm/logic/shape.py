@@ -1,10 +1,11 @@
 """One shape for the formulas that differ only in how their logic is written down."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 
 from logictrack_vllm.logic.formula import (
+    AnyNode,
     Atom,
     Comparison,
     Compound,
@@ -17,6 +18,7 @@ from logictrack_vllm.logic.formula import (
     Quantifier,
     Relation,
     Term,
+    Variable,
     rewrite,
     walk,
 )
@@ -103,16 +105,62 @@ def subject_of(formula: Formula) -> Term | None:
     return None
 
 
-def symbols(formula: Formula) -> list[Symbol]:
-    return [node for node in walk(formula) if isinstance(node, Atom | Function)]
+def generalised(formula: Formula) -> tuple[list[str], Formula]:
+    """The variables of the `forall`s that it starts with, and what it says of them."""
+    variables = []
+    while isinstance(formula, Quantified) and formula.quantifier is Quantifier.FORALL:
+        variables.append(formula.variable)
+        formula = formula.body
+    return variables, formula
+
+
+def said_of(body: Formula, things: Mapping[str, Term]) -> Formula:
+    """With each of these free variables replaced by its thing."""
+    match body:
+        case Quantified(variable=bound):
+            free = {name: thing for name, thing in things.items() if name != bound}
+            return replace(body, body=said_of(body.body, free))
+        case Not(inner):
+            return Not(said_of(inner, things))
+        case Compound(connective, left, right):
+            return Compound(connective, said_of(left, things), said_of(right, things))
+    return rewrite(body, lambda n: things.get(n.name, n) if isinstance(n, Variable) else n)
+
+
+def condition_met(rule: Formula | None) -> Formula | None:
+    """That something meets the rule's condition, if it has one."""
+    match rule:
+        case Compound(Connective.IMPLIES, condition):
+            return condition
+        case Quantified(Quantifier.FORALL, variable, body) if inner := condition_met(body):
+            return Quantified(Quantifier.EXISTS, variable, inner)
+    return None
+
+
+def consequence(rule: Formula) -> Formula:
+    """What a rule says, without its conditions."""
+    match rule:
+        case Compound(Connective.IMPLIES, _, body) | Quantified(body=body):
+            return consequence(body)
+        case Compound(Connective.AND, left, right):
+            return Compound(AND, consequence(left), consequence(right))
+    return rule
+
+
+def symbols(tree: Node) -> list[Symbol]:
+    return [node for node in walk(tree) if isinstance(node, Atom | Function)]
+
+
+def is_ground(tree: Node) -> bool:
+    return not any(isinstance(node, Variable) for node in walk(tree))
 
 
 def is_constant(node: Node) -> bool:
     return isinstance(node, Function) and not node.args
 
 
-def rename(formula: Formula, name: Callable[[Symbol], str]) -> Formula:
+def rename(tree: AnyNode, name: Callable[[Symbol], str]) -> AnyNode:
     def change(node: Node) -> Node:
         return replace(node, name=name(node)) if isinstance(node, Atom | Function) else node
 
-    return rewrite(formula, change)
+    return rewrite(tree, change)

@@ -1,7 +1,6 @@
 """Names for the things that formulas say exist, so that a scenario can speak of them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import count
 
@@ -14,11 +13,10 @@ from logictrack_vllm.logic.formula import (
     Not,
     Quantified,
     Quantifier,
-    Variable,
-    rewrite,
     walk,
 )
 from logictrack_vllm.logic.grounding import creates_things
+from logictrack_vllm.logic.shape import said_of
 
 
 def name_witnesses(formulas: Sequence[Formula]) -> list[Formula]:
@@ -47,7 +45,7 @@ class _Namer:
                 sides = self.formula(left, on_left), self.formula(right, asserted)
                 return Compound(formula.connective, *sides)
             case Quantified(kind, variable, body) if (kind is Quantifier.EXISTS) == asserted:
-                return self.formula(_substitute(body, variable, self._fresh(variable)), asserted)
+                return self.formula(said_of(body, {variable: self._fresh(variable)}), asserted)
         return formula
 
     def _fresh(self, variable: str) -> Function:
@@ -61,15 +59,3 @@ class _Namer:
     def _taken(self) -> set[str]:
         nodes = (node for formula in self._formulas for node in walk(formula))
         return {node.name for node in nodes if isinstance(node, Atom | Function)}
-
-
-def _substitute(formula: Formula, variable: str, witness: Function) -> Formula:
-    match formula:
-        case Quantified(_, bound, _) if bound == variable:
-            return formula
-        case Quantified(body=body) | Not(body):
-            return replace(formula, body=_substitute(body, variable, witness))
-        case Compound(connective, left, right):
-            sides = _substitute(left, variable, witness), _substitute(right, variable, witness)
-            return Compound(connective, *sides)
-    return rewrite(formula, lambda node: witness if node == Variable(variable) else node)

@@ -1,32 +1,22 @@
-"""What is wrong with a rule set, found with no model."""
+"""What is wrong with a rule set. Only a case in English may need a model."""
 
-import re
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 
-from logictrack_vllm.audit.ledger import Lines
-from logictrack_vllm.english.readback import to_english
-from logictrack_vllm.english.tokens import is_content
-from logictrack_vllm.english.words import symbol_words
+from logictrack_vllm.audit.ledger import Ledger, Lines
+from logictrack_vllm.audit.solution import solve
+from logictrack_vllm.audit.steps import read_answer
+from logictrack_vllm.english.words import stems, symbol_words
 from logictrack_vllm.logic.decision import Result, decide
-from logictrack_vllm.logic.formula import (
-    Compound,
-    Connective,
-    Formula,
-    FormulaError,
-    Quantified,
-    Quantifier,
-    quantifiers,
-)
+from logictrack_vllm.logic.formula import FormulaError, quantifiers
 from logictrack_vllm.logic.pool import Satisfiable, SolverPool, Undecided, Unsatisfiable
-from logictrack_vllm.logic.shape import symbols
+from logictrack_vllm.logic.shape import condition_met, symbols
 from logictrack_vllm.policies.rule_set import Case, RuleSet
-from logictrack_vllm.reading.problem import premise_id
-
-_AFFIXES = re.compile(r"^(?:un|non|in|im|il|ir|dis)(?=....)|(?<=...)(?:ing|ed|er|or|est|ly|e|s)$")
-_ROOT = 5
-"""Related words meet in this many letters: "manager" and "managed", "unsafe" and "safe"."""
+from logictrack_vllm.reading.case import own_part
+from logictrack_vllm.reading.formulas import Formulas
+from logictrack_vllm.reading.messages import read_problem
+from logictrack_vllm.reading.problem import Policy, premise_id
 
 _GROUP = 8
 
@@ -39,50 +29,63 @@ class Finding:
     fault: bool = True
 
 
-async def check_rules(pool: SolverPool, rule_set: RuleSet) -> list[Finding]:
-    findings = [*_unfinished(rule_set), *_near_duplicates(rule_set)]
+async def check_rules(
+    pool: SolverPool, rule_set: RuleSet, reader: Formulas | None = None, *, reviewing: bool = False
+) -> list[Finding]:
+    """Cases in English are run only with a `reader`. A review lists no unreviewed rules."""
+    findings = [*_unfinished(rule_set, reviewing), *_twins(rule_set)]
     match await pool.check(rule_set.lines, scenario=False):
         case Unsatisfiable(core=core):
             return [*findings, Finding(f"{', '.join(core)} contradict each other")]
         case Undecided(reason=reason):
             return [*findings, Finding(f"the rules may not be consistent: {reason}")]
     findings += [finding async for finding in _dead_rules(pool, rule_set)]
-    for case in rule_set.cases:
-        if failure := await _failure(pool, rule_set, case):
-            findings.append(Finding(f'case "{case.name}" {failure}'))
+    policy = rule_set.as_policy("") if reader and any(e.question for e in rule_set.cases) else None
+    for number, case in enumerate(rule_set.cases, 1):
+        failure = await _failure(pool, rule_set, case) if case.claim else None
+        if case.question and reader and policy:
+            failure = await _failure_in_english(pool, policy, reader, case)
+        if failure:
+            findings.append(Finding(f'case "{case.name or case.question or number}" {failure}'))
     return findings
 
 
-def _unfinished(rule_set: RuleSet) -> Iterator[Finding]:
+def _unfinished(rule_set: RuleSet, reviewing: bool) -> Iterator[Finding]:
+    glossary = rule_set.glossary()
+    unreviewed = [premise_id(at) for at, each in enumerate(rule_set.rules) if not each.reviewed]
+    if unreviewed and not reviewing:
+        yield Finding(f"not reviewed: {', '.join(unreviewed)}")
     for index, rule in enumerate(rule_set.rules):
         name = premise_id(index)
-        if not rule.reviewed:
-            yield Finding(f'{name} is not reviewed: "{rule.text}"')
         if rule.formula is None:
             yield Finding(f"{name} has no formula, so answers may be conditional", fault=False)
-        elif rule.english not in (None, english := to_english(rule.formula, rule.text)):
+        elif rule.english and rule.english != (english := rule_set.english(rule, glossary)):
             # Version 1 read formulas back in other words, so there a difference shows nothing.
             stale = f'the `english` of {name} is out of date; its formula says "{english}"'
             yield Finding(stale, fault=rule_set.version > 1)
+    for each in rule_set.vocabulary:
+        if each.symbol not in glossary.glosses:
+            yield Finding(f"the vocabulary has {each.symbol}, which no rule uses")
     for doubt in rule_set.doubts:
         yield Finding(f"answers are conditional until this doubt is deleted: {doubt}", fault=False)
 
 
-def _near_duplicates(rule_set: RuleSet) -> Iterator[Finding]:
-    """Z3 takes such symbols to be unrelated, so it may find open what the English decides."""
-    sharing: defaultdict[str, set[tuple[str, int]]] = defaultdict(set)
-    for symbol in (each for formula in rule_set.lines.values() for each in symbols(formula)):
-        for word in filter(is_content, symbol_words(symbol.name)):
-            sharing[_AFFIXES.sub("", word)[:_ROOT]].add((symbol.name, len(symbol.args)))
-    groups = (sorted(name for name, _ in group) for group in sharing.values())
-    for left, right in sorted({(first, other) for first, *rest in groups for other in rest}):
-        yield Finding(f"{left} and {right} look alike, but are unrelated symbols", fault=False)
+def _twins(rule_set: RuleSet) -> Iterator[Finding]:
+    """Z3 takes two spellings of one thing to be unrelated, and finds open what English decides."""
+    spellings: defaultdict[frozenset[str], set[tuple[str, int]]] = defaultdict(set)
+    for each in (each for formula in rule_set.lines.values() for each in symbols(formula)):
+        words = stems(" ".join(symbol_words(each.name))) or {each.name}
+        spellings[frozenset(words)].add((each.name, len(each.args)))
+    for group in spellings.values():
+        if len(group) > 1:
+            names = " and ".join(sorted(name for name, _ in group))
+            yield Finding(f"{names} have the same words, but are unrelated symbols", fault=False)
 
 
 async def _dead_rules(pool: SolverPool, rule_set: RuleSet) -> AsyncIterator[Finding]:
     """A rule counts against itself: its condition may lead to what another rule forbids."""
     lines = rule_set.lines
-    conditions = {name: fires for name, line in lines.items() if (fires := _fires(line))}
+    conditions = {name: fires for name, line in lines.items() if (fires := condition_met(line))}
     async for name in _doubtful(pool, lines, conditions):
         match await pool.check(lines | {"fires": conditions[name]}, scenario=False):
             case Unsatisfiable(core=core):
@@ -107,17 +110,8 @@ async def _doubtful(pool: SolverPool, lines: Lines, conditions: Lines) -> AsyncI
                 yield name
 
 
-def _fires(rule: Formula) -> Formula | None:
-    """That something meets the rule's condition, if it has one."""
-    match rule:
-        case Compound(Connective.IMPLIES, condition):
-            return condition
-        case Quantified(Quantifier.FORALL, variable, body) if inner := _fires(body):
-            return Quantified(Quantifier.EXISTS, variable, inner)
-    return None
-
-
 async def _failure(pool: SolverPool, rule_set: RuleSet, case: Case) -> str | None:
+    assert case.claim
     facts = {f"fact {number}": fact for number, fact in enumerate(case.facts, 1)}
     try:
         decision = await decide(pool, rule_set.lines | facts, case.claim, scenarios=False)
@@ -128,3 +122,22 @@ async def _failure(pool: SolverPool, rule_set: RuleSet, case: Case) -> str | Non
     grounds = f", by {', '.join(decision.uses)}" if decision.uses else ""
     cause = f": {decision.reason}" if decision.result is Result.UNDECIDED else grounds
     return f"should be {case.answer}, but is {decision.result.capitalize()}{cause}"
+
+
+async def _failure_in_english(
+    pool: SolverPool, policy: Policy, reader: Formulas, case: Case
+) -> str | None:
+    """It is read as a request's question is, and the failure shows how."""
+    problem = read_problem([{"role": "user", "content": case.question}], policy=policy)
+    read = await reader.plainly(problem)
+    read = read if reader.will_do(read) else await reader.by_model(problem, read)
+    ledger = await Ledger.read(read.problem).checked(pool)
+    solution, expected = await solve(pool, ledger), read_answer(case.answer, ledger)
+    if solution.answer is None:
+        return f"has no answer: {read.fault or solution.caveat}"
+    if expected and expected.value == solution.answer:
+        return None
+    own = own_part(read.problem)
+    said = " ".join(each.text for each in (*own.statements, own.quantity) if each)
+    grounds = f", by {', '.join(solution.uses)}" if solution.uses else ""
+    return f"should be {case.answer}, but is {solution.answer}{grounds}. It was read as: {said}"

@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 
 import tomli_w
 from pydantic import (
@@ -17,12 +18,29 @@ from pydantic import (
     model_validator,
 )
 
-from logictrack_vllm.audit.trace import FormulaField, Label, Strict
+from logictrack_vllm.audit.trace import FormulaField, Strict
+from logictrack_vllm.english.glossary import Gloss, Glossary
+from logictrack_vllm.english.readback import to_english
+from logictrack_vllm.english.wording import Wording
+from logictrack_vllm.english.words import symbol_words
 from logictrack_vllm.files import parse_toml, read_text
-from logictrack_vllm.logic.formula import Formula
-from logictrack_vllm.logic.sorts import infer_sorts
+from logictrack_vllm.logic.formula import (
+    Atom,
+    Comparison,
+    Compound,
+    Connective,
+    Formula,
+    Not,
+    Relation,
+    Whole,
+    constants,
+)
+from logictrack_vllm.logic.shape import AND, condition_met, consequence, members, symbols
+from logictrack_vllm.logic.sorts import Sort, infer_sorts
 from logictrack_vllm.reading.messages import MAX_PREMISES, MAX_SENTENCE_CHARACTERS
+from logictrack_vllm.reading.plainly import read_plainly
 from logictrack_vllm.reading.problem import (
+    Policy,
     Problem,
     ReadBy,
     RuleSetId,
@@ -32,48 +50,86 @@ from logictrack_vllm.reading.problem import (
 )
 from logictrack_vllm.settings import explain
 
-_HEADER = """\
-# A LogicTrack rule set. Compare each rule's `english` with its `text`, mend the `formula`, and set
-# `reviewed = true`. Then run `logictrack rules check` on this file.
-"""
+VERSION: Final = 3
 
+_HEADER = "# A LogicTrack rule set. Review it with `logictrack rules review`, or on the page.\n"
+_TABLES = ("rules", "vocabulary", "cases", "set_aside")
 _ENTRY = re.compile(r"\b(rule|case)s\.(\d+)\.?")
 _Text = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_SENTENCE_CHARACTERS)
 ]
+_Phrase = Annotated[_Text, StringConstraints(pattern=r"^[^\n\r]*$")]
 
 
 class Rule(Strict):
-    """`english` is the formula read back, and `note` says what to look at, or why there is none."""
+    """`source` has the policy's own sentences, one a line, and `text` the rule in plain words.
 
+    `english` is the formula read back, and `note` says what to look at, or why there is none.
+    """
+
+    section: str | None = None
+    source: str | None = None
+    correction: str | None = None
     text: _Text
     formula: FormulaField | None = None
     english: str | None = None
     note: str | None = None
     reviewed: StrictBool = False
 
+    @property
+    def passages(self) -> list[str]:
+        """None for a rule that its reviewer added."""
+        return (self.source or ("" if self.correction else self.text)).splitlines()
+
+    @property
+    def quoted(self) -> str:
+        """The operator's own words for it."""
+        corrected = [f"[Corrected in review: {self.correction}]"] if self.correction else []
+        return " ".join(" ".join([*self.passages, *corrected]).split())
+
+
+class Definition(Strict):
+    """What a symbol means. One to `ask` for is a fact that staff may state."""
+
+    symbol: str
+    meaning: _Phrase
+    unit: _Phrase | None = None
+    ask: StrictBool
+
 
 class Case(Strict):
-    """An example: with these facts, the rules should give this answer."""
+    """An example, as a `question` in English or as formulas, and the answer that it should get."""
 
-    name: str
+    name: str | None = None
+    question: _Text | None = None
     facts: tuple[FormulaField, ...] = ()
-    claim: FormulaField
-    answer: Annotated[Label, BeforeValidator(lambda typed: str(typed).strip().capitalize())]
+    claim: FormulaField | None = None
+    answer: Annotated[str, BeforeValidator(lambda typed: str(typed).strip().capitalize())]
+
+    @model_validator(mode="after")
+    def _asks_once(self) -> Self:
+        if bool(self.question) == bool(self.claim) or (self.question and self.facts):
+            raise ValueError("give a question in English, or else a claim and its facts")
+        return self
 
 
 class RuleSet(Strict):
-    """`doubts` and `set_aside` are from reading the policy. A doubt caps every answer."""
+    """`subject` is what x stands for, such as "the person". A doubt caps every answer."""
 
-    version: Literal[1, 2]
+    version: Literal[1, 2, 3]
+    subject: _Phrase | None = None
     doubts: tuple[str, ...] = ()
     set_aside: tuple[SetAside, ...] = ()
     rules: tuple[Rule, ...] = Field(min_length=1, max_length=MAX_PREMISES)
+    vocabulary: tuple[Definition, ...] = ()
     cases: tuple[Case, ...] = ()
 
     @model_validator(mode="after")
-    def _sorts_agree(self) -> Self:
+    def _symbols_agree(self) -> Self:
         infer_sorts(self.lines.values())
+        names = [each.symbol for each in self.vocabulary]
+        if len(names) > len(set(names)):
+            raise ValueError(f"the vocabulary has {max(names, key=names.count)} twice")
         return self
 
     @classmethod
@@ -81,18 +137,33 @@ class RuleSet(Strict):
         return cls.from_toml(read_text(path), path)
 
     @classmethod
-    def from_toml(cls, text: str, path: Path) -> "RuleSet":
+    def from_toml(cls, text: str, name: object) -> "RuleSet":
         try:
-            return cls.model_validate(parse_toml(text, path))
+            return cls.model_validate(parse_toml(text, name))
         except ValidationError as error:
-            raise ValueError(f"{path}: {_ENTRY.sub(_counted, explain(error))}") from None
+            raise ValueError(f"{name}: {_ENTRY.sub(_counted, explain(error))}") from None
+
+    @classmethod
+    def completed(cls, **fields: Any) -> "RuleSet":
+        """In today's version, with each of its symbols defined, and each formula read back."""
+        try:
+            draft = cls(**fields | {"version": VERSION})
+        except ValidationError as error:
+            raise ValueError(explain(error)) from None
+        glossary = draft.glossary()
+        vocabulary = [
+            Definition(symbol=name, meaning=each.meaning, unit=each.unit, ask=each.ask)
+            for name, each in glossary.glosses.items()
+        ]
+        rules = [e.model_copy(update={"english": draft.english(e, glossary)}) for e in draft.rules]
+        return cls(**dict(draft) | {"rules": rules, "vocabulary": vocabulary})
 
     def as_toml(self) -> str:
-        """A table for each rule and case, however short, so that there is room to edit it."""
+        """A table for each entry, however short, so that there is room to edit it."""
         fields = self.model_dump(mode="json", exclude_none=True)
         tables = [
-            f"[[{name}]]\n{tomli_w.dumps(entry)}"
-            for name in ("rules", "cases", "set_aside")
+            f"[[{name}]]\n{tomli_w.dumps(entry, multiline_strings=True)}"
+            for name in _TABLES
             for entry in fields.pop(name)
         ]
         return "\n".join([_HEADER, tomli_w.dumps(fields), *tables])
@@ -102,18 +173,68 @@ class RuleSet(Strict):
         """By the ids that they have in a trace, where the rules come first."""
         return {premise_id(i): rule.formula for i, rule in enumerate(self.rules) if rule.formula}
 
-    def as_policy(self, name: str) -> Problem:
-        """The start of any problem that is put to these rules. Its hash is of that alone."""
+    def glossary(self, formulas: list[Formula] | None = None) -> Glossary:
+        """A symbol with no definition means what its name says, and is a fact unless concluded."""
+        formulas = formulas or list(self.lines.values())
+        wording = Wording("\n".join(each.text for each in self.rules))
+        defined = {each.symbol: each for each in self.vocabulary}
+        concluded = {name for each in formulas for name in _concluded(each)}
+        glosses = {}
+        for (name, arity), (_, result) in infer_sorts(formulas).symbols.items():
+            is_statement = result is Sort.TRUTH
+            if own := defined.get(name):
+                glosses[name] = Gloss(arity, is_statement, own.meaning, own.unit, own.ask)
+            elif arity or result is not Sort.THING:
+                meaning = " ".join(symbol_words(name))
+                if is_statement and arity:
+                    meaning = wording.predicate(name, ["\0"] * (arity - 1)).partition("\0")[0]
+                meaning = meaning.rstrip(" (")
+                glosses[name] = Gloss(arity, is_statement, meaning, None, name not in concluded)
+        return Glossary(glosses, self.subject, wording)
+
+    def english(self, rule: Rule, glossary: Glossary) -> str | None:
+        if rule.formula is None:
+            return None
+        if self.version < VERSION:
+            return to_english(rule.formula, rule.text)
+        return glossary.read_back(rule.text).rule(rule.formula)
+
+    def as_policy(self, name: str) -> Policy:
+        """Its hash is of all that can change an answer. A plain rule needs no formula."""
+        premises = tuple(map(_premise, self.rules))
+        if len(self.lines) < len(premises):
+            premises = read_plainly(Problem(premises), literal=False)[0].premises
+        formulas = [each.formula for each in premises if each.formula]
+        glossary, text = self.glossary(formulas), "\n".join(self._own_words())
         used = self.model_dump(mode="json", include={"rules": {"__all__": {"text", "formula"}}})
-        digest = sha256(json.dumps([used["rules"], self.doubts]).encode()).hexdigest()
-        return Problem(
-            tuple(Statement.given(rule.text, rule.formula, ReadBy.REVIEW) for rule in self.rules),
-            doubts=self.doubts,
-            rules=RuleSetId(name, digest),
+        hashed = [used["rules"], self.doubts]
+        if self.version == VERSION or self.vocabulary or self.subject:
+            hashed += [text, self.subject, [each.model_dump() for each in self.vocabulary]]
+        return Policy(
+            RuleSetId(name, sha256(json.dumps(hashed).encode()).hexdigest()),
+            premises,
+            glossary,
+            frozenset(name for each in formulas for name in constants(each)) - {*glossary.glosses},
+            text,
+            self.doubts,
         )
 
+    def _own_words(self) -> Iterator[str]:
+        """What was set aside counts too, so that a second opinion can catch a lost rule."""
+        sections: defaultdict[str | None, dict[str, None]] = defaultdict(dict)
+        for rule in self.rules:
+            said = [
+                *rule.passages,
+                *filter(None, [rule.correction and f"Correction: {rule.correction}"]),
+            ]
+            sections[rule.section] |= dict.fromkeys(said)
+        for aside in self.set_aside:
+            sections[aside.section][aside.text] = None
+        for section, passages in sections.items():
+            yield from [f"# {section}", *passages] if section else passages
 
-def load_policies(path: Path | None) -> dict[str, Problem]:
+
+def load_policies(path: Path | None) -> dict[str, Policy]:
     """The rule set in a file, or each one in a folder, under its file's name."""
     return policies_in(rule_files(path))
 
@@ -128,9 +249,36 @@ def rule_files(path: Path | None) -> dict[str, str]:
     return {str(file): read_text(file) for file in files}
 
 
-def policies_in(files: Mapping[str, str]) -> dict[str, Problem]:
-    rule_sets = {Path(path).stem: _reviewed(text, Path(path)) for path, text in files.items()}
-    return {name: rule_set.as_policy(name) for name, rule_set in rule_sets.items()}
+def policies_in(files: Mapping[str, str]) -> dict[str, Policy]:
+    return {name: rule_set.as_policy(name) for name, rule_set in rule_sets_in(files).items()}
+
+
+def rule_sets_in(files: Mapping[str, str]) -> dict[str, RuleSet]:
+    return {Path(path).stem: _reviewed(text, path) for path, text in files.items()}
+
+
+def _premise(rule: Rule) -> Statement:
+    text = " ".join(rule.text.split())
+    source = None if rule.quoted == text else rule.quoted
+    read_by = ReadBy.REVIEW if rule.formula else None
+    return Statement(text, rule.formula, source, read_by, section=rule.section)
+
+
+def _concluded(rule: Formula) -> Iterator[str]:
+    """Where it is unclear which way a rule runs, nobody may state any of its symbols."""
+    for part in members(consequence(rule), AND):
+        match part:
+            case Comparison(Relation.EQUAL, head) | Compound(
+                Connective.IFF, Atom() | Not() as head
+            ):
+                pass
+            case Compound(Connective.IFF, _, Atom() | Not() as head):
+                pass
+            case Whole() | Comparison() if condition_met(rule) is None:
+                continue  # It only says which values make sense.
+            case Comparison(_, head) | head:
+                pass
+        yield from (each.name for each in symbols(head) or symbols(part))
 
 
 def _counted(entry: re.Match[str]) -> str:
@@ -139,9 +287,9 @@ def _counted(entry: re.Match[str]) -> str:
     return f"{entry[1]} {premise_id(index) if entry[1] == 'rule' else index + 1}, "
 
 
-def _reviewed(text: str, path: Path) -> RuleSet:
+def _reviewed(text: str, path: str) -> RuleSet:
     """A formula here is trusted as it stands, so it needs a person's word."""
     rule_set = RuleSet.from_toml(text, path)
     if ids := [premise_id(i) for i, rule in enumerate(rule_set.rules) if not rule.reviewed]:
-        raise ValueError(f"{path}: review {', '.join(ids)}, and set `reviewed = true` on each")
+        raise ValueError(f"{path}: review {', '.join(ids)} with `logictrack rules review {path}`")
     return rule_set

@@ -9,6 +9,7 @@ from logictrack_vllm.english.layout import Sentence, sentences
 from logictrack_vllm.logic.formula import FormulaError
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.reading import reader
+from logictrack_vllm.reading.case import CaseTask, are_known, confined, own_part
 from logictrack_vllm.reading.memo import Memo
 from logictrack_vllm.reading.messages import REPLACED
 from logictrack_vllm.reading.model import CutOff, ModelError
@@ -50,18 +51,23 @@ class Formulas:
         read, vocabulary = await asyncio.to_thread(read_plainly, problem, literal=self._literal)
         if unclear := _unclear(problem):
             read = replace(read, doubts=(*read.doubts, unclear))
+        if problem.policy:
+            read = confined(own_part(read), problem.policy)
         return Read(read, Translator(read, self._models, vocabulary=vocabulary))
 
     def will_do(self, read: Read) -> bool:
         """Whether reading a sentence at a time has lost nothing."""
         problem = read.problem
-        is_whole = problem.goals and all(each.formula for each in problem.statements)
+        own = own_part(problem).statements
+        is_whole = problem.goals and all(each.formula for each in own)
         is_linked = self._literal or not names_strangers(problem)
+        if problem.policy and not self._literal:
+            is_linked &= are_known((e for e in own if e.read_by is ReadBy.GRAMMAR), problem.policy)
         return bool(is_whole) and is_linked and not _unclear(problem)
 
     async def by_model(self, problem: Problem, plain: Read) -> Read:
         """Trouble with a model leaves what is not `plain` unread, and never raises."""
-        if self._models.trained and problem.goals and not _unclear(problem):
+        if self._models.trained and problem.goals and not (_unclear(problem) or problem.policy):
             plain = await self.by_sentence(plain)
             # The base of a small trained translator would read a puzzle worse.
             is_asked = all(each.formula for each in plain.problem.goals)
@@ -104,12 +110,12 @@ class Formulas:
 
     async def whole(self, problem: Problem, seed: int | None = None) -> Read:
         """Raises `Unusable` or `ModelError`."""
-        problem = problem.restated(map(attributed, problem.statements))
-        typed = problem.typed
+        problem = own_part(problem.restated(map(attributed, problem.statements)))
+        typed, policy = problem.typed, problem.policy
         given = problem.premises[: typed.given if typed else None]
         known = tuple(each for each in (*given, *problem.goals) if each.formula)
         shared = None
-        if typed and typed.system:
+        if typed and typed.system and not policy:
             # Blind to the question, so that it is read once for all the requests that share it.
             rules = tuple(each for each in given if each.formula)
             task = Task(_listed(sentences(typed.system)), rules, question=False)
@@ -122,13 +128,18 @@ class Formulas:
                     f"the system prompt was read in a way that does not fit: {error}"
                 ) from None
         texts = [each.text for each in given if each.formula is None]
+        texts += _listed(sentences(typed.system)) if typed and policy else ()
         texts += _listed(_told(problem, typed.user)) if typed else ()
         if not (typed and typed.asked):
             texts += _question(problem)
         options = tuple(each.text for each in problem.options)
         asked = tuple(each.formula for each in problem.goals if each.formula)
-        reading = await self._reading(Task(tuple(texts), known, options, asked=asked), seed)
+        if policy:
+            known = (*policy.premises, *known)
+        task_of = partial(CaseTask, policy=policy) if policy else Task
+        reading = await self._reading(task_of(tuple(texts), known, options, asked=asked), seed)
         read = placed(problem, shared, reading)
+        read = confined(read, policy) if policy else read
         return Read(read, Translator(read, self._models, reading=reading))
 
     async def _reading(self, task: Task, seed: int | None) -> Reading:

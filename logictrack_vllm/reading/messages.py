@@ -1,16 +1,18 @@
 """Finding the sentences and the question in chat messages, with no model."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 from logictrack_vllm.english import layout, questions
 from logictrack_vllm.english.layout import Sentence
-from logictrack_vllm.english.words import as_sentence, pattern, words
+from logictrack_vllm.english.words import as_sentence, pattern, stems, words
+from logictrack_vllm.reading.conversation import questions_in, remarks_in, spoken
 from logictrack_vllm.reading.problem import (
     NoProblem,
+    Policy,
     Problem,
     ProblemError,
     SetAside,
@@ -42,13 +44,35 @@ class _Message(NamedTuple):
     text: str
 
 
+class _Outright(NamedTuple):
+    """What came beside the messages. `premises` start with those of the `policy`."""
+
+    premises: Sequence[Statement]
+    claim: Statement | None
+    options: Sequence[Statement] | None
+    has_premises: bool
+    policy: Policy | None
+    required: bool
+
+    def problem(self, stated: Iterable[Sentence], aside: Iterable[SetAside]) -> Problem:
+        return Problem(
+            (*self.premises, *(Statement(each.text) for each in stated)),
+            set_aside=tuple(aside),
+            doubts=self.policy.doubts if self.policy else (),
+            policy=self.policy,
+        )
+
+
 class _TooMuchText(ProblemError):
     """The messages are too large to find out whether they hold a problem."""
 
 
 @dataclass
 class _Turn:
-    """One message, sorted. `text` is all of it but its wrappers."""
+    """One message, sorted. `text` is all of it but its wrappers.
+
+    One that `is_reply` asks nothing new, and has the questions of the turn that it goes on from.
+    """
 
     text: str = ""
     statements: list[Sentence] = field(default_factory=list)
@@ -56,6 +80,7 @@ class _Turn:
     claim: Sentence | None = None
     options: list[str] = field(default_factory=list)
     set_aside: list[SetAside] = field(default_factory=list)
+    is_reply: bool = False
 
     @property
     def asked(self) -> list[str]:
@@ -68,7 +93,7 @@ def read_problem(
     premises: Sequence[Statement] | None = None,
     claim: Statement | None = None,
     options: Sequence[Statement] | None = None,
-    policy: Problem | None = None,
+    policy: Policy | None = None,
     required: bool = False,
 ) -> Problem:
     """The problem in OpenAI chat messages. A `policy` comes first, then what is given outright.
@@ -82,36 +107,16 @@ def read_problem(
     given = [*(policy.premises if policy else ()), *(premises or ())]
     # Unasked, too much text is far more often a pasted file than a problem, and must not fail.
     refusal = ProblemError if required or given or goals else NoProblem
+    outright = _Outright(given, claim, options, premises is not None, policy, required)
     try:
         _check_size(chat, [*(premises or ()), *goals])
-        if premises is not None and goals:
-            problem = _outright(chat, given, claim, options)
-        else:
-            problem = _typed(chat, given, claim, options, has_premises=premises is not None)
+        problem = _outright(chat, outright) if premises is not None and goals else None
+        problem = problem or _latest(chat, outright)
     except _TooMuchText as error:
         raise refusal(str(error)) from None
     _limit(len(problem.premises), MAX_PREMISES, "premises", refusal)
     _limit(len(problem.options), MAX_OPTIONS, "options", refusal)
-    if policy:
-        return replace(problem, rules=policy.rules, doubts=(*problem.doubts, *policy.doubts))
     return problem
-
-
-def read_policy(text: str) -> Problem:
-    """The premises of a document that asks nothing. A person will rule on each heading."""
-    _check_size([_Message("system", text)], [])
-    found = list(layout.with_lists_joined(_sentences(text), only_fragments=True))
-    _check_lengths(each.text for each in found)
-    headings = [each.text for each in found if each.leads_in and not each.text.endswith(".")]
-    rules = tuple(Statement(each.text) for each in found if each.text not in headings)
-    if not rules:
-        raise NoProblem("The policy states no rules.")
-    _limit(len(rules), MAX_PREMISES, "premises")
-    return Problem(
-        rules,
-        set_aside=tuple(SetAside(each, "a heading") for each in headings),
-        doubts=tuple(f'The heading "{each}" may limit what the rules cover.' for each in headings),
-    )
 
 
 def system_prompt(messages: Sequence[Mapping[str, Any]]) -> str:
@@ -131,71 +136,122 @@ def _text(content: str | Iterable[Mapping[str, Any] | str] | None) -> str:
     return "\n".join(texts)
 
 
-def _outright(
-    chat: Sequence[_Message],
-    premises: Sequence[Statement],
-    claim: Statement | None,
-    options: Sequence[Statement] | None,
-) -> Problem:
+def _outright(chat: Sequence[_Message], given: _Outright) -> Problem:
     """The messages can add only the question that the options answer."""
-    last = _last_turn(chat, guesses=not claim)
-    said = {tuple(words(each.text)) for each in premises}
+    last = _last_turn(chat, guesses=not given.claim)
+    said = {tuple(words(each.text)) for each in given.premises}
     asked = {*last.asked, *last.options}
     unread = [each.text for _, text in chat for each in _sentences(text)]
     unread = [text for text in unread if tuple(words(text)) not in said and text not in asked]
-    aside = tuple(SetAside(text, "the premises were given outright") for text in unread)
-    problem = Problem(tuple(premises), set_aside=aside)
-    problem, unclear = _asking(problem, last, claim, options)
-    return replace(problem, typed=Typed("", "", len(premises), asked=False, unclear=unclear))
+    aside = (SetAside(text, "the premises were given outright") for text in unread)
+    problem, unclear = _asking(given.problem((), aside), last, given.claim, given.options)
+    return replace(problem, typed=Typed("", "", len(given.premises), asked=False, unclear=unclear))
 
 
-def _typed(
-    chat: Sequence[_Message],
-    given: Sequence[Statement],
-    claim: Statement | None,
-    options: Sequence[Statement] | None,
-    *,
-    has_premises: bool,
-) -> Problem:
-    # The last message comes first, since most chat is turned away on that alone.
-    last = _last_turn(chat, guesses=not claim)
-    if not (last.asked or claim or options):
-        if not has_premises or len(last.statements) != 1:
-            raise NoProblem("The last message is not a question from the user.")
-        last.claim = last.statements.pop()
+def _latest(chat: Sequence[_Message], given: _Outright) -> Problem:
+    """A last message with premises and a question of its own may begin a new problem."""
+    # It comes first, since most chat is turned away on that alone.
+    last = _last_turn(chat, guesses=not given.claim)
+    if not (last.asked or given.claim or given.options):
+        _find_question(last, chat, given)
     earlier = chat[:-1] if chat and chat[-1].role == "user" else chat
-    system = [_turn(text, asks=False) for role, text in earlier if role in _SYSTEM_ROLES]
-    user = [_turn(text) for role, text in earlier if role == "user"]
-    others = [each for each in earlier if each.role not in ("user", *_SYSTEM_ROLES) and each.text]
+    turns = [(each, _turn_of(each)) for each in earlier]
+    problem = _typed(turns, last, given)
+    user = [turn for each, turn in turns if each.role == "user"]
+    if not (last.statements and any(turn.asked for turn in user)) or last.is_reply:
+        return problem
+    alone = _typed([pair for pair in turns if pair[0].role in _SYSTEM_ROLES], last, given)
+    past = (each.text for each in earlier if each.role not in _SYSTEM_ROLES and each.text)
+    aside = (SetAside(text, "part of an earlier problem") for text in past)
+    alone = replace(alone, set_aside=(*aside, *alone.set_aside))
+    is_apart = _topics([last]).isdisjoint(_topics(user)) and last.statements[1:]
+    if is_apart and not given.policy:
+        return alone
+    return replace(problem, typed=problem.typed and replace(problem.typed, alone=alone))
+
+
+def _find_question(last: _Turn, chat: Sequence[_Message], given: _Outright) -> None:
+    """For a last message that shows none. Raises `NoProblem` if it is not part of a problem."""
+    if given.has_premises and len(last.statements) == 1:
+        last.claim = last.statements.pop()
+        return
+    is_reply = len(chat) > 2 and chat[-2].role == "assistant" and questions_in(chat[-2].text)
+    if last.statements and (is_reply or given.required):
+        turns = (_turn(text) for role, text in reversed(chat[:-1]) if role == "user")
+        if asking := next((turn for turn in turns if turn.asked), None):
+            last.questions, last.claim, last.is_reply = asking.questions, asking.claim, True
+            return
+    if not (last.statements and given.policy):
+        raise NoProblem("The last message is not a question from the user.")
+    last.questions = [last.statements.pop()]  # Whoever writes to a policy has a question for it.
+
+
+def _turn_of(message: _Message) -> _Turn:
+    if message.role in ("user", *_SYSTEM_ROLES):
+        return _turn(message.text, asks=message.role == "user")
+    return _Turn(spoken(questions_in(message.text)) if message.role == "assistant" else "")
+
+
+def _topics(turns: Iterable[_Turn]) -> set[str]:
+    return stems(" ".join(each.text for turn in turns for each in turn.statements))
+
+
+def _typed(earlier: Sequence[tuple[_Message, _Turn]], last: _Turn, given: _Outright) -> Problem:
+    system = [turn for each, turn in earlier if each.role in _SYSTEM_ROLES]
+    talk = [(each, turn) for each, turn in earlier if each.role not in _SYSTEM_ROLES and each.text]
+    user = [turn for each, turn in talk if each.role == "user"]
     turns = [*system, *user, last]
     _limit(sum(len(each.statements) for each in turns), MAX_SENTENCES, "sentences", _TooMuchText)
 
-    said = {tuple(words(each.text)) for each in given}
+    said = {tuple(words(each.text)) for each in given.premises}
     stated = [each for turn in turns for each in layout.with_lists_joined(turn.statements)]
     stated = [each for each in stated if tuple(words(each.text)) not in said]
     holds_its_own = len(" ".join(last.asked).split()) >= _WORDS_OF_A_WHOLE_PROBLEM
-    if not (given or stated or has_premises or holds_its_own):
+    if not (given.premises or stated or given.has_premises or holds_its_own):
         raise NoProblem("The messages state no premises.")
     aside = [each for turn in turns for each in turn.set_aside]
     old_questions = (text for turn in user for text in (*turn.asked, *turn.options))
     aside += [SetAside(text, EARLIER) for text in old_questions]
-    aside += [SetAside(text, f"a message from the {role}") for role, text in others]
-    unread = any(each.role != "assistant" for each in others)
-    problem = Problem(
-        (*given, *(Statement(each.text) for each in stated)),
-        set_aside=tuple(aside),
-        doubts=("A tool's result was not read, and may hold premises.",) if unread else (),
-    )
-    problem, unclear = _asking(problem, last, claim, options)
+    aside += [SetAside(e.text, f"a message from the {e.role}") for e, _ in talk if e.role != "user"]
+    problem = given.problem(stated, aside)
+    problem = replace(problem, doubts=(*problem.doubts, *dict.fromkeys(_unheard(talk))))
+    problem, unclear = _asking(problem, last, given.claim, given.options)
     if lead_in := next((each for each in stated if each.line.heading or ":" in each.text), None):
         unclear = f'"{lead_in.text}" may change the meaning of what follows it'
     if supposed := next((each for each in stated if each.label in ("claim", "option")), None):
         unclear = f'"{supposed.text}" has a label that no premise would have'
-    if user or others:
+    if talk:
         unclear = "a later message may change what an earlier one said"
-    system_text, user_text = ("\n\n".join(t.text for t in side) for side in (system, [*user, last]))
-    typed = Typed(system_text.strip(), user_text, len(given), not (claim or options), unclear)
+    heard = (spoken([remarks_in(e.text)]) if e.role == "assistant" else t.text for e, t in talk)
+    typed = Typed(
+        system=_joined(turn.text for turn in system),
+        user=_joined([*(turn.text for _, turn in talk), last.text]),
+        given=len(given.premises),
+        asked=not (given.claim or given.options),
+        unclear=unclear,
+        dialogue=_joined([*heard, last.text]),
+    )
     return replace(problem, typed=typed)
+
+
+def _unheard(talk: Sequence[tuple[_Message, _Turn]]) -> Iterator[str]:
+    """Only the user's words become premises, so what others add is a doubt."""
+    user = _Turn()
+    for message, turn in talk:
+        if message.role == "user":
+            user = turn
+        elif message.role != "assistant":
+            yield "A tool's result was not read, and may hold premises."
+        elif not user.asked and _topics([user]) & stems(_told(message.text)):
+            yield "The assistant spoke of the facts, and may have corrected them. State them again."
+
+
+def _told(reply: str) -> str:
+    return " ".join(e.text for e in layout.sentences(remarks_in(reply)) if e.text[-1] != "?")
+
+
+def _joined(texts: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, texts))
 
 
 def _asking(

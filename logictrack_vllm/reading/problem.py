@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from string import ascii_uppercase
 
+from logictrack_vllm.english.glossary import Glossary
 from logictrack_vllm.logic.formula import Formula
 
 NOT_NEEDED = "not needed for the question"
@@ -44,6 +45,7 @@ class Statement:
     read_by: ReadBy | None = None
     reason: str | None = None
     assumed: bool = False
+    section: str | None = None
 
     @classmethod
     def given(cls, text: str, formula: Formula | None, by: ReadBy = ReadBy.CLIENT) -> "Statement":
@@ -52,10 +54,11 @@ class Statement:
 
 @dataclass(frozen=True)
 class SetAside:
-    """A sentence of the messages that is not a premise."""
+    """A sentence of the messages, or of a policy, that is not a premise."""
 
     text: str
     reason: str
+    section: str | None = None
 
 
 @dataclass(frozen=True)
@@ -65,11 +68,27 @@ class RuleSetId:
 
 
 @dataclass(frozen=True)
+class Policy:
+    """A reviewed rule set, as requests use it.
+
+    `text` is in the operator's own words, and `names` are the things that its rules name.
+    """
+
+    rules: RuleSetId
+    premises: tuple[Statement, ...]
+    glossary: Glossary
+    names: frozenset[str]
+    text: str
+    doubts: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Typed:
     """The messages in their own words, which is how a model reads them.
 
     They stand for all but the first `given` premises, and for the question if it is `asked` in
-    them. `unclear` says why their sentences cannot be read one at a time.
+    them. `unclear` says why their sentences cannot be read one at a time. `dialogue` is `user`
+    with all that the assistant said, and `alone` the problem if the last message begins a new one.
     """
 
     system: str
@@ -77,6 +96,8 @@ class Typed:
     given: int
     asked: bool
     unclear: str | None = None
+    dialogue: str | None = None
+    alone: "Problem | None" = None
 
 
 @dataclass(frozen=True)
@@ -84,7 +105,7 @@ class Problem:
     """It asks for a claim, an option or a `quantity`. With none of them, `question` is an open one.
 
     `doubts` says where the reading may have changed or missed something that matters. Any doubt
-    caps the answer at `conditional`. `rules` names the rule set that the premises start with.
+    caps the answer at `conditional`. The premises start with those of the `policy`.
     """
 
     premises: tuple[Statement, ...]
@@ -93,9 +114,13 @@ class Problem:
     question: str | None = None
     set_aside: tuple[SetAside, ...] = ()
     doubts: tuple[str, ...] = ()
-    rules: RuleSetId | None = None
+    policy: Policy | None = None
     quantity: Statement | None = None
     typed: Typed | None = None
+
+    @property
+    def rules(self) -> RuleSetId | None:
+        return self.policy.rules if self.policy else None
 
     @property
     def goals(self) -> tuple[Statement, ...]:

@@ -88,20 +88,40 @@ class Task:
     def text(self) -> str:
         known = [f"{each.text} | {to_text(each.formula)}" for each in self.known if each.formula]
         lines = ["Known:", *known, "Text:"] if known else []
-        lines += [f"[{number}] {text}" for number, text in enumerate(self.sentences, 1)]
-        lines += [f"Option {option_id(i)}: {text}" for i, text in enumerate(self.options)]
+        lines += self.numbered
         return "\n".join(lines if self.question else [*lines, "There is no question."])
 
     @property
+    def numbered(self) -> list[str]:
+        lines = [f"[{number}] {text}" for number, text in enumerate(self.sentences, 1)]
+        return lines + [f"Option {option_id(i)}: {text}" for i, text in enumerate(self.options)]
+
+    @property
+    def messages(self) -> list[Message]:
+        return PROMPT.messages(self.text, examples=PROMPT.cued(self.text))
+
+    @property
+    def max_tokens(self) -> int:
+        return 256 + sum(map(len, (*self.sentences, *self.options)))
+
+    @property
     def grammar(self) -> Ebnf:
-        count = len(self.sentences)
-        options = ' "\\n" '.join(
-            f'"Option {option_id(i)}" option' for i in range(len(self.options))
-        )
-        end = options or ("asking" if self.question else '"END"')
-        sources = " | ".join(f'"{number}"' for number in range(1, max(count, 1) + 1))
-        root = f"root ::= line{{0,{count + _SPARE_LINES}}} {end}"
-        return Ebnf(f"{root}\nsource ::= {sources}\n{RULES}")
+        return self.rooted("line", "asking", "option")
+
+    def rooted(self, line: str, asking: str, option: str, rules: str = "") -> Ebnf:
+        """The grammar of a reply, from the names of the rules for its kinds of line."""
+        letters = map(option_id, range(len(self.options)))
+        options = ' "\\n" '.join(f'"Option {letter}" {option}' for letter in letters)
+        end = options or (asking if self.question else '"END"')
+        return self.ebnf(f"{line}{{0,{len(self.sentences) + _SPARE_LINES}}} {end}", rules)
+
+    def ebnf(self, root: str, rules: str = "") -> Ebnf:
+        sources = " | ".join(f'"{n}"' for n in range(1, max(len(self.sentences), 1) + 1))
+        return Ebnf(f"root ::= {root}\nsource ::= {sources}\n{rules}{RULES}")
+
+    def accepted(self, formula: Formula) -> Formula:
+        """The last check of a line's formula, which may change it. Raises `FormulaError`."""
+        return formula
 
 
 @dataclass(frozen=True)
@@ -131,8 +151,7 @@ class Reading:
     def of(cls, known: Sequence[Statement]) -> "Reading":
         """As if the model had been shown these formulas, and had found nothing to add."""
         task = Task((), tuple(known), question=False)
-        messages = PROMPT.messages(task.text, examples=PROMPT.cued(task.text))
-        return cls(task, (), (), (*messages, Message(role="assistant", content="END")))
+        return cls(task, (), (), (*task.messages, Message(role="assistant", content="END")))
 
     @property
     def faults(self) -> list[Line]:
@@ -167,8 +186,7 @@ class Reading:
 
 async def read(model: Model, task: Task, *, repair: bool, seed: int | None = None) -> Reading:
     """Raises `Unusable` or `ModelError`. Only a fault of form is ever sent back, and only once."""
-    messages = PROMPT.messages(task.text, examples=PROMPT.cued(task.text))
-    limit = 256 + sum(map(len, (*task.sentences, *task.options)))
+    messages, limit = task.messages, task.max_tokens
 
     async def ask(*more: Message) -> Reading:
         asking = [*messages, *more]
@@ -227,6 +245,7 @@ def _line(task: Task, found: re.Match[str], fitting: list[Formula]) -> Line:
             _require_numbers(formula, task.text)
         elif places:
             _require_numbers(formula, " ".join(task.sentences[place] for place in places), task)
+        formula = task.accepted(formula)
     except FormulaError as error:
         return line.refused(error)
     fitting += [] if sought(formula) else [formula]

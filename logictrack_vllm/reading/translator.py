@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from logictrack_vllm.english.grammar import MAX_TOKENS, NotPlain
@@ -16,6 +16,7 @@ from logictrack_vllm.logic.pool import SolverError, SolverPool
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.reading import shorthand
+from logictrack_vllm.reading.case import own_part, read_back
 from logictrack_vllm.reading.model import CutOff, Model, ModelError
 from logictrack_vllm.reading.plainly import vocabulary_of
 from logictrack_vllm.reading.problem import Problem, ReadBy, Statement
@@ -28,12 +29,16 @@ OUTAGE = "the translator failed"
 
 @dataclass(frozen=True)
 class Translation:
-    """With no `formula` it failed, and `reason` says why. A `fault` is ours, not the sentence's."""
+    """With no `formula` it failed, and `reason` says why. A `fault` is ours, not the sentence's.
+
+    A `text` is what to show in the place of the sentence.
+    """
 
     formula: Formula | None
     read_by: ReadBy | None = None
     reason: str | None = None
     fault: bool = False
+    text: str | None = None
 
 
 @dataclass(frozen=True)
@@ -61,7 +66,8 @@ class Translator:
         reading: Reading | None = None,
     ) -> None:
         self._known = [each for each in problem.statements if each.formula]
-        self.phrasebook = Phrasebook(_stated(problem.premises), _stated(problem.goals))
+        self._back = read_back(own_part(problem), problem.policy) if problem.policy else None
+        self.phrasebook = Phrasebook(_stated(problem.premises), _stated(problem.goals), self._back)
         self._models = models
         self._reading = reading
         self._given = vocabulary
@@ -87,11 +93,10 @@ class Translator:
                 translation = self._asked[text] = await self.ask(text, str(cause))
             return translation
 
-    async def ask(self, text: str, cause: str, *, doubtful: bool = False) -> Translation:
-        """With `doubtful`, a formula that lacks the sentence's words is kept, with a `reason`."""
+    async def ask(self, text: str, cause: str) -> Translation:
         settings = self._models.settings
         try:
-            draws = (self._draw(text, n, doubtful) for n in range(settings.strict))
+            draws = (self._draw(text, n) for n in range(settings.strict))
             first, *others = (
                 await asyncio.gather(*draws) if self._is_trained else [await next(draws)]
             )
@@ -103,26 +108,23 @@ class Translator:
             return Translation(None, reason=f"{OUTAGE}: {error}", fault=True)
         except FormulaError as error:
             return Translation(None, reason=f"{cause}, and {error}")
-        translation = Translation(first, ReadBy.MODEL)
-        return (
-            replace(translation, reason=self._vocabulary.mismatch(text, first))
-            if doubtful
-            else translation
-        )
+        # A client can talk to the model, and must not get a step's words past a rule set.
+        shown = self._back.sentence(first) if self._back else None
+        return Translation(first, ReadBy.MODEL, text=shown)
 
     @property
     def _is_trained(self) -> bool:
         return self._models.trained is not None and not self.is_whole
 
-    async def _draw(self, text: str, draw: int, doubtful: bool) -> Formula:
+    async def _draw(self, text: str, draw: int) -> Formula:
         """Draw 0 is the model's likeliest. A trained one is sampled again after a refusal."""
         attempts = self._models.settings.repairs + 1 if self._is_trained else 1
         for seed in range(draw * attempts, (draw + 1) * attempts - 1):
             with suppress(FormulaError, CutOff):
-                return await self._attempt(text, seed, doubtful=False)
-        return await self._attempt(text, (draw + 1) * attempts - 1, doubtful)
+                return await self._attempt(text, seed)
+        return await self._attempt(text, (draw + 1) * attempts - 1)
 
-    async def _attempt(self, text: str, seed: int, doubtful: bool) -> Formula:
+    async def _attempt(self, text: str, seed: int) -> Formula:
         known = [each.formula for each in self._known if each.formula]
         if self._reading:
             return await self._reading.step(self._models.general, text, known)
@@ -131,7 +133,7 @@ class Translator:
             infer_sorts([*known, formula])
         else:
             formula = await Reading.of(self._known).step(self._models.general, text, known)
-        if not doubtful and (mismatch := self._vocabulary.mismatch(text, formula)):
+        if mismatch := self._vocabulary.mismatch(text, formula):
             raise FormulaError(f"the model's `{to_text(formula)}` was refused: {mismatch}")
         return formula
 

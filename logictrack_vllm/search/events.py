@@ -42,7 +42,7 @@ class Finished:
     @property
     def finish_reason(self) -> Literal["stop", "length", "content_filter"]:
         if self.trace.withheld:
-            return "content_filter"
+            return "stop" if self.trace.missing else "content_filter"
         return "length" if self.trace.budget else "stop"
 
 

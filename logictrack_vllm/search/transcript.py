@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from logictrack_vllm.audit.account import account, conclusion
 from logictrack_vllm.audit.answers import Ruling
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.seam import Auditor, Format
@@ -34,6 +35,7 @@ class Transcript:
         self._first_answer: Answer | None = None
         self._settings = settings
         self._problem = problem
+        self._stop = stop
         self._content = Until(stop)
         self._emit = emit
         self._rejected: dict[int, Rejected] = {}
@@ -98,12 +100,20 @@ class Transcript:
             ruling = Ruling(Status.UNVERIFIED, "time ran out before the answer was checked")
         trace = self._trace(answer, ruling, *auditor.status(self.ledger, ruling))
         if answer or self.budget is not Budget.TOKENS:
+            self._say(self._content.feed(self._account(trace)))
             warns = trace.reason and trace.status is not Status.NOT_AUDITED
             self._say(self._content.feed(f"[{trace.status}: {trace.reason}]\n" if warns else ""))
             self._say(self._content.feed(self.format.show_answer(answer) if answer else ""))
         self._say(self._content.flush())
         self._emit(Finished(trace))
         return trace
+
+    def _account(self, trace: Trace) -> str:
+        """A puzzle's writer knows its premises. A stop string must not cut the answer off here."""
+        if trace.method != "ledger" or (self.ledger.literal and not trace.rules):
+            return ""
+        text = "\n" * bool(trace.steps) + "".join(f"{each}\n\n" for each in account(trace))
+        return "" if any(each and each in f"\n{text}" for each in self._stop) else text
 
     def _trace(
         self, answer: Answer | None, ruling: Ruling, status: Status, reason: str | None
@@ -117,6 +127,8 @@ class Transcript:
             answer=answer.value if answer else None,
             answer_text=answer.text if answer else None,
             answer_status=ruling.status,
+            conclusion=conclusion(self.ledger, answer.value if answer else None),
+            missing=self.ledger.missing,
             first_answer=self._first_answer.value if self._first_answer else None,
             solver_answer=ruling.solver_answer,
             solver_uses=ruling.solver_uses,

@@ -10,7 +10,8 @@ from logictrack_vllm.engines.aliases import Aliases
 from logictrack_vllm.engines.cast import Cast
 from logictrack_vllm.engines.ranks import Ranks
 from logictrack_vllm.engines.register import Version
-from logictrack_vllm.reading.problem import Problem
+from logictrack_vllm.policies.rule_set import RuleSet
+from logictrack_vllm.reading.problem import Policy
 from logictrack_vllm.search.service import Service
 from logictrack_vllm.server.capacity import Capacity
 from logictrack_vllm.server.trace_log import TraceLog
@@ -23,7 +24,8 @@ class Auditing:
     chat: OpenAIServingChat
     service: Service
     cast: Cast
-    policies: Mapping[str, Problem]
+    rule_sets: Mapping[str, RuleSet]
+    policies: Mapping[str, Policy]
     aliases: Aliases
     ranks: Ranks
     capacity: Capacity

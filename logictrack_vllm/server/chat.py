@@ -31,7 +31,7 @@ from logictrack_vllm.server.auditing import Auditing, signed
 from logictrack_vllm.server.bodies import error_body
 from logictrack_vllm.server.completion import Completion
 from logictrack_vllm.server.disclosure import Disclosure
-from logictrack_vllm.server.options import Options
+from logictrack_vllm.server.options import RULES_MODEL, Options
 from logictrack_vllm.server.passthrough import conflict, pass_through
 from logictrack_vllm.settings import MAX_CHOICES, Settings
 
@@ -53,6 +53,9 @@ async def chat_completion(
     until_sent: Annotated[ExitStack, Depends(_until_sent, scope="request")],
 ) -> Any:
     auditing: Auditing = http.app.state.logictrack
+    rules = {RULES_MODEL + name: name for name in auditing.policies}.get(request.model or "")
+    if rules:
+        request.model = None
     lineup = until_sent.enter_context(auditing.aliases.holding(request.model))
     if lineup.reasoner:
         request.model = lineup.reasoner.name
@@ -65,14 +68,15 @@ async def chat_completion(
     # The raw messages, since reading the validated ones would use up their lazy content parts.
     body = await http.json()
     field = body.get("logictrack")
-    audits_all = auditing.service.settings.audits_all
+    audits_all = auditing.service.settings.audits_all or rules is not None
     if field is False:
         if audits_all:
-            raise VLLMValidationError("logictrack: this server requires an audit")
+            raise VLLMValidationError("logictrack: this server requires an audit of that request")
         return await pass_through(request, http, lineup, "the request turned auditing off")
     required = audits_all or field is not None
     try:
         options = await asyncio.to_thread(Options.read, field)
+        options = options.under(auditing.service.settings, auditing.policies, rules)
         settings = options.settings(auditing.service.settings)
         if name := conflict(request):
             raise NoProblem(f"a request with {name} cannot be audited")

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from logictrack_vllm.audit.account import questions
 from logictrack_vllm.audit.trace import Given, Status, Trace
 from logictrack_vllm.reading.problem import ReadBy
 from logictrack_vllm.search.events import Event, Finished, Kept, Text, Translated
@@ -12,7 +13,7 @@ from logictrack_vllm.server import metrics
 # What the user gave, and the verdict. A `reason` may quote the model, or give the answer away.
 _HARMLESS = (
     *("method", "search", "reading", "status", "answer_status", "budget", "adapters", "rules"),
-    *("question", "set_aside", "doubts", "clash", "calibration"),
+    *("question", "set_aside", "doubts", "clash", "calibration", "missing"),
 )
 
 
@@ -41,7 +42,8 @@ class Disclosure:
                 return [*self._held.pop(choice, ()), Finished(proof)]
             case Finished(trace=trace):
                 metrics.WITHHELD.inc()
-                notice = Text("content", f"[withheld: the answer is {trace.status}]")
+                said = questions(trace.missing), f"[withheld: the answer is {trace.status}]"
+                notice = Text("content", "\n\n".join(filter(None, said)))
                 harmless = {name: getattr(trace, name) for name in _HARMLESS}
                 return [notice, Finished(Trace(withheld=True, **harmless, **_problem(trace)))]
         return []

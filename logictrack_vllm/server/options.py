@@ -1,5 +1,7 @@
 """The `logictrack` field of a chat request."""
 
+from collections.abc import Collection
+
 from pydantic import Field, StrictBool, StrictInt, ValidationError
 
 from logictrack_vllm.audit.given import GivenParts
@@ -14,6 +16,9 @@ from logictrack_vllm.settings import (
     Settings,
     explain,
 )
+
+RULES_MODEL = "rules/"
+"""A model's name that starts so picks the rule set that follows, with the default model."""
 
 
 class Options(GivenParts):
@@ -36,6 +41,20 @@ class Options(GivenParts):
             return cls.model_validate(field if isinstance(field, dict) else {})
         except ValidationError as error:
             raise ProblemError(explain(error, "logictrack")) from None
+
+    def under(self, server: Settings, loaded: Collection[str], named: str | None) -> "Options":
+        """With the rule set that the model's name picked, or the one that the server insists on."""
+        if named and self.rules not in (None, named):
+            raise ProblemError("logictrack.rules: the model's name picks another rule set")
+        rules = named or self.rules
+        if server.withhold_unverified and loaded:
+            if self.has_formulas:
+                raise ProblemError("logictrack: this server takes no formulas. Ask in English")
+            if rules is None and len(loaded) > 1:
+                models = ", ".join(RULES_MODEL + name for name in loaded)
+                raise ProblemError(f"this server answers from a rule set. As model, name {models}")
+            rules = next(iter(loaded)) if rules is None else rules
+        return self.model_copy(update={"rules": rules})
 
     def settings(self, server: Settings) -> Settings:
         if server.audits_all and self.method not in (None, server.method):

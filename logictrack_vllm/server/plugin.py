@@ -21,10 +21,9 @@ from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.local import chat_handler
 from logictrack_vllm.engines.ranks import Ranks
 from logictrack_vllm.engines.shared import Shared
-from logictrack_vllm.policies.rule_set import policies_in, rule_files
-from logictrack_vllm.reading.problem import Problem
+from logictrack_vllm.policies.rule_set import RuleSet, rule_files, rule_sets_in
 from logictrack_vllm.search.service import Service
-from logictrack_vllm.server import adapters, calibration, chat, page, review, status
+from logictrack_vllm.server import adapters, calibration, chat, page, review, rules, status
 from logictrack_vllm.server.auditing import Auditing
 from logictrack_vllm.server.bodies import error_body
 from logictrack_vllm.server.capacity import Capacity
@@ -44,7 +43,7 @@ class Plugin:
     def attach_router(self, app: FastAPI) -> None:
         # One of vLLM's imports leaves the root logger deaf to warnings.
         logging.getLogger("logictrack_vllm").parent = logging.getLogger("vllm")
-        for routes in (adapters, calibration, chat, page, review, status):
+        for routes in (adapters, calibration, chat, page, review, rules, status):
             app.include_router(routes.router)
         app.exception_handler(EngineError)(_failed)
         settings = Settings()
@@ -61,7 +60,8 @@ class Plugin:
         config = engine.vllm_config
         parallel = config.parallel_config
         shared = Shared(parallel._api_process_count, parallel._api_process_rank)
-        policies = await agreed_policies(settings.rules, shared)
+        rule_sets = await agreed_rule_sets(settings.rules, shared)
+        policies = {name: each.as_policy(name) for name, each in rule_sets.items()}
         if settings.adapters:
             lora.config_of(config)
             if parallel.local_engines_only:
@@ -72,19 +72,19 @@ class Plugin:
         engine.shutdown = partial(capacity.drain, engine.shutdown)  # type: ignore[method-assign]
         log = TraceLog(settings.trace_log) if settings.trace_log else None
         state.logictrack = Auditing(
-            handler, service, Cast(settings), policies, aliases, ranks, capacity, log
+            handler, service, Cast(settings), rule_sets, policies, aliases, ranks, capacity, log
         )
         if parallel._api_process_rank <= 0:
             state.logictrack_calibration = calibration.start(state.logictrack)
 
 
-async def agreed_policies(rules: Path | None, shared: Shared) -> dict[str, Problem]:
+async def agreed_rule_sets(path: Path | None, shared: Shared) -> dict[str, RuleSet]:
     """From the files as the first API process found them."""
     copy = shared.folder / "rules.json"
     async with shared.turn("rules"):
         if not copy.exists():
-            copy.write_text(json.dumps(rule_files(rules)), encoding="utf-8")
-    return policies_in(json.loads(copy.read_bytes()))
+            copy.write_text(json.dumps(rule_files(path)), encoding="utf-8")
+    return rule_sets_in(json.loads(copy.read_bytes()))
 
 
 async def _failed(_: Request, error: EngineError) -> JSONResponse:

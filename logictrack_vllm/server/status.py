@@ -12,6 +12,7 @@ from logictrack_vllm.engines.adapter import REASONER
 from logictrack_vllm.engines.register import Alias
 from logictrack_vllm.server import metrics
 from logictrack_vllm.server.auditing import Auditing
+from logictrack_vllm.server.options import RULES_MODEL
 from logictrack_vllm.settings import Settings
 
 # An operator's URL may hold a secret, as a key does, and a path is no client's business.
@@ -24,7 +25,10 @@ router = APIRouter(prefix="/v1")
 
 @router.get("/models")
 async def models(http: Request) -> dict[str, Any]:
-    """vLLM's list, with each reasoner's alias in place of its versions and their folders."""
+    """vLLM's list, with each reasoner's alias in place of its versions and their folders.
+
+    Each rule set is listed too, for clients that can send no field of ours.
+    """
     auditing: Auditing = http.app.state.logictrack
     served = http.app.state.openai_serving_models
     listing: ModelList = await served.show_available_models()
@@ -34,6 +38,10 @@ async def models(http: Request) -> dict[str, Any]:
         _card(alias, served.model_name())
         for alias in entries.aliases.values()
         if alias.current.role == REASONER
+    ]
+    listing.data += [
+        ModelCard(id=RULES_MODEL + name, parent=served.model_name(), rules=name)
+        for name in auditing.policies
     ]
     return listing.model_dump()
 

@@ -10,7 +10,7 @@ import pytest
 
 from logictrack_vllm.engines.ranks import Ranks
 from logictrack_vllm.engines.shared import Shared
-from logictrack_vllm.server.plugin import agreed_policies
+from logictrack_vllm.server.plugin import agreed_rule_sets
 
 RULES = Path(__file__).parents[2] / "examples" / "expenses.toml"
 
@@ -23,11 +23,11 @@ def processes(tmp_path_factory, monkeypatch):
 
 async def test_a_rule_file_that_changes_during_start_up_is_read_once(processes, tmp_path):
     shutil.copy(RULES, tmp_path)
-    first = await agreed_policies(tmp_path, processes[0])
+    first = await agreed_rule_sets(tmp_path, processes[0])
     (tmp_path / RULES.name).write_text("half saved")
     shutil.copy(RULES, tmp_path / "new.toml")
     assert list(first) == ["expenses"]
-    assert await agreed_policies(tmp_path, processes[1]) == first
+    assert await agreed_rule_sets(tmp_path, processes[1]) == first
 
 
 async def test_one_process_at_a_time_has_a_turn(processes):

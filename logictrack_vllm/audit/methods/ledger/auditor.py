@@ -100,7 +100,7 @@ class LedgerAuditor:
         if conclusion.formula is None:
             return step, _failure(conclusion)
         read = {"formula": conclusion.formula, "read_by": conclusion.read_by}
-        step = step.model_copy(update=read)
+        step = step.model_copy(update=read | {"text": conclusion.text or step.text})
         if step.open:
             return step, await check_open(self._tools.pool, ledger, conclusion.formula)
         verdict = await check_conclusion(self._tools.pool, ledger, conclusion.formula, step.cited)

@@ -6,21 +6,28 @@ from dataclasses import replace
 from functools import partial
 
 from logictrack_vllm.audit.ledger import Ledger, unread
+from logictrack_vllm.audit.missing import missing
 from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.solution import solve
 from logictrack_vllm.audit.steps import read_answer
+from logictrack_vllm.audit.trace import Label
 from logictrack_vllm.audit.trust import dispute, need_of_opinion
 from logictrack_vllm.logic.pool import SolverError
 from logictrack_vllm.reading.calibration import Calibration
+from logictrack_vllm.reading.case import are_known, own_part, read_back
+from logictrack_vllm.reading.conversation import current
 from logictrack_vllm.reading.formulas import Formulas, Read
 from logictrack_vllm.reading.model import CutOff, ModelError
 from logictrack_vllm.reading.opinion import own_words, second_opinion
-from logictrack_vllm.reading.problem import Problem
+from logictrack_vllm.reading.problem import Policy, Problem
 from logictrack_vllm.reading.reader import Unusable
 from logictrack_vllm.reading.translator import OUTAGE, Models, Translator
 
+_NOT_THE_POLICYS = "it follows from your own words, and is not what a rule of the policy decides"
+
 
 async def open_ledger(tools: Tools, problem: Problem) -> tuple[Ledger, Translator]:
+    problem = await current(tools.translator, problem)
     record = await tools.calibration() if tools.calibration else None
     is_reliable = record is not None and record.passed
     # No record covers a trained translator, so a model that has one does its own reading.
@@ -50,7 +57,24 @@ async def open_ledger(tools: Tools, problem: Problem) -> tuple[Ledger, Translato
     if read.translator.is_whole and not await _is_steady(tools, formulas, problem, ledger):
         doubt = "another reading of the text gives another answer. Reword it more plainly"
         ledger = replace(ledger, doubts=(*ledger.doubts, doubt))
+    if problem.policy:
+        try:
+            ledger = await _under_policy(tools, ledger, read.problem, problem.policy)
+        except SolverError as error:
+            ledger = replace(ledger, doubts=(*ledger.doubts, f"the solver failed: {error}"))
     return ledger, read.translator
+
+
+async def _under_policy(tools: Tools, ledger: Ledger, read: Problem, policy: Policy) -> Ledger:
+    """An answer has to be the policy's own. Where that has none yet, it asks for facts."""
+    solution, case = await solve(tools.pool, ledger), own_part(read)
+    if solution.answer == Label.UNKNOWN:
+        topics = await missing(ledger.solver(tools.pool), ledger, policy)
+        return replace(ledger, missing=tuple(map(read_back(case, policy).question, topics)))
+    rules = {each.id for each in ledger.premises[: len(policy.premises)]}
+    if solution.is_proof and (rules.isdisjoint(solution.uses) or not are_known(case.goals, policy)):
+        return replace(ledger, doubts=(*ledger.doubts, _NOT_THE_POLICYS))
+    return ledger
 
 
 async def _ledger(tools: Tools, read: Read, record: Calibration | None) -> Ledger:

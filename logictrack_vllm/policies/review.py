@@ -1,0 +1,223 @@
+"""A review that needs no logic: what each rule says, and changing it in English."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from pydantic import Field
+
+from logictrack_vllm.audit.trace import Strict
+from logictrack_vllm.english.glossary import Glossary
+from logictrack_vllm.logic.formula import (
+    Comparison,
+    Compound,
+    Connective,
+    Formula,
+    Function,
+    Not,
+    Number,
+    Relation,
+    Symbol,
+    Term,
+    Whole,
+)
+from logictrack_vllm.logic.pool import Satisfiable, SolverPool
+from logictrack_vllm.logic.shape import AND, generalised, is_ground, join, said_of, symbols
+from logictrack_vllm.logic.sorts import Sort, infer_sorts
+from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.policies.check import Finding, check_rules
+from logictrack_vllm.policies.compile import Draft, compile_rules
+from logictrack_vllm.policies.document import MAX_DOCUMENT_CHARACTERS, Passage, read_document
+from logictrack_vllm.policies.rule_set import Rule, RuleSet
+from logictrack_vllm.reading.messages import MAX_PREMISES, MAX_SENTENCE_CHARACTERS
+from logictrack_vllm.reading.model import Model
+from logictrack_vllm.reading.problem import SetAside, premise_id
+
+REMOVED = "its rule was removed in review"
+
+
+@dataclass(frozen=True)
+class Card:
+    """One rule as its reviewer sees it. What they approve is `english`, which the formula says.
+
+    `allows` and `forbids` are each the facts of one case. Staff may state what it `asks`.
+    """
+
+    id: str
+    section: str | None
+    source: str | None
+    text: str
+    english: str | None
+    formula: str | None
+    note: str | None
+    correction: str | None
+    reviewed: bool
+    allows: list[str]
+    forbids: list[str]
+    asks: list[str]
+    decides: list[str]
+
+
+@dataclass(frozen=True)
+class View:
+    toml: str
+    rules: list[Card]
+    set_aside: Sequence[SetAside]
+    findings: list[Finding]
+
+
+class _Correction(Strict):
+    rule: str | None = None
+    text: str
+
+
+class Change(Strict):
+    """What the page asks for: a `document` compiled, or a rule set's `toml` with some decisions."""
+
+    name: str = "the file"
+    document: str | None = None
+    toml: str = Field("", max_length=MAX_DOCUMENT_CHARACTERS)
+    approve: list[str] = Field(default_factory=list, max_length=MAX_PREMISES, fail_fast=True)
+    remove: list[str] = Field(default_factory=list, max_length=MAX_PREMISES, fail_fast=True)
+    correct: _Correction | None = None
+
+    async def made(self, model: Model) -> RuleSet:
+        if self.document is not None:
+            passages = await asyncio.to_thread(read_document, self.document, self.name)
+            return await compile_rules(passages, model)
+        sent = await asyncio.to_thread(lambda: opened(RuleSet.from_toml(self.toml, self.name)))
+        rule_set = await asyncio.to_thread(decided, sent, self.approve, self.remove)
+        if self.correct is None:
+            return rule_set
+        ids = (each for each in map(premise_id, range(len(sent.rules))) if each not in self.remove)
+        rules = {None: None} | dict(zip(ids, rule_set.rules, strict=True))
+        if self.correct.rule not in rules:
+            raise ValueError(f"there is no rule {self.correct.rule} to correct")
+        return await corrected(model, rule_set, rules[self.correct.rule], self.correct.text)
+
+
+async def view(pool: SolverPool, rule_set: RuleSet) -> View:
+    glossary = rule_set.glossary()
+    cards = [await card(pool, rule_set, at, glossary) for at in range(len(rule_set.rules))]
+    findings = await check_rules(pool, rule_set, reviewing=True)
+    return View(rule_set.as_toml(), cards, rule_set.set_aside, findings)
+
+
+async def card(pool: SolverPool, rule_set: RuleSet, at: int, glossary: Glossary) -> Card:
+    rule = rule_set.rules[at]
+    allows, forbids = await _cases(pool, rule, glossary)
+    names = dict.fromkeys(each.name for each in symbols(rule.formula)) if rule.formula else {}
+    glosses = [glossary.glosses[name] for name in names if name in glossary.glosses]
+    return Card(
+        id=premise_id(at),
+        section=rule.section,
+        source=" ".join(rule.passages) or None,
+        text=rule.text,
+        english=rule_set.english(rule, glossary),
+        formula=to_text(rule.formula) if rule.formula else None,
+        note=rule.note,
+        correction=rule.correction,
+        reviewed=rule.reviewed,
+        allows=allows,
+        forbids=forbids,
+        asks=[each.meaning for each in glosses if each.ask],
+        decides=[each.meaning for each in glosses if not each.ask],
+    )
+
+
+def opened(rule_set: RuleSet) -> RuleSet:
+    """Ready for review. A rule that no longer says what was approved needs approving again."""
+    glossary = rule_set.glossary()
+
+    def is_stale(rule: Rule) -> bool:
+        return rule_set.version > 1 and rule.english not in (None, rule_set.english(rule, glossary))
+
+    rules = [_marked(each, reviewed=False) if is_stale(each) else each for each in rule_set.rules]
+    return RuleSet.completed(**dict(rule_set) | {"rules": rules})
+
+
+def decided(
+    rule_set: RuleSet, approve: Collection[str] = (), remove: Collection[str] = ()
+) -> RuleSet:
+    """With these rules approved, and those removed. Their sentences are then set aside."""
+    rules = {premise_id(at): each for at, each in enumerate(rule_set.rules)}
+    if unknown := {*approve, *remove} - rules.keys():
+        raise ValueError(f"there is no rule {min(unknown)}")
+    gone = [rules.pop(name) for name in dict.fromkeys(remove)]
+    if not rules:
+        raise ValueError("a rule set needs at least one rule")
+    kept = [_marked(e, reviewed=True) if name in approve else e for name, e in rules.items()]
+    cited = {text for each in kept for text in each.passages}
+    aside = [SetAside(t, REMOVED, e.section) for e in gone for t in e.passages if t not in cited]
+    changes = {"rules": kept, "set_aside": list(dict.fromkeys([*rule_set.set_aside, *aside]))}
+    return RuleSet.completed(**dict(rule_set) | changes)
+
+
+async def corrected(model: Model, rule_set: RuleSet, rule: Rule | None, text: str) -> RuleSet:
+    """The model rewrites the rule as the text says, or adds one. What it changes needs review."""
+    if not 0 < len(text := " ".join(text.split())) <= MAX_SENTENCE_CHARACTERS:
+        raise ValueError(f"a correction has 1 to {MAX_SENTENCE_CHARACTERS:,} characters")
+    draft = Draft.of(rule_set)
+    order = text
+    if rule:
+        order = f'Replace the rule "{rule.text}", which came from "{rule.quoted}", so: {text}'
+    new = await draft.add(model, [Passage(order, None)])
+    if failed := next((each.note for each in new if each.formula is None), None):
+        raise ValueError(f"nothing was changed, since {failed}")
+    if not new:
+        raise ValueError("nothing was changed, since the model found no new rule in that")
+
+    def credited(each: Rule) -> Rule:
+        """The order is no part of the policy, and the rule that it names is."""
+        sources = [*(rule.passages if rule else ()), *each.passages]
+        source = "\n".join(dict.fromkeys(line for line in sources if line != order)) or None
+        earlier = each.correction or (rule and rule.correction)
+        section = rule.section if rule else each.section
+        correction = f"{earlier} {text}" if earlier else text
+        return each.model_copy(
+            update={"source": source, "section": section, "correction": correction}
+        )
+
+    before = rule_set.rules[: rule_set.rules.index(rule) if rule else None]
+    kept = [each for each in draft.rules if each != rule and each not in new]
+    at = sum(each in before for each in kept)
+    mended = draft.as_set([*kept[:at], *map(credited, new), *kept[at:]], rule_set.set_aside)
+    return mended.model_copy(update={"doubts": rule_set.doubts})
+
+
+def _marked(rule: Rule, *, reviewed: bool) -> Rule:
+    return rule.model_copy(update={"reviewed": reviewed})
+
+
+async def _cases(pool: SolverPool, rule: Rule, glossary: Glossary) -> tuple[list[str], list[str]]:
+    """A case to which the rule applies and that keeps it, and one that breaks it."""
+    if rule.formula is None:
+        return [], []
+    variables, body = generalised(rule.formula)
+    back = glossary.read_back(rule.text)
+    first = glossary.subject or ("the person" if back.wording.is_about_people else "it")
+    called = [first] if len(variables) == 1 else [name.upper() for name in variables]
+    things: dict[str, Term] = {name: Function(f"{name}?") for name in variables}
+    back = replace(back, called=dict(zip(things.values(), called, strict=True)))
+    kept = body = said_of(body, things)
+    if isinstance(body, Compound) and body.connective in (Connective.IMPLIES, Connective.IFF):
+        kept = Compound(AND, body.right, body.left)
+    topics = list(dict.fromkeys(symbols(body)))
+    sorts = infer_sorts([body]).symbols
+    terms = [each for each in topics if isinstance(each, Function) and is_ground(each)]
+    amounts = [each for each in terms if sorts[Symbol.of(each)].result is Sort.NUMBER]
+
+    async def told(case: Formula) -> list[str]:
+        # People count in whole numbers above 0, so a case does too if it can.
+        for lines in ({str(at): _is_usual(each) for at, each in enumerate(amounts)}, {}):
+            if isinstance(found := await pool.check(lines | {"case": case}), Satisfiable):
+                facts = {symbols(each)[0]: each for each in found.scenario if symbols(each)}
+                return [back.sentence(facts[each]) for each in topics if each in facts]
+        return []
+
+    return await told(kept), await told(Not(body))
+
+
+def _is_usual(amount: Term) -> Formula:
+    return join([Whole(amount), Comparison(Relation.AT_LEAST, amount, Number(Fraction(1)))])
