@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from logictrack_vllm.logic.formula import Formula
-from logictrack_vllm.reading.problem import RuleSetId
+from logictrack_vllm.reading.problem import Policy, RuleSetId
 
 # Logic puzzles, in which different words are unrelated.
 _LITERAL = frozenset(
@@ -31,14 +31,6 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Rules:
-    """A rule set that rows are put to. `texts` are for a model that is asked with no audit."""
-
-    id: RuleSetId
-    texts: tuple[str, ...]
-
-
-@dataclass(frozen=True)
 class Row:
     """With no `premises`, the server reads the whole problem from `message`.
 
@@ -47,7 +39,7 @@ class Row:
     prompt, which says which answers the benchmark allows. `chain` is the publisher's proof.
     `gold` is empty only in a user's row that was loaded without labels. If the row
     `asks_for_value`, it is an amount or a date, and the only label. `is_own` marks a user's row,
-    whose file may have any name.
+    whose file may have any name. With a `policy`, it is a question to that rule set.
     """
 
     benchmark: str
@@ -64,7 +56,7 @@ class Row:
     chain: tuple[Link, ...] = ()
     asks_for_value: bool = False
     is_own: bool = False
-    rules: Rules | None = None
+    policy: Policy | None = None
 
     @property
     def right(self) -> list[str]:
@@ -77,6 +69,10 @@ class Row:
         return [*system, {"role": "user", "content": self.message}]
 
     @property
+    def rules(self) -> RuleSetId | None:
+        return self.policy.rules if self.policy else None
+
+    @property
     def is_literal(self) -> bool:
         return self.benchmark in _LITERAL and not self.is_own
 
@@ -84,6 +80,6 @@ class Row:
     def given(self) -> dict[str, Any]:
         """What a request's `logictrack` field says outright: the parts, and how to read them."""
         parts = {"premises": self.premises, "claim": self.claim, "options": self.options or None}
-        parts["rules"] = self.rules.id.name if self.rules else None
+        parts["rules"] = self.rules.name if self.rules else None
         given = {name: part for name, part in parts.items() if part is not None}
         return {**given, "reading": "literal"} if self.is_literal else given

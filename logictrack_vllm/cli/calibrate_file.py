@@ -26,7 +26,7 @@ from logictrack_vllm.reading.calibration import (
     Identity,
     Record,
 )
-from logictrack_vllm.reading.problem import Problem, RuleSetId
+from logictrack_vllm.reading.problem import Policy, RuleSetId
 from logictrack_vllm.search.calibrating import Calibrating, Labelled, Read, labelled, reading_here
 from logictrack_vllm.search.service import Service
 from logictrack_vllm.settings import Settings, read_settings, remote_model
@@ -77,7 +77,7 @@ def _summary(record: Record) -> list[str]:
 
 @asynccontextmanager
 async def _model(
-    args: argparse.Namespace, service: Service, policy: Problem | None
+    args: argparse.Namespace, service: Service, policy: Policy | None
 ) -> AsyncIterator[tuple[Identity, Read]]:
     """A LogicTrack server reads for itself. Any other model reads for this process."""
     settings, model = service.settings, args.model

@@ -8,7 +8,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from logictrack_vllm.reading import opinion, reader
+from logictrack_vllm.reading import case, opinion, reader
 from logictrack_vllm.reading.problem import RuleSetId
 
 MIN_VERIFIED = 40
@@ -43,7 +43,8 @@ class Identity:
         return cls(model, f"{sha256(weights.encode()).hexdigest()[:24]}-{READER}")
 
     def under(self, rules: str) -> Self:
-        digest = sha256(repr((rules,)).encode()).hexdigest()
+        """Such questions have a prompt of their own, which the general record does not cover."""
+        digest = sha256(repr((rules, case.PROMPT)).encode()).hexdigest()
         return replace(self, key=f"{self.key}-{digest[:24]}", rules=rules)
 
 

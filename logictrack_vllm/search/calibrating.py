@@ -29,7 +29,7 @@ from logictrack_vllm.reading.calibration import (
 )
 from logictrack_vllm.reading.messages import read_problem
 from logictrack_vllm.reading.model import ModelError
-from logictrack_vllm.reading.problem import Problem, ProblemError
+from logictrack_vllm.reading.problem import Policy, Problem, ProblemError
 from logictrack_vllm.reading.translator import OUTAGE
 from logictrack_vllm.search.relay import together
 from logictrack_vllm.search.service import TOO_SLOW, Job, Roles, Service
@@ -108,7 +108,7 @@ def labelled(path: Path | str) -> list[Labelled]:
     return list(rows.values())
 
 
-def _problem(message: str, policy: Problem | None) -> Problem:
+def _problem(message: str, policy: Policy | None) -> Problem:
     return read_problem([{"role": "user", "content": message}], policy=policy, required=True)
 
 
@@ -120,7 +120,7 @@ def model_failure(trace: Trace) -> str | None:
     return next((each for each in found if each.startswith((OUTAGE, TOO_SLOW))), None)
 
 
-def reading_here(service: Service, roles: Roles, policy: Problem | None = None) -> Read:
+def reading_here(service: Service, roles: Roles, policy: Policy | None = None) -> Read:
     """With the model reader, whatever else the settings ask for, and all the time it needs."""
     fixed = {"strict": 1, "time_budget": _NO_LIMIT}
     settings = service.settings.reviewing(reading="auto").model_copy(update=fixed)
@@ -140,7 +140,7 @@ class Calibrating:
     identity: Identity
     records: Records
     pool: SolverPool
-    policy: Problem | None = None
+    policy: Policy | None = None
 
     def __post_init__(self) -> None:
         self.records.folder.mkdir(parents=True, exist_ok=True)

@@ -4,14 +4,14 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from logictrack_benchmarks.data.rules import read_rules
+from logictrack_vllm.policies.rule_set import load_policies
 
 RULES = Path(__file__).parents[2] / "examples" / "expenses.toml"
 
 
 def as_served(path=RULES):
     """How a server names that rule set."""
-    return asdict(read_rules(str(path)).id)
+    return asdict(load_policies(path)[path.stem].rules)
 
 
 def amended(folder):

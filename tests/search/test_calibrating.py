@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from logictrack_vllm.reading import calibration
+from logictrack_vllm.reading import calibration, case
 from logictrack_vllm.reading.calibration import Calibration, Identity, Record, Records
 from logictrack_vllm.reading.model import CutOff, ModelError
 from logictrack_vllm.reading.problem import RuleSetId
@@ -148,6 +148,13 @@ def test_a_rule_sets_record_stands_for_it_pass_or_fail_and_for_nothing_else(tmp_
     assert [records.find(IDENTITY, each).wrong for each in asked] == [own, own, general, general]
     records.path(IDENTITY.under(leave.sha256)).write_text("{")
     assert records.find(IDENTITY, leave) is None
+
+
+def test_only_a_rule_sets_record_belongs_to_the_prompt_for_cases(monkeypatch):
+    before = IDENTITY.under("a" * 64)
+    monkeypatch.setattr(case, "PROMPT", replace(case.PROMPT, instructions="Guess."))
+    assert Identity.of("scripted", "scripted") == IDENTITY
+    assert IDENTITY.under("a" * 64).key != before.key
 
 
 def test_a_damaged_record_is_no_pass(tmp_path, caplog):

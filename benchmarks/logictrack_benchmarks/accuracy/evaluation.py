@@ -36,7 +36,7 @@ class Plan:
 
     @property
     def rules(self) -> RuleSetId | None:
-        return next((row.rules.id for row in self.rows if row.rules), None)
+        return next((row.rules for row in self.rows), None)
 
 
 async def evaluate(

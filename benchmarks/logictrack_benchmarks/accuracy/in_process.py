@@ -13,7 +13,6 @@ from logictrack_benchmarks.row import Row
 from logictrack_vllm.audit.chain import read_chain
 from logictrack_vllm.audit.methods.choice import format_for
 from logictrack_vllm.audit.trace import Trace
-from logictrack_vllm.engines.placement import only_policy
 from logictrack_vllm.engines.standalone import local_roles
 from logictrack_vllm.reading.messages import system_prompt
 from logictrack_vllm.reading.model import ModelError
@@ -33,7 +32,7 @@ class InProcess:
         self.setup = _setup(model, service.settings)
         self._service = service
         self._roles = roles
-        self._policies = only_policy(service.settings)
+        self._settings = service.settings
 
     @classmethod
     @asynccontextmanager
@@ -46,7 +45,7 @@ class InProcess:
     async def answer(self, row: Row, fields: Mapping[str, object], seed: int, salt: str) -> Reply:
         start = time.perf_counter()
         options = Options.read({**row.given, **fields})
-        problem, settings = await self._posed(row, options), options.settings(self._settings)
+        problem, settings = await _posed(row, options), options.settings(self._settings)
         job = Job(problem, settings, system_prompt(row.messages), seed=seed, cache_salt=salt)
         run = await self._service.prepare(job, self._roles)
         async with run.events() as stream:
@@ -58,19 +57,17 @@ class InProcess:
     async def audit(self, row: Row, reasoning: str, method: str, salt: str) -> Reply:
         start = time.perf_counter()
         options = Options.read(row.given)
-        problem = await self._posed(row, options)
+        problem = await _posed(row, options)
         settings = self._settings.reviewing(cast(FormatName, method), options.reading)
         chain = read_chain(reasoning, problem, format_for(settings), settings.step_budget)
         job = Job(problem, settings, cache_salt=salt)
         trace, usage = await self._service.review(job, self._roles, chain)
         return _reply(trace, reasoning, usage, start)
 
-    @property
-    def _settings(self) -> Settings:
-        return self._service.settings
 
-    async def _posed(self, row: Row, options: Options) -> Problem:
-        return await asyncio.to_thread(options.problem, row.messages, self._policies, required=True)
+async def _posed(row: Row, options: Options) -> Problem:
+    policies = {row.policy.rules.name: row.policy} if row.policy else {}
+    return await asyncio.to_thread(options.problem, row.messages, policies, required=True)
 
 
 def _reply(trace: Trace, content: str, usage: Usage, start: float) -> Reply:

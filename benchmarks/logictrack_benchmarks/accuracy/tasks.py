@@ -42,7 +42,7 @@ class Task:
 
     async def perform(self, server: Answerer, pool: SolverPool, run: Manifest) -> Result:
         row, reply = self.row, await self._request(server, run)
-        if row.rules and reply.trace.rules != row.rules.id:
+        if row.rules and reply.trace.rules != row.rules:
             raise ProblemError("the server's rule set has changed since this run began")
         if self.arm.reasons:
             prediction = predicted(row, reply.trace, reply.content)

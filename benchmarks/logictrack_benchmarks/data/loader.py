@@ -19,8 +19,9 @@ from logictrack_benchmarks.data.catalog import (
 from logictrack_benchmarks.data.own import question
 from logictrack_benchmarks.data.parts import digest, words
 from logictrack_benchmarks.data.records import Record, read_file, read_hub
-from logictrack_benchmarks.data.rules import read_rules
 from logictrack_benchmarks.row import GoldLogic, Row
+from logictrack_vllm.engines.placement import only_policy
+from logictrack_vllm.settings import read_settings
 
 _Read = tuple[Record, Row]
 
@@ -46,8 +47,8 @@ def load(
     if rules is not None:
         if source != name:
             raise ValueError(f"--rules is for a file of your own questions, not for {name}.")
-        questions = replace(OWN, read=partial(question, read_rules(rules)))
-        benchmark = replace(benchmark, formats=(questions,))
+        (policy,) = only_policy(read_settings({"rules": rules})).values()
+        benchmark = replace(benchmark, formats=(replace(OWN, read=partial(question, policy)),))
     if split == "train" and benchmark.division is Division.TEST_ONLY:
         raise ValueError(f"{benchmark.name} is for testing only, and has no train split.")
     if not source and split in benchmark.shipped:

@@ -17,8 +17,9 @@ from logictrack_benchmarks.data.parts import (
     words,
 )
 from logictrack_benchmarks.data.records import Record
-from logictrack_benchmarks.row import Row, Rules
+from logictrack_benchmarks.row import Row
 from logictrack_vllm.reading.messages import MAX_OPTIONS
+from logictrack_vllm.reading.problem import Policy
 from logictrack_vllm.search.calibrating import VALUES, labelled_value
 
 _LABELS = {answer: answer for answer in ("True", "False", "Unknown", "Inconsistent")}
@@ -63,11 +64,11 @@ def own(name: str, record: Record) -> Row:
     return row
 
 
-def question(rules: Rules, name: str, record: Record) -> Row:
+def question(policy: Policy, name: str, record: Record) -> Row:
     """The rule set has the premises, so a row's other fields are only its writer's notes."""
     fields = {key: record[key] for key in ("id", "answer") if key in record}
     bare = replace(record, fields={**fields, "message": record["message"]})
-    return replace(own(name, bare), rules=rules)
+    return replace(own(name, bare), policy=policy)
 
 
 def _message(record: Record, claim: str | None, options: tuple[str, ...]) -> str:

@@ -47,7 +47,7 @@ def written_out(row: Row) -> str:
     """The whole problem as text, for a model that is not shown the `logictrack` field."""
     claim = [f"Claim: {row.claim}"] if row.claim else []
     options = (f"({key}) {text}" for key, text in zip(ascii_uppercase, row.options, strict=False))
-    rules = ["Rules:", *row.rules.texts, ""] if row.rules else []
+    rules = ["The policy:", row.policy.text, ""] if row.policy else []
     return "\n".join([*rules, *(row.premises or ()), *claim, row.message, *options])
 
 

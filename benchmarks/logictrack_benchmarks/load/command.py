@@ -93,7 +93,7 @@ def run(args: argparse.Namespace) -> int:
     concurrencies = args.concurrency or ([] if args.rate else _DEFAULT_CONCURRENCY)
     workload = Workload(
         benchmark=rows[0].benchmark,
-        rules=rows[0].rules.id if rows[0].rules else None,
+        rules=rows[0].rules,
         arms=tuple(arms),
         levels=(
             *(Level.of("concurrency", each, args.requests) for each in concurrencies),
