@@ -5,16 +5,20 @@ from functools import lru_cache
 from itertools import chain, repeat
 from typing import Protocol
 
+from logictrack_vllm.english.glossary import USER
 from logictrack_vllm.english.readback import ReadBack
 from logictrack_vllm.english.wording import Wording
+from logictrack_vllm.english.words import symbol_words
 from logictrack_vllm.logic.formula import (
     Compound,
     Connective,
     Formula,
     Function,
     Quantified,
+    Term,
     constants,
     predicates,
+    walk,
 )
 
 MAX_FACTS = 4
@@ -52,13 +56,23 @@ def described(scenario: Scenario, line: _Line, premises: Sequence[_Line]) -> str
     facts = _bearing_on(line.formula, scenario, rules)
     named = constants(line.formula).union(*map(constants, rules))
     made_up = [Function(name) for name in {name for f in facts for name in constants(f)} - named]
-    wording = _wording("\n".join([line.text, *(premise.text for premise in premises)]))
+    text = "\n".join([line.text, *(premise.text for premise in premises)])
+    wording, yours = _wording(text), {} if f"the {USER}" in text.lower() else _yours(facts)
     # The one thing that the solver made up becomes "something", and then "it".
     clauses = [
-        ReadBack(wording, {each: word for each in made_up if len(made_up) == 1}).clause(fact)
+        ReadBack(wording, yours | {e: word for e in made_up if len(made_up) == 1}).clause(fact)
         for fact, word in zip(facts, chain(["something"], repeat("it")), strict=False)
     ]
     return f"It could be that {', and '.join(clauses)}." if clauses else None
+
+
+def _yours(facts: Iterable[Formula]) -> dict[Term, str]:
+    """Under a rule set, whoever asks is spoken to."""
+    user = Function(USER)
+    terms = (node for fact in facts for node in walk(fact) if isinstance(node, Function))
+    own = (each for each in terms if each.args == (user,))
+    called: dict[Term, str] = {e: " ".join(["your", *symbol_words(e.name)]) for e in own}
+    return called | {user: "you"}
 
 
 def _bearing_on(formula: Formula, scenario: Scenario, rules: Iterable[Formula]) -> list[Formula]:

@@ -3,13 +3,16 @@
 import socket
 import threading
 from contextlib import closing, contextmanager
+from dataclasses import asdict
 from uuid import uuid4
 
 import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse, StreamingResponse
 
-from logictrack_vllm.policies.rule_set import policies_in, rule_files
+from logictrack_vllm.policies.review import Change, view
+from logictrack_vllm.policies.rule_set import policies_in, rule_files, rule_sets_in
+from logictrack_vllm.search.replies import Replies
 from logictrack_vllm.search.service import Job, Service
 from logictrack_vllm.server import page
 from logictrack_vllm.server.completion import Completion
@@ -46,6 +49,8 @@ class Site:
         inner.get("/v1/logictrack/about")(self._about)
         inner.get("/v1/models")(self._models)
         inner.post("/v1/chat/completions")(self._chat)
+        inner.get("/v1/logictrack/rules/{name}")(self._loaded)
+        inner.post("/v1/logictrack/rules")(self._review)
         outer = FastAPI()
         outer.mount(PREFIX, inner)
         return outer
@@ -71,6 +76,21 @@ class Site:
         sets = [{"id": f"rules/{name}", "rules": name} for name in self._policies()]
         return self._refusal(http) or {"data": [{"id": name} for name in self.models] + sets}
 
+    async def _loaded(self, name: str, http: Request):
+        rule_set = rule_sets_in(rule_files(self.rules))[name]
+        return self._refusal(http) or asdict(await view(self._everyday.pool, rule_set))
+
+    async def _review(self, http: Request):
+        body = await http.json()
+        self.received.append(body)
+        if reply := self._refusal(http) or self.reply:
+            return reply
+        try:
+            rule_set = await Change.model_validate(body).made(Replies(self.reader))
+        except ValueError as error:
+            return _bad_request(error)
+        return asdict(await view(self._everyday.pool, rule_set))
+
     async def _chat(self, http: Request):
         body = await http.json()
         self.received.append(body)
@@ -80,7 +100,7 @@ class Site:
             options = Options.read(body["logictrack"])
             problem = options.problem(body["messages"], self._policies(), required=True)
         except ValueError as error:
-            return JSONResponse({"error": {"message": str(error)}}, 400)
+            return _bad_request(error)
         service = self._everyday if self.reader else self._puzzles
         job = Job(problem, service.settings, cache_salt=uuid4().hex)  # Tests share no reading.
         run = await service.prepare(job, roles(self.reasoner, self.reader))
@@ -89,6 +109,10 @@ class Site:
         completion = Completion(run, _unchanged, disclosure, id="chat", model=model, n=1)
         chunks = completion.stream(usage=False, progress=options.events)
         return StreamingResponse(chunks, media_type="text/event-stream")
+
+
+def _bad_request(error):
+    return JSONResponse({"error": {"message": str(error)}}, 400)
 
 
 async def _unchanged(trace):

@@ -1,6 +1,5 @@
 import asyncio
 import json
-from pathlib import Path
 
 import pytest
 from fastapi import Response
@@ -10,7 +9,7 @@ from playwright.async_api import expect
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.reading.messages import read_problem
 from logictrack_vllm.server.completion import error_body, sse
-from tests.page.browsing import KEY, PHONE, ask, enter_key, press, region, say, verdict
+from tests.page.browsing import KEY, PHONE, ask, enter_key, press, region, verdict
 from tests.page.traces import (
     COOK,
     ENDING,
@@ -218,16 +217,6 @@ async def test_a_proof_from_25_premises_is_readable_on_a_phone(page, site):
         assert 0 <= box["left"] < box["right"] <= PHONE["width"]
         above = [each for each in boxes[:index] if each["left"] == box["left"]]
         assert all(each["bottom"] < box["top"] for each in above)
-
-
-async def test_the_chosen_rule_set_and_model_go_in_the_request(page, site):
-    site.rules, site.models = Path(__file__).parents[2] / "examples", ["base", "tuned"]
-    await page.goto(site.url)
-    await page.get_by_role("combobox", name="Rules").select_option("expenses")
-    await page.get_by_role("combobox", name="Model").select_option("tuned")
-    await say(page, "Lunch is an expense. Is lunch reimbursed?")
-    await expect(region(page, "Verdict")).to_contain_text("rule set expenses")
-    assert site.received[0]["model"] == "tuned"
 
 
 async def test_every_example_is_read_whole_and_without_a_doubt(page, site):

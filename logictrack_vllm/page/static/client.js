@@ -39,7 +39,8 @@ export async function* answer(messages, { model, rules }, signal) {
     if (chunk.error) throw refusal(chunk.error.code, chunk.error.message);
     if (chunk.logictrack_event) yield chunk.logictrack_event;
     if (delta?.reasoning) yield { type: "thinking" };
-    if (chunk.logictrack) return yield { type: "finished", content, record: recordOf(chunk, messages) };
+    if (chunk.logictrack)
+      return yield { type: "finished", content, record: recordOf(chunk, messages) };
   }
   throw brokenStream();
 }

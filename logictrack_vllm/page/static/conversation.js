@@ -16,14 +16,19 @@ async function ask(message, earlier) {
   for (const each of earlier) each.view.unfolded = false;
   const mine = new AbortController();
   setTurns([...earlier, turn], mine);
-  await turn.run(earlier.flatMap((each) => each.messages), { ...choices }, mine.signal);
+  await turn.run(
+    earlier.flatMap((each) => each.messages),
+    { ...choices },
+    mine.signal,
+  );
   if (running === mine) running = null;
   refresh();
 }
 
 function askAgain(turn, message) {
   const at = turns.indexOf(turn);
-  if (turn !== turns.at(-1) && !confirm("Check this again, and drop the messages after it?")) return;
+  if (turn !== turns.at(-1) && !confirm("Check this again, and drop the messages after it?"))
+    return;
   ask(message, turns.slice(0, at));
   byId("message").focus({ preventScroll: true });
 }
@@ -32,7 +37,10 @@ function setTurns(others, controller = null) {
   running?.abort();
   [turns, running] = [others, controller];
   clearNotices();
-  replace(byId("turns"), turns.map((each) => each.element));
+  replace(
+    byId("turns"),
+    turns.map((each) => each.element),
+  );
   refresh();
 }
 
@@ -45,7 +53,10 @@ function refresh() {
   const isOwn = ({ saved }) => !Object.values(EXAMPLES).includes(saved.message);
   byId("examples").hidden = choices.rules || turns.some(isOwn);
   [byId("prompt").textContent, byId("message").placeholder] = invitation();
-  keep("turns", turns.map((each) => each.saved));
+  keep(
+    "turns",
+    turns.map((each) => each.saved),
+  );
 }
 
 function invitation() {
@@ -65,7 +76,9 @@ function send() {
 }
 
 export function startConversation() {
-  const examples = Object.entries(EXAMPLES).map(([name, text]) => button(name, () => ask(text, [])));
+  const examples = Object.entries(EXAMPLES).map(([name, text]) =>
+    button(name, () => ask(text, [])),
+  );
   byId("examples").append(...examples);
   onSubmit(byId("ask"), send);
   byId("message").value = kept("draft") ?? "";

@@ -17,7 +17,11 @@ export function button(label, act, attributes = {}) {
 /** A heading over a list, or nothing if there are no items. */
 export function listed(title, items) {
   if (!items?.length) return null;
-  const list = html("ul", { class: "notes" }, items.map((item) => html("li", {}, item)));
+  const list = html(
+    "ul",
+    { class: "notes" },
+    items.map((item) => html("li", {}, item)),
+  );
   return [html("h3", {}, title), list];
 }
 

@@ -15,12 +15,18 @@ export function proofGraph(trace) {
   const figure = html("figure", {}, picture, caption(trace, rows));
 
   let drawn = 0;
-  new ResizeObserver(([{ contentRect: { width } }]) => {
-    if (!width || width === drawn) return;
-    drawn = width;
-    // Drawing changes the height, which an observer must not do to what it observes.
-    requestAnimationFrame(() => draw(picture, rows, width));
-  }).observe(figure);
+  new ResizeObserver(
+    ([
+      {
+        contentRect: { width },
+      },
+    ]) => {
+      if (!width || width === drawn) return;
+      drawn = width;
+      // Drawing changes the height, which an observer must not do to what it observes.
+      requestAnimationFrame(() => draw(picture, rows, width));
+    },
+  ).observe(figure);
   return figure;
 }
 
@@ -56,7 +62,11 @@ function draw(picture, rows, width) {
     }),
   );
   const nodes = rows.flatMap(({ node, givens }) => [...givens, node]);
-  replace(picture, edges.map(({ path }) => path), nodes.map((node) => box(node, edges)));
+  replace(
+    picture,
+    edges.map(({ path }) => path),
+    nodes.map((node) => box(node, edges)),
+  );
 }
 
 function box(node, edges) {

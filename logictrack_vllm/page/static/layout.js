@@ -57,7 +57,8 @@ export function place(rows, width, measure) {
   const between = Math.max(30, width * 0.13);
   const column = (width - between - ARC_ROOM) / 2;
   const size = (node, x) => {
-    const lines = (text, kind) => wrap(text, column - 2 * PADDING, measure).map((each) => [each, kind]);
+    const lines = (text, kind) =>
+      wrap(text, column - 2 * PADDING, measure).map((each) => [each, kind]);
     node.lines = [...lines(node.label, "name"), ...lines(node.text, "words")];
     const height = node.lines.length * LINE_HEIGHT + 2 * PADDING - 4;
     return Object.assign(node, { x, width: column, height }).height;

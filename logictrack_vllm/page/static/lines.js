@@ -1,7 +1,16 @@
 // One line of a trace: a premise, a step, a rewind, or a claim of a finished chain.
 
 import { html } from "./dom.js";
-import { asSentence, counted, dotted, groundsOf, isProved, said, standingOf } from "./words.js";
+import {
+  asSentence,
+  counted,
+  dotted,
+  groundsOf,
+  isProved,
+  isRule,
+  said,
+  standingOf,
+} from "./words.js";
 
 const KEYWORDS = /(\b(?:forall|exists|and|or|not|xor)\b|<->|->)/;
 
@@ -22,10 +31,13 @@ export function givenLine(given, clash = []) {
       isRead && given.source === null && badge({ name: "assumed", tone: "wary" }),
       isRead && given.source && badge({ name: "read by the model" }),
       clash.includes(given.id) && badge({ name: "clashes", tone: "bad" }),
-      !given.formula && !given.read_by && given.reason && badge({ name: "not translated", tone: "wary" }),
+      !given.formula &&
+        !given.read_by &&
+        given.reason &&
+        badge({ name: "not translated", tone: "wary" }),
     ),
     translation(given),
-    remark(given.section, given.typed && `Typed as “${given.typed}”`),
+    remark(given.section, given.typed && `${isRule(given) ? "From" : "Typed as"} “${given.typed}”`),
     reason(given),
   );
 }
@@ -34,10 +46,11 @@ export function givenLine(given, clash = []) {
 export function stepLine(step, told) {
   const grounds = groundsOf(step);
   const standing = standingOf(step);
+  const isRead = step.read_by === "model";
   return line(
-    `step ${standing.tone}`,
+    `step ${standing.tone} ${isRead ? "interpreted" : ""}`,
     step.id,
-    heading(said(step), badge(standing), step.read_by === "model" && badge({ name: "read by the model" })),
+    heading(said(step), badge(standing), isRead && badge({ name: "read by the model" })),
     translation(step),
     step.quoted.map((each) => restsOn("Quoting", each)),
     step.assumptions.map((each) => restsOn("Assuming", each)),
@@ -107,7 +120,11 @@ export function namedIn(reason, trace) {
 
 export function formula(text) {
   const parts = text.split(KEYWORDS);
-  return html("code", {}, parts.map((part, index) => (index % 2 ? html("b", {}, part) : part)));
+  return html(
+    "code",
+    {},
+    parts.map((part, index) => (index % 2 ? html("b", {}, part) : part)),
+  );
 }
 
 /** A message from the server, which puts commands and keys in backticks. */
@@ -137,10 +154,15 @@ function heading(text, ...badges) {
 function translation(sentence) {
   if (!sentence.formula) return null;
   // A plain step is often its own read-back, which is then not worth saying twice.
-  const reading = sentence.english && sentence.english !== sentence.text && [
-    html("span", { class: "unseen" }, " which reads "),
-    html("span", { class: "english" }, sentence.english),
-  ];
+  const reading =
+    sentence.english !== sentence.text &&
+    sentence.english &&
+    html(
+      "span",
+      { class: "english" },
+      html("span", { class: "unseen" }, " which reads "),
+      sentence.english,
+    );
   return html("p", { class: "translation" }, formula(sentence.formula), reading);
 }
 

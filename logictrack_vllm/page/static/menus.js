@@ -2,7 +2,7 @@
 
 import { get } from "./client.js";
 import { byId, html, replace } from "./dom.js";
-import { quotation } from "./grounds.js";
+import { quotedRules } from "./grounds.js";
 import { remark } from "./lines.js";
 import { failure } from "./notices.js";
 import { keep, kept } from "./saving.js";
@@ -38,11 +38,11 @@ async function showRules() {
 }
 
 function ruleList({ rules }) {
-  const item = (rule) => {
-    const differs = rule.english && rule.english !== (rule.source ?? rule.text);
-    return html("li", {}, quotation(rule), differs && remark(`Applied as: ${rule.english}`));
-  };
-  return html("ol", {}, rules.map(item));
+  return html(
+    "ol",
+    {},
+    quotedRules(rules.map((each) => ({ ...each, text: each.english ?? each.text }))),
+  );
 }
 
 byId("menus").addEventListener("change", () => {

@@ -3,8 +3,17 @@
 import { button, byId, html, replace } from "./dom.js";
 import { badge } from "./lines.js";
 import { TraceView } from "./view.js";
-import { counted, dotted, headline, isRule, nameOf, originOf } from "./words.js";
-import { questionOf, standingOf, statusOf } from "./words.js";
+import {
+  counted,
+  dotted,
+  headline,
+  isRule,
+  nameOf,
+  originOf,
+  questionOf,
+  standingOf,
+  statusOf,
+} from "./words.js";
 
 const PAGE = 100;
 const MAX_FACTS = 3;
@@ -40,7 +49,11 @@ function summaryOf(entry) {
     html("span", { class: "outcome" }, headline(trace)),
     badge(standingOf(trace)),
     html("span", { class: "facts" }, ownFacts(entry)),
-    html("span", { class: "remark" }, dotted(line && `Line ${line}`, `${id ?? ""}`, originOf(entry))),
+    html(
+      "span",
+      { class: "remark" },
+      dotted(line && `Line ${line}`, `${id ?? ""}`, originOf(entry)),
+    ),
   );
 }
 
@@ -67,6 +80,14 @@ function wordsOf(entry) {
   return (entry.words ??= plainly(`${summaryOf(entry).textContent} ${viewOf(entry).textContent}`));
 }
 
+/** Thousands take seconds, which the first search would otherwise spend with the page frozen. */
+async function readAhead() {
+  for (const [index, entry] of entries.entries()) {
+    if (index % 20 === 0) await new Promise((resolve) => setTimeout(resolve));
+    wordsOf(entry);
+  }
+}
+
 function applyFilters() {
   const query = plainly(byId("search").value);
   matching = chosen.filter((entry) => !query || wordsOf(entry).includes(query));
@@ -89,7 +110,8 @@ function showMore() {
 function statusButton([name, group]) {
   const choose = ({ target }) => {
     chosen = group;
-    for (const each of byId("statuses").children) each.setAttribute("aria-pressed", each === target);
+    for (const each of byId("statuses").children)
+      each.setAttribute("aria-pressed", each === target);
     applyFilters();
   };
   const label = `${nameOf(name)} ${group.length.toLocaleString("en")}`;
@@ -120,3 +142,4 @@ replace(byId("unreadable"), unreadable.length && unreadableLines());
 byId("search").addEventListener("input", applyFilters);
 byId("more").addEventListener("click", () => showMore().querySelector("summary").focus());
 showMore();
+readAhead();

@@ -1,6 +1,6 @@
 // The review of a rule set. The server keeps nothing, so the work is here until it is saved.
 
-import { post } from "./client.js";
+import { Failure, post } from "./client.js";
 import { byId, html, listed, replace } from "./dom.js";
 import { prose } from "./lines.js";
 import { failure } from "./notices.js";
@@ -29,31 +29,46 @@ async function request(news, body) {
   try {
     return await post("logictrack/rules", body, busy.signal);
   } catch (error) {
-    if (!busy.signal.aborted) replace(byId("review-failure"), failure(error));
+    if (!busy.signal.aborted) tell(error);
     return null;
   } finally {
     setBusy(null, "");
   }
 }
 
+function tell(error) {
+  replace(byId("review-failure"), failure(error));
+}
+
 function setBusy(controller, news) {
   busy = controller;
   byId("busy").textContent = news;
   byId("cancel").hidden = !busy;
-  for (const each of byId("review-view").querySelectorAll("fieldset")) each.disabled = Boolean(busy);
+  for (const each of byId("review-view").querySelectorAll("fieldset"))
+    each.disabled = Boolean(busy);
 }
 
 async function open(file) {
-  if (isUnsaved() && !confirm(`Your review of ${work.name} is not saved. Open another anyway?`)) return;
-  const text = await file.text();
-  const isSaved = /\.toml$/i.test(file.name);
+  if (isUnsaved() && !confirm(`Your review of ${work.name} is not saved. Open another anyway?`))
+    return;
+  const [name, text] = [file.name, await textOf(file)];
+  const isSaved = /\.toml$/i.test(name);
   const view = isSaved
-    ? await request(`Reading ${file.name}…`, { toml: text })
-    : await request(`Compiling ${file.name}. This can take minutes.`, { document: text, name: file.name });
+    ? await request(`Reading ${name}…`, { name, toml: text })
+    : await request(`Compiling ${name}. This can take minutes.`, { name, document: text });
   if (!view) return;
   past = [];
   dropDrafts();
-  show({ name: `${file.name.replace(/\.\w+$/, "")}.toml`, view, approved: [], isSaved });
+  show({ name: `${name.replace(/\.\w+$/, "")}.toml`, view, approved: [], isSaved });
+}
+
+/** `file.text()` would turn the £ of another encoding into a blot, and say nothing. */
+async function textOf(file) {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(await file.arrayBuffer());
+  } catch {
+    throw new Failure(`${file.name} could not be read`, "Save it as text in UTF-8, and try again.");
+  }
 }
 
 /** Sends an edit of one rule, with the approvals of the others. */
@@ -94,30 +109,45 @@ function show(next) {
   work = next;
   keep("review", work);
   const { name, view, approved, isSaved } = work;
-  const rules = view.rules.map((each) => ({ ...each, reviewed: each.reviewed || approved.includes(each.id) }));
+  const rules = view.rules.map((each) => ({
+    ...each,
+    reviewed: each.reviewed || approved.includes(each.id),
+  }));
   const done = rules.filter((each) => each.reviewed).length;
   const progress = `${done} of ${counted(rules.length, "rule")} approved`;
   byId("progress").textContent = dotted(name, progress, isSaved ? "saved" : "not saved");
   byId("save").hidden = false;
   byId("undo").hidden = !past.length;
   byId("review-help").hidden = true;
-  const card = (label, ...content) => html("section", { class: "card", "aria-label": label }, content);
-  const found = (isFault) => view.findings.filter((each) => each.fault === isFault);
-  const messages = (findings) => findings.map((each) => prose(each.message));
+  const aside = view.set_aside.map((each) => asideItem(each, actions));
   replace(
     byId("reviewed"),
-    card("Findings", listed("Faults to mend", messages(found(true))), listed("Notes", messages(found(false)))),
-    html("ol", { "aria-label": "Rules" }, rules.map((each) => ruleCard(each, actions))),
-    card("Set aside", listed("Set aside: check that none of this is a rule", view.set_aside.map((each) => asideItem(each, actions)))),
-    card("A new rule", correctionForm({ key: "new", title: "Add a rule that is missing" }, actions)),
+    card("Findings", findings(view.findings)),
+    html(
+      "ol",
+      { "aria-label": "Rules" },
+      rules.map((each) => ruleCard(each, actions)),
+    ),
+    card("Set aside", listed("Set aside: check that none of this is a rule", aside)),
+    card("A new rule", correctionForm({ key: "", title: "Add a rule that is missing" }, actions)),
   );
+}
+
+function card(label, content) {
+  return html("section", { class: "card", "aria-label": label }, content);
+}
+
+function findings(all) {
+  const found = (fault) =>
+    all.filter((each) => each.fault === fault).map((each) => prose(each.message));
+  return [listed("Faults to mend", found(true)), listed("Notes", found(false))];
 }
 
 export function startReview() {
   byId("file").addEventListener("change", ({ target }) => {
     const [file] = target.files;
     target.value = ""; // Or the same file could not be opened twice.
-    if (file) open(file);
+    if (file) open(file).catch(tell);
   });
   byId("open").addEventListener("click", () => byId("file").click());
   byId("save").addEventListener("click", save);

@@ -18,7 +18,7 @@ export class Turn {
   #ending = html("div", { class: "ending" });
   #askAgain;
 
-  /** `content` is the reply's text, and `record` has its trace. A turn that was cut off has neither. */
+  /** `content` is the reply's text, and `record` has its trace. An unfinished turn has neither. */
   constructor({ message, content, record }, askAgain) {
     this.saved = { message };
     this.#askAgain = askAgain;
@@ -32,13 +32,18 @@ export class Turn {
   /** What the next request sends back. */
   get messages() {
     const { message, content, record } = this.saved;
-    return record ? [{ role: "user", content: message }, { role: "assistant", content }] : [];
+    return record
+      ? [
+          { role: "user", content: message },
+          { role: "assistant", content },
+        ]
+      : [];
   }
 
   async run(history, choices, signal) {
     const messages = [...history, { role: "user", content: this.saved.message }];
     this.view.unfolded = !choices.rules;
-    this.#progress("Reading", "Reading your message.");
+    this.#progress("Reading your message.", "Reading");
     this.element.scrollIntoView({ block: "nearest" });
     try {
       for await (const event of answer(messages, choices, signal)) {
@@ -58,22 +63,22 @@ export class Turn {
     switch (type) {
       case "problem":
         this.view.problem(event);
-        return this.#progress("Reasoning", `${counted(event.premises.length, "premise")} read.`);
+        return this.#progress(`${counted(event.premises.length, "premise")} read.`);
       case "thinking":
         return this.view.working("Thinking", "This part is not audited.");
       case "step":
         this.view.step(step);
-        return this.#progress("Reasoning", `${step.id}, ${standingOf(step).name}: ${said(step)}`);
+        return this.#progress(`${step.id}, ${standingOf(step).name}: ${said(step)}`);
       case "rejected":
         this.view.rejected(rejected);
-        return this.#progress("Reasoning", `${rejected.rewound ? "Rewound" : "Dropped"}: ${said(rejected)}`);
+        return this.#progress(`${rejected.rewound ? "Rewound" : "Dropped"}: ${said(rejected)}`);
       case "finished":
         this.#finish(event);
         return announce(spokenVerdict(event.record.logictrack));
     }
   }
 
-  #progress(title, news) {
+  #progress(news, title = "Reasoning") {
     this.view.working(title, news);
     announce(news);
   }
@@ -96,7 +101,11 @@ export class Turn {
   }
 
   #edit() {
-    const text = html("textarea", { "aria-label": "Edit your message", required: "" }, this.saved.message);
+    const text = html(
+      "textarea",
+      { "aria-label": "Edit your message", required: "" },
+      this.saved.message,
+    );
     text.addEventListener("input", () =>
       this.element.classList.toggle("edited", text.value !== this.saved.message),
     );

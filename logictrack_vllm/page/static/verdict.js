@@ -14,10 +14,20 @@ export function verdict(record) {
     changed && `The model first answered “${answerName(trace, trace.first_answer)}”.`,
   ];
   return [
-    html("h2", {}, html("span", { class: "answer" }, headline(trace)), " ", badge(standingOf(trace))),
+    html(
+      "h2",
+      {},
+      html("span", { class: "answer" }, headline(trace)),
+      " ",
+      badge(standingOf(trace)),
+    ),
     html("p", {}, sentences.filter(Boolean).join(" ")),
     questions.length
-      ? html("ul", { class: "questions" }, questions.map((each) => html("li", {}, each)))
+      ? html(
+          "ul",
+          { class: "questions" },
+          questions.map((each) => html("li", {}, each)),
+        )
       : [
           trace.reason && html("p", { class: "reason" }, prose(trace.reason)),
           namedIn(trace.reason, trace),
@@ -39,7 +49,10 @@ export function notes(trace) {
     aside({ text: each.text, reason: `for ${each.step}, ${each.outcome}` });
   return [
     listed("Doubts", trace.doubts.map(prose)),
-    listed("Symbols that look alike", trace.similar_symbols.map((pair) => pair.join(" and "))),
+    listed(
+      "Symbols that look alike",
+      trace.similar_symbols.map((pair) => pair.join(" and ")),
+    ),
     listed("Set aside, not premises", trace.set_aside.map(aside)),
     listed("Skipped in the chain", trace.skipped?.map(aside)),
     listed("Proposed premises", trace.proposals?.map(proposal)),

@@ -72,7 +72,7 @@ export class TraceView {
     const trace = record.logictrack;
     const titled = (title, lines) =>
       lines?.length && [html("h3", {}, title), html("ol", { class: "timeline" }, lines)];
-    this.#banner(trace.missing?.length ? "plain" : standingOf(trace).tone, verdict(record));
+    this.#banner(standingOf(trace).tone, verdict(record));
     replace(this.#grounds, trace.rules && grounds(trace));
     this.#summary.textContent = effort(trace);
     this.problem(trace);
@@ -85,6 +85,7 @@ export class TraceView {
     const [left, right] = [".left .line:not(.folded *)", ".right .line"].map(
       (lines) => this.element.querySelectorAll(lines).length,
     );
+    this.element.classList.toggle("under-rules", Boolean(trace.rules));
     this.element.classList.toggle("proof-left", left < right);
   }
 
@@ -113,7 +114,11 @@ function effort(trace) {
 }
 
 function givenList(givens, clash) {
-  return html("ol", {}, givens.map((each) => givenLine(each, clash)));
+  return html(
+    "ol",
+    {},
+    givens.map((each) => givenLine(each, clash)),
+  );
 }
 
 /** Rules that played no part are folded away. So is a long list on a phone, if nothing is amiss. */
@@ -135,7 +140,10 @@ function premiseList(premises, { clash = [], solver_uses = [], steps = [] }) {
 function timeline(trace) {
   const told = (line, key) => [namedIn(line.reason, trace), scenarios(trace, key)];
   return [
-    ...trace.rejected.map((each, i) => [each.position, rejectedLine(each, told(each, `R${i + 1}`))]),
+    ...trace.rejected.map((each, i) => [
+      each.position,
+      rejectedLine(each, told(each, `R${i + 1}`)),
+    ]),
     ...trace.steps.map((each, i) => [i + 1, stepLine(each, told(each, each.id))]),
   ]
     .sort(([one], [other]) => one - other)

@@ -21,6 +21,8 @@ const MEANINGS = {
   not_audited: "Nothing was checked.",
 };
 
+const MOMENT = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "long" });
+
 /** Method `paper` verifies a trace without looking at its answer. */
 export function statusOf({ status, answer_status = status }) {
   return status === "verified" && answer_status !== "verified" ? "not_checked" : status;
@@ -30,21 +32,22 @@ export function nameOf(status) {
   return status.replaceAll("_", " ");
 }
 
-/** The badge of a trace or a step. What is proved to be open is never green: that reads as a yes. */
+/** The badge of a trace or a step. What is open is never green, which would read as a yes. */
 export function standingOf(judged) {
   const status = statusOf(judged);
   const isOpen = status === "verified" && (judged.open || judged.answer === "Unknown");
-  if (isOpen) return { name: "left open", tone: "plain" };
+  const lacksFacts = status === "conditional" && judged.missing?.length;
+  if (isOpen || lacksFacts) return { name: "left open", tone: "plain" };
   return { name: nameOf(status), tone: TONES[status] ?? "bad" };
 }
 
 export function headline(trace) {
+  if (trace.missing?.length) return "More facts are needed";
+  if (trace.withheld && !trace.clash.length) return "Answer withheld";
   if (trace.status === "refuted") return "The model's answer is wrong";
   if (trace.status === "inconsistent") {
     return `The ${trace.rules ? "rules and facts" : "premises"} contradict each other`;
   }
-  if (trace.missing?.length) return "More facts are needed";
-  if (trace.withheld) return "Answer withheld";
   if (isDisputed(trace)) return "The model and the solver disagree";
   if (trace.conclusion && trace.answer !== "Unknown") return trace.conclusion;
   return answerName(trace, trace.answer) || trace.answer_text || "No answer";
@@ -64,7 +67,7 @@ export function meaningOf(trace) {
   const [model, solver, opinion] = [trace.answer, trace.solver_answer, trace.second_opinion].map(
     (answer) => `“${answerName(trace, answer)}”`,
   );
-  if (status !== "refuted" && trace.missing?.length) return "What you have said does not settle it.";
+  if (trace.missing?.length) return "What you have said does not settle it. Please answer:";
   if (trace.withheld) return "This server shows only verified answers, and this one was not.";
   if (status === "refuted") {
     const found = trace.solver_answer ? `the solver finds ${solver}` : "the formulas do not";
@@ -107,8 +110,7 @@ export function questionOf(trace) {
 /** When a record was made, and by what. An adapter's version says more than the name asked for. */
 export function originOf({ time, created, model, logictrack: trace }) {
   const date = new Date(time ?? created * 1000);
-  const style = { dateStyle: "medium", timeStyle: "long" };
-  const when = Number.isNaN(date.getTime()) ? time : date.toLocaleString("en-GB", style);
+  const when = Number.isNaN(date.getTime()) ? time : MOMENT.format(date);
   return [when, trace.adapters.reasoner ?? model, trace.rules && `rule set ${trace.rules.name}`];
 }
 
