@@ -13,7 +13,8 @@ from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.pool import SolverPool
-from logictrack_vllm.reading import opinion, reader, triage
+from logictrack_vllm.policies import compile
+from logictrack_vllm.reading import case, conversation, opinion, reader, triage
 from logictrack_vllm.reading.calibration import Identity, Record, Records
 from logictrack_vllm.reading.messages import read_problem
 from logictrack_vllm.reading.model import CutOff
@@ -133,12 +134,13 @@ class Reader:
     version = "scripted"
     identity = Scripted.identity
 
-    def __init__(self, *readings, says="Yes", formulas=None, triage="Deduction"):
+    def __init__(self, *readings, says="Yes", formulas=None, triage="Deduction", topic="Same"):
         self.calls = []
         self._readings = readings
         self._says = f"So it seems.\nAnswer: {says}" if isinstance(says, str) else says
         self._formulas = FORMULAS | QUESTIONS | (formulas or {})
         self._triage = triage
+        self._topic = topic
 
     async def open(self, messages, *, temperature=None):
         return Scripted(self.reply(messages))
@@ -153,7 +155,7 @@ class Reader:
         self.calls.append((role, messages))
         if role == "reader":
             return self._readings[turn] if self._readings else self._word_for_word(last)
-        fixed = {"opinion": self._says, "triage": self._triage}
+        fixed = {"opinion": self._says, "triage": self._triage, "topic": self._topic}
         return fixed.get(role) or self._formulas.get(last.removeprefix("Step: "), "((")
 
     def _word_for_word(self, task):
@@ -170,12 +172,13 @@ class Reader:
 _ROLES = {
     opinion.PROMPT.instructions.strip(): "opinion",
     Prompt.beside(triage.__file__).instructions.strip(): "triage",
+    conversation.PROMPT.instructions.strip(): "topic",
 }
 
 
 def _role(messages):
     system = messages[0]["content"]
-    if system == reader.PROMPT.instructions.strip():
+    if system in (each.PROMPT.instructions.strip() for each in (reader, case, compile)):
         return "step" if messages[-1]["content"].startswith("Step: ") else "reader"
     return _ROLES.get(system, "sentence")
 

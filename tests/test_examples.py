@@ -28,7 +28,7 @@ def test_the_openai_client(server):
 @pytest.mark.vllm
 def test_curl(server):
     trace = Trace.model_validate(json.loads(run(EXAMPLES / "curl.sh", server))["logictrack"])
-    assert trace.answer and [each.reviewed for each in trace.premises] == [True, True]
+    assert trace.answer and [each.read_by for each in trace.premises] == ["client"] * 2
 
 
 def test_the_python_api():

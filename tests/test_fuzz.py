@@ -20,7 +20,8 @@ from logictrack_vllm.logic.formula import FormulaError
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.logic.text import to_text
-from logictrack_vllm.reading.messages import read_policy, read_problem
+from logictrack_vllm.policies.document import read_document
+from logictrack_vllm.reading.messages import read_problem
 from logictrack_vllm.reading.problem import Problem, ProblemError, Statement
 
 seeded = settings(
@@ -135,11 +136,11 @@ def test_a_problem_that_is_read_has_premises_that_say_something(earlier, last, c
 
 
 @seeded
-@given(messages)
-def test_a_policy_that_is_read_has_rules_that_say_something(text):
-    with suppress(ProblemError):
-        rules = read_policy(text).premises
-        assert rules and all(rule.text.strip() for rule in rules)
+@given(messages, st.sampled_from(["a.md", "a.txt", "a.html"]))
+def test_a_policy_that_is_read_has_passages_that_say_something(text, name):
+    with suppress(ValueError):
+        passages = read_document(text, name)
+        assert passages and all(each.text.strip() for each in passages)
 
 
 @seeded

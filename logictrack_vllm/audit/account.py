@@ -38,7 +38,10 @@ def conclusion(ledger: Ledger, answer: str | None) -> str | None:
 def account(trace: Trace) -> list[str]:
     """Paragraphs of Markdown. No line of them looks like a step or like the `Answer:` line."""
     is_open = trace.solver_answer == Label.UNKNOWN
-    deciding = {*trace.clash, *(() if is_open else trace.closure or trace.solver_uses)}
+    deciding = {
+        *trace.clash,
+        *(trace.missing_for if is_open else trace.closure or trace.solver_uses),
+    }
     rules = [each for each in trace.premises if each.read_by is ReadBy.REVIEW or each.section]
     own = [each for each in trace.premises if each not in rules]
     # Under a rule set, an answer is open or doubted because of the facts, so all of them show.
@@ -47,10 +50,10 @@ def account(trace: Trace) -> list[str]:
     cited = {name for step in trace.steps for name in step.grounds} - deciding
     lists = {
         "The rules that decide it:": _rules(each for each in rules if each.id in deciding),
-        "From what you wrote:": [_fact(each) for each in own if each.id in deciding],
+        "From what you wrote:": _facts(each for each in own if each.id in deciding),
         "The steps also cite:": [
             *_rules(each for each in rules if each.id in cited),
-            *(_fact(each) for each in own if each.id in cited),
+            *_facts(each for each in own if each.id in cited),
         ],
         "Not used, since a message can give facts, but no rule or conclusion:": [
             _quoted(each.text) for each in trace.set_aside if each.reason == NOT_A_FACT
@@ -91,13 +94,16 @@ def _rules(rules: Iterable[Given]) -> list[str]:
     ]
 
 
-def _fact(premise: Given) -> str:
-    if premise.assumed:
-        return f"{premise.id}: {premise.text} (assumed)"
-    if premise.read_by is ReadBy.CLIENT:
-        return f"{premise.id}: {premise.english if not premise.typed else premise.text} (a formula)"
-    origin = f" (from {_quoted(premise.typed)})" if premise.typed else ""
-    return f"{premise.id}: {premise.text}{origin}"
+def _facts(premises: Iterable[Given]) -> list[str]:
+    """So does one sentence often give several facts."""
+    read: defaultdict[str, list[str]] = defaultdict(list)
+    for each in premises:
+        origin = f"from {_quoted(each.typed)}" if each.typed else ""
+        text = each.text
+        if each.read_by is ReadBy.CLIENT:
+            origin, text = "sent as a formula", each.text if each.typed else str(each.english)
+        read["assumed" if each.assumed else origin].append(f"{each.id}: {text}")
+    return [" ".join([*facts, f"({origin})" if origin else ""]) for origin, facts in read.items()]
 
 
 def _quoted(text: str) -> str:

@@ -52,6 +52,7 @@ class Ledger:
     clash: tuple[str, ...] = ()
     obstacle: str | None = None
     missing: tuple[str, ...] = ()
+    missing_for: tuple[str, ...] = ()
     steps: tuple[Step, ...] = ()
     policy: Policy | None = field(default=None, compare=False)
     phrasebook: Phrasebook | None = field(default=None, compare=False)

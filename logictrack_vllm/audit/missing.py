@@ -41,17 +41,18 @@ _MAX_CHECKS = 200
 _MAX_INSTANCES = 8
 
 
-async def missing(pool: Checker, ledger: Ledger, policy: Policy) -> list[Symbol]:
-    """For a claim or an amount that is Unknown. None if no fact could settle it."""
+async def missing(pool: Checker, ledger: Ledger, policy: Policy) -> dict[Symbol, str]:
+    """Each fact with the id of a rule that needs it, for a claim or an amount that is Unknown."""
     asked = ledger.claim or ledger.quantity
     if not (asked and asked.formula):
-        return []
+        return {}
     goal: Node = asked.formula
     if ledger.quantity and isinstance(goal, Comparison):
         goal = goal.left
     search = _Search(pool, ledger, policy)
-    found = [each for each in await search.bearing_on(goal) if each != goal]
-    return (await search.enough(found, goal) or found)[:MAX_MISSING]
+    found = {each: rule for each, rule in (await search.bearing_on(goal)).items() if each != goal}
+    asking = await search.enough(list(found), goal) or list(found)
+    return {each: found[each] for each in asking[:MAX_MISSING]}
 
 
 class _Search:
@@ -64,23 +65,23 @@ class _Search:
         named = {name for fact in self._facts.values() for name in constants(fact)}
         self._things = [Function(name) for name in sorted(named - self._glosses.keys())]
 
-    async def bearing_on(self, goal: Node) -> list[Symbol]:
+    async def bearing_on(self, goal: Node) -> dict[Symbol, str]:
         """Back from the goal, through the rules that could still apply, to facts not yet given."""
-        waiting = deque(self._topics(goal))
-        seen, found, checks = set(waiting), [], 0
-        while waiting and checks < _MAX_CHECKS:
+        needed_by = dict.fromkeys(self._topics(goal), "")
+        waiting, found, checks = deque(needed_by), {}, 0
+        while waiting:
             if not await self._is_open(topic := waiting.popleft()):
                 continue
             if self._glosses[topic.name].ask:
-                found.append(topic)
+                found[topic] = needed_by[topic]
                 continue
-            for rule in self._concluding(topic):
+            for name, rule in self._concluding(topic):
                 for other in self._topics(rule):
-                    if other not in seen and checks < _MAX_CHECKS:
-                        checks += 1
-                        if await self._matters(other, rule):
-                            seen.add(other)
-                            waiting.append(other)
+                    if other in needed_by or (checks := checks + 1) > _MAX_CHECKS:
+                        continue
+                    if await self._matters(other, rule):
+                        needed_by[other] = name
+                        waiting.append(other)
         return found
 
     async def enough(self, facts: Sequence[Symbol], goal: Node) -> list[Symbol]:
@@ -103,16 +104,16 @@ class _Search:
         known = (each for each in symbols(node) if each.name in self._glosses)
         return list(dict.fromkeys(filter(is_ground, known)))
 
-    def _concluding(self, topic: Symbol) -> Iterator[Formula]:
+    def _concluding(self, topic: Symbol) -> Iterator[tuple[str, Formula]]:
         """Each rule that has a say in the topic, as it applies to this case."""
         things = list(dict.fromkeys([*topic.args, *self._things]))
-        for rule in self._rules.values():
+        for name, rule in self._rules.items():
             variables, body = generalised(rule)
             if any(each.name == topic.name for each in symbols(consequence(body))):
                 for chosen in islice(product(things, repeat=len(variables)), _MAX_INSTANCES):
                     instance = said_of(body, dict(zip(variables, chosen, strict=True)))
                     if topic in symbols(consequence(instance)):
-                        yield instance
+                        yield name, instance
 
     async def _is_open(self, topic: Symbol) -> bool:
         if isinstance(topic, Atom):

@@ -219,6 +219,7 @@ class Trace(Record):
     answer_status: Status
     conclusion: str | None = None
     missing: tuple[str, ...] = ()
+    missing_for: tuple[str, ...] = ()
     first_answer: str | None = None
     solver_answer: str | None = None
     solver_uses: tuple[str, ...] = ()

@@ -61,7 +61,7 @@ async def doubt_about(pool: SolverPool, ledger: Ledger, solution: Solution) -> s
     ]
     doubts += filter(None, [solution.caveat, await _hollow(pool, ledger, solution)])
     if solution.answer == Label.UNKNOWN and not ledger.is_exact:
-        doubts.append(MAY_ONLY_LOOK_OPEN)
+        doubts.append("facts are missing" if ledger.missing else MAY_ONLY_LOOK_OPEN)
     elif need := await need_of_opinion(pool, ledger, solution):
         doubts += filter(None, [_unconfirmed(ledger, solution, need)])
     return "; ".join(doubts) or None
@@ -77,6 +77,8 @@ def dispute(ledger: Ledger, solution: Solution) -> str | None:
     )
     if solution.is_proof:
         return f"{both}. A sentence may have been misread: compare the premises with your text"
+    if ledger.missing:
+        return f"{both}. It may have taken the missing facts for granted"
     return f"{both}. If that rests on something that goes without saying, say it"
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from logictrack_vllm.english.inflection import singular
 from logictrack_vllm.english.readback import ReadBack
 from logictrack_vllm.english.tokens import CURRENCIES
 from logictrack_vllm.english.wording import Wording, agreeing, capitalised
@@ -18,6 +19,7 @@ from logictrack_vllm.logic.formula import (
     Formula,
     Function,
     Node,
+    Not,
     Number,
     Quantified,
     Relation,
@@ -30,14 +32,20 @@ from logictrack_vllm.logic.shape import generalised
 USER, SOMEONE = "user", "someone"
 """The names, in a formula, of whoever asks and of a person who is not named."""
 
+DATE = "date"
+"""The unit of a symbol that is a day of the calendar."""
+
 _OWNERS = {"you": "your", "it": "its"}
-_BEFORE_THING = frozenset(("a", "an", "the", "my", "our", "this", "that"))
+_BEFORE_THING = frozenset(("a", "an", "the", "my", "our", "some", "this", "that"))
+_ONE_UNIT = re.compile(r" 1 (\w+s)\b")
 _WHEN = {
     Relation.LESS: "before",
     Relation.AT_MOST: "on or before",
     Relation.GREATER: "after",
     Relation.AT_LEAST: "on or after",
 }
+_ORDERS = (Relation.LESS, Relation.AT_MOST, Relation.GREATER, Relation.AT_LEAST)
+_OTHERWISE = dict(zip(_ORDERS, reversed(_ORDERS), strict=True))
 
 
 @dataclass(frozen=True)
@@ -132,15 +140,20 @@ class GlossedBack(ReadBack):
 
     def said(self, formula: Formula) -> tuple[str, str] | None:
         match formula := rewrite(formula, _worked_out):
-            case Comparison(relation, left, Date() as day) if relation in _WHEN:
-                return self.term(left, numeric=True), f"is {_WHEN[relation]} {self.term(day)}"
+            case Not(Comparison(relation) as denied) if relation in _OTHERWISE:
+                return self.said(replace(denied, relation=_OTHERWISE[relation]))
+            case Comparison(relation, left, right) if relation in _WHEN and self._is_day(
+                left, right
+            ):
+                return self.term(left, numeric=True), f"is {_WHEN[relation]} {self.term(right)}"
             case Atom(name, ()) if gloss := self._gloss(name):
                 return "it", f"is true that {gloss.meaning}"
-        return super().said(formula)
+        said = super().said(formula)
+        return said and (said[0], _ONE_UNIT.sub(lambda one: f" 1 {singular(one[1])}", said[1]))
 
     def frame(self, term: Term, *, plain: bool = False) -> tuple[str, str, str, str]:
         gloss = self._gloss(term.name) if isinstance(term, Function) else None
-        if plain or not (gloss and gloss.unit):
+        if plain or not (gloss and gloss.unit) or gloss.unit == DATE:
             return super().frame(term, plain=plain)
         sign = gloss.unit[0] * (gloss.unit[0] in CURRENCIES)
         after = f" {gloss.unit.removeprefix(sign).strip()}".rstrip()
@@ -156,6 +169,10 @@ class GlossedBack(ReadBack):
                 who = self.term(owner)
                 return " ".join((_OWNERS.get(who, f"{who}'s"), gloss.meaning))
         return super().term(term, numeric=numeric)
+
+    def _is_day(self, *sides: Term) -> bool:
+        glosses = (self._gloss(each.name) for each in sides if isinstance(each, Function))
+        return Date in map(type, sides) or any(each and each.unit == DATE for each in glosses)
 
     def _gloss(self, name: str) -> Gloss | None:
         return self.wording.glossary.glosses.get(name)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.policies.document import Passage
-from logictrack_vllm.policies.rule_set import Definition, Rule, RuleSet
+from logictrack_vllm.policies.rule_set import GAP, Definition, Rule, RuleSet
 from logictrack_vllm.reading import reader
 from logictrack_vllm.reading.messages import MAX_SENTENCE_CHARACTERS
 from logictrack_vllm.reading.model import CutOff, Ebnf, Message, Model
@@ -175,10 +175,18 @@ class Draft:
             if each.text not in cited or self.reasons.get(each.text, NO_RULE) != NO_RULE
         ]
 
-        def place(rule: Rule) -> int:
-            return min((order.get(each, 0) for each in rule.passages), default=len(order))
+        def places(rule: Rule) -> list[int]:
+            return sorted(order[each] for each in rule.passages if each in order)
 
-        return self.as_set(sorted(self.rules, key=place), list(dict.fromkeys(aside)))
+        def quoting(rule: Rule) -> Rule:
+            """In the policy's order, and with a mark where the quotation leaves something out."""
+            ats = places(rule)
+            gaps = (f"{GAP}\n" * (at > 0 and ats[at] > ats[at - 1] + 1) for at in range(len(ats)))
+            source = "\n".join(gap + passages[at].text for gap, at in zip(gaps, ats, strict=True))
+            return rule.model_copy(update={"source": source}) if rule.source else rule
+
+        rules = sorted(self.rules, key=lambda rule: places(rule)[-1:] or [len(passages)])
+        return self.as_set([*map(quoting, rules)], list(dict.fromkeys(aside)))
 
     def as_set(self, rules: Sequence[Rule], set_aside: Sequence[SetAside]) -> RuleSet:
         return RuleSet.completed(
@@ -210,11 +218,10 @@ class Draft:
         in_use = self.vocabulary.keys() if self.rules else ()
         for kind, symbol, meaning, unit in _DEFINITION.findall(reply):
             if symbol not in in_use:
-                unit = None if unit.strip(" -").lower() in ("", "date") else unit.strip()
                 self.vocabulary[symbol] = Definition(
                     symbol=symbol,
                     meaning=re.sub(r"^x(?:'s)? ", "", meaning),
-                    unit=unit,
+                    unit=unit.strip(" -") or None,
                     ask=kind == "FACT",
                 )
 

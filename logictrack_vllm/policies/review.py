@@ -2,22 +2,26 @@
 
 import asyncio
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import date
 from fractions import Fraction
 
 from pydantic import Field
 
 from logictrack_vllm.audit.trace import Strict
-from logictrack_vllm.english.glossary import Glossary
+from logictrack_vllm.english.glossary import DATE, Gloss, Glossary
 from logictrack_vllm.logic.formula import (
     Comparison,
     Compound,
     Connective,
+    Date,
     Formula,
     Function,
     Not,
     Number,
     Relation,
+    SortError,
     Symbol,
     Term,
     Whole,
@@ -112,7 +116,7 @@ async def card(pool: SolverPool, rule_set: RuleSet, at: int, glossary: Glossary)
     return Card(
         id=premise_id(at),
         section=rule.section,
-        source=" ".join(rule.passages) or None,
+        source=rule.quoted or None,
         text=rule.text,
         english=rule_set.english(rule, glossary),
         formula=to_text(rule.formula) if rule.formula else None,
@@ -170,13 +174,14 @@ async def corrected(model: Model, rule_set: RuleSet, rule: Rule | None, text: st
 
     def credited(each: Rule) -> Rule:
         """The order is no part of the policy, and the rule that it names is."""
-        sources = [*(rule.passages if rule else ()), *each.passages]
-        source = "\n".join(dict.fromkeys(line for line in sources if line != order)) or None
+        own = rule.passages if rule else []
+        others = [line for line in each.passages if line not in (order, *own)]
+        source = "\n".join([rule.source or rule.text] * bool(own) + others if rule else others)
         earlier = each.correction or (rule and rule.correction)
         section = rule.section if rule else each.section
         correction = f"{earlier} {text}" if earlier else text
         return each.model_copy(
-            update={"source": source, "section": section, "correction": correction}
+            update={"source": source or None, "section": section, "correction": correction}
         )
 
     before = rule_set.rules[: rule_set.rules.index(rule) if rule else None]
@@ -206,18 +211,25 @@ async def _cases(pool: SolverPool, rule: Rule, glossary: Glossary) -> tuple[list
     topics = list(dict.fromkeys(symbols(body)))
     sorts = infer_sorts([body]).symbols
     terms = [each for each in topics if isinstance(each, Function) and is_ground(each)]
-    amounts = [each for each in terms if sorts[Symbol.of(each)].result is Sort.NUMBER]
+    usual = {
+        str(at): _is_usual(each, glossary.glosses.get(each.name))
+        for at, each in enumerate(terms)
+        if sorts[Symbol.of(each)].result is Sort.NUMBER
+    }
 
     async def told(case: Formula) -> list[str]:
-        # People count in whole numbers above 0, so a case does too if it can.
-        for lines in ({str(at): _is_usual(each) for at, each in enumerate(amounts)}, {}):
-            if isinstance(found := await pool.check(lines | {"case": case}), Satisfiable):
-                facts = {symbols(each)[0]: each for each in found.scenario if symbols(each)}
-                return [back.sentence(facts[each]) for each in topics if each in facts]
+        for lines in (usual, {}):
+            with suppress(SortError):  # The vocabulary may call a plain number a date.
+                if isinstance(found := await pool.check(lines | {"case": case}), Satisfiable):
+                    facts = {symbols(each)[0]: each for each in found.scenario if symbols(each)}
+                    return [back.sentence(facts[each]) for each in topics if each in facts]
         return []
 
     return await told(kept), await told(Not(body))
 
 
-def _is_usual(amount: Term) -> Formula:
-    return join([Whole(amount), Comparison(Relation.AT_LEAST, amount, Number(Fraction(1)))])
+def _is_usual(amount: Term, gloss: Gloss | None) -> Formula:
+    """People count in whole numbers above 0, and ask about days that are near."""
+    is_date = gloss is not None and gloss.unit == DATE
+    least = Date.of(date.today().replace(month=1, day=1)) if is_date else Number(Fraction(1))
+    return join([Whole(amount), Comparison(Relation.AT_LEAST, amount, least)])

@@ -51,6 +51,8 @@ from logictrack_vllm.reading.problem import (
 from logictrack_vllm.settings import explain
 
 VERSION: Final = 3
+GAP = "…"
+"""A line of a source that stands for sentences which are left out."""
 
 _HEADER = "# A LogicTrack rule set. Review it with `logictrack rules review`, or on the page.\n"
 _TABLES = ("rules", "vocabulary", "cases", "set_aside")
@@ -79,13 +81,16 @@ class Rule(Strict):
     @property
     def passages(self) -> list[str]:
         """None for a rule that its reviewer added."""
-        return (self.source or ("" if self.correction else self.text)).splitlines()
+        return [each for each in self._source.splitlines() if each != GAP]
 
     @property
     def quoted(self) -> str:
-        """The operator's own words for it."""
-        corrected = [f"[Corrected in review: {self.correction}]"] if self.correction else []
-        return " ".join(" ".join([*self.passages, *corrected]).split())
+        """The policy's own words for it, on one line."""
+        return " ".join(self._source.split())
+
+    @property
+    def _source(self) -> str:
+        return self.source or ("" if self.correction else self.text)
 
 
 class Definition(Strict):
@@ -162,7 +167,7 @@ class RuleSet(Strict):
         """A table for each entry, however short, so that there is room to edit it."""
         fields = self.model_dump(mode="json", exclude_none=True)
         tables = [
-            f"[[{name}]]\n{tomli_w.dumps(entry, multiline_strings=True)}"
+            f"[[{name}]]\n{tomli_w.dumps(_filled(entry), multiline_strings=True)}"
             for name in _TABLES
             for entry in fields.pop(name)
         ]
@@ -257,11 +262,18 @@ def rule_sets_in(files: Mapping[str, str]) -> dict[str, RuleSet]:
     return {Path(path).stem: _reviewed(text, path) for path, text in files.items()}
 
 
+def _filled(entry: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in entry.items() if value != []}
+
+
 def _premise(rule: Rule) -> Statement:
     text = " ".join(rule.text.split())
-    source = None if rule.quoted == text else rule.quoted
+    corrected = f" [Corrected in review: {rule.correction}]" if rule.correction else ""
+    source = f"{rule.quoted}{corrected}".strip()
     read_by = ReadBy.REVIEW if rule.formula else None
-    return Statement(text, rule.formula, source, read_by, section=rule.section)
+    return Statement(
+        text, rule.formula, source if source != text else None, read_by, section=rule.section
+    )
 
 
 def _concluded(rule: Formula) -> Iterator[str]:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from logictrack_vllm.english.glossary import SOMEONE, USER, GlossedBack
+from logictrack_vllm.english.glossary import DATE, SOMEONE, USER, GlossedBack
 from logictrack_vllm.english.tokens import AUXILIARIES, NEGATIONS
 from logictrack_vllm.english.words import content_words, symbol_words, unaccented, words
 from logictrack_vllm.logic.formula import (
@@ -189,7 +189,7 @@ def _vocabulary(policy: Policy) -> Iterator[str]:
             if each.ask is ask:
                 places = ", ".join(["x", "y", "z", *"w" * each.arity][: each.arity])
                 owner = "" if not places else "x " if each.is_statement else "x's "
-                unit = f", in {each.unit}" if each.unit else ""
+                unit = {None: "", DATE: ", a date"}.get(each.unit, f", in {each.unit}")
                 yield f"{name}{f'({places})' * bool(places)}: {owner}{each.meaning}{unit}"
     if policy.names:
         yield f"Names: {', '.join(sorted(policy.names))}"

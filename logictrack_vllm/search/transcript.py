@@ -129,6 +129,7 @@ class Transcript:
             answer_status=ruling.status,
             conclusion=conclusion(self.ledger, answer.value if answer else None),
             missing=self.ledger.missing,
+            missing_for=self.ledger.missing_for,
             first_answer=self._first_answer.value if self._first_answer else None,
             solver_answer=ruling.solver_answer,
             solver_uses=ruling.solver_uses,

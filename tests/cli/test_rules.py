@@ -1,119 +1,130 @@
-from pathlib import Path
+import io
+import re
 
 import pytest
 
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.engines import standalone
-from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.policies.document import read_document
 from logictrack_vllm.policies.rule_set import RuleSet
-from logictrack_vllm.reading.messages import read_policy
+from tests.policies.leave import COMPILED, DOCUMENT, EXAMPLES
 from tests.servers import mock_openai
-
-EXAMPLE = Path(__file__).parents[2] / "examples" / "expenses"
-POLICY = "\ufeff# Policy\r\n\r\n- Every pilot is a worker.\r\n- Most workers sing.\r\n"
 
 
 @pytest.fixture
 def policy(tmp_path):
-    path = tmp_path / "crew.md"
-    path.write_bytes(POLICY.encode())
+    path = tmp_path / "leave.md"
+    path.write_bytes(f"\ufeff{DOCUMENT}".replace("\n", "\r\n").encode())
     return path
 
 
-def compiled(policy, *flags, reply=lambda _: "?"):
-    with mock_openai(reply) as (url, _):
-        return main(["rules", "compile", str(policy), "--url", url, *map(str, flags)])
+@pytest.fixture
+def rules(policy):
+    assert run("compile", policy) == 0
+    return policy.with_suffix(".toml")
 
 
-def test_the_example_passes_its_check_and_holds_its_policys_sentences():
-    assert main(["rules", "check", f"{EXAMPLE}.toml"]) == 0
-    sentences = read_policy(EXAMPLE.with_suffix(".md").read_text()).premises
-    rule_set = RuleSet.read(EXAMPLE.with_suffix(".toml"))
-    assert rule_set.version == 2
-    assert [rule.text for rule in rule_set.rules] == [each.text for each in sentences]
-
-
-def test_compile_lists_what_it_could_not_translate_and_reviews_nothing(policy, capsys):
-    assert compiled(policy) == 0
-    assert 'P2 has no formula: "Most workers sing."' in capsys.readouterr().out
-    first, second = RuleSet.read(policy.with_suffix(".toml")).rules
-    assert first.english == "Every pilot is a worker."
-    assert (first.reviewed, second.reviewed, bool(second.note)) == (False, False, True)
-    assert main(["rules", "check", str(policy.with_suffix(".toml"))]) == 1
-
-
-def test_a_plain_policy_starts_no_model_and_its_liberties_are_noted(policy, monkeypatch):
+@pytest.fixture
+def no_model(monkeypatch):
     monkeypatch.delattr(standalone, "translator_roles")
+
+
+def run(*words, reply=COMPILED):
+    with mock_openai(lambda _: reply) as (url, _):
+        return main(["rules", *map(str, words), "--url", url])
+
+
+def reviewed(path):
+    return [each.reviewed for each in RuleSet.read(path).rules]
+
+
+def test_the_example_passes_its_check_with_no_model_and_holds_its_policys_sentences(no_model):
+    assert main(["rules", "check", str(EXAMPLES / "expenses.toml")]) == 0
+    passages = read_document((EXAMPLES / "expenses.md").read_text(), "expenses.md")
+    rules = RuleSet.read(EXAMPLES / "expenses.toml").rules
+    assert [(e.section, e.text) for e in rules] == [(e.section, e.text) for e in passages]
+
+
+def test_a_plain_policy_starts_no_model_and_its_liberties_are_noted(policy, no_model):
     policy.write_text("Every pilot is a worker. Workers are insured.")
     assert main(["rules", "compile", str(policy)]) == 0
-    rule_set = RuleSet.read(policy.with_suffix(".toml"))
-    assert (rule_set.version, [(each.english, each.note) for each in rule_set.rules]) == (
-        2,
-        [
-            ("Every pilot is a worker.", None),
-            ("Every worker is insured.", 'it is taken to be about all, with no "all" or "every"'),
-        ],
-    )
+    assert [(e.english, e.note) for e in RuleSet.read(policy.with_suffix(".toml")).rules] == [
+        ("Every pilot is a worker.", None),
+        ("Every worker is insured.", 'it is taken to be about all, with no "all" or "every"'),
+    ]
 
 
-@pytest.mark.parametrize(
-    ("predicate", "note"),
-    [
-        ("insured", "a model wrote this formula"),
-        ("covered", 'a model wrote this formula; "covered" is not in the sentence'),
-    ],
-)
-def test_a_model_is_asked_only_for_what_is_not_plain_and_its_formula_is_noted(
-    policy, predicate, note
-):
-    formula, asked = f"forall x. worker(x) -> {predicate}(x)", []
-
-    def reply(body):
-        asked.append(body["messages"][-1]["content"])
-        return formula
-
-    policy.write_text("Every pilot is a worker. Insured is what every worker is.")
-    assert compiled(policy, reply=reply) == 0
-    _, rule = RuleSet.read(policy.with_suffix(".toml")).rules
-    assert (rule.formula, rule.note, rule.reviewed) == (parse(formula), note, False)
-    assert set(asked) == {"Step: Insured is what every worker is."}
-
-
-def test_a_new_policy_keeps_the_work_on_the_old_and_never_overwrites_it(policy, capsys):
-    compiled(policy)
-    old, new = policy.with_suffix(".toml"), policy.with_name("new.toml")
-    case = '[[cases]]\nname = "c"\nclaim = "a"\nanswer = "Unknown"\n'
-    edited = old.read_text().replace("reviewed = false", "reviewed = true") + case
-    old.write_text(edited)
-    policy.write_text("Every pilot is a worker. Every worker is insured.")
-    assert (compiled(policy), old.read_text()) == (2, edited)
-    assert compiled(policy, "--from", old, "--out", new) == 0
-    assert 'does not say it: "Most workers sing."' in capsys.readouterr().out
-    rule_set = RuleSet.read(new)
-    assert ([rule.reviewed for rule in rule_set.rules], len(rule_set.cases)) == ([True, False], 1)
-
-
-def test_a_translator_that_is_down_leaves_no_file(policy, capsys):
-    assert compiled(policy, reply=lambda _: (401, "{}")) == 2
-    assert "refused the API key" in capsys.readouterr().err
-    assert not policy.with_suffix(".toml").exists()
-
-
-def test_serve_refuses_an_unreviewed_set_before_it_loads_a_model(policy, capsys):
-    compiled(policy)
-    assert main(["serve", "--rules", str(policy.with_suffix(".toml"))]) == 2
+def test_compile_reviews_nothing_and_serve_refuses_that_before_it_loads_a_model(rules, capsys):
+    assert main(["rules", "check", str(rules)]) == 1
+    assert main(["serve", "--rules", str(rules)]) == 2
     assert "review P1, P2" in capsys.readouterr().err
 
 
+def test_a_review_saves_each_decision_and_goes_on_where_it_stopped(rules, monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", io.StringIO("a\ns\nr\n"))
+    assert run("review", rules) == 1
+    assert reviewed(rules) == [True, False, False, False, False]
+    assert "The person's annual leave allowance is 20 days." in " ".join(
+        capsys.readouterr().out.split()
+    )
+
+    monkeypatch.setattr("sys.stdin", io.StringIO("a\na\na\nc\nIt takes 5 days.\na\n"))
+    mended = "5,6 | A note. | forall x. note(x) <-> days_sick(x) > 5\nEND"
+    assert run("review", rules, reply=mended) == 0
+    assert RuleSet.read(rules).rules[-1].correction == "It takes 5 days."
+    assert sorted(each.name for each in rules.parent.iterdir()) == ["leave.md", "leave.toml"]
+
+
+def test_a_review_loses_no_comment(rules, monkeypatch):
+    rules.write_text(commented := f"# Agreed with Legal.\n{rules.read_text()}")
+    monkeypatch.setattr("sys.stdin", io.StringIO("a\n" * 6))
+    assert run("review", rules) == 0
+    assert [each.read_text() for each in rules.parent.glob("*.bak")] == [commented]
+
+
+@pytest.mark.parametrize(("answer", "status"), [(25, 0), ('"25 days"', 0), (30, 1)])
+def test_a_case_in_english_is_read_as_a_question_would_be(rules, capsys, answer, status):
+    case = f'[[cases]]\nquestion = "3 years in. How much holiday?"\nanswer = {answer}\n'
+    rules.write_text(rules.read_text().replace("reviewed = false", "reviewed = true") + case)
+    reading = "1 | 3 years. | service(user) = 3\nASK 2 | How much? | allowance(user) = ?"
+    assert run("check", rules, reply=reading) == status
+    shown = "should be 30, but is 25, by P2, P7. It was read as: Your length of service is 3 years."
+    assert (shown in capsys.readouterr().out) is bool(status)
+
+
+def test_a_new_policy_keeps_the_work_on_the_old_and_never_overwrites_it(policy, no_model, capsys):
+    old, new = policy.with_suffix(".toml"), policy.with_name("new.toml")
+    policy.write_text("Every pilot is a worker. Every worker sings.")
+    main(["rules", "compile", str(policy)])
+    case = '[[cases]]\nname = "c"\nclaim = "a"\nanswer = "Unknown"\n'
+    old.write_text(edited := old.read_text().replace("reviewed = false", "reviewed = true") + case)
+    policy.write_text("Every pilot is a worker. Every worker is insured.")
+    assert (main(["rules", "compile", str(policy)]), old.read_text()) == (2, edited)
+    assert main(["rules", "compile", str(policy), "--from", str(old), "--out", str(new)]) == 0
+    assert 'has changed: "Every worker sings."' in capsys.readouterr().out
+    assert (reviewed(new), len(RuleSet.read(new).cases)) == ([True, False], 1)
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        ((401, "{}"), "refused the API key"),
+        ("Sorry.", "not a reading"),
+        ("END", "no rule was found"),
+    ],
+)
+def test_a_model_that_gives_no_rules_leaves_no_file(policy, capsys, reply, cause):
+    assert run("compile", policy, reply=reply) == 2
+    assert cause in capsys.readouterr().err
+    assert not policy.with_suffix(".toml").exists()
+
+
 @pytest.mark.vllm
-def test_a_real_model_is_asked_for_what_the_grammar_leaves(policy, server):
-    policy.write_text("Every pilot is a worker. A pilot is what Mara is.")
-    assert main(["rules", "compile", str(policy), "--url", server]) == 0
-    plain, loose = RuleSet.read(policy.with_suffix(".toml")).rules
-    assert plain.formula and loose.note and "the translator failed" not in loose.note
-
-
-def test_a_title_is_no_part_of_a_rule_and_leaves_a_doubt_for_the_reviewer():
-    policy = read_policy("# Contractor policy\n\nEvery visitor signs in.")
-    assert [each.text for each in policy.premises] == ["Every visitor signs in."]
-    assert policy.doubts == ('The heading "Contractor policy" may limit what the rules cover.',)
+def test_a_real_model_compiles_under_the_grammar(policy, server, capsys):
+    """One this small may find no rule, or ramble to its limit, but vLLM must take the grammar."""
+    policy.write_text("Tips are paid, within reason.")
+    status = main(["rules", "compile", str(policy), "--url", server, "--repairs", "0"])
+    if status == 0:
+        assert RuleSet.read(policy.with_suffix(".toml")).rules[0].quoted == policy.read_text()
+    else:
+        assert re.search("no rule was found|token limit", capsys.readouterr().err)

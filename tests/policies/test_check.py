@@ -29,7 +29,7 @@ async def findings(*rules, version=2, **fields):
             [FLY, "forall x. pilot(x) and old(x) -> not fly(x)"],
             ["P2 can never apply, given P1"],
         ),
-        ([{"formula": FLY, "reviewed": False}], ['P1 is not reviewed: "A rule."']),
+        ([{"formula": FLY, "reviewed": False}], ["not reviewed: P1"]),
         (
             [{"formula": "not tall(tom)", "english": "Tom is tall."}],
             ['the `english` of P1 is out of date; its formula says "Tom is not tall."'],
@@ -50,10 +50,22 @@ async def test_the_english_is_held_to_the_wording_of_the_rules_text():
     assert await findings(rule) == []
 
 
-async def test_look_alikes_gaps_and_doubts_are_notes():
-    found = await findings(FLY, "senior_pilot(mara)", {}, doubts=["Cadets?"])
+async def test_twins_gaps_and_doubts_are_notes():
+    found = await findings(FLY, "is_pilot(mara)", {}, doubts=["Cadets?"])
     assert [fault for _, fault in found] == [False] * 3
-    assert found[-1][0].startswith("pilot and senior_pilot look alike")
+    assert found[-1][0].startswith("is_pilot and pilot have the same words")
+
+
+async def test_symbols_that_only_share_a_word_get_no_note():
+    kinds = ("sick_leave", "annual_leave", "parental_leave", "leave_approved", "senior_pilot")
+    assert await findings(FLY, *(f"forall x. pilot(x) -> {each}(x)" for each in kinds)) == []
+
+
+async def test_a_definition_of_no_symbol_is_a_fault():
+    typo = {"symbol": "pliot", "meaning": "is a pilot", "ask": False}
+    assert await findings(FLY, vocabulary=[typo]) == [
+        ("the vocabulary has pliot, which no rule uses", True)
+    ]
 
 
 @pytest.mark.parametrize(

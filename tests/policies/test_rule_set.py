@@ -25,8 +25,35 @@ def saved(tmp_path):
     return save
 
 
-def test_a_stored_version_1_rule_set_opens_whole():
-    assert tomllib.loads(RuleSet.read(STORED).as_toml()) == tomllib.loads(STORED.read_text())
+@pytest.mark.parametrize("stored", [STORED, STORED.with_name("rules-v2.toml")])
+def test_a_stored_rule_set_opens_whole_and_keeps_its_hash(stored):
+    assert tomllib.loads(RuleSet.read(stored).as_toml()) == tomllib.loads(stored.read_text())
+    (policy,) = load_policies(stored).values()
+    assert policy.rules.sha256.startswith("2a72219b63091025")
+
+
+@pytest.mark.parametrize(
+    ("formula", "facts"),
+    [
+        ("forall x. pilot(x) and age(x) < 65 -> fly(x)", {"pilot", "age"}),
+        ("forall x. fly(x) <-> pilot(x) or bird(x)", {"pilot", "bird"}),
+        ("forall x. pilot(x) or bird(x) <-> fly(x)", {"pilot", "bird"}),
+        ("forall x. pay(x) = 2 * hours(x)", {"hours"}),
+        ("forall x. pilot(x) -> limit(x) >= 500", {"pilot"}),
+        ("forall x. age(x) >= 0", {"age"}),
+        ("forall x. not wine(x) or not paid(x)", set()),
+        ("approved(taxi)", set()),
+    ],
+)
+def test_with_no_vocabulary_a_symbol_is_a_fact_unless_a_rule_concludes_it(formula, facts):
+    rule_set = RuleSet(version=1, rules=[{"text": "A rule.", "formula": formula}])
+    assert {name for name, each in rule_set.glossary().glosses.items() if each.ask} == facts
+
+
+def test_the_hash_covers_what_staff_may_state(saved):
+    word = '[[vocabulary]]\nsymbol = "fly"\nmeaning = "flies"\nask = {}\n'
+    files = (FILE, FILE + word.format("true"), FILE + word.format("false"))
+    assert len({load_policies(saved(each))["crew"].rules.sha256 for each in files}) == 3
 
 
 def test_the_hash_follows_the_rules_and_not_the_way_that_they_were_saved(saved):
@@ -52,7 +79,7 @@ def test_a_folder_gives_each_file_its_own_name(saved):
         (FILE.replace("formula", "fromula"), "rule P1, fromula: Extra inputs"),
         (FILE.replace("fly(x)", "fly(x"), "rule P1, formula"),
         (FILE + RULE.replace("fly(x)", "fly(x) > x"), "crew.toml"),
-        (FILE.replace("version = 1", "version = 3"), "version"),
+        (FILE.replace("version = 1", "version = 4"), "version"),
         ("version = 1\n", "rules: Field required"),
         (FILE.replace('"Pilots', "“Pilots"), "is not TOML.*line 3"),
         (FILE.encode("utf-16"), "not UTF-8"),

@@ -1,7 +1,6 @@
 import pytest
 
 from logictrack_vllm.english.sentences import split_sentences
-from logictrack_vllm.reading.messages import read_policy
 
 
 @pytest.mark.parametrize(
@@ -108,19 +107,3 @@ def test_talk_about_the_reply_is_set_aside(read, aside):
 )
 def test_a_sentence_about_the_world_is_a_premise(premises_of, sentence):
     assert premises_of(sentence) == [sentence]
-
-
-@pytest.mark.parametrize("layout", ["{}:\n", "{}:\n- ", "# {}\n", "**{}**\n"])
-def test_a_policys_heading_is_set_aside_with_a_doubt_for_its_reviewer(layout):
-    policy = read_policy(f"{layout.format('Intern rules')}Everyone signs in.\n- Badges are worn.")
-    assert [each.text for each in policy.premises] == ["Everyone signs in.", "Badges are worn."]
-    (aside,), (doubt,) = policy.set_aside, policy.doubts
-    assert "Intern rules" in aside.text and aside.text in doubt
-
-
-@pytest.mark.parametrize(
-    "text", ["A member may vote if:\n- They have paid.", "A member needs:\n- a card\n- a key"]
-)
-def test_a_policys_list_that_completes_its_lead_in_is_one_rule(text):
-    policy = read_policy(text)
-    assert (len(policy.premises), policy.doubts) == (1, ())

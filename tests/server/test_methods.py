@@ -9,6 +9,7 @@ from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.paper.format import PaperFormat
 from logictrack_vllm.audit.steps import Expect, Steer
 from logictrack_vllm.audit.trace import Given
+from logictrack_vllm.logic.formula import predicates
 from tests.server.chat import REVIEWED, chat, content_of, trace_of
 
 pytestmark = pytest.mark.vllm
@@ -83,3 +84,26 @@ def test_a_request_names_a_rule_set_and_its_trace_has_the_hash(client):
     assert [each.reviewed for each in trace.premises] == [True] * 6 + [False]
     with pytest.raises(openai.BadRequestError, match="the server has expenses"):
         chat(client, message, {"rules": "../expenses"})
+
+
+def test_a_models_name_picks_a_rule_set_and_a_real_model_reads_in_its_vocabulary(client):
+    assert "rules/expenses" in [each.id for each in client.models.list()]
+    message = "my cab was 40 bucks, no booze. will I get it back"
+    trace = trace_of(chat(client, message, None, model="rules/expenses", seed=0))
+    assert trace.rules.name == "expenses"
+    assert not [each for each in trace.doubts if "translator failed" in each]
+    known = {name for each in trace.premises[:6] for name in predicates(each.formula)}
+    read = [each.formula for each in (*trace.premises[6:], trace.claim) if each and each.formula]
+    assert all(predicates(each) <= known for each in read)
+    with pytest.raises(openai.BadRequestError, match="requires an audit"):
+        chat(client, message, False, model="rules/expenses")
+
+
+def test_the_review_routes_show_a_loaded_set_and_change_only_a_copy(client):
+    shown = client.get("logictrack/rules/expenses", cast_to=object)
+    assert shown["rules"][3]["forbids"] == ["It is an alcohol purchase.", "It is reimbursed."]
+    body = {"toml": shown["toml"], "remove": ["P4"]}
+    assert len(client.post("logictrack/rules", body=body, cast_to=object)["rules"]) == 5
+    assert client.get("logictrack/rules/expenses", cast_to=object) == shown
+    with pytest.raises(openai.BadRequestError, match="is not TOML"):
+        client.post("logictrack/rules", body={"toml": "["}, cast_to=object)

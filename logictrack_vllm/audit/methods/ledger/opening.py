@@ -70,7 +70,9 @@ async def _under_policy(tools: Tools, ledger: Ledger, read: Problem, policy: Pol
     solution, case = await solve(tools.pool, ledger), own_part(read)
     if solution.answer == Label.UNKNOWN:
         topics = await missing(ledger.solver(tools.pool), ledger, policy)
-        return replace(ledger, missing=tuple(map(read_back(case, policy).question, topics)))
+        questions = tuple(map(read_back(case, policy).question, topics))
+        waiting = tuple(dict.fromkeys(filter(None, topics.values())))
+        return replace(ledger, missing=questions, missing_for=waiting)
     rules = {each.id for each in ledger.premises[: len(policy.premises)]}
     if solution.is_proof and (rules.isdisjoint(solution.uses) or not are_known(case.goals, policy)):
         return replace(ledger, doubts=(*ledger.doubts, _NOT_THE_POLICYS))

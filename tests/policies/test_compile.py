@@ -1,0 +1,127 @@
+"""From a document to a rule set, and its review."""
+
+import pytest
+
+from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.policies import compile
+from logictrack_vllm.policies.document import read_document
+from logictrack_vllm.policies.review import Change, corrected, decided, opened, view
+from logictrack_vllm.policies.rule_set import RuleSet
+from logictrack_vllm.search.replies import Replies
+from tests.policies.leave import COMPILED, DOCUMENT, approved, compiled
+from tests.scripted import Reader
+
+NOTE = "forall x. note(x) <-> days_sick(x) > {} and not hospital(x)"
+
+
+async def test_a_rule_keeps_its_section_and_its_words_and_shows_what_it_skips():
+    rule = (await compiled()).rules[1]
+    assert rule.section == "Paid Leave Policy > 1. Annual leave"
+    assert rule.quoted == (
+        "Employees accrue annual leave according to their length of service: … "
+        "Length of service: 2 to 5 years; Days per year: 25"
+    )
+
+
+async def test_every_sentence_is_a_source_or_is_set_aside_and_the_file_keeps_it_all():
+    rule_set = await compiled()
+    aside = {each.text: each.reason for each in rule_set.set_aside}
+    cited = {text for rule in rule_set.rules for text in rule.passages}
+    assert cited | aside.keys() == {each.text for each in read_document(DOCUMENT, "leave.md")}
+    assert "they have adopted a child under 6." in cited
+    assert set(aside.values()) == {compile.NO_RULE, "A formula cannot name a day without its year."}
+    assert RuleSet.from_toml(rule_set.as_toml(), "leave.toml") == rule_set
+
+
+async def test_the_vocabulary_has_meanings_units_and_what_to_ask_for():
+    words = {
+        each.symbol: (each.meaning, each.unit, each.ask) for each in (await compiled()).vocabulary
+    }
+    assert words["service"] == ("length of service", "years", True)
+    assert words["note"] == ("needs a doctor's note", None, False)
+
+
+async def test_a_number_that_the_policy_lacks_is_sent_back_once_and_then_refused():
+    invented = COMPILED.replace("days_sick(x) > 3", "days_sick(x) > 9")
+    assert (await compiled(invented, COMPILED)).rules[-1].formula == parse(NOTE.format(3))
+    rule = (await compiled(invented)).rules[-1]
+    assert rule.formula is None and "the number 9 is not in its sentences" in rule.note
+
+
+async def test_an_exception_in_a_later_part_replaces_the_rule_that_it_overrides(monkeypatch):
+    monkeypatch.setattr(compile, "_PART_CHARACTERS", 5)
+    rule_set = await compiled(
+        "1 | Staff may park. | forall x. staff(x) -> parks(x)\nEND",
+        "1,2 | Staff but interns may park. | forall x. staff(x) and not intern(x) -> parks(x)\nEND",
+        document="# Cars\nStaff can usually park here.\n# Interns\nThat leaves out interns.",
+    )
+    (rule,) = rule_set.rules
+    assert (rule.section, len(rule.passages)) == ("Cars; Interns", 2)
+    assert rule.formula == parse("forall x. staff(x) and not intern(x) -> parks(x)")
+
+
+async def test_a_changed_policy_needs_review_only_where_it_changed():
+    earlier = approved(await compiled())
+    reply = f"6,7 | Who needs a note. | {NOTE.format(4)}\nEND"
+    document = DOCUMENT.replace("more than 3 days", "more than 4 days")
+    rule_set = await compiled(reply, document=document, earlier=earlier)
+    assert [each.reviewed for each in rule_set.rules] == [True] * 5 + [False]
+    assert rule_set.rules[-1].formula == parse(NOTE.format(4))
+    assert await compiled("((", earlier=earlier) == earlier
+
+
+async def test_a_rule_that_moved_under_another_heading_needs_review_again():
+    document = DOCUMENT.replace("4. Sick leave", "4. Contractors")
+    rule_set = await compiled("((", document=document, earlier=approved(await compiled()))
+    assert [each.reviewed for each in rule_set.rules] == [True] * 5 + [False]
+
+
+async def test_a_reviewer_sees_english_and_a_case_each_way():
+    with SolverPool() as pool:
+        *_, deadline, _, note = (await view(pool, await compiled())).rules
+    assert note.english == (
+        "The person needs a doctor's note if and only if (the person's time off sick is more than "
+        "3 days and the person was not admitted to hospital)."
+    )
+    assert {"The person needs a doctor's note.", "The person was not admitted to hospital."} < {
+        *note.allows
+    }
+    assert len(note.forbids) == 3 and note.forbids != note.allows
+    assert (note.asks, note.decides) == (
+        ["time off sick", "was admitted to hospital"],
+        ["needs a doctor's note"],
+    )
+    assert all(each.count("-") == 2 for each in deadline.allows), "dates are shown as dates"
+
+
+async def test_a_correction_in_english_rewrites_the_rule_and_is_quoted_with_it():
+    before = approved(await compiled())
+    model = Replies(Reader(f"6,7 | Over 5 days needs a note. | {NOTE.format(5)}\nEND"))
+    change = Change(toml=before.as_toml(), correct={"rule": "P6", "text": "Make it 5 days."})
+    after = await change.made(model)
+    assert after.rules[:5] == before.rules[:5]
+    (rule,) = after.rules[5:]
+    assert (rule.formula, rule.reviewed) == (parse(NOTE.format(5)), False)
+    assert (rule.source, rule.section) == (before.rules[5].source, before.rules[5].section)
+    policy = approved(after).as_policy("leave")
+    assert "Make it 5 days." in policy.text and "Make it 5 days." in policy.premises[5].typed
+
+
+@pytest.mark.parametrize("reply", ["END", f"7 | A note. | {NOTE.format(9)}\nEND"])
+async def test_a_correction_that_fails_changes_nothing(reply):
+    rule_set = await compiled()
+    with pytest.raises(ValueError, match="nothing was changed"):
+        await corrected(Replies(Reader(reply)), rule_set, rule_set.rules[5], "Make it 5 days.")
+
+
+async def test_a_removed_rules_sentences_are_set_aside_and_its_symbols_go():
+    rule_set = decided(await compiled(), remove=["P6"])
+    assert rule_set.set_aside[-1].reason == "its rule was removed in review"
+    assert "note" not in [each.symbol for each in rule_set.vocabulary]
+
+
+async def test_a_formula_that_was_edited_by_hand_is_reviewed_again():
+    edited = approved(await compiled()).as_toml().replace("days_sick(x) > 3", "days_sick(x) > 30")
+    rule = opened(RuleSet.from_toml(edited, "leave.toml")).rules[-1]
+    assert not rule.reviewed and "30 days" in rule.english

@@ -1,0 +1,67 @@
+import pytest
+
+from logictrack_vllm.policies.document import MAX_PASSAGES, read_document
+from tests.policies.leave import DOCUMENT
+
+
+def read(text, name="policy.md"):
+    return [(each.section, each.mark + each.text) for each in read_document(text, name)]
+
+
+def test_a_table_row_has_its_headings_and_a_nested_item_its_depth():
+    passages = read(DOCUMENT)
+    row = "- Length of service: 2 to 5 years; Days per year: 25"
+    assert ("Paid Leave Policy > 1. Annual leave", row) in passages
+    assert (
+        "Paid Leave Policy > 3. Parental leave",
+        "- - they are the birth parent, or",
+    ) in passages
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.md", "---\ntitle: T\n---\n## 2. Meals\nDinner is paid if:\n\n* you are away\n"),
+        (
+            "a.md",
+            "\ufeff**2. Meals**  \r\n\r\nDinner is *paid*\r\nif:\r\n- you are [away]({% x %})",
+        ),
+        ("a.txt", "2. Meals\n\n    Dinner is paid if:\n    • you are away"),
+        ("a.HTM", "<h2>2. Meals</h2><p>Dinner is\n <b>paid</b> if:<ul><li>you are away</ul>"),
+        ("a.html", "<table><tr><td><h1>2. Meals</h1>Dinner is paid if:<ul><li>you are away"),
+    ],
+)
+def test_the_format_makes_no_difference(name, text):
+    assert read(text, name) == [("2. Meals", "Dinner is paid if:"), ("2. Meals", "- you are away")]
+
+
+def test_what_a_reader_would_not_see_or_sees_struck_out_is_no_rule():
+    page = "<nav>Home</nav><script>a</script><p>Tips are <del>not </del>paid.<!-- Old. --></p>"
+    assert read(page, "a.html") == read("Tips are ~~not~~ paid.") == [(None, "Tips are paid.")]
+
+
+def test_a_cell_that_spans_rows_belongs_to_each():
+    rows = '<tr><th>Grade<th>City<th>Cap<tr><td rowspan="2">A<td>Rome<td>$90<tr><td>Oslo<td>$120'
+    assert read(f"<table>{rows}</table>", "a.html")[1] == (
+        None,
+        "- Grade: A; City: Oslo; Cap: $120",
+    )
+
+
+def test_a_rule_that_looks_like_a_heading_is_not_lost():
+    texts = [text for _, text in read("1. No wine is paid\n\n2. Taxis are paid\n", "a.txt")]
+    assert texts == ["1. No wine is paid", "2. Taxis are paid"]
+
+
+def test_in_plain_text_angle_brackets_are_words():
+    assert read("Ask <your manager> first.", "a.txt") == [(None, "Ask <your manager> first.")]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [(" \n", "no text"), ("Go. " * (MAX_PASSAGES + 1), "sentences"), ("a" * 2**20, "characters")],
+    ids=["empty", "sentences", "characters"],
+)
+def test_an_empty_or_huge_document_is_refused(text, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(text)
