@@ -199,6 +199,11 @@ class Settings(BaseSettings):
         return self.require_audit or self.withhold_unverified
 
     @property
+    def remote_reasoner(self) -> str | None:
+        """What to call it, where the local model does not answer."""
+        return (self.reasoner_model or "a remote model") if self.reasoner_url else None
+
+    @property
     def records(self) -> Path:
         return self.calibrations or user_data_path("logictrack") / "calibrations"
 

@@ -19,7 +19,7 @@ COMMANDS = {
     "actions": "check proofs written as JSON actions, with no model",
     "replay": "check saved traces again, with no model",
     "report": "write saved traces as one HTML file",
-    "rules": "turn a policy into a rule set, or check one",
+    "rules": "turn a policy into a rule set, review it, or check it",
     "adapter": "load, list, roll back or unload adapters in a running server",
     "eval": "compare methods and searches on benchmarks",
     "eval-translator": "measure the grammar and a translator against gold logic",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from pydantic import ValidationError
@@ -69,7 +69,8 @@ def _within(document: object, line: int) -> Iterator[Saved]:
             for item in document:
                 yield from _within(item, line)
         case {"choices": [{"logictrack": _}, *_] as choices}:
-            yield from _within(choices, line)
+            for choice in choices:
+                yield from (replace(each, holder=document) for each in _within(choice, line))
         case {"logictrack": trace}:
             yield Saved(line, trace, document)
         case {"reflection": dict() as reflection}:

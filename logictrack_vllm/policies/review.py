@@ -172,22 +172,25 @@ async def corrected(model: Model, rule_set: RuleSet, rule: Rule | None, text: st
     if not new:
         raise ValueError("nothing was changed, since the model found no new rule in that")
 
+    # A new rule may be the reviewer's reading of a sentence that was set aside.
+    taken = [] if rule else [each for each in rule_set.set_aside if each.text in text]
+    own = rule.passages if rule else [each.text for each in taken]
+    section = rule.section if rule else next((each.section for each in taken), None)
+
     def credited(each: Rule) -> Rule:
         """The order is no part of the policy, and the rule that it names is."""
-        own = rule.passages if rule else []
         others = [line for line in each.passages if line not in (order, *own)]
-        source = "\n".join([rule.source or rule.text] * bool(own) + others if rule else others)
+        source = "\n".join([rule.source, *others] if rule and rule.source else own + others)
         earlier = each.correction or (rule and rule.correction)
-        section = rule.section if rule else each.section
         correction = f"{earlier} {text}" if earlier else text
-        return each.model_copy(
-            update={"source": source or None, "section": section, "correction": correction}
-        )
+        credit = {"source": source or None, "section": section or each.section}
+        return each.model_copy(update=credit | {"correction": correction})
 
     before = rule_set.rules[: rule_set.rules.index(rule) if rule else None]
     kept = [each for each in draft.rules if each != rule and each not in new]
     at = sum(each in before for each in kept)
-    mended = draft.as_set([*kept[:at], *map(credited, new), *kept[at:]], rule_set.set_aside)
+    aside = [each for each in rule_set.set_aside if each not in taken]
+    mended = draft.as_set([*kept[:at], *map(credited, new), *kept[at:]], aside)
     return mended.model_copy(update={"doubts": rule_set.doubts})
 
 

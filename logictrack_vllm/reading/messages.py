@@ -212,7 +212,8 @@ def _typed(earlier: Sequence[tuple[_Message, _Turn]], last: _Turn, given: _Outri
     aside = [each for turn in turns for each in turn.set_aside]
     old_questions = (text for turn in user for text in (*turn.asked, *turn.options))
     aside += [SetAside(text, EARLIER) for text in old_questions]
-    aside += [SetAside(e.text, f"a message from the {e.role}") for e, _ in talk if e.role != "user"]
+    others = [(each.role, remarks_in(each.text)) for each, _ in talk if each.role != "user"]
+    aside += [SetAside(text, f"a message from the {role}") for role, text in others if text]
     problem = given.problem(stated, aside)
     problem = replace(problem, doubts=(*problem.doubts, *dict.fromkeys(_unheard(talk))))
     problem, unclear = _asking(problem, last, given.claim, given.options)

@@ -122,7 +122,8 @@ async def _audited(
 ) -> Response:
     auditing: Auditing = http.app.state.logictrack
     chat = auditing.chat
-    model = chat.models.model_name(chat._maybe_get_adapters(request))
+    local = chat.models.model_name(chat._maybe_get_adapters(request))
+    model = job.settings.remote_reasoner or local
     # A think block is never audited.
     reasoning = request.include_reasoning and not job.settings.audits_all
     try:

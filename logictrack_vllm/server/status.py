@@ -61,13 +61,12 @@ async def about(http: Request) -> dict[str, object]:
     """What a measurement has to record."""
     auditing: Auditing = http.app.state.logictrack
     settings = auditing.service.settings
-    remote = settings.reasoner_url and (settings.reasoner_model or "a remote model")
     lineup = auditing.aliases.lineup(None)
     local = lineup.reasoner.name if lineup.reasoner else auditing.chat.models.model_name()
     adapter = lineup.translator and lineup.translator.name
     ours = {name: version(name) for name in ("logictrack-vllm", "z3-solver", "torch")}
     return {
-        "model": remote or local,
+        "model": settings.remote_reasoner or local,
         "dtype": str(auditing.chat.model_config.dtype).removeprefix("torch."),
         "device": current_platform.get_device_name(),
         "versions": ours | {"vllm": vllm_version},
