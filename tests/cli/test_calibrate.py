@@ -98,9 +98,8 @@ def test_a_server_is_measured_on_a_rule_set_only_if_it_has_the_same(calibrate, s
     assert (
         "differs from the file" in calibrate(rows(40), server, "--rules", amended(tmp_path)).stderr
     )
-    # Only two of them ask anything, which keeps it short.
-    silent = [Labelled(message=f"Note {n}.", answer="no") for n in range(26)]
-    done = calibrate([*rows(2), *silent], server, "--rules", RULES, "--concurrency", "1")
+    # That makes 40 problems, so the first that is not verified ends the run.
+    done = calibrate(rows(27), server, "--rules", RULES, "--concurrency", "1")
     assert (done.returncode, "not pass for this rule set" in done.stdout) == (1, True), done.stderr
     (path,) = tmp_path.rglob("*.json")
     general = json.loads(get(f"{server}/v1/logictrack/reader"))["key"]

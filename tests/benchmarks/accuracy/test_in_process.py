@@ -5,7 +5,15 @@ import pytest
 from logictrack_benchmarks.accuracy.folder import Folder
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.reading.calibration import Identity, Record, Records
-from tests.benchmarks.questions import RULES, as_served, write_questions
+from tests.benchmarks.questions import (
+    DESK,
+    RULES,
+    WINE,
+    on_expenses,
+    question_counts,
+    write_questions,
+)
+from tests.cli.test_audit import logictrack
 from tests.servers import mock_openai
 from tests.stories import AMOUNT
 
@@ -76,10 +84,17 @@ def test_an_outage_leaves_no_record_and_the_row_is_tried_again(evaluate, run, re
         assert (evaluate(url)[0], len(list(run.results()))) == (0, 1)
 
 
-def test_the_rule_set_is_applied_here(evaluate, run):
-    with mock_openai(in_every_role) as (url, received):
-        status, report, errors = evaluate(url, "--rules", RULES)
-    (result,) = run.results()
-    assert (status, result.trace.rules.sha256) == (0, as_served()["sha256"]), errors
-    assert "## Questions to the rule set" in report
-    assert "alcohol" in str(received[-1]["messages"])
+def test_a_calibration_with_the_rule_set_lets_its_answers_be_verified(evaluate, tmp_path):
+    # The last eighteen are not proved, and keep one answer from being too common.
+    rows = {f"{'Hi, ' * n}{WINE}": "no" for n in range(1, 41)}
+    rows |= {f"{'Hi, ' * n}{DESK}": "unknown" for n in range(1, 19)}
+    practice = write_questions(tmp_path / "practice.jsonl", rows)
+    write_questions(tmp_path / "mine.jsonl", {WINE: False, DESK: "Unknown"})
+    flags = ["--rules", RULES, "--calibrations", tmp_path / "records"]
+    with mock_openai(on_expenses) as (url, _):
+        before = evaluate(url, *flags, "--out", tmp_path / "before")[1]
+        done = logictrack("calibrate", practice, "--url", url, *flags)
+        after = evaluate(url, *flags)[1]
+    assert "mock passes for this rule set." in done.stdout, done.stdout + done.stderr
+    assert question_counts(before) == ["0 of 1", "0 of 2", "1 of 1"]
+    assert question_counts(after) == ["1 of 1", "0 of 2", "1 of 1"]

@@ -1,10 +1,12 @@
 """`logictrack eval --rules`, against a LogicTrack server."""
 
+from contextlib import nullcontext
+
 import pytest
 
 from logictrack_vllm.cli.main import main
 from tests.benchmarks.accuracy.stand_in import stand_in
-from tests.benchmarks.questions import RULES, amended, as_served, write_questions
+from tests.benchmarks.questions import RULES, amended, as_served, question_counts, write_questions
 
 ASKS = {"missing": ["Do you have a receipt?"]}
 # Each message has its label, and then the server's answer, its status and the rest of its trace.
@@ -36,7 +38,12 @@ def evaluate(tmp_path, capsys):
     questions = write_questions(tmp_path / "staff.jsonl", labels)
 
     def evaluate(url, *flags, rules=RULES):
-        where = ["--url", url, "--out", tmp_path / "run", *(["--rules", rules] if rules else [])]
+        where = [
+            "--out",
+            tmp_path / "run",
+            *["--url", url] * bool(url),
+            *["--rules", rules] * bool(rules),
+        ]
         command = ["eval", questions, *flags, "--arms", "ledger", *where]
         return main(list(map(str, command))), *capsys.readouterr()
 
@@ -46,9 +53,7 @@ def evaluate(tmp_path, capsys):
 def test_the_report_counts_right_and_wrong_verified_answers_and_questions_asked(evaluate):
     with serving() as (url, received):
         status, report, _ = evaluate(url)
-    line = report.partition("## Questions to the rule set")[2].partition("| staff | ledger |")[2]
-    counts = [cell.partition(":")[0].strip() for cell in line.split("|")[:4]]
-    assert (status, counts) == (0, ["9", "2 of 6", "2 of 9", "1 of 3"])
+    assert (status, question_counts(report)) == (0, ["2 of 6", "2 of 9", "1 of 3"])
     assert f"Rule set expenses, with hash {as_served()['sha256'][:12]}" in report
     assert {body["logictrack"]["rules"] for body in received} == {"expenses"}
 
@@ -85,6 +90,17 @@ def test_a_rule_set_is_not_a_model(evaluate):
     with serving() as (url, _):
         errors = evaluate(url, "--model", "rules/expenses")[2]
     assert errors.endswith("no model rules/expenses, only tiny\n")
+
+
+def test_a_server_that_is_started_gets_the_rule_set_and_the_settings(evaluate, monkeypatch):
+    given = []
+    with serving() as (url, _):
+        monkeypatch.setattr(
+            "logictrack_benchmarks.accuracy.command.own_server",
+            lambda flags, _: given.extend(flags) or nullcontext(url),
+        )
+        assert evaluate(None, "--time-budget", "9", "--model", "tiny", "--enforce-eager")[0] == 0
+    assert given == ["tiny", "--enforce-eager", f"--rules={RULES}", "--time-budget=9"]
 
 
 def test_a_setting_is_not_dropped_in_silence(evaluate):

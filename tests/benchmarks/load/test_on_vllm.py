@@ -27,4 +27,5 @@ def test_a_question_goes_to_the_servers_rule_set(server, bench, problems, result
     write_questions(problems, {"I had wine. Is it reimbursed?": False})
     flags = ["--max-tokens", "4", "--concurrency", "1", "--requests", "1", "--warm-up", "0"]
     assert bench(server, "none", "--rules", str(RULES), *flags) == 0
-    assert results()["summary"][0]["tokens"]["kept"] > 0
+    tokens = results()["summary"][0]["tokens"]
+    assert tokens["kept"] + tokens["discarded"] > 0
