@@ -111,7 +111,7 @@ def read_answer(text: str, ledger: Ledger) -> Answer | None:
     if not words:
         return None
     if ledger.quantity:
-        return _read_value(text)
+        return read_value(text)
     if not values:
         return Answer(text, None)
     word = words[0].lower()
@@ -131,9 +131,10 @@ def mark(step: Step) -> str:
     return " [conditional]" if step.status.proved else f" [not verified: {step.status}]"
 
 
-def _read_value(text: str) -> Answer | None:
+def read_value(text: str) -> Answer | None:
     """One number or date, in the solver's spelling. Units and currencies may stand around it."""
-    found = _WRITTEN_VALUE.findall(re.sub(r"(?<=\d),(?=\d{3}\b)|[$£€]", "", text))
+    bare = re.sub(r"(?<=\d),(?=\d{3}\b)|[$£€]", "", text)
+    found = _WRITTEN_VALUE.findall(re.sub(r"(?<![\w.])\.(?=\d)", "0.", bare))
     if not found:
         is_unknown = re.match(r"\W*(unknown|uncertain)\b", text, re.IGNORECASE)
         return Answer(Label.UNKNOWN.value, Label.UNKNOWN.value) if is_unknown else None

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from logictrack_vllm.audit.ledger import Ledger, Lines
 from logictrack_vllm.audit.solution import solve
 from logictrack_vllm.audit.steps import read_answer
-from logictrack_vllm.english.words import stems, symbol_words
+from logictrack_vllm.english.inflection import stem
+from logictrack_vllm.english.words import symbol_words
 from logictrack_vllm.logic.decision import Result, decide
 from logictrack_vllm.logic.formula import FormulaError, quantifiers
 from logictrack_vllm.logic.pool import Satisfiable, SolverPool, Undecided, Unsatisfiable
@@ -19,6 +20,7 @@ from logictrack_vllm.reading.messages import read_problem
 from logictrack_vllm.reading.problem import Policy, premise_id
 
 _GROUP = 8
+_FILLERS = ("is", "a", "an", "the")
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ def _twins(rule_set: RuleSet) -> Iterator[Finding]:
     """Z3 takes two spellings of one thing to be unrelated, and finds open what English decides."""
     spellings: defaultdict[frozenset[str], set[tuple[str, int]]] = defaultdict(set)
     for each in (each for formula in rule_set.lines.values() for each in symbols(formula)):
-        words = stems(" ".join(symbol_words(each.name))) or {each.name}
+        words = {stem(word.lower()) for word in symbol_words(each.name) if word not in _FILLERS}
         spellings[frozenset(words)].add((each.name, len(each.args)))
     for group in spellings.values():
         if len(group) > 1:

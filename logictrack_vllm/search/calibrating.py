@@ -14,8 +14,8 @@ from pydantic import BaseModel, Field, StrictBool, ValidationError, field_valida
 from logictrack_vllm.audit.chain import Chain
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.solution import UNREAD_QUESTION
-from logictrack_vllm.audit.steps import read_answer
-from logictrack_vllm.audit.trace import Given, Label, Trace
+from logictrack_vllm.audit.steps import read_answer, read_value
+from logictrack_vllm.audit.trace import Label, Trace
 from logictrack_vllm.audit.trust import confirmed
 from logictrack_vllm.files import text_lines
 from logictrack_vllm.json_file import json_rows
@@ -37,7 +37,6 @@ from logictrack_vllm.settings import explain
 
 _WORD = re.compile(r"true|false|yes|no|unknown|uncertain|inconsistent|[a-z]")
 _BARE_VALUE = re.compile(r"-?[$€£]?(?!0,)\d[\d.,/-]*")
-_ASKS_FOR_VALUE = Ledger((), quantity=Given(text="How much?"))
 VALUES = "a number such as 1500.50, or a date such as 2027-03-31"
 _SAME = {"yes": "true", "no": "false"}
 _MOST_ALIKE = 0.75
@@ -49,7 +48,7 @@ Read = Callable[[str], Awaitable[Trace]]
 
 def value_in(text: str) -> str | None:
     """The one amount or date in an answer, as the solver spells it: `$1,500.00` is `1500`."""
-    answer = read_answer(text, _ASKS_FOR_VALUE)
+    answer = read_value(text)
     return answer.value if answer and answer.value != Label.UNKNOWN else None
 
 
