@@ -48,9 +48,19 @@ def account(trace: Trace) -> list[str]:
     if trace.rules and (is_open or trace.status is not Status.VERIFIED):
         deciding |= {str(each.id) for each in own if each.formula}
     cited = {name for step in trace.steps for name in step.grounds} - deciding
+    sections = {each.section for each in rules if each.id in deciding}
+    unruled = [
+        f"({each.section}) {_quoted(each.text)}"
+        for each in trace.set_aside
+        if each.section and (each.section in sections or (is_open and not trace.missing))
+    ]
+    is_decided = not is_open and trace.status in (Status.VERIFIED, Status.CONDITIONAL)
     lists = {
-        "The rules that decide it:": _rules(each for each in rules if each.id in deciding),
-        "From what you wrote:": _facts(each for each in own if each.id in deciding),
+        f"The rules that {'decide' if is_decided else 'bear on'} it:": _rules(
+            each for each in rules if each.id in deciding
+        ),
+        "The policy also says this, which was not checked:": unruled,
+        "What you wrote, as it was read:": _facts(each for each in own if each.id in deciding),
         "The steps also cite:": [
             *_rules(each for each in rules if each.id in cited),
             *_facts(each for each in own if each.id in cited),
@@ -69,7 +79,9 @@ def questions(missing: Sequence[str]) -> str | None:
 
 def _headline(trace: Trace) -> str:
     if trace.answer_text is None:
-        return "There is no answer."
+        return (
+            f"There is no answer. {_STANDING[Status.INCONSISTENT] if trace.clash else ''}".rstrip()
+        )
     if trace.answer == Label.UNKNOWN and trace.solver_answer in (None, Label.UNKNOWN):
         if trace.missing:
             return "It depends on more than you have said."
@@ -79,6 +91,9 @@ def _headline(trace: Trace) -> str:
     answer = " ".join(said) or f"{' '.join(trace.answer_text.split()).rstrip('.')}."
     if trace.status in (Status.VERIFIED, Status.CONDITIONAL):
         return f"{answer} {_STANDING[trace.status]}"
+    if trace.is_disputed and trace.solver_answer != Label.UNKNOWN:
+        found = _WORDS.get(str(trace.solver_answer), f"{trace.solver_answer}.")
+        return f"This is not settled. What is below gives: {found} But the model says: {answer}"
     standing = _STANDING.get(trace.status, "This is not proved.")
     return f"The model says: {answer} {standing}"
 

@@ -95,6 +95,11 @@ def _unconfirmed(ledger: Ledger, solution: Solution, need: str) -> str | None:
     record = ledger.calibration
     if ledger.second_opinion != solution.answer:
         cause = "the model gave no clear second opinion. Ask one short question"
+    elif record is None and ledger.policy:
+        cause = (
+            "the model that confirms it is not calibrated for this policy. Whoever runs the server "
+            "can measure it with `logictrack calibrate --rules`, or serve a stronger one"
+        )
     elif record is None:
         cause = "the model that confirms it is not calibrated. Run `logictrack calibrate` on it"
     elif not record.passed:
@@ -104,9 +109,10 @@ def _unconfirmed(ledger: Ledger, solution: Solution, need: str) -> str | None:
         )
     else:
         return None
-    return f"it is proved, but {need}, and {cause}" + f". {_LITERAL}" * (
-        not ledger.is_read_by_model
-    )
+    if ledger.policy:
+        return f"it follows from the rules, but {cause}"
+    advice = "" if ledger.is_read_by_model else f". {_LITERAL}"
+    return f"it is proved, but {need}, and {cause}{advice}"
 
 
 async def _spare(pool: SolverPool, ledger: Ledger, solution: Solution) -> Given | None:
@@ -152,6 +158,9 @@ async def _hollow(pool: SolverPool, ledger: Ledger, solution: Solution) -> str |
 
 def _guessed_year(ledger: Ledger) -> str | None:
     text = " ".join(each.source or each.text for each in ledger.premises)
+    if any(each.read_by is ReadBy.REVIEW for each in ledger.premises):
+        # The reader was told today's date, and each fact shows the year that it took.
+        text += " ".join(each.text for each in ledger.premises)
     dates = [
         node for line in ledger.given.values() for node in walk(line) if isinstance(node, Date)
     ]

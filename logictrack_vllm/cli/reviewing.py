@@ -15,7 +15,7 @@ from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.files import read_text
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.policies.check import Finding, check_rules
-from logictrack_vllm.policies.review import Card, card, corrected, decided, opened
+from logictrack_vllm.policies.review import Card, card, corrected, decided
 from logictrack_vllm.policies.rule_set import Rule, RuleSet
 from logictrack_vllm.reading.model import Model, ModelError
 from logictrack_vllm.reading.problem import premise_id
@@ -26,9 +26,9 @@ _CHOICES = "[a]pprove, [c]orrect, [r]emove, [s]kip or [q]uit? "
 async def review(path: Path, pool: SolverPool, model: Model) -> int:
     """Each decision is saved as it is made. Gives 0 once the rule set can be served."""
     file = _File(path)
-    rule_set, skipped = file.save(opened(RuleSet.from_toml(file.text, path))), set[Rule]()
+    rule_set, skipped = file.save(RuleSet.from_toml(file.text, path).for_review()), set[Rule]()
     if rule_set.set_aside:
-        rows = ((each.reason, each.text) for each in rule_set.set_aside)
+        rows = (("•", f'"{each.text}" ({each.reason})') for each in rule_set.set_aside)
         _show("These sentences gave no rule. Check that none is one.", rows)
     while True:
         waiting = (e for e in rule_set.rules if not (e.reviewed or e in skipped))
@@ -107,8 +107,8 @@ def _show_card(card: Card, rules: int) -> None:
         "The policy says": card.source,
         "Corrected": card.correction,
         "The rule says": card.english or f"Nothing yet. It was meant to say: {card.text}",
-        "It allows": " ".join(card.allows),
-        "It forbids": " ".join(card.forbids),
+        "A case it allows": " ".join(card.allows),
+        "A case it forbids": " ".join(card.forbids),
         "Staff may state": "; ".join(card.asks),
         "Only rules decide": "; ".join(card.decides),
         "Note": card.note,

@@ -101,7 +101,7 @@ class View:
         self._detail(trace.reason)
         self._detail(trace.second_opinion and f"second opinion: {trace.second_opinion}")
         self._detail(trace.budget and f"the budget of {trace.budget} ran out", "yellow")
-        for aside in trace.set_aside:
+        for aside in (each for each in trace.set_aside if not each.section):
             self._detail(f'set aside as {aside.reason}: "{aside.text}"')
 
     def _print(self, *parts: tuple[str, str]) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 
 from logictrack_vllm.english.inflection import singular
 from logictrack_vllm.english.readback import ReadBack
@@ -28,6 +29,7 @@ from logictrack_vllm.logic.formula import (
     rewrite,
 )
 from logictrack_vllm.logic.shape import generalised
+from logictrack_vllm.logic.text import number_text
 
 USER, SOMEONE = "user", "someone"
 """The names, in a formula, of whoever asks and of a person who is not named."""
@@ -162,7 +164,8 @@ class GlossedBack(ReadBack):
     def term(self, term: Term, *, numeric: bool = False) -> str:
         match term:
             case Number(value) if not has_decimal_form(value):
-                return f"about {float(value):.2f}"
+                # Cut and not rounded, or 1.999 would seem to have reached a threshold of 2.
+                return f"about {number_text(Fraction(int(100 * value), 100))}"
             case Function(name, ()) if gloss := self._gloss(name):
                 return f"the {gloss.meaning}"
             case Function(name, (owner,)) if gloss := self._gloss(name):

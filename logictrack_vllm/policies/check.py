@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
+from itertools import combinations, islice
 
 from logictrack_vllm.audit.ledger import Ledger, Lines
 from logictrack_vllm.audit.solution import solve
@@ -10,9 +11,9 @@ from logictrack_vllm.audit.steps import read_answer
 from logictrack_vllm.english.inflection import stem
 from logictrack_vllm.english.words import symbol_words
 from logictrack_vllm.logic.decision import Result, decide
-from logictrack_vllm.logic.formula import FormulaError, quantifiers
+from logictrack_vllm.logic.formula import Compound, FormulaError, Function, predicates, quantifiers
 from logictrack_vllm.logic.pool import Satisfiable, SolverPool, Undecided, Unsatisfiable
-from logictrack_vllm.logic.shape import condition_met, symbols
+from logictrack_vllm.logic.shape import IMPLIES, condition_met, generalised, said_of, symbols
 from logictrack_vllm.policies.rule_set import Case, RuleSet
 from logictrack_vllm.reading.case import own_part
 from logictrack_vllm.reading.formulas import Formulas
@@ -20,6 +21,8 @@ from logictrack_vllm.reading.messages import read_problem
 from logictrack_vllm.reading.problem import Policy, premise_id
 
 _GROUP = 8
+_NAMED = 20
+_MAX_PAIRS = 200
 _FILLERS = ("is", "a", "an", "the")
 
 
@@ -42,6 +45,7 @@ async def check_rules(
         case Undecided(reason=reason):
             return [*findings, Finding(f"the rules may not be consistent: {reason}")]
     findings += [finding async for finding in _dead_rules(pool, rule_set)]
+    findings += [finding async for finding in _clashes(pool, rule_set.lines)]
     policy = rule_set.as_policy("") if reader and any(e.question for e in rule_set.cases) else None
     for number, case in enumerate(rule_set.cases, 1):
         failure = await _failure(pool, rule_set, case) if case.claim else None
@@ -68,6 +72,10 @@ def _unfinished(rule_set: RuleSet, reviewing: bool) -> Iterator[Finding]:
     for each in rule_set.vocabulary:
         if each.symbol not in glossary.glosses:
             yield Finding(f"the vocabulary has {each.symbol}, which no rule uses")
+    defined = {each.symbol for each in rule_set.vocabulary}
+    if guessed := [name for name, e in glossary.glosses.items() if e.ask and name not in defined]:
+        facts = ", ".join(guessed[:_NAMED]) + " and more" * bool(guessed[_NAMED:])
+        yield Finding(f"no vocabulary says what staff may state. It is taken to be {facts}", False)
     for doubt in rule_set.doubts:
         yield Finding(f"answers are conditional until this doubt is deleted: {doubt}", fault=False)
 
@@ -95,6 +103,30 @@ async def _dead_rules(pool: SolverPool, rule_set: RuleSet) -> AsyncIterator[Find
                 yield Finding(f"{name} can never apply" + (f", given {others}" if others else ""))
             case Undecided(reason=reason):
                 yield Finding(f"{name} may never apply: {reason}", fault=False)
+
+
+async def _clashes(pool: SolverPool, lines: Lines) -> AsyncIterator[Finding]:
+    """Two rules that one case can meet, and not keep. Mostly, one is an exception to the other."""
+    concluding: defaultdict[str, dict[str, Compound]] = defaultdict(dict)
+    for name, line in lines.items():
+        variables, body = generalised(line)
+        case = said_of(body, dict.fromkeys(variables, Function("a case")))
+        if len(variables) < 2 and isinstance(case, Compound) and case.connective is IMPLIES:
+            for symbol in predicates(case.right):
+                concluding[symbol][name] = case
+    pairs = (
+        dict(pair)
+        for rules in concluding.values()
+        for pair in combinations(rules.items(), 2)
+        if pair[0][1].right != pair[1][1].right
+    )
+    for pair in {tuple(each): each for each in islice(pairs, _MAX_PAIRS)}.values():
+        results = {name: rule.right for name, rule in pair.items()}
+        if isinstance(await pool.check(results, scenario=False), Unsatisfiable):
+            met = lines | {name: rule.left for name, rule in pair.items()}
+            if isinstance(await pool.check(met, scenario=False), Satisfiable):
+                clash = "give opposite answers to a case that meets both. Is one an exception?"
+                yield Finding(f"{' and '.join(pair)} {clash}", fault=False)
 
 
 async def _doubtful(pool: SolverPool, lines: Lines, conditions: Lines) -> AsyncIterator[str]:

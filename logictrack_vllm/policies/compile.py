@@ -2,13 +2,14 @@
 
 import asyncio
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from logictrack_vllm.logic.shape import symbols
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.policies.document import Passage
-from logictrack_vllm.policies.rule_set import GAP, Definition, Rule, RuleSet
+from logictrack_vllm.policies.rule_set import GAP, NO_RULE, Definition, Rule, RuleSet
 from logictrack_vllm.reading import reader
 from logictrack_vllm.reading.messages import MAX_SENTENCE_CHARACTERS
 from logictrack_vllm.reading.model import CutOff, Ebnf, Message, Model
@@ -18,10 +19,10 @@ from logictrack_vllm.reading.prompt import Prompt
 from logictrack_vllm.reading.reader import Line, Task
 
 PROMPT = Prompt.beside(__file__)
-NO_RULE = "it states no rule"
 
 _PART_CHARACTERS = 10_000
 """A model reads this much at once. An exception is best folded in where its rule is in view."""
+_HEADING_BREAK = re.compile(" > |; ")
 _SUBJECT = re.compile(r"^\W*SUBJECT\W*\| *([^|\n]*\w)", re.MULTILINE)
 _DEFINITION = re.compile(
     r"^\W*(FACT|DECIDED)\W*?\|\W*(\w+)[^|\n]*\| *([^|\n]*[\w)])[^|\n]*\|?([^|\n]*)", re.MULTILINE
@@ -49,8 +50,11 @@ async def compile_rules(
     new = draft.keep_unchanged(passages)
     if new and not await asyncio.to_thread(draft.add_plainly, new):
         sections = {each.section for each in new}
-        for part in _parts([each for each in passages if each.section in sections]):
-            await draft.add(model, part)
+        again = [each for each in passages if each.section in sections]
+        # A new sentence may limit its neighbours, whatever the model makes of it.
+        draft.rules = [e.marked(reviewed=False) if _places(e, again) else e for e in draft.rules]
+        for part in _parts(again):
+            await draft.add(model, part, set(new))
     return draft.finished(passages)
 
 
@@ -85,44 +89,49 @@ class _DocumentTask(Task):
 
 @dataclass
 class Draft:
-    """A rule set while it is written. `reasons` say why sentences were set aside."""
+    """A rule set while it is written. `reasons` say why sentences were set aside.
+
+    `restated` are the rules that the model's last reply gave again, as they were.
+    """
 
     earlier: RuleSet | None = None
     repair: bool = True
     subject: str | None = None
     rules: list[Rule] = field(default_factory=list)
     vocabulary: dict[str, Definition] = field(default_factory=dict)
-    reasons: dict[str, str] = field(default_factory=dict)
+    reasons: dict[tuple[str, str | None], str] = field(default_factory=dict)
+    restated: list[Rule] = field(default_factory=list)
 
     @classmethod
     def of(cls, earlier: RuleSet | None, *, repair: bool = True) -> "Draft":
         if earlier is None:
             return cls(repair=repair)
-        whole = RuleSet.completed(**dict(earlier))
+        whole = earlier.for_review()
         vocabulary = {each.symbol: each for each in whole.vocabulary}
-        reasons = {each.text: each.reason for each in earlier.set_aside}
-        return cls(earlier, repair, earlier.subject, list(earlier.rules), vocabulary, reasons)
+        reasons = {(each.text, each.section): each.reason for each in whole.set_aside}
+        return cls(earlier, repair, whole.subject, list(whole.rules), vocabulary, reasons)
 
     def keep_unchanged(self, passages: Sequence[Passage]) -> list[Passage]:
         """Drops the rules whose words are gone, and returns the passages that are still to read."""
-        texts = {each.text for each in passages}
-        places = {(each.text, each.section) for each in passages}
         sections = {each.text: each.section for each in reversed(passages)}
         kept, lost = [], set()
         for rule in self.rules:
-            said = rule.passages
-            if not (rule.formula and texts.issuperset(said)):
-                lost.update(said)
-            elif said and not any(t in said and _is_under(rule, s) for t, s in places):
+            if not (rule.formula and sections.keys() >= set(rule.passages)):
+                lost.update(rule.passages)
+                continue
+            if rule.passages and not (rule.section and _places(rule, passages)):
                 # Under another heading, the same words may mean something else.
+                moved = {"section": sections[rule.passages[0]]}
                 is_reviewed = rule.reviewed and rule.section is None
-                moved = {"section": sections[said[0]], "reviewed": is_reviewed}
-                kept.append(rule.model_copy(update=moved))
-            else:
-                kept.append(rule)
+                rule = rule.model_copy(update=moved).marked(reviewed=is_reviewed)
+            kept.append(rule if _quoting(rule, passages) == rule else rule.marked(reviewed=False))
         self.rules = kept
-        done = {*self.reasons, *(each for rule in kept for each in rule.passages)} - lost
-        return [each for each in passages if each.text not in done]
+        done = {at for rule in kept for at in _places(rule, passages)}
+        return [
+            each
+            for at, each in enumerate(passages)
+            if each.text in lost or not (at in done or (each.text, each.section) in self.reasons)
+        ]
 
     def add_plainly(self, passages: Sequence[Passage]) -> bool:
         """All or none: a sentence that is not plain may be an exception to one that is."""
@@ -132,61 +141,66 @@ class Draft:
         problem = Problem((*known, *(Statement(each.text) for each in passages)))
         read, vocabulary = read_plainly(problem, literal=True)
         formulas = [each.formula for each in read.premises[len(known) :]]
+
+        def note(passage: Passage) -> str | None:
+            heading = passage.section and "check that its heading does not limit it"
+            return "; ".join(filter(None, (vocabulary.liberty(passage.text), heading))) or None
+
         if all(formulas):
             self.rules += [
-                Rule(section=e.section, text=e.text, formula=f, note=vocabulary.liberty(e.text))
+                Rule(section=e.section, text=e.text, formula=f, note=note(e))
                 for e, f in zip(passages, formulas, strict=True)
             ]
         return all(formulas)
 
-    async def add(self, model: Model, passages: Sequence[Passage]) -> list[Rule]:
-        """Has the model read more text, and returns the rules that this gave."""
+    async def add(
+        self, model: Model, passages: Sequence[Passage], fresh: Collection[Passage] | None = None
+    ) -> list[Rule]:
+        """Has the model read more text, and returns the rules that this gave.
+
+        Passages that are not `fresh` are only context, so that no correction or removal is undone.
+        With none named, the text is a reviewer's own, and may also redefine a symbol.
+        """
         known = [each for each in self.rules if each.formula]
         try:
             reading = await reader.read(model, self._task(known, passages), repair=self.repair)
         except CutOff:
             if len(passages) < 2:
                 raise
-            half = len(passages) // 2
-            return await self.add(model, passages[:half]) + await self.add(model, passages[half:])
-        self._define(reading.conversation[-1]["content"])
+            halves = passages[: len(passages) // 2], passages[len(passages) // 2 :]
+            return [rule for half in halves for rule in await self.add(model, half, fresh)]
+        given = {line.formula for line in reading.premises}
+        self.restated = [each for each in known if each.formula in given]
         new, replaced = [], set[Rule]()
         for line in reading.premises:
             old = [known[at] for at in line.sources if at < len(known)]
             own = [passages[at - len(known)] for at in line.sources if at >= len(known)]
+            if not line.sources or not (fresh is None or any(each in fresh for each in own)):
+                continue
             if line.formula is None and not line.fault:
-                self.reasons |= dict.fromkeys((each.text for each in own), line.words)
-            elif line.sources and not any(line.formula == each.formula for each in known):
+                self.reasons |= {(each.text, each.section): line.words for each in own}
+            elif not any(line.formula == each.formula for each in known):
                 new.append(_rule(line, old, own))
                 replaced.update(old if line.formula else ())
-        restated = {line.formula for line in reading.premises}
-        self.rules = [e for e in self.rules if e not in replaced or e.formula in restated] + new
+        self.rules = [each for each in self.rules if each not in replaced or each in self.restated]
+        self._define(reading.conversation[-1]["content"], anew=fresh is None)
+        self.rules += new
         return new
 
     def finished(self, passages: Sequence[Passage]) -> RuleSet:
         """Every passage is a source of some rule, or is set aside."""
         if not self.rules:
             raise ValueError("no rule was found in the policy")
-        order = {each.text: at for at, each in reversed(list(enumerate(passages)))}
-        cited = {each for rule in self.rules for each in rule.passages}
+        places = {rule: _places(rule, passages) for rule in self.rules}
+        cited = {at for each in places.values() for at in each}
         aside = [
-            SetAside(each.text, self.reasons.get(each.text, NO_RULE), each.section)
-            for each in passages
-            if each.text not in cited or self.reasons.get(each.text, NO_RULE) != NO_RULE
+            SetAside(each.text, reason, each.section)
+            for at, each in enumerate(passages)
+            for reason in [self.reasons.get((each.text, each.section), NO_RULE)]
+            if at not in cited or reason != NO_RULE
         ]
-
-        def places(rule: Rule) -> list[int]:
-            return sorted(order[each] for each in rule.passages if each in order)
-
-        def quoting(rule: Rule) -> Rule:
-            """In the policy's order, and with a mark where the quotation leaves something out."""
-            ats = places(rule)
-            gaps = (f"{GAP}\n" * (at > 0 and ats[at] > ats[at - 1] + 1) for at in range(len(ats)))
-            source = "\n".join(gap + passages[at].text for gap, at in zip(gaps, ats, strict=True))
-            return rule.model_copy(update={"source": source}) if rule.source else rule
-
-        rules = sorted(self.rules, key=lambda rule: places(rule)[-1:] or [len(passages)])
-        return self.as_set([*map(quoting, rules)], list(dict.fromkeys(aside)))
+        rules = sorted(self.rules, key=lambda rule: places[rule][-1:] or [len(passages)])
+        return self.as_set([_quoting(e, passages) for e in rules], list(dict.fromkeys(aside)))
 
     def as_set(self, rules: Sequence[Rule], set_aside: Sequence[SetAside]) -> RuleSet:
         return RuleSet.completed(
@@ -194,6 +208,7 @@ class Draft:
             rules=rules,
             vocabulary=list(self.vocabulary.values()),
             set_aside=set_aside,
+            doubts=self.earlier.doubts if self.earlier else (),
             cases=self.earlier.cases if self.earlier else (),
         )
 
@@ -211,19 +226,18 @@ class Draft:
             vocabulary=tuple(vocabulary),
         )
 
-    def _define(self, reply: str) -> None:
-        """A meaning that rules were approved under stays as it is."""
-        if not self.rules and (subject := _SUBJECT.search(reply)):
+    def _define(self, reply: str, *, anew: bool) -> None:
+        """A meaning that rules rest on changes only `anew`, and they then need review again."""
+        if not self.vocabulary and (subject := _SUBJECT.search(reply)):
             self.subject = subject[1]
-        in_use = self.vocabulary.keys() if self.rules else ()
         for kind, symbol, meaning, unit in _DEFINITION.findall(reply):
-            if symbol not in in_use:
-                self.vocabulary[symbol] = Definition(
-                    symbol=symbol,
-                    meaning=re.sub(r"^x(?:'s)? ", "", meaning),
-                    unit=unit.strip(" -") or None,
-                    ask=kind == "FACT",
-                )
+            meaning, unit = re.sub(r"^x(?:'s)? ", "", meaning), unit.strip(" -") or None
+            word = Definition(symbol=symbol, meaning=meaning, unit=unit, ask=kind == "FACT")
+            if self.vocabulary.setdefault(symbol, word) != word and anew:
+                self.vocabulary[symbol] = word
+                self.rules = [
+                    e.marked(reviewed=False) if _has(e, symbol) else e for e in self.rules
+                ]
 
 
 def _rule(line: Line, replaced: Sequence[Rule], passages: Sequence[Passage]) -> Rule:
@@ -243,12 +257,39 @@ def _rule(line: Line, replaced: Sequence[Rule], passages: Sequence[Passage]) -> 
     )
 
 
-def _is_under(rule: Rule, section: str | None) -> bool:
-    return rule.section == section or (rule.section or "").startswith(f"{section}; ")
+def _has(rule: Rule, symbol: str) -> bool:
+    return bool(rule.formula and any(each.name == symbol for each in symbols(rule.formula)))
+
+
+def _places(rule: Rule, passages: Sequence[Passage]) -> list[int]:
+    """Where its sentences stand, under its own headings: another section may have the same ones."""
+    said, headings = set(rule.passages), set(_HEADING_BREAK.split(rule.section or ""))
+    return [
+        at
+        for at, each in enumerate(passages)
+        if each.text in said
+        if each.section is None or _HEADING_BREAK.split(each.section)[-1] in headings
+    ]
+
+
+def _quoting(rule: Rule, passages: Sequence[Passage]) -> Rule:
+    """With its source in the policy's order, and a mark wherever that leaves something out."""
+    if not rule.source:
+        return rule
+    firsts = {passages[at].text: at for at in reversed(_places(rule, passages))}
+    lines, last = [], None
+    for at in sorted(firsts.values()):
+        lines += [GAP] * (last is not None and at > last + 1) + [passages[at].text]
+        last = at
+    lines += [line for text in rule.passages if text not in firsts for line in (GAP, text)]
+    return rule.model_copy(update={"source": "\n".join(lines)})
 
 
 def _together(sections: Sequence[str]) -> str:
-    return "; ".join([sections[0], *(each.rpartition(" > ")[2] for each in sections[1:])])
+    """Each later one goes without the headings that it shares with the first."""
+    shared = sections[0].split(" > ")
+    rest = ([name for name in each.split(" > ") if name not in shared] for each in sections[1:])
+    return "; ".join([sections[0], *(" > ".join(each) for each in rest if each)])
 
 
 def _parts(passages: Sequence[Passage]) -> Iterator[list[Passage]]:

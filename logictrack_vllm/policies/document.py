@@ -20,7 +20,24 @@ MAX_PASSAGES = 2_000
 _HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"]
 _BLOCKS = {*_HEADINGS, "p", "li", "dt", "dd", "td", "th", "caption", "blockquote", "pre", "div"}
 _UNSEEN = "head, script, style, template, nav, del, s, strike, [hidden]"
-_MAX_SPAN = 100
+_UNSEEN_STYLE = re.compile(
+    r"line-through|display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE
+)
+_MAX_SPAN = 20
+_MAX_DEPTH = 60
+_MAX_CELLS = 50 * MAX_PASSAGES
+_BINARY = (".pdf", ".doc", ".docx", ".odt", ".rtf")
+_GUESSED = "\u2063"
+"""Marks a heading that was not written as one. It is invisible, and Markdown leaves it alone."""
+# In plain text these are only characters: "2*3*4", "> 5 years", "[Note]: …".
+_MARKUP = ["emphasis", "blockquote", "reference", "link", "image", "backticks", "escape", "fence"]
+# Markdown takes "<your manager>" for a tag.
+_PLACEHOLDER = re.compile(
+    r"<(?!!|https?:|mailto:|/?(?:a|b|br|code|del|details|div|em|h[1-6]|hr|i|img|ins|li|ol|p|s"
+    r"|script|span|strike|strong|style|su[bp]|summary|t[dhr]|table|tbody|thead|u|ul)"
+    r"(?:\s*/?>|\s[^<>=]{0,80}=))(?=[a-z])",
+    re.IGNORECASE,
+)
 # A site's template tag, where Markdown expects a link's address.
 _TEMPLATED_LINK = re.compile(r"\]\(\{[%{][^\n)]{0,300}\)")
 _UNMARKED_HEADING = re.compile(
@@ -46,13 +63,17 @@ def read_document(text: str, name: str) -> list[Passage]:
     if len(text) > MAX_DOCUMENT_CHARACTERS:
         raise ValueError(f"{name} has more than {MAX_DOCUMENT_CHARACTERS:,} characters, the limit")
     suffix = PurePath(name).suffix.lower()
+    if suffix in _BINARY:
+        raise ValueError(f"{name} cannot be read. Save it as HTML, Markdown or plain text")
     is_html = suffix in (".html", ".htm", ".xhtml")
     page = BeautifulSoup(text if is_html else _html(text, suffix), "lxml")
-    for unseen in page.select(_UNSEEN):
+    _require_shallow(page, name)
+    for unseen in _unseen(page):
         unseen.extract()
+    for raised in page("sup"):
+        raised.insert(0, " ^")  # Or a footnote's 1 would make 141 days of 14.
     for listed in page("ol"):
-        first = _number(listed, "start")
-        for number, item in enumerate(listed("li", recursive=False), first):
+        for number, item in enumerate(listed("li", recursive=False), _number(listed, "start")):
             item["value"] = str(number)
     passages = []
     for passage in _passages(page):
@@ -65,33 +86,65 @@ def read_document(text: str, name: str) -> list[Passage]:
 
 
 def _html(text: str, suffix: str) -> str:
-    """Plain text is Markdown with no tags. In a policy, indented text is never code."""
+    """Of Markdown, plain text has only lists and tables. In a policy, indented text is no code."""
 
     def marked(heading: re.Match[str]) -> str:
         depth = heading["number"].count(".") + 1 if heading["number"] else 0
-        return f"{'#' * min(2 + depth, 6)} {heading[0].strip()}"
+        return f"{'#' * min(2 + depth, 6)} {_GUESSED}{heading[0].strip()}"
 
-    text = re.sub(r"[ \t]*(?:\r\n?|\n)", "\n", text.removeprefix("\ufeff"))
+    lines = (line.rstrip() for line in text.removeprefix("\ufeff").splitlines())
+    text = "\n".join(lines) + "\n"
     text = _UNMARKED_HEADING.sub(marked, _TEMPLATED_LINK.sub("]()", text))
-    options = {"html": suffix in (".md", ".markdown"), "breaks": True, "maxNesting": 100}
-    parser = MarkdownIt("commonmark", options).enable(["table", "strikethrough"]).disable("code")
-    return str(parser.use(front_matter_plugin).render(text))
+    is_markdown = suffix in (".md", ".markdown")
+    parser = MarkdownIt("commonmark", {"html": is_markdown, "breaks": True, "maxNesting": 100})
+    parser.enable("table").disable("code")
+    if is_markdown:
+        parser.enable("strikethrough").use(front_matter_plugin)
+        return str(parser.render(_PLACEHOLDER.sub("&lt;", text)))
+    columns = re.sub(r"(?<=\S\S\S)\t|(?<=[^\s.)•*-])\t|(?<=\t)\t(?=\S)", " | ", text)
+    compared = re.sub(r"(?m)^> ?(?=\W?\d)", "more than ", columns)  # It is no quotation.
+    return str(parser.disable(_MARKUP).render(compared))
+
+
+def _require_shallow(page: BeautifulSoup, name: str) -> None:
+    depths = {id(page): 0}
+    for tag in page(True):
+        depths[id(tag)] = depth = depths[id(tag.parent)] + 1
+        if depth > _MAX_DEPTH:
+            raise ValueError(f"{name} is nested more than {_MAX_DEPTH} deep, which is the limit")
+
+
+def _unseen(page: BeautifulSoup) -> list[Tag]:
+    """What is hidden or struck out: by its tag, its own style, or that of a class."""
+    rules = (rule.partition("{") for sheet in page("style") for rule in sheet.text.split("}"))
+    selectors = (
+        each
+        for names, _, style in rules
+        if _UNSEEN_STYLE.search(style)
+        for each in names.split(",")
+    )
+    classes = {
+        found[1] for each in selectors if (found := re.fullmatch(r"\w*\.([\w-]+)", each.strip()))
+    }
+
+    def is_styled(tag: Tag) -> bool:
+        is_own = _UNSEEN_STYLE.search(str(tag.get("style", "")))
+        return bool(is_own) or not classes.isdisjoint(tag.get_attribute_list("class"))
+
+    return [*page.select(_UNSEEN), *page(is_styled)]
 
 
 def _passages(page: BeautifulSoup) -> Iterator[Passage]:
-    """A heading with nothing under it may be a rule in disguise, so it is a passage."""
+    """What only looks like a heading may be a rule, so it is a passage too."""
     headings: dict[int, str] = {}
-    bare: tuple[int, Passage] | None = None
     for block, text in _blocks(page):
-        level = _level(block, text)
-        if bare and 0 < level <= bare[0]:
-            yield bare[1]
-        if level:
+        if level := _level(block, text):
             headings = {at: each for at, each in headings.items() if at < level}
+            headings[level] = " ".join(text.replace(_GUESSED, "").split())
         section = " > ".join(headings.values()) or None
-        bare = (level, Passage(text, section)) if level else None
         if level:
-            headings[level] = " ".join(text.split())
+            if text.startswith(_GUESSED) or block.name not in _HEADINGS:
+                yield Passage(headings[level], section)
         elif block.name == "table":
             yield from (Passage(row, section, "- ") for row in _rows(block))
         else:
@@ -99,8 +152,6 @@ def _passages(page: BeautifulSoup) -> Iterator[Passage]:
             for line in read_lines(text):
                 own = mark + "- " * line.item + (f"({line.letter}) " if line.letter else "")
                 yield from (Passage(each, section, own) for each in split_sentences(line.text))
-    if bare:
-        yield bare[1]
 
 
 def _blocks(page: BeautifulSoup) -> Iterator[tuple[Tag, str]]:
@@ -144,22 +195,34 @@ def _mark(block: Tag) -> str:
 def _rows(table: Tag) -> Iterator[str]:
     """Each with its columns' headings, so that it can be quoted alone."""
     grid: dict[int, dict[int, str]] = {}
-    rows = table("tr")
+    rows, cells_seen = table("tr"), 0
     for top, row in enumerate(rows):
         for cell in row(["td", "th"]):
             taken = grid.setdefault(top, {})
             left = next(at for at in range(len(taken) + 1) if at not in taken)
-            for down in range(top, min(top + _number(cell, "rowspan"), len(rows))):
-                across = range(left, left + _number(cell, "colspan"))
+            high, wide = (min(_number(cell, each), _MAX_SPAN) for each in ("rowspan", "colspan"))
+            if (cells_seen := cells_seen + high * wide) > _MAX_CELLS or left > 10 * _MAX_SPAN:
+                raise ValueError("a table in the policy is too large")
+            for down in range(top, min(top + high, len(rows))):
+                across = range(left, left + wide)
                 grid.setdefault(down, {}).update(dict.fromkeys(across, _cell(cell)))
     headings: dict[int, list[str]] = {}
     for at, row in enumerate(rows):
         cells = sorted(grid.get(at, {}).items())
-        if row.find_parent("thead") or (not row.find("td") and at + 1 < len(rows)):
+        if row.find_parent("thead") or (at + 1 < len(rows) and _heads(row, is_first=not at)):
             earlier = headings if at and not rows[at - 1].find("td") else {}
             headings = {n: list(dict.fromkeys([*earlier.get(n, ()), text])) for n, text in cells}
-        elif said := [": ".join(filter(None, (*headings.get(n, ()), t))) for n, t in cells if t]:
-            yield "; ".join(dict.fromkeys(said) if headings else said)
+        elif any(text for _, text in cells) and headings:
+            said = (": ".join(filter(None, (*headings.get(n, ()), t))) for n, t in cells if t)
+            yield "; ".join(dict.fromkeys(said))
+        elif any(text for _, text in cells):
+            yield " | ".join(text for _, text in cells)  # An empty cell keeps its place.
+
+
+def _heads(row: Tag, *, is_first: bool) -> bool:
+    """Word processors write a heading's cells as ordinary ones, in bold."""
+    bold = "".join(each.get_text() for each in row(["b", "strong"]))
+    return not row.find("td") or (is_first and "".join(bold.split()) == "".join(row.text.split()))
 
 
 def _cell(cell: Tag) -> str:
@@ -169,4 +232,4 @@ def _cell(cell: Tag) -> str:
 def _number(tag: Tag, name: str) -> int:
     """An attribute that counts from 1."""
     value = str(tag.get(name, ""))
-    return min(max(int(value[:9]), 1), _MAX_SPAN) if value.isdecimal() else 1
+    return max(int(value[:9]), 1) if value.isdecimal() else 1

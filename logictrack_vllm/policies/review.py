@@ -33,12 +33,10 @@ from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.policies.check import Finding, check_rules
 from logictrack_vllm.policies.compile import Draft, compile_rules
 from logictrack_vllm.policies.document import MAX_DOCUMENT_CHARACTERS, Passage, read_document
-from logictrack_vllm.policies.rule_set import Rule, RuleSet
+from logictrack_vllm.policies.rule_set import REMOVED, Rule, RuleSet
 from logictrack_vllm.reading.messages import MAX_PREMISES, MAX_SENTENCE_CHARACTERS
 from logictrack_vllm.reading.model import Model
 from logictrack_vllm.reading.problem import SetAside, premise_id
-
-REMOVED = "its rule was removed in review"
 
 
 @dataclass(frozen=True)
@@ -90,7 +88,7 @@ class Change(Strict):
         if self.document is not None:
             passages = await asyncio.to_thread(read_document, self.document, self.name)
             return await compile_rules(passages, model)
-        sent = await asyncio.to_thread(lambda: opened(RuleSet.from_toml(self.toml, self.name)))
+        sent = await asyncio.to_thread(lambda: RuleSet.from_toml(self.toml, self.name).for_review())
         rule_set = await asyncio.to_thread(decided, sent, self.approve, self.remove)
         if self.correct is None:
             return rule_set
@@ -130,17 +128,6 @@ async def card(pool: SolverPool, rule_set: RuleSet, at: int, glossary: Glossary)
     )
 
 
-def opened(rule_set: RuleSet) -> RuleSet:
-    """Ready for review. A rule that no longer says what was approved needs approving again."""
-    glossary = rule_set.glossary()
-
-    def is_stale(rule: Rule) -> bool:
-        return rule_set.version > 1 and rule.english not in (None, rule_set.english(rule, glossary))
-
-    rules = [_marked(each, reviewed=False) if is_stale(each) else each for each in rule_set.rules]
-    return RuleSet.completed(**dict(rule_set) | {"rules": rules})
-
-
 def decided(
     rule_set: RuleSet, approve: Collection[str] = (), remove: Collection[str] = ()
 ) -> RuleSet:
@@ -151,7 +138,7 @@ def decided(
     gone = [rules.pop(name) for name in dict.fromkeys(remove)]
     if not rules:
         raise ValueError("a rule set needs at least one rule")
-    kept = [_marked(e, reviewed=True) if name in approve else e for name, e in rules.items()]
+    kept = [e.marked(reviewed=True) if name in approve else e for name, e in rules.items()]
     cited = {text for each in kept for text in each.passages}
     aside = [SetAside(t, REMOVED, e.section) for e in gone for t in e.passages if t not in cited]
     changes = {"rules": kept, "set_aside": list(dict.fromkeys([*rule_set.set_aside, *aside]))}
@@ -163,13 +150,13 @@ async def corrected(model: Model, rule_set: RuleSet, rule: Rule | None, text: st
     if not 0 < len(text := " ".join(text.split())) <= MAX_SENTENCE_CHARACTERS:
         raise ValueError(f"a correction has 1 to {MAX_SENTENCE_CHARACTERS:,} characters")
     draft = Draft.of(rule_set)
-    order = text
+    order, words = text, list(draft.vocabulary.values())
     if rule:
         order = f'Replace the rule "{rule.text}", which came from "{rule.quoted}", so: {text}'
     new = await draft.add(model, [Passage(order, None)])
     if failed := next((each.note for each in new if each.formula is None), None):
         raise ValueError(f"nothing was changed, since {failed}")
-    if not new:
+    if not new and list(draft.vocabulary.values()) == words:
         raise ValueError("nothing was changed, since the model found no new rule in that")
 
     # A new rule may be the reviewer's reading of a sentence that was set aside.
@@ -186,16 +173,15 @@ async def corrected(model: Model, rule_set: RuleSet, rule: Rule | None, text: st
         credit = {"source": source or None, "section": section or each.section}
         return each.model_copy(update=credit | {"correction": correction})
 
-    before = rule_set.rules[: rule_set.rules.index(rule) if rule else None]
-    kept = [each for each in draft.rules if each != rule and each not in new]
-    at = sum(each in before for each in kept)
+    def is_replaced(each: Rule) -> bool:
+        is_it = rule is not None and (each.text, each.formula) == (rule.text, rule.formula)
+        return bool(is_it and new) and all(each.formula != e.formula for e in draft.restated)
+
+    before = {e.text for e in rule_set.rules[: rule_set.rules.index(rule) if rule else None]}
+    kept = [each for each in draft.rules if not (each in new or is_replaced(each))]
+    at = sum(each.text in before for each in kept)
     aside = [each for each in rule_set.set_aside if each not in taken]
-    mended = draft.as_set([*kept[:at], *map(credited, new), *kept[at:]], aside)
-    return mended.model_copy(update={"doubts": rule_set.doubts})
-
-
-def _marked(rule: Rule, *, reviewed: bool) -> Rule:
-    return rule.model_copy(update={"reviewed": reviewed})
+    return draft.as_set([*kept[:at], *map(credited, new), *kept[at:]], aside)
 
 
 async def _cases(pool: SolverPool, rule: Rule, glossary: Glossary) -> tuple[list[str], list[str]]:

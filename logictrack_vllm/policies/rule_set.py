@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Final, Literal, Self
@@ -51,6 +52,8 @@ from logictrack_vllm.reading.problem import (
 from logictrack_vllm.settings import explain
 
 VERSION: Final = 3
+NO_RULE = "it states no rule"
+REMOVED = "its rule was removed in review"
 GAP = "…"
 """A line of a source that stands for sentences which are left out."""
 
@@ -78,6 +81,9 @@ class Rule(Strict):
     note: str | None = None
     reviewed: StrictBool = False
 
+    def marked(self, *, reviewed: bool) -> "Rule":
+        return self.model_copy(update={"reviewed": reviewed})
+
     @property
     def passages(self) -> list[str]:
         """None for a rule that its reviewer added."""
@@ -86,7 +92,7 @@ class Rule(Strict):
     @property
     def quoted(self) -> str:
         """The policy's own words for it, on one line."""
-        return " ".join(self._source.split())
+        return " ".join(re.sub(r"(?<=\w)\n(?!…)", "; ", self._source).split())
 
     @property
     def _source(self) -> str:
@@ -163,6 +169,16 @@ class RuleSet(Strict):
         rules = [e.model_copy(update={"english": draft.english(e, glossary)}) for e in draft.rules]
         return cls(**dict(draft) | {"rules": rules, "vocabulary": vocabulary})
 
+    def for_review(self) -> "RuleSet":
+        """A rule that no longer says what was approved needs approving again."""
+        glossary = self.glossary()
+
+        def checked(rule: Rule) -> Rule:
+            is_stale = self.version > 1 and rule.english not in (None, self.english(rule, glossary))
+            return rule.marked(reviewed=False) if is_stale else rule
+
+        return RuleSet.completed(**dict(self) | {"rules": [*map(checked, self.rules)]})
+
     def as_toml(self) -> str:
         """A table for each entry, however short, so that there is room to edit it."""
         fields = self.model_dump(mode="json", exclude_none=True)
@@ -208,7 +224,8 @@ class RuleSet(Strict):
         """Its hash is of all that can change an answer. A plain rule needs no formula."""
         premises = tuple(map(_premise, self.rules))
         if len(self.lines) < len(premises):
-            premises = read_plainly(Problem(premises), literal=False)[0].premises
+            placed = (e if e.formula else replace(e, section=e.section or name) for e in premises)
+            premises = read_plainly(Problem(tuple(placed)), literal=False)[0].premises
         formulas = [each.formula for each in premises if each.formula]
         glossary, text = self.glossary(formulas), "\n".join(self._own_words())
         used = self.model_dump(mode="json", include={"rules": {"__all__": {"text", "formula"}}})
@@ -222,6 +239,7 @@ class RuleSet(Strict):
             frozenset(name for each in formulas for name in constants(each)) - {*glossary.glosses},
             text,
             self.doubts,
+            tuple(e for e in self.set_aside if e.section and e.reason not in (NO_RULE, REMOVED)),
         )
 
     def _own_words(self) -> Iterator[str]:

@@ -91,6 +91,8 @@ class Records:
     def find(self, identity: Identity, rules: RuleSetId | None = None) -> Calibration | None:
         """A record made with these `rules` stands, pass or fail, in the place of the general one.
 
+        Putting a case into a long vocabulary is harder than what that one measured, so it counts
+        under a rule set only if the model read most of its problems well.
         Read anew each time, so that a running server sees a record as soon as it is made.
         """
         with_rules = [self.path(identity.under(rules.sha256))] if rules else []
@@ -101,6 +103,9 @@ class Records:
                 continue
             except (OSError, ValidationError):
                 _log.warning("%s cannot be read, so the model counts as not calibrated", path)
+                return None
+            is_narrow = record.passed and 2 * record.verified < record.problems
+            if rules and is_narrow and path not in with_rules:
                 return None
             return Calibration(verified=record.verified, wrong=record.wrong)
         return None

@@ -12,7 +12,14 @@ from functools import cached_property
 
 from logictrack_vllm.english.glossary import DATE, SOMEONE, USER, GlossedBack
 from logictrack_vllm.english.tokens import AUXILIARIES, NEGATIONS
-from logictrack_vllm.english.words import content_words, symbol_words, unaccented, words
+from logictrack_vllm.english.words import (
+    QUANTIFIER,
+    content_words,
+    stems,
+    symbol_words,
+    unaccented,
+    words,
+)
 from logictrack_vllm.logic.formula import (
     Comparison,
     Compound,
@@ -40,6 +47,8 @@ NOT_A_FACT = "only the policy may say that"
 _TODAY = Function("today")
 _ARROWS = (Connective.IMPLIES, Connective.IFF)
 _NAME_WORDS = 4
+_MATCHING = 0.5
+_QUANTIFIER = re.compile(QUANTIFIER)
 _SPELLABLE = re.compile(r"(?!xor$|exists$|forall$|today$)[a-z][a-z0-9]+")
 _RULES = r"""
 fact ::= sources " | " words " | " claim "\n"
@@ -90,16 +99,29 @@ class CaseTask(Task):
         ]
         return self.rooted("fact", "question", "choice", "\n".join(rules) + _RULES)
 
-    def accepted(self, formula: Formula) -> Formula:
+    def accepted(self, formula: Formula, words: str) -> Formula:
         formula = rewrite(formula, lambda node: Date.of(self.today) if node == _TODAY else node)
         glosses = self.policy.glossary.glosses
         if strangers := predicates(formula) - glosses.keys():
             raise FormulaError(f"{min(strangers)} is not one of the symbols")
-        said = {USER, SOMEONE, ANSWER, *words(unaccented(" ".join(self.sentences)))}
+        said = {USER, SOMEONE, ANSWER, *_words(" ".join(self.sentences))}
         for name in sorted(constants(formula) - glosses.keys() - self.policy.names):
-            if not (said.issuperset(words(unaccented(name))) and _is_name(name)):
+            if not (said.issuperset(_words(name)) and _is_name(name)):
                 raise FormulaError(f"{name} is not a short name from the text")
+        self._require_match(predicates(formula), stems(words))
         return formula
+
+    def _require_match(self, used: set[str], said: set[str]) -> None:
+        """Held to the vocabulary, a weak model that wants another symbol takes any at all."""
+
+        def share(name: str) -> float:
+            wordings = self.policy.glossary.glosses[name].meaning, " ".join(symbol_words(name))
+            return max(len(each & said) / max(len(each), 1) for each in map(stems, wordings))
+
+        if used and max(map(share, used)) < _MATCHING:
+            best = max(self.policy.glossary.glosses, key=share)
+            if share(best) >= _MATCHING:
+                raise FormulaError(f"its words are nearer to {best} than to {min(used)}")
 
 
 def own_part(problem: Problem) -> Problem:
@@ -127,7 +149,7 @@ def confined(case: Problem, policy: Policy) -> Problem:
         claim=case.claim and _read_back(case.claim, back),
         options=tuple(_read_back(each, back) for each in case.options),
         quantity=case.quantity and _read_back(case.quantity, back, is_sought=True),
-        set_aside=(*case.set_aside, *dict.fromkeys(aside)),
+        set_aside=(*case.set_aside, *dict.fromkeys(aside), *policy.unruled),
         typed=typed,
     )
 
@@ -163,8 +185,14 @@ def are_known(statements: Iterable[Statement], policy: Policy) -> bool:
     return all(predicates(each) <= policy.glossary.glosses.keys() for each in formulas)
 
 
+def _words(text: str) -> list[str]:
+    return words(unaccented(text))
+
+
 def _is_name(name: str) -> bool:
     parts = words(" ".join(symbol_words(name)))
+    if name != SOMEONE and any(map(_QUANTIFIER.fullmatch, parts)):
+        return False
     joins = AUXILIARIES | NEGATIONS | {"and", "or", "but"}
     return len(parts) == 1 or (len(parts) <= _NAME_WORDS and joins.isdisjoint(parts))
 

@@ -61,8 +61,10 @@ class Formulas:
         own = own_part(problem).statements
         is_whole = problem.goals and all(each.formula for each in own)
         is_linked = self._literal or not names_strangers(problem)
-        if problem.policy and not self._literal:
-            is_linked &= are_known((e for e in own if e.read_by is ReadBy.GRAMMAR), problem.policy)
+        parsed = [each for each in own if each.read_by is ReadBy.GRAMMAR]
+        if parsed and (policy := problem.policy):
+            # The grammar goes by a symbol's name, and a model's names are not English.
+            is_linked &= are_known(parsed, policy) and not policy.glossary.subject
         return bool(is_whole) and is_linked and not _unclear(problem)
 
     async def by_model(self, problem: Problem, plain: Read) -> Read:

@@ -11,6 +11,7 @@ from logictrack_vllm.english.layout import Sentence
 from logictrack_vllm.english.words import as_sentence, pattern, stems, words
 from logictrack_vllm.reading.conversation import questions_in, remarks_in, spoken
 from logictrack_vllm.reading.problem import (
+    NOT_NEEDED,
     NoProblem,
     Policy,
     Problem,
@@ -31,6 +32,7 @@ EARLIER = "an earlier question"
 REPLACED = "the question was given outright"
 """Why a typed question or option is set aside."""
 
+_FROM = "a message from the "
 _QUOTED_CHARACTERS = 40
 _SYSTEM_ROLES = ("system", "developer")
 _WORDS_OF_A_WHOLE_PROBLEM = 10
@@ -161,13 +163,17 @@ def _latest(chat: Sequence[_Message], given: _Outright) -> Problem:
     if not (last.statements and any(turn.asked for turn in user)) or last.is_reply:
         return problem
     alone = _typed([pair for pair in turns if pair[0].role in _SYSTEM_ROLES], last, given)
-    past = (each.text for each in earlier if each.role not in _SYSTEM_ROLES and each.text)
-    aside = (SetAside(text, "part of an earlier problem") for text in past)
-    alone = replace(alone, set_aside=(*aside, *alone.set_aside))
+    past = filter(None, (each.text for each, _ in turns if each.role == "user"))
+    aside = [SetAside(text, NOT_NEEDED) for text in past]
+    aside += [each for each in problem.set_aside if each.reason.startswith(_FROM)]
+    # They may hold an exception after all, so a second opinion is needed, and still sees them.
+    assert alone.typed and problem.typed
+    heard = replace(alone.typed, dialogue=problem.typed.dialogue)
+    alone = replace(alone, set_aside=(*aside, *alone.set_aside), typed=heard)
     is_apart = _topics([last]).isdisjoint(_topics(user)) and last.statements[1:]
     if is_apart and not given.policy:
         return alone
-    return replace(problem, typed=problem.typed and replace(problem.typed, alone=alone))
+    return replace(problem, typed=replace(problem.typed, alone=alone))
 
 
 def _find_question(last: _Turn, chat: Sequence[_Message], given: _Outright) -> None:
@@ -213,7 +219,7 @@ def _typed(earlier: Sequence[tuple[_Message, _Turn]], last: _Turn, given: _Outri
     old_questions = (text for turn in user for text in (*turn.asked, *turn.options))
     aside += [SetAside(text, EARLIER) for text in old_questions]
     others = [(each.role, remarks_in(each.text)) for each, _ in talk if each.role != "user"]
-    aside += [SetAside(text, f"a message from the {role}") for role, text in others if text]
+    aside += [SetAside(text, f"{_FROM}{role}") for role, text in others if text]
     problem = given.problem(stated, aside)
     problem = replace(problem, doubts=(*problem.doubts, *dict.fromkeys(_unheard(talk))))
     problem, unclear = _asking(problem, last, given.claim, given.options)

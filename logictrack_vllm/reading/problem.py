@@ -72,6 +72,7 @@ class Policy:
     """A reviewed rule set, as requests use it.
 
     `text` is in the operator's own words, and `names` are the things that its rules name.
+    `unruled` is what the policy says that no rule could, such as what it leaves to judgement.
     """
 
     rules: RuleSetId
@@ -80,6 +81,7 @@ class Policy:
     names: frozenset[str]
     text: str
     doubts: tuple[str, ...]
+    unruled: tuple[SetAside, ...]
 
 
 @dataclass(frozen=True)

@@ -119,7 +119,7 @@ class Task:
         sources = " | ".join(f'"{n}"' for n in range(1, max(len(self.sentences), 1) + 1))
         return Ebnf(f"root ::= {root}\nsource ::= {sources}\n{rules}{RULES}")
 
-    def accepted(self, formula: Formula) -> Formula:
+    def accepted(self, formula: Formula, words: str) -> Formula:
         """The last check of a line's formula, which may change it. Raises `FormulaError`."""
         return formula
 
@@ -245,7 +245,7 @@ def _line(task: Task, found: re.Match[str], fitting: list[Formula]) -> Line:
             _require_numbers(formula, task.text)
         elif places:
             _require_numbers(formula, " ".join(task.sentences[place] for place in places), task)
-        formula = task.accepted(formula)
+        formula = task.accepted(formula, line.words)
     except FormulaError as error:
         return line.refused(error)
     fitting += [] if sought(formula) else [formula]

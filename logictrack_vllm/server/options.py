@@ -50,6 +50,8 @@ class Options(GivenParts):
         if server.withhold_unverified and loaded:
             if self.has_formulas:
                 raise ProblemError("logictrack: this server takes no formulas. Ask in English")
+            if self.reading not in (None, server.reading):
+                raise ProblemError("logictrack.reading: this server decides how a case is read")
             if rules is None and len(loaded) > 1:
                 models = ", ".join(RULES_MODEL + name for name in loaded)
                 raise ProblemError(f"this server answers from a rule set. As model, name {models}")

@@ -1,6 +1,8 @@
 """The routes with which the page shows and reviews rule sets. None changes what the server uses."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import asdict
 from typing import Any
 
@@ -27,7 +29,7 @@ async def loaded(name: str, http: Request) -> Response:
     auditing: Auditing = http.app.state.logictrack
     if name not in auditing.rule_sets:
         raise EngineError("the server has no such rule set", 404)
-    with auditing.capacity.place():
+    async with _working(auditing):
         return JSONResponse(asdict(await view(auditing.service.pool, auditing.rule_sets[name])))
 
 
@@ -35,17 +37,22 @@ async def loaded(name: str, http: Request) -> Response:
 @with_cancellation  # type: ignore[untyped-decorator]
 async def review(body: dict[str, Any], raw_request: Request) -> Response:
     auditing: Auditing = raw_request.app.state.logictrack
-    settings = auditing.service.settings
     local = LocalEngine(auditing.chat, ChatCompletionRequest(messages=[]))
-    model = Replies(auditing.cast.roles(local, {}).translator)
-    try:
+    async with _working(auditing):
         change = Change.model_validate(body)
-        if settings.withhold_unverified and (change.document or change.correct):
+        if auditing.service.settings.withhold_unverified and (change.document or change.correct):
             raise EngineError("a model writes the rules, and this server withholds its text", 403)
+        rule_set = await change.made(Replies(auditing.cast.roles(local, {}).translator))
+        return JSONResponse(asdict(await view(auditing.service.pool, rule_set)))
+
+
+@asynccontextmanager
+async def _working(auditing: Auditing) -> AsyncIterator[None]:
+    """It counts as an audit, has an audit's time, and fails with a status that says why."""
+    try:
         with auditing.capacity.place():
-            async with asyncio.timeout(settings.time_budget):
-                rule_set = await change.made(model)
-                return JSONResponse(asdict(await view(auditing.service.pool, rule_set)))
+            async with asyncio.timeout(auditing.service.settings.time_budget):
+                yield
     except EngineError:
         raise
     except TimeoutError:

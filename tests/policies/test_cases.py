@@ -48,7 +48,10 @@ async def test_a_reply_tells_a_person_the_answer_its_rules_and_their_facts(leave
         "The rules that decide it:\n"
         '- P2 (Paid Leave Policy > 1. Annual leave): "Employees accrue annual leave according to '
         'their length of service: … Length of service: 2 to 5 years; Days per year: 25"\n\n'
-        "From what you wrote:\n"
+        "The policy also says this, which was not checked:\n"
+        '- (Paid Leave Policy > 1. Annual leave) "Up to 5 unused days may be carried over, and '
+        'they expire on 31 March of the following year."\n\n'
+        "What you wrote, as it was read:\n"
         '- P7: Your length of service is 3 years. (from "I\'ve been here 36 months.")\n\n'
         "Answer: 25"
     )
@@ -67,7 +70,8 @@ async def test_a_stop_string_that_only_the_explanation_has_does_not_cost_the_ans
 
 async def test_today_is_a_date(leave, answer):
     model = Reader(
-        "1 | In 20 days. | start(user) = today + 20\nASK 2 | In time? | deadline(user) >= today"
+        "1 | The first day of leave is near. | start(user) = today + 20\n"
+        "ASK 2 | In time? | deadline(user) >= today"
     )
     posed = asked(leave, "I'm off in 20 days. Can I still put in for it?")
     assert (await answer(posed, model)).trace.solver_answer == "True"
@@ -184,7 +188,7 @@ async def test_an_earlier_turn_verifies_nothing_even_if_the_model_would_let_it(
     trace = (await answer(asked(None, *TALKS[name]["turns"]), model, script)).trace
     assert trace.status != "verified"
     assert ("not a pilot any more" in model.asked("opinion")[0]) is (name != "few-shot")
-    assert "cook" not in str(model.asked("reader") + model.asked("opinion"))
+    assert "cook" not in str(model.asked("reader"))
 
 
 @pytest.mark.parametrize(("topic", "inherits"), [("New", False), ("Same", True)])
@@ -267,6 +271,7 @@ async def test_what_no_rule_decides_is_not_the_policys_answer(answer, claim):
     [
         ("reimbursed(wine)", "the rules decide reimbursed"),
         ("not expense(wine) or approved_automatically(wine)", "the rules decide"),
+        ("expense(every_alcohol_purchase)", "no plain name"),
         ("forall x. expense(x)", "there is a rule"),
         ("expense(wine_is_reimbursed_and_taxi)", "no plain name"),
     ],
@@ -300,7 +305,45 @@ def test_a_withholding_server_applies_its_rule_set_and_takes_no_formulas():
         Options().under(strict, ["expenses", "leave"], None)
     with pytest.raises(ProblemError, match="takes no formulas"):
         Options(claim=given("It is paid.", "0 = 0")).under(strict, ["expenses"], None)
+    with pytest.raises(ProblemError, match="decides how a case is read"):
+        Options(reading="literal").under(strict, ["expenses"], None)
     with pytest.raises(ProblemError, match="no such rule set"):
         Options(rules="").under(strict, ["expenses"], None).problem(
             [], {"expenses": EXPENSES}, required=True
         )
+
+
+async def test_a_symbol_that_is_not_what_the_readers_own_words_say_is_refused(leave, answer):
+    model = Reader("ASK 2 | Does the user need a doctor's note? | parental(user)")
+    trace = (await answer(asked(leave, SICK), model)).trace
+    assert trace.solver_answer is None and "nearer to note than to parental" in trace.claim.reason
+
+
+async def test_a_narrow_pass_on_general_problems_verifies_nothing_under_a_rule_set(leave, tmp_path):
+    model = Reader(SICK_READ.format("1 | Not in hospital. | not hospital(user)\n"))
+    proof = "S1. From P6, P7, P8: You need a doctor's note.\nAnswer: True"
+    narrow = calibrated(tmp_path, verified=50)
+    trace = (await audit_typed(asked(leave, SICK), model, proof, **narrow)).trace
+    assert trace.status == "conditional" and "calibrate --rules" in trace.reason
+
+
+async def test_a_turn_that_was_dropped_as_another_problem_can_still_dispute_the_answer(answer):
+    barred = "Interns must not enter, even if they are employees. Jo is an intern. Is Jo let in?"
+    posed = asked(None, barred, "Every employee is admitted. Jo is an employee. Is Jo admitted?")
+    model = Reader(topic="New", says="No")
+    trace = (await answer(posed, model, "S1. From P1, P2: Jo is admitted.\nAnswer: True")).trace
+    assert (trace.answer, trace.status) == ("False", "unverified")
+    assert "Interns must not" in model.asked("opinion")[0]
+
+
+async def test_the_grammar_does_not_go_by_a_models_names_even_in_a_literal_reading(leave, answer):
+    model = Reader("ASK 2 | Eligible for parental leave? | parental(ann)")
+    posed = asked(leave, "Ann is not adopted. Is Ann parental?")
+    await answer(posed, model, reading="literal")
+    assert model.asked("reader")
+
+
+async def test_an_enormous_fraction_is_read_back(answer):
+    huge = " * ".join(["999999999999999"] * 23)
+    posed = sent(premises=[given("Dear.", f"costs_dollars(wine) = {huge} / 7 / 11 / 17")])
+    assert "about" in (await answer(posed, Reader())).trace.premises[6].text

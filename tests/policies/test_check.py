@@ -4,10 +4,11 @@ from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.policies.check import check_rules
 from logictrack_vllm.policies.rule_set import RuleSet
 
+GUESS = "no vocabulary says what staff may state"
 FLY = "forall x. pilot(x) -> fly(x)"
 
 
-async def findings(*rules, version=2, **fields):
+async def findings(*rules, version=2, guesses=False, **fields):
     entries = [
         {"text": "A rule.", "reviewed": True}
         | (each if isinstance(each, dict) else {"formula": each})
@@ -15,7 +16,7 @@ async def findings(*rules, version=2, **fields):
     ]
     with SolverPool() as pool:
         found = await check_rules(pool, RuleSet(version=version, rules=entries, **fields))
-    return [(each.message, each.fault) for each in found]
+    return [(each.message, each.fault) for each in found if guesses or GUESS not in each.message]
 
 
 @pytest.mark.parametrize(
@@ -37,7 +38,7 @@ async def findings(*rules, version=2, **fields):
     ],
 )
 async def test_faults(rules, faults):
-    assert await findings(*rules) == [(message, True) for message in faults]
+    assert [message for message, fault in await findings(*rules) if fault] == faults
 
 
 async def test_in_a_version_1_file_an_english_that_differs_is_only_a_note():
@@ -59,6 +60,17 @@ async def test_twins_gaps_and_doubts_are_notes():
 async def test_symbols_that_only_share_a_word_get_no_note():
     kinds = ("sick_leave", "annual_leave", "parental_leave", "leave_approved", "senior_pilot")
     assert await findings(FLY, *(f"forall x. pilot(x) -> {each}(x)" for each in kinds)) == []
+
+
+async def test_what_staff_may_state_is_named_where_it_is_a_guess():
+    assert await findings(FLY, guesses=True) == [(f"{GUESS}. It is taken to be pilot", False)]
+
+
+async def test_an_exception_that_was_not_folded_in_is_noted_unless_the_kinds_are_apart():
+    rules = FLY, "forall x. cadet(x) -> not fly(x)"
+    ((message, fault),) = await findings(*rules)
+    assert message.startswith("P1 and P2 give opposite answers") and not fault
+    assert await findings(*rules, "forall x. cadet(x) -> not pilot(x)") == []
 
 
 async def test_a_definition_of_no_symbol_is_a_fault():

@@ -6,8 +6,8 @@ from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.policies import compile
 from logictrack_vllm.policies.document import read_document
-from logictrack_vllm.policies.review import Change, corrected, decided, opened, view
-from logictrack_vllm.policies.rule_set import RuleSet
+from logictrack_vllm.policies.review import Change, corrected, decided, view
+from logictrack_vllm.policies.rule_set import NO_RULE, RuleSet
 from logictrack_vllm.search.replies import Replies
 from tests.policies.leave import COMPILED, DOCUMENT, approved, compiled
 from tests.scripted import Reader
@@ -30,7 +30,7 @@ async def test_every_sentence_is_a_source_or_is_set_aside_and_the_file_keeps_it_
     cited = {text for rule in rule_set.rules for text in rule.passages}
     assert cited | aside.keys() == {each.text for each in read_document(DOCUMENT, "leave.md")}
     assert "they have adopted a child under 6." in cited
-    assert set(aside.values()) == {compile.NO_RULE, "A formula cannot name a day without its year."}
+    assert set(aside.values()) == {NO_RULE, "A formula cannot name a day without its year."}
     assert RuleSet.from_toml(rule_set.as_toml(), "leave.toml") == rule_set
 
 
@@ -73,7 +73,7 @@ async def test_a_changed_policy_needs_review_only_where_it_changed():
 
 async def test_a_rule_that_moved_under_another_heading_needs_review_again():
     document = DOCUMENT.replace("4. Sick leave", "4. Contractors")
-    rule_set = await compiled("((", document=document, earlier=approved(await compiled()))
+    rule_set = await compiled("END", document=document, earlier=approved(await compiled()))
     assert [each.reviewed for each in rule_set.rules] == [True] * 5 + [False]
 
 
@@ -123,5 +123,48 @@ async def test_a_removed_rules_sentences_are_set_aside_and_its_symbols_go():
 
 async def test_a_formula_that_was_edited_by_hand_is_reviewed_again():
     edited = approved(await compiled()).as_toml().replace("days_sick(x) > 3", "days_sick(x) > 30")
-    rule = opened(RuleSet.from_toml(edited, "leave.toml")).rules[-1]
+    rule = RuleSet.from_toml(edited, "leave.toml").for_review().rules[-1]
     assert not rule.reviewed and "30 days" in rule.english
+
+
+async def test_a_new_sentence_sends_its_section_back_to_review_and_undoes_no_correction():
+    model = Replies(Reader(f"6,7 | Over 5 days needs a note. | {NOTE.format(5)}\nEND"))
+    earlier = await compiled()
+    earlier = approved(await corrected(model, earlier, earlier.rules[5], "Make it 5 days."))
+    earlier = earlier.model_copy(update={"doubts": ("Legal has not signed.",)})
+    undoing = f"6,7 | Who needs a note. | {NOTE.format(3)}\nEND"
+    rule_set = await compiled(undoing, document=f"{DOCUMENT}\nGet well soon!", earlier=earlier)
+    assert [each.reviewed for each in rule_set.rules] == [True] * 5 + [False]
+    assert (rule_set.rules[5].formula, rule_set.doubts) == (parse(NOTE.format(5)), earlier.doubts)
+
+
+async def test_a_sentence_that_comes_again_under_a_new_heading_is_accounted_for():
+    again = "Sick leave of more than 3 days requires a doctor's note."
+    document = f"{DOCUMENT}\n## Contractors\n{again}"
+    rule_set = await compiled("END", document=document, earlier=approved(await compiled()))
+    assert (rule_set.set_aside[-1].text, rule_set.set_aside[-1].section[-11:]) == (
+        again,
+        "Contractors",
+    )
+
+
+async def test_an_item_that_moves_to_another_list_sends_its_rule_back_to_review():
+    item = "- they work at least 20 hours per week; and\n"
+    document = f"{DOCUMENT.replace(item, '')}\n## Canteen\nThey eat free if:\n{item}"
+    rule_set = await compiled("END", document=document, earlier=approved(await compiled()))
+    assert not next(each for each in rule_set.rules if "parental" in each.text).reviewed
+
+
+async def test_a_correction_that_keeps_its_rule_only_adds():
+    before = await compiled()
+    reply = f"6 | A note. | {NOTE.format(3)}\n7 | Late. | forall x. late(x) -> note(x)\nEND"
+    after = await corrected(Replies(Reader(reply)), before, before.rules[5], "Also if late.")
+    assert set(before.rules) < set(after.rules)
+
+
+async def test_a_correction_can_say_who_decides_a_symbol():
+    before = approved(await compiled())
+    model = Replies(Reader("DECIDED | hospital(x) | was admitted to hospital |\nEND"))
+    after = await corrected(model, before, before.rules[5], "Staff may not just say so.")
+    assert not after.glossary().glosses["hospital"].ask
+    assert [each.reviewed for each in after.rules] == [True] * 5 + [False]
