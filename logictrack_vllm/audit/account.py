@@ -52,14 +52,14 @@ def account(trace: Trace) -> list[str]:
     unruled = [
         f"({each.section}) {_quoted(each.text)}"
         for each in trace.set_aside
-        if each.section and (each.section in sections or (is_open and not trace.missing))
+        if each.section and (each.section in sections or not sections)
     ]
     is_decided = not is_open and trace.status in (Status.VERIFIED, Status.CONDITIONAL)
     lists = {
         f"The rules that {'decide' if is_decided else 'bear on'} it:": _rules(
             each for each in rules if each.id in deciding
         ),
-        "The policy also says this, which was not checked:": unruled,
+        "The policy also says this, beyond its rules:": unruled,
         "What you wrote, as it was read:": _facts(each for each in own if each.id in deciding),
         "The steps also cite:": [
             *_rules(each for each in rules if each.id in cited),

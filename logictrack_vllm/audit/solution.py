@@ -46,6 +46,8 @@ async def _solve(pool: SolverPool, ledger: Ledger, premises: Lines) -> Solution:
     goal = ledger.claim or ledger.quantity
     if ledger.fault and not (goal and goal.formula):
         return Solution(None, caveat=UNREAD_QUESTION + ledger.fault)
+    if goal is None and ledger.policy:
+        return Solution(None, caveat="no rule gives a yes, a no, an amount or a date for this")
     if goal is None:
         return Solution(
             None,

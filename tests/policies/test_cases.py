@@ -48,7 +48,7 @@ async def test_a_reply_tells_a_person_the_answer_its_rules_and_their_facts(leave
         "The rules that decide it:\n"
         '- P2 (Paid Leave Policy > 1. Annual leave): "Employees accrue annual leave according to '
         'their length of service: … Length of service: 2 to 5 years; Days per year: 25"\n\n'
-        "The policy also says this, which was not checked:\n"
+        "The policy also says this, beyond its rules:\n"
         '- (Paid Leave Policy > 1. Annual leave) "Up to 5 unused days may be carried over, and '
         'they expire on 31 March of the following year."\n\n'
         "What you wrote, as it was read:\n"
@@ -327,11 +327,12 @@ async def test_a_narrow_pass_on_general_problems_verifies_nothing_under_a_rule_s
     assert trace.status == "conditional" and "calibrate --rules" in trace.reason
 
 
-async def test_a_turn_that_was_dropped_as_another_problem_can_still_dispute_the_answer(answer):
+async def test_a_turn_that_was_dropped_as_another_problem_can_still_dispute_the_answer():
     barred = "Interns must not enter, even if they are employees. Jo is an intern. Is Jo let in?"
     posed = asked(None, barred, "Every employee is admitted. Jo is an employee. Is Jo admitted?")
     model = Reader(topic="New", says="No")
-    trace = (await answer(posed, model, "S1. From P1, P2: Jo is admitted.\nAnswer: True")).trace
+    proof = "S1. From P1, P2: Jo is admitted.\nAnswer: True"
+    trace = (await audit_typed(posed, model, proof)).trace
     assert (trace.answer, trace.status) == ("False", "unverified")
     assert "Interns must not" in model.asked("opinion")[0]
 
@@ -341,6 +342,13 @@ async def test_the_grammar_does_not_go_by_a_models_names_even_in_a_literal_readi
     posed = asked(leave, "Ann is not adopted. Is Ann parental?")
     await answer(posed, model, reading="literal")
     assert model.asked("reader")
+
+
+async def test_a_question_that_no_rule_decides_gets_what_the_policy_says_besides(leave, answer):
+    posed = asked(leave, "When do my spare days run out?")
+    outcome = await answer(posed, Reader("ASK 1 | When do they expire? | ?"), "Answer: In March")
+    assert outcome.trace.reason.startswith("no rule gives")
+    assert "they expire on 31 March" in outcome.content and "not proved" in outcome.content
 
 
 async def test_an_enormous_fraction_is_read_back(answer):

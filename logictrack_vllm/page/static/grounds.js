@@ -20,10 +20,18 @@ export function grounds(trace) {
   };
   const asked = !trace.conclusion && (claim ?? trace.quantity);
   const refused = trace.set_aside.filter((each) => each.reason === NOT_A_FACT);
+  const sections = new Set(rules.map((each) => each.section));
+  const unruled = trace.set_aside.filter(
+    (each) => each.section && (sections.has(each.section) || !sections.size),
+  );
   const [ofRules, ofFacts] = titles(trace, isOpen);
   return [
     part(ofRules, quotedRules(rules)),
     part(ofFacts, bySource(facts, understood)),
+    part(
+      "The policy also says this, beyond its rules",
+      unruled.map(({ section, text }) => html("li", {}, quotation({ section, source: text }))),
+    ),
     asked?.formula && part("What you asked", bySource([asked], understood)),
     part(
       `Not used: ${NOT_A_FACT}`,

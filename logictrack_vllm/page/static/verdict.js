@@ -53,7 +53,7 @@ export function notes(trace) {
       "Symbols that look alike",
       trace.similar_symbols.map((pair) => pair.join(" and ")),
     ),
-    listed("Set aside, not premises", trace.set_aside.map(aside)),
+    listed("Set aside, not premises", trace.set_aside.filter((each) => !each.section).map(aside)),
     listed("Skipped in the chain", trace.skipped?.map(aside)),
     listed("Proposed premises", trace.proposals?.map(proposal)),
     listed("No reflection", trace.reflection_error && [prose(trace.reflection_error)]),
