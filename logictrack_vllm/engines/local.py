@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
 from contextlib import aclosing, contextmanager
 from functools import cached_property
+from hashlib import sha256
 from itertools import repeat
 
 from fastapi import Request
@@ -28,7 +29,8 @@ from logictrack_vllm.engines.aliases import Lineup
 from logictrack_vllm.engines.backtrack import constraint
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.markup import control_tokens, defused
-from logictrack_vllm.engines.weights import identity
+from logictrack_vllm.engines.register import FIRST_ID
+from logictrack_vllm.engines.weights import fingerprint, identity
 from logictrack_vllm.reading.calibration import Identity
 from logictrack_vllm.reading.model import CutOff, Ebnf, Message
 from logictrack_vllm.search.engine import THINK_END, THINK_START, Piece, Prefill, Reply, Thinking
@@ -86,7 +88,16 @@ class LocalEngine:
 
     @property
     def version(self) -> str:
-        return self.chat.models.model_name(self.adapter)
+        return f"{self.chat.models.model_name(self.adapter)} ({self.weights})"
+
+    @property
+    def weights(self) -> str:
+        """A hash of the model's, and of an adapter's of vLLM's own. Ours have it in their names."""
+        config = self.chat.model_config
+        parts = fingerprint(config.model, config.revision, config.quantization)
+        if self.adapter and self.adapter.lora_int_id < FIRST_ID:
+            parts += fingerprint(self.adapter.lora_path)
+        return sha256(parts.encode()).hexdigest()[:16]
 
     async def identity(self) -> Identity:
         config = self.chat.model_config

@@ -14,17 +14,22 @@ _SAMPLE_BYTES = 16_384
 _KINDS = ("*.safetensors", "*.bin", "*.pt", "*.gguf")
 
 
-@cache
 def identity(model: str, revision: str | None, quantization: str | None) -> Identity:
+    return Identity.of(model, fingerprint(model, revision, quantization))
+
+
+@cache
+def fingerprint(model: str, revision: str | None = None, quantization: str | None = None) -> str:
     """Samples each file, since hashing a 70B model whole would take minutes.
 
     Training changes weights throughout a file. Where no file is found, the name has to do.
+    The first result stands, since a running engine does not see its files change.
     """
     digest = sha256(str(quantization).encode())
     files = _files(model, revision)
     for sample in (sample for file in files for sample in _samples(file)):
         digest.update(sample)
-    return Identity.of(model, digest.hexdigest() if files else f"{model} {revision} {quantization}")
+    return digest.hexdigest() if files else f"{model} {revision} {quantization}"
 
 
 def _files(model: str, revision: str | None) -> list[Path]:

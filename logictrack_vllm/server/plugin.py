@@ -21,6 +21,7 @@ from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.local import chat_handler
 from logictrack_vllm.engines.ranks import Ranks
 from logictrack_vllm.engines.shared import Shared
+from logictrack_vllm.engines.weights import fingerprint
 from logictrack_vllm.policies.rule_set import RuleSet, rule_files, rule_sets_in
 from logictrack_vllm.search.service import Service
 from logictrack_vllm.server import adapters, calibration, chat, page, review, rules, status
@@ -58,7 +59,9 @@ class Plugin:
         handler = chat_handler(state)
         engine = handler.engine_client
         config = engine.vllm_config
-        parallel = config.parallel_config
+        parallel, model = config.parallel_config, config.model_config
+        # Now, or files that are replaced later would be taken for the weights that were loaded.
+        fingerprint(model.model, model.revision, model.quantization)
         shared = Shared(parallel._api_process_count, parallel._api_process_rank)
         rule_sets = await agreed_rule_sets(settings.rules, shared)
         policies = {name: each.as_policy(name) for name, each in rule_sets.items()}

@@ -5,10 +5,12 @@ from typing import Any
 
 from fastapi import APIRouter, Request
 from vllm import __version__ as vllm_version
+from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.entrypoints.serve.engine.protocol import ModelCard, ModelList
 from vllm.platforms import current_platform
 
 from logictrack_vllm.engines.adapter import REASONER
+from logictrack_vllm.engines.local import LocalEngine
 from logictrack_vllm.engines.register import Alias
 from logictrack_vllm.server import metrics
 from logictrack_vllm.server.auditing import Auditing
@@ -57,16 +59,19 @@ def status() -> dict[str, int]:
 
 
 @router.get("/logictrack/about")
-async def about(http: Request) -> dict[str, object]:
-    """What a measurement has to record."""
+async def about(http: Request, model: str | None = None) -> dict[str, object]:
+    """What a measurement has to record. Its `weights` cover a `model` that is a LoRA of vLLM's."""
     auditing: Auditing = http.app.state.logictrack
     settings = auditing.service.settings
     lineup = auditing.aliases.lineup(None)
     local = lineup.reasoner.name if lineup.reasoner else auditing.chat.models.model_name()
+    known = model if model in auditing.chat.models.lora_requests else None
+    engine = LocalEngine(auditing.chat, ChatCompletionRequest(messages=[], model=known))
     adapter = lineup.translator and lineup.translator.name
     ours = {name: version(name) for name in ("logictrack-vllm", "z3-solver", "torch")}
     return {
         "model": settings.remote_reasoner or local,
+        "weights": engine.weights,
         "dtype": str(auditing.chat.model_config.dtype).removeprefix("torch."),
         "device": current_platform.get_device_name(),
         "versions": ours | {"vllm": vllm_version},

@@ -1,4 +1,5 @@
 import random
+from pathlib import Path
 
 import pytest
 
@@ -34,6 +35,15 @@ def test_training_any_shard_or_quantizing_makes_another_model(saved, kind):
     base = saved("base", WEIGHTS, WEIGHTS, kind=kind)
     last_layers = saved("tuned", WEIGHTS, WEIGHTS[: 3 * 2**20] + RETRAINED[: 2**20], kind=kind)
     assert len({key(base), key(last_layers), key(base, quantization="fp8")}) == 3
+
+
+def test_new_weights_in_an_old_folder_count_from_the_next_start(saved):
+    folder = saved("model", WEIGHTS)
+    loaded = key(folder)
+    Path(folder, "model-0.safetensors").write_bytes(RETRAINED)
+    assert key(folder) == loaded
+    weights.fingerprint.cache_clear()
+    assert key(folder) != loaded
 
 
 def test_with_no_files_the_name_and_revision_have_to_do(saved):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, cast
 
 import openai
-from openai import AsyncOpenAI
+from openai import AsyncOpenAI, RequestOptions
 
 from logictrack_benchmarks.accuracy.records import Setup
 from logictrack_benchmarks.row import Row
@@ -51,11 +51,10 @@ class Server:
         cls, client: AsyncOpenAI, model: str | None, rules: RuleSetId | None = None
     ) -> "Server":
         host = client.base_url.netloc.decode()
+        options: RequestOptions = {"timeout": 30, "params": {"model": model} if model else {}}
         with failures(f"server at {host}"):
             try:
-                about = await client.get(
-                    "logictrack/about", cast_to=object, options={"timeout": 30}
-                )
+                about = await client.get("logictrack/about", cast_to=object, options=options)
             except openai.NotFoundError:
                 about = None
         if about is None:

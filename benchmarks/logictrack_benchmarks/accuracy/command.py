@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--rules", metavar="FILE", help="a reviewed rule set, to which your own rows are put")
     add("--split", choices=["test", "dev", "train"], default="test")
     add("--limit", type=positive, metavar="N", help="rows of each benchmark (default: all)")
-    add("--seed", type=int, default=0, help="for the split, the rows and the sampling")
+    add("--seed", type=int, default=0, help="for the order of the rows, and the sampling")
     add(
         "--samples",
         type=positive,

@@ -1,5 +1,6 @@
 """A whole evaluation: connect, run what the folder lacks, and report."""
 
+import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from logictrack_benchmarks.accuracy.records import Key, Manifest, Setup
 from logictrack_benchmarks.accuracy.runner import Runner
 from logictrack_benchmarks.accuracy.scores import Scores
 from logictrack_benchmarks.accuracy.tables import markdown
+from logictrack_benchmarks.data import SPLIT_BY_STORY
 from logictrack_benchmarks.row import Row
 from logictrack_vllm.engines.placement import audits, refuse_fixed, require_api
 from logictrack_vllm.engines.remote import connect_to_server
@@ -54,11 +56,7 @@ async def evaluate(
                 seed=plan.seed, split=plan.split, rules=plan.rules, salt=token_hex(8), setup=setup
             )
         )
-        if _reading(manifest.setup) != _reading(setup) and not all(r.is_literal for r in plan.rows):
-            raise ValueError(
-                f"{folder.path} holds a run that read every problem literally: "
-                "start the server with --reading literal, or give a new --out"
-            )
+        _check_older_run(plan, folder, setup)
         runner = Runner(folder, manifest, servers, plan.concurrency)
         await runner.run(plan.rows, plan.arms, plan.samples)
         return runner.failures
@@ -75,6 +73,28 @@ async def _answerer(plan: Plan, url: str, model: str | None) -> AsyncIterator[An
         await require_api(client, url, model)
     async with InProcess.of(read_settings({**plan.settings, **remote_model(url, model)})) as here:
         yield here
+
+
+def _check_older_run(plan: Plan, folder: Folder, setup: Setup) -> None:
+    """What a folder of an earlier version does not record."""
+    began = folder.manifest().setup
+    if _reading(began) != _reading(setup) and not all(row.is_literal for row in plan.rows):
+        raise ValueError(
+            f"{folder.path} holds a run that read every problem literally: "
+            "start the server with --reading literal, or give a new --out"
+        )
+    published = {row.benchmark for row in plan.rows if not row.is_own}
+    if folder.has_own_split() and not published.isdisjoint(SPLIT_BY_STORY):
+        raise ValueError(
+            f"{folder.path} holds a run whose seed chose its own split, and now every seed has "
+            "that of seed 0: give a new --out"
+        )
+    if setup.weights and not began.weights:
+        print(
+            f"{folder.path} does not say which weights it began with. "
+            f"If those of {setup.model} have changed since, give a new --out",
+            file=sys.stderr,
+        )
 
 
 def _reading(setup: Setup) -> object:

@@ -38,6 +38,15 @@ class Folder:
             raise ValueError(f"{self.path} is not a run's folder: it has no {self._manifest.name}")
         return _read(Manifest, self._manifest.read_bytes(), str(self._manifest))
 
+    def has_own_split(self) -> bool:
+        """Whether its seed divided the stories, so that its train rows hold today's test rows.
+
+        Up to version 2 `eval` did so. The loop never did, whatever seed its folders name.
+        """
+        manifest = self.manifest()
+        in_a_loop = (self.path.resolve().parent.parent / "loop.json").exists()
+        return manifest.version < 3 and manifest.seed != 0 and not in_a_loop
+
     def begin(self, wanted: Manifest) -> Manifest:
         """The folder's manifest. A run goes on only with the model and settings it began with."""
         if not self._manifest.exists() or not self._traces.stat().st_size:

@@ -10,12 +10,14 @@ from logictrack_vllm.reading.problem import RuleSetId
 
 Phase = Literal["answer", "audit"]
 """Every arm answers. The steps of some are audited afterwards."""
+WEIGHTS = "the hash of the weights"
 
 
 class Setup(Record):
-    """A server's account of itself."""
+    """A server's account of itself. `weights` is a hash of its own, if it has any to show."""
 
     model: str
+    weights: str | None = None
     dtype: str
     device: str
     versions: dict[str, str]
@@ -24,16 +26,17 @@ class Setup(Record):
     @property
     def terms(self) -> dict[str, object]:
         """What two servers must share for their answers to count as one run's."""
-        return {"model": self.model, **self.settings}
+        weights = {WEIGHTS: self.weights} if self.weights else {}
+        return {"model": self.model, **weights, **self.settings}
 
 
 class Manifest(Record):
     """What a folder's records share. `salt` keeps a run out of the caches of earlier ones.
 
-    Version 2 adds `rules`.
+    Version 2 adds `rules`. Version 3 adds the setup's `weights`, and its seed chose no split.
     """
 
-    version: Literal[1, 2] = 2
+    version: Literal[1, 2, 3] = 3
     seed: int
     split: str
     rules: RuleSetId | None = None
@@ -54,9 +57,10 @@ class Result(Record):
 
     `digest` tells whether the row is still the one that was asked, and `tokens` counts all that
     any model decoded. `reference_steps` is the length of the row's gold proof, if it has one.
+    Version 2 adds the setup's `weights`.
     """
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     benchmark: str
     row: str
     arm: str

@@ -34,7 +34,7 @@ def load(name: str, data: Path, split: str, problems: int | None, samples: int) 
     chains = [
         each
         for each in SETS[name](data)
-        if stories.is_test(each.row, 0) == (split == "test") and each.sample < samples
+        if stories.is_test(each.row) == (split == "test") and each.sample < samples
     ]
     ids = sorted({each.row.id for each in chains}, key=digest)[:problems]
     return [each for key in ids for each in chains if each.row.id == key]

@@ -125,3 +125,4 @@ _ALL = (
 CATALOG = {benchmark.name: benchmark for benchmark in _ALL}
 BENCHMARKS = tuple(CATALOG)
 PAPER_BENCHMARKS = BENCHMARKS[:8]
+SPLIT_BY_STORY = tuple(each.name for each in _ALL if each.division is Division.BY_STORY)

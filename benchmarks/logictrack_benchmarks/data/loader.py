@@ -37,9 +37,9 @@ def load(
 ) -> list[Row]:
     """The rows of a benchmark, of `benchmark=SOURCE` or of a user's own file.
 
-    They are shuffled, so the first N are a sample. Any fault in the input is a `ValueError`.
+    The `seed` shuffles them, so the first N are a sample, and moves none to another split.
     A user's rows need answers only if they are to be `labelled`. With `rules`, the path of a rule
-    set, they are questions to it.
+    set, they are questions to it. Any fault in the input is a `ValueError`.
     """
     if data is not None and not data.is_dir():
         raise ValueError(f"The data folder {data} is not a folder.")
@@ -56,12 +56,12 @@ def load(
     elif split == "dev":
         raise ValueError(f"{name} has no dev split: only everyday does.")
     read = _distinct(_rows(benchmark, _records(benchmark, source, data)))
-    rows, test = _divide(benchmark, read, seed)
+    rows, test = _divide(benchmark, read)
     if split != "train":
         rows = test
     else:
         elsewhere = _rows_under(data, benchmark)
-        test += _divide(benchmark, elsewhere, seed)[1]
+        test += _divide(benchmark, elsewhere)[1]
         rows = stories.unlike(rows, test, reworded=benchmark.reworded)
     if not read:
         raise ValueError(f"{name} has no rows.")
@@ -141,13 +141,13 @@ def _distinct(read: Iterable[_Read]) -> list[_Read]:
     return list(by_content.values())
 
 
-def _divide(benchmark: Benchmark, read: Iterable[_Read], seed: int) -> tuple[list[Row], list[Row]]:
+def _divide(benchmark: Benchmark, read: Iterable[_Read]) -> tuple[list[Row], list[Row]]:
     train: list[Row] = []
     test: list[Row] = []
     for record, row in read:
         match benchmark.division:
             case Division.BY_STORY:
-                is_test = stories.is_test(row, seed)
+                is_test = stories.is_test(row)
             case Division.BY_FILE:
                 is_test = not record.path.name.startswith("train")
             case Division.TEST_ONLY:

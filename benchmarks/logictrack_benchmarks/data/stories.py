@@ -1,38 +1,54 @@
 """Keeping a story, which is a set of premises, on one side of the split."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import snowballstemmer
 
-from logictrack_benchmarks.data.parts import digest, words
+from logictrack_benchmarks.data.parts import digest, sentences, words
 from logictrack_benchmarks.row import Row
 from logictrack_vllm.english.words import FUNCTION_WORD
 
+Story = tuple[str, ...]
+
 _ONE_IN = 5
+_SALT = 0
+"""Another would move test stories among those that adapters have been trained on."""
 # The share of the smaller story that two must have in common to count as one.
 _SHARED_STEMS = 0.5
 _SHARED_SENTENCES = 0.8
 
 
-def is_test(row: Row, seed: int) -> bool:
-    """Goes by the story's words alone, so no order, spacing, id or other row can move it."""
+def is_test(row: Row) -> bool:
+    """Goes by the story's words alone, so no seed, order, spacing, id or other row can move it."""
     vocabulary = sorted(set(words(" ".join(row.premises or ()))))
-    return int(digest(seed, *vocabulary), 16) % _ONE_IN == 0
+    return int(digest(_SALT, *vocabulary), 16) % _ONE_IN == 0
 
 
 def unlike(train: Sequence[Row], test: Iterable[Row], *, reworded: bool) -> list[Row]:
-    """The training rows whose story is near no test story, since no hash survives rewording.
+    """The training rows whose story is near no test story, since no hash survives rewording."""
+    is_near = near_to(test, reworded=reworded)
+    near = set(filter(is_near, set(map(_story, train))))
+    return [row for row in train if _story(row) not in near]
+
+
+def near_to(rows: Iterable[Row], *, reworded: bool) -> Callable[[Story], bool]:
+    """A test of whether a story is nearly that of one of the rows.
 
     Templated stories all draw on one small vocabulary, so only whole sentences tell them apart.
     """
     parts, share = (_stems, _SHARED_STEMS) if reworded else (_sentences, _SHARED_SENTENCES)
-    held_out = [parts(story) for story in {row.premises or () for row in test}]
+    held_out = [parts(story) for story in set(map(_story, rows))]
 
-    def is_near(story: frozenset[str]) -> bool:
-        return any(len(story & t) >= share * min(len(story), len(t)) > 0 for t in held_out)
+    def is_near(story: Story) -> bool:
+        own = parts(story)
+        return any(len(own & t) >= share * min(len(own), len(t)) > 0 for t in held_out)
 
-    near = {story for story in {row.premises or () for row in train} if is_near(parts(story))}
-    return [row for row in train if row.premises not in near]
+    return is_near
+
+
+def _story(row: Row) -> Story:
+    """A problem as someone typed it has its premises in its message, beside the question."""
+    return row.premises or tuple(each for each in sentences(row.message) if each[-1] != "?")
 
 
 def _sentences(story: Sequence[str]) -> frozenset[str]:

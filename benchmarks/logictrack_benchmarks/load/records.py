@@ -105,10 +105,10 @@ class Block(Record):
 class Run(Record):
     """`serve_flags` is None for a server that was already running.
 
-    Version 2 adds the workload's `rules`.
+    Version 2 adds the workload's `rules`, and version 3 the setup's `weights`.
     """
 
-    version: Literal[1, 2] = 2
+    version: Literal[1, 2, 3] = 3
     started: datetime
     workload: Workload
     setup: Setup

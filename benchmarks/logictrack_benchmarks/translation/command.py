@@ -80,7 +80,6 @@ def _plan(args: argparse.Namespace) -> Plan:
     def named(given: str) -> tuple[str, Sequence[Row | Pair]]:
         if given == GENERATED:
             return given, pairs(args.split, args.rows or _GENERATED_SENTENCES, args.seed)
-        # Training divides the sets with the default seed, and another would test on its rows.
         rows = load(given, data=args.data, split=args.split)
         return rows[0].benchmark, rows[: args.rows]
 

@@ -26,7 +26,7 @@ def trace(body):
 
 
 @contextmanager
-def stand_in(model="tiny", fault=lambda body: None, trace=trace, rules=(), **settings):
+def stand_in(model="tiny", fault=lambda _: None, trace=trace, rules=(), weights="w1", **settings):
     """Yields its URL and the bodies received. `fault` may give a status, or "drop" the line."""
     received = []
 
@@ -36,6 +36,7 @@ def stand_in(model="tiny", fault=lambda body: None, trace=trace, rules=(), **set
                 sets = [{"id": f"rules/{each['name']}", "rules": each} for each in rules]
                 return self._send(200, {"data": [{"id": model}, *sets]})
             about = {"model": model, "dtype": "float32", "device": "cpu", "rules": rules}
+            about |= {"weights": weights}
             about |= {"versions": {"vllm": "0"}, "settings": {"retries": 2, **settings}}
             return self._send(200, about)
 

@@ -123,6 +123,15 @@ def test_a_folder_takes_no_other_model_seed_or_rows(evaluate, problems, out):
     assert lines(out) == written
 
 
+def test_changed_weights_under_the_old_name_get_none_of_its_replies(evaluate):
+    with stand_in() as (url, _), stand_in(weights="w2") as (retrained, received):
+        assert evaluate(url)[0] == 0
+        status, _, errors = evaluate(retrained)
+        assert "the servers differ" in evaluate(url, retrained)[2]
+    assert (status, received) == (2, [])
+    assert "the hash of the weights is w1, not w2" in errors
+
+
 def test_a_report_needs_neither_a_server_nor_the_rows(evaluate, problems, out, capsys):
     with stand_in() as (url, _):
         _, report, _ = evaluate(url)
@@ -143,14 +152,27 @@ class TestVersion1:
         assert "| prontoqa | ledger | 1 | 100.0 " in capsys.readouterr().out
         assert main(["replay", str(out / "traces.jsonl")]) == 0
 
-    def test_it_goes_on_with_logic_puzzles(self, out, tmp_path):
+    @pytest.fixture
+    def go_on(self, out, tmp_path):
         question = "Is the following statement true or false? Mara is insured."
         row = {"id": "p1", "context": " ".join(PREMISES), "question": question, "answer": "A"}
         (path := tmp_path / "dev.json").write_text(json.dumps([row]))
+        command = ["eval", f"prontoqa={path}", "--arms", "ledger", "--samples", "2"]
+        return lambda url, *flags: main([*command, "--url", url, "--out", str(out), *flags])
+
+    def test_it_goes_on_with_logic_puzzles_and_warns_of_its_unknown_weights(self, go_on, capsys):
         with stand_in(reading="auto") as (url, received):
-            flags = ["--arms", "ledger", "--samples", "2", "--url", url, "--out", str(out)]
-            assert main(["eval", f"prontoqa={path}", *flags]) == 0
+            assert go_on(url) == 0
         assert [body["logictrack"]["reading"] for body in received] == ["literal"]
+        assert "does not say which weights it began with" in capsys.readouterr().err
+
+    def test_one_whose_seed_chose_its_split_opens_but_takes_no_more_rows(self, go_on, out, capsys):
+        manifest = out / "run.json"
+        manifest.write_text(manifest.read_text().replace('"seed": 0', '"seed": 1'))
+        with stand_in() as (url, received):
+            assert (go_on(url, "--seed", "1"), received) == (2, [])
+        assert "whose seed chose its own split" in capsys.readouterr().err
+        assert main(["eval", "--report", str(out)]) == 0
 
     def test_other_rows_join_it_only_if_they_are_read_literally_too(self, evaluate):
         with stand_in(reading="auto") as (url, _), stand_in(reading="literal") as (literal, _):

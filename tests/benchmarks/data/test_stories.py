@@ -27,12 +27,14 @@ def stories(name, data, **choices):
     return {frozenset(row.premises) for row in load(name, data=data, **choices)}
 
 
-def test_a_fifth_of_the_stories_are_for_testing_and_the_seed_chooses_them(write, tmp_path):
+def test_a_fifth_of_the_stories_are_for_testing_whatever_the_seed(write, tmp_path):
     write("data.jsonl", reward("proofwriter", 300, " "))
     test, train = (stories("proofwriter", tmp_path, split=split) for split in ("test", "train"))
     assert 45 <= len(test) <= 75
     assert len(test | train) == len(test) + len(train) == 300
-    assert stories("proofwriter", tmp_path, seed=1) != test
+    assert stories("proofwriter", tmp_path, seed=1) == test
+    assert stories("proofwriter", tmp_path, seed=1, split="train") == train
+    assert load("proofwriter", data=tmp_path, seed=1) != load("proofwriter", data=tmp_path)
 
 
 def test_spacing_order_and_file_do_not_move_a_story(write, tmp_path):

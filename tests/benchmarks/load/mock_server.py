@@ -54,7 +54,8 @@ def mock_server(answer=usual, counters=True, reading="literal", rules=()):
                 "/v1/logictrack/status": {},
                 "/metrics": ours + calls + calls.replace('"0"', '"1"') if counters else None,
             }
-            self._send(404 if pages[self.path] is None else 200, pages[self.path])
+            page = pages[self.path.partition("?")[0]]
+            self._send(404 if page is None else 200, page)
 
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["content-length"])))
