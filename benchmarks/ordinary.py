@@ -8,7 +8,6 @@ import argparse
 import asyncio
 import json
 import os
-import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,7 +20,7 @@ from logictrack_benchmarks.data.parts import digest
 from logictrack_benchmarks.data.records import read_file
 from logictrack_benchmarks.locks import locked
 from logictrack_benchmarks.row import Row
-from logictrack_vllm.audit.extraction import extract_answer
+from logictrack_vllm.audit.answer_reader import AnswerReader
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.cli.flags import positive, url
 from logictrack_vllm.engines.errors import EngineError
@@ -35,7 +34,6 @@ _CHAT, _AUDIT = "chat/completions", "logictrack/audit"
 _DECIDED = ("True", "False")
 _REWOUND = ("unsupported", "contradicted", "untranslatable")
 _END_WITH = 'End your reply with "Answer: Yes", "Answer: No" or "Answer: Unknown".'
-_PLAIN_ANSWERS = {"yes": "True", "no": "False", "unknown": "Unknown"}
 _POLICY_ROWS = {
     policies.or_sharc: 32,
     policies.conditionalqa: 32,
@@ -189,8 +187,8 @@ def answered(trace: Json) -> str | None:
 
 
 def plain_answer(reply: Json) -> str | None:
-    ending = extract_answer(reply["choices"][0]["message"]["content"] or "") or ""
-    return next((_PLAIN_ANSWERS.get(word) for word in re.findall(r"\w+", ending.lower())), None)
+    found = AnswerReader(claim=True).final(reply["choices"][0]["message"]["content"] or "")
+    return found.answer.value if found else None
 
 
 async def confirmations(traces: Sequence[Json]) -> list[str | None]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from logictrack_vllm.audit.answer_reader import AnswerReader, is_markup
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.seam import Format
 from logictrack_vllm.audit.steps import Answer, Draft
@@ -15,7 +16,6 @@ MAX_STEP_LINES = 100
 
 _WORD = re.compile(r"[^\W\d]+")
 _AROUND_STEPS = {"step", "and", "that", "n", "a", "needed", "required"}
-_AROUND_ANSWERS = {"the", "final", "answer", "is", "boxed"}
 
 
 @dataclass(frozen=True)
@@ -40,27 +40,17 @@ def read_chain(text: str, problem: Problem, format: Format, max_steps: int) -> C
     return Chain(tuple(drafts), answer)
 
 
-def dropped_word(text: str, content: Draft | Answer, format: Format, ledger: Ledger) -> str | None:
-    """A word that was lost when `text` was read as `content`, so that nothing would check it."""
-    if isinstance(content, Draft):
-        shown = format.show_step(content.as_step(ledger, StepStatus.NOT_AUDITED))
-        dropped = _words(text, _AROUND_STEPS.union(_WORD.findall(shown.lower())))
-    elif content.value is None:
-        dropped = _words(text, _AROUND_ANSWERS.union(_WORD.findall(content.text.lower())))
-    else:
-        # One word gives the answer, perhaps as a synonym. Any other could take it back.
-        dropped = _words(text, _AROUND_ANSWERS)[1:]
-    return next(iter(dropped), None)
-
-
-def _words(text: str, known: set[str]) -> list[str]:
-    return [word for word in _WORD.findall(text) if word.lower() not in known]
+def dropped_word(text: str, draft: Draft, format: Format, ledger: Ledger) -> str | None:
+    """A word that was lost when `text` was read as `draft`, so that nothing would check it."""
+    shown = format.show_step(draft.as_step(ledger, StepStatus.NOT_AUDITED))
+    known = _AROUND_STEPS.union(_WORD.findall(shown.lower()))
+    return next((word for word in _WORD.findall(text) if word.lower() not in known), None)
 
 
 def _contents(text: str, format: Format, ledger: Ledger) -> Iterator[tuple[int, Draft | Answer]]:
-    pending = ""
+    pending, reader = "", AnswerReader.of(ledger)
     for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip():
+        if is_markup(line) and "<answer>" not in line:
             continue
         where, pending = f"line {number} of reasoning", f"{pending}{line}\n"
         if len(pending) > MAX_STEP_CHARACTERS:
@@ -68,7 +58,10 @@ def _contents(text: str, format: Format, ledger: Ledger) -> Iterator[tuple[int, 
         if pending.count("\n") > MAX_STEP_LINES:
             raise ProblemError(f"the step at {where} is over {MAX_STEP_LINES} lines")
         if content := format.read(pending, ledger):
-            if stray := dropped_word(pending, content, format, ledger):
+            if isinstance(content, Answer):
+                if not reader.bare(pending):
+                    raise ProblemError(f"{where} has more than an answer, and would go unchecked")
+            elif stray := dropped_word(pending, content, format, ledger):
                 raise ProblemError(f'"{stray}", at or before {where}, would go unchecked')
             yield number, content
             pending = ""

@@ -1,22 +1,14 @@
 """What a reasoner writes, in any format: steps, then an answer."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.trace import Label, Sentence, Step, StepStatus
-from logictrack_vllm.logic.arithmetic import fixed_value
-from logictrack_vllm.logic.formula import Number
-from logictrack_vllm.logic.parser import parse_term
-from logictrack_vllm.logic.text import term_text
 
 BACKTRACK = "<backtrack>"
 """With this one token, a trained reasoner takes back the step before it."""
-
-_WRITTEN_VALUE = re.compile(r"\d{4}-\d\d-\d\d|-?\d+(?:[./]\d+)?")
-_SYNONYMS = {"yes": Label.TRUE, "no": Label.FALSE, "uncertain": Label.UNKNOWN}
 
 
 @dataclass(frozen=True)
@@ -106,21 +98,12 @@ def numbered(step_id: str | None, assumptions: Iterable[Sentence]) -> tuple[Sent
 
 
 def read_answer(text: str, ledger: Ledger) -> Answer | None:
-    """None unless the text starts with one of the answers that the question allows."""
-    words, values = re.findall(r"\w+", text), answer_values(ledger)
-    if not words:
-        return None
-    if ledger.quantity:
-        return read_value(text)
-    if not values:
-        return Answer(text, None)
-    word = words[0].lower()
-    word = _SYNONYMS.get(word, word).lower()
-    return next((Answer(value, value) for value in values if value.lower() == word), None)
+    from logictrack_vllm.audit.answer_reader import AnswerReader
+
+    return AnswerReader.of(ledger).leading(text)
 
 
 def as_asked(answer: Answer, ledger: Ledger) -> Answer:
-    """A finished chain's answer is found before the reading shows what an open question asks."""
     return answer if answer.value else read_answer(answer.text, ledger) or answer
 
 
@@ -129,23 +112,6 @@ def mark(step: Step) -> str:
     if step.status in (StepStatus.VERIFIED, StepStatus.NOT_AUDITED):
         return ""
     return " [conditional]" if step.status.proved else f" [not verified: {step.status}]"
-
-
-def read_value(text: str) -> Answer | None:
-    """One number or date, in the solver's spelling. Units and currencies may stand around it."""
-    bare = re.sub(r"(?<=\d),(?=\d{3}\b)|[$£€]", "", text)
-    found = _WRITTEN_VALUE.findall(re.sub(r"(?<![\w.])\.(?=\d)", "0.", bare))
-    if not found:
-        is_unknown = re.match(r"\W*(unknown|uncertain)\b", text, re.IGNORECASE)
-        return Answer(Label.UNKNOWN.value, Label.UNKNOWN.value) if is_unknown else None
-    try:
-        (written,) = found
-        term = parse_term(written)
-    except ValueError:
-        return None
-    number = fixed_value(term)
-    value = term_text(term if isinstance(term, Number) or number is None else Number(number))
-    return Answer(value, value)
 
 
 def answer_values(ledger: Ledger) -> list[str]:

@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 from itertools import combinations, islice
 
+from logictrack_vllm.audit.answer_reader import AnswerReader
 from logictrack_vllm.audit.ledger import Ledger, Lines
 from logictrack_vllm.audit.solution import solve
-from logictrack_vllm.audit.steps import read_answer
 from logictrack_vllm.english.inflection import stem
 from logictrack_vllm.english.words import symbol_words
 from logictrack_vllm.logic.decision import Result, decide
@@ -166,7 +166,7 @@ async def _failure_in_english(
     read = await reader.plainly(problem)
     read = read if reader.will_do(read) else await reader.by_model(problem, read)
     ledger = await Ledger.read(read.problem).checked(pool)
-    solution, expected = await solve(pool, ledger), read_answer(case.answer, ledger)
+    solution, expected = await solve(pool, ledger), AnswerReader.of(ledger).leading(case.answer)
     if solution.answer is None:
         return f"has no answer: {read.fault or solution.caveat}"
     if expected and expected.value == solution.answer:

@@ -1,6 +1,5 @@
 """The second opinion: the model's answer to the user's own words, with no formula or step."""
 
-import re
 from datetime import date
 
 from logictrack_vllm.reading.case import own_part
@@ -11,21 +10,12 @@ from logictrack_vllm.reading.prompt import Prompt
 PROMPT = Prompt.beside(__file__)
 
 _GRAMMAR = r"[^\n<][^\n]*\nAnswer: (Yes|No|Unknown|[A-Z]|-?[0-9][0-9./-]*)"
-_ANSWER = re.compile(r"\bAnswer\W*?:(.+)", re.IGNORECASE)
-# "No way to tell" is no "No", and "135 or more" no 135. A currency or a unit may come with it.
-_UNHEDGED = re.compile(
-    r"[-($£€]*(?:[a-z]+|\d[\d,./-]*"
-    r"(?: (?!hundred|thousand|[mb]illion|k\b|ish|plus)[a-z]+)?)[.%)!]*",
-    re.IGNORECASE,
-)
 _MAX_TOKENS = 400
 
 
 async def second_opinion(model: Model, text: str) -> str:
-    """The answer as it was written, which may be none. Raises `ModelError`."""
-    reply = await model.reply(PROMPT.messages(text), grammar=_GRAMMAR, max_tokens=_MAX_TOKENS)
-    answer = str(["", *_ANSWER.findall(reply)][-1]).strip(" *")
-    return answer if _UNHEDGED.fullmatch(answer) else ""
+    """The model's reply, which should end in its answer. Raises `ModelError`."""
+    return await model.reply(PROMPT.messages(text), grammar=_GRAMMAR, max_tokens=_MAX_TOKENS)
 
 
 def own_words(problem: Problem) -> str:

@@ -5,11 +5,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from logictrack_vllm.audit.answer_reader import AnswerReader
 from logictrack_vllm.audit.given import GivenParts
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
 from logictrack_vllm.audit.methods.ledger.trained import TrainedFormat
-from logictrack_vllm.audit.steps import read_answer
 from logictrack_vllm.reading.model import Message
 from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.settings import explain
@@ -43,15 +43,8 @@ def gold_in(row: Mapping[str, Any], problem: Problem) -> str | None:
         raise ValueError(f"there is no {GOLD_COLUMN}. Give that column, or label_free=True")
     if not problem.goals:
         return None
-    answer = read_answer(str(gold), Ledger.untranslated(problem))
-    if answer is None or len(str(gold).split()) > 1:
+    answer = AnswerReader.of(Ledger.untranslated(problem)).value(str(gold))
+    if answer is None:
         allowed = "True, False or Unknown" if problem.claim else "an option's letter"
         raise ValueError(f"the {GOLD_COLUMN} is {gold!r}, and must be {allowed}")
     return answer.value
-
-
-def text_of(completion: Chat) -> str:
-    """Of several messages, the last holds the reply."""
-    if isinstance(completion, str):
-        return completion
-    return str(completion[-1].get("content") or "") if completion else ""

@@ -4,7 +4,8 @@ import math
 from itertools import accumulate
 from statistics import fmean
 
-from logictrack_vllm.rewards.scores import Rollout, Span
+from logictrack_vllm.audit.answer_reader import Span
+from logictrack_vllm.rewards.scores import Rollout
 
 
 def confidence(rollout: Rollout, span: Span, conclusion: str) -> float | None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import HttpUrl, ValidationError
 
+from logictrack_vllm.audit.answer_reader import reply_text
 from logictrack_vllm.audit.chain import Chain
 from logictrack_vllm.engines.cast import Cast
 from logictrack_vllm.engines.remote import connect_to_server
@@ -23,7 +24,6 @@ from logictrack_vllm.rewards.columns import (
     Chat,
     gold_in,
     problem_in,
-    text_of,
 )
 from logictrack_vllm.rewards.grounds import grounded
 from logictrack_vllm.rewards.local import AuditChain, Local
@@ -128,7 +128,7 @@ class LogicReward:
             except ValueError as error:
                 raise ValueError(f"the row of completion {len(rollouts)}: {error}") from None
             for _ in repeats:
-                rollouts.append(Rollout(problem, text_of(completions[len(rollouts)]), gold))
+                rollouts.append(Rollout(problem, reply_text(completions[len(rollouts)]), gold))
         return rollouts
 
     @asynccontextmanager

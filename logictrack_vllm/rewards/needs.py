@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from logictrack_vllm.audit.answer_reader import Span
 from logictrack_vllm.audit.closure import closure
 from logictrack_vllm.audit.trace import Label, Rejected, Status, Step, StepStatus, Trace
 from logictrack_vllm.logic.formula import Compound, Formula, Quantified, predicates, walk
 from logictrack_vllm.rewards.credit import untranslated
 from logictrack_vllm.rewards.grounds import Grounded
-from logictrack_vllm.rewards.scores import Credit, Span, disproved
+from logictrack_vllm.rewards.scores import Credit, disproved
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,9 @@ from enum import StrEnum
 from statistics import fmean
 from typing import NamedTuple
 
+from logictrack_vllm.audit.answer_reader import Span
 from logictrack_vllm.audit.trace import Status, Trace
 from logictrack_vllm.reading.problem import Problem
-
-
-class Span(NamedTuple):
-    """Characters of a completion, as in `text[start:end]`."""
-
-    start: int
-    end: int
 
 
 class Token(NamedTuple):

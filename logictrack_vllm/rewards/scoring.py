@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from logictrack_vllm.audit.answer_reader import Span
 from logictrack_vllm.audit.trace import Rejected, Step, StepStatus, Trace
 from logictrack_vllm.rewards.confidence import confidence
 from logictrack_vllm.rewards.credit import as_written, credit_of
 from logictrack_vllm.rewards.grounds import Grounded, likeness
 from logictrack_vllm.rewards.needs import Line, Needs
-from logictrack_vllm.rewards.scores import ChainScore, Credit, Rollout, Span, StepScore
+from logictrack_vllm.rewards.scores import ChainScore, Credit, Rollout, StepScore
 from logictrack_vllm.rewards.written import Written
 
 _DISPUTED = "the problem may have been misread: the second opinion is not the solver's answer"

@@ -4,16 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from logictrack_vllm.audit.answer_reader import AnswerReader, Span
 from logictrack_vllm.audit.chain import MAX_STEP_CHARACTERS, MAX_STEP_LINES, dropped_word
-from logictrack_vllm.audit.extraction import extract_answer
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
 from logictrack_vllm.audit.methods.paper.format import PaperFormat
 from logictrack_vllm.audit.seam import Format
-from logictrack_vllm.audit.steps import Answer, Draft, read_answer
+from logictrack_vllm.audit.steps import Answer, Draft
 from logictrack_vllm.audit.trace import StepStatus
 from logictrack_vllm.reading.problem import Problem
-from logictrack_vllm.rewards.scores import Span
 from logictrack_vllm.search.engine import THINK_END
 
 _LINE = re.compile(r"^.*\S.*\n?", re.MULTILINE)
@@ -62,9 +61,9 @@ def as_line(content: Draft | Answer, ledger: Ledger) -> str:
 def _contents(text: str, ledger: Ledger) -> Iterator[tuple[Span, Draft | Answer | None]]:
     """`pending` are the lines so far of a step in the paper's format."""
     pending: list[Span] = []
-    for span in _lines(text):
+    for span, answer in _passages(text, AnswerReader.of(ledger)):
         line = text[slice(*span)]
-        alone = _read_alone(line, ledger)
+        alone = _read_step(line, ledger) or answer
         if alone or _HEADING.match(line):
             yield from ((each, None) for each in pending)
             pending = []
@@ -84,24 +83,31 @@ def _contents(text: str, ledger: Ledger) -> Iterator[tuple[Span, Draft | Answer 
     yield from ((each, None) for each in pending)
 
 
-def _lines(text: str) -> Iterator[Span]:
+def _passages(text: str, reader: AnswerReader) -> Iterator[tuple[Span, Answer | None]]:
+    """The lines after any thoughts. A declaration of the answer is one passage, however long."""
     thought, closing, _ = text.partition(THINK_END)
-    start = len(thought + closing) if closing else 0
-    return (Span(start + m.start(), start + m.end()) for m in _LINE.finditer(text[start:]))
+    done = len(thought + closing) if closing else 0
+    text = "\n" * done + text[done:]
+    declared = {each.span.start: each for each in reader.declarations(text)}
+    for line in _LINE.finditer(text):
+        found = declared.get(line.start())
+        if found and not _SURROGATE.search(found.answer.text):
+            done = found.span.end
+            yield found.span, found.answer
+        elif line.start() >= done:
+            yield Span(*line.span()), None
 
 
-def _read_alone(line: str, ledger: Ledger) -> Draft | Answer | None:
+def _read_step(line: str, ledger: Ledger) -> Draft | None:
     """None also for a line with words that reading it would drop, since nothing checks those."""
-    if len(line) > MAX_STEP_CHARACTERS:
+    draft = _LEDGER.read(line, ledger) if len(line) <= MAX_STEP_CHARACTERS else None
+    if not isinstance(draft, Draft):
         return None
-    content = _LEDGER.read(line, ledger) or read_answer(extract_answer(line) or "", ledger)
-    if not content:
-        return None
-    shown = as_line(content, ledger)
-    reads_back = len(shown) <= MAX_STEP_CHARACTERS and _LEDGER.read(shown, ledger) == content
-    return content if reads_back and _checkable(line, content, _LEDGER, ledger) else None
+    shown = as_line(draft, ledger)
+    reads_back = len(shown) <= MAX_STEP_CHARACTERS and _LEDGER.read(shown, ledger) == draft
+    return draft if reads_back and _checkable(line, draft, _LEDGER, ledger) else None
 
 
-def _checkable(text: str, content: Draft | Answer, format: Format, ledger: Ledger) -> bool:
+def _checkable(text: str, draft: Draft, format: Format, ledger: Ledger) -> bool:
     """Half of a surrogate pair cannot be sent to a model, which would look like our failure."""
-    return not (dropped_word(text, content, format, ledger) or _SURROGATE.search(text))
+    return not (dropped_word(text, draft, format, ledger) or _SURROGATE.search(text))

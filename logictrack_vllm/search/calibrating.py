@@ -11,11 +11,11 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field, StrictBool, ValidationError, field_validator
 
+from logictrack_vllm.audit.answer_reader import AnswerReader, amount_in
 from logictrack_vllm.audit.chain import Chain
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.solution import UNREAD_QUESTION
-from logictrack_vllm.audit.steps import read_answer, read_value
-from logictrack_vllm.audit.trace import Label, Trace
+from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.audit.trust import confirmed
 from logictrack_vllm.files import text_lines
 from logictrack_vllm.json_file import json_rows
@@ -36,7 +36,6 @@ from logictrack_vllm.search.service import TOO_SLOW, Job, Roles, Service
 from logictrack_vllm.settings import explain
 
 _WORD = re.compile(r"true|false|yes|no|unknown|uncertain|inconsistent|[a-z]")
-_BARE_VALUE = re.compile(r"-?[$€£]?(?!0,)\d[\d.,/-]*")
 VALUES = "a number such as 1500.50, or a date such as 2027-03-31"
 _SAME = {"yes": "true", "no": "false"}
 _MOST_ALIKE = 0.75
@@ -44,17 +43,6 @@ _NO_LIMIT = 86_400.0
 
 Read = Callable[[str], Awaitable[Trace]]
 """Gives the reading of a message and the second opinion on it, as a trace with no steps."""
-
-
-def value_in(text: str) -> str | None:
-    """The one amount or date in an answer, as the solver spells it: `$1,500.00` is `1500`."""
-    answer = read_value(text)
-    return answer.value if answer and answer.value != Label.UNKNOWN else None
-
-
-def labelled_value(label: str) -> str | None:
-    """A label has no words around its value, or "15 March" and "2 million" would be 15 and 2."""
-    return value_in(label) if _BARE_VALUE.fullmatch(label) else None
 
 
 class Labelled(BaseModel):
@@ -65,7 +53,7 @@ class Labelled(BaseModel):
     @classmethod
     def _is_an_answer(cls, answer: object) -> str:
         text = str(answer).strip().lower()
-        if not (read := text if _WORD.fullmatch(text) else labelled_value(text)):
+        if not (read := text if _WORD.fullmatch(text) else amount_in(text)):
             raise ValueError(f"expected True, False, Unknown, a letter, {VALUES}")
         return read
 
@@ -195,7 +183,7 @@ class Calibrating:
         # What the grammar verifies alone shows nothing of the model.
         if answer is None or await confirmed(self.pool, alone):
             return Outcome(key=row.key)
-        gold = read_answer(str(row.answer), Ledger.of(trace))
+        gold = AnswerReader.of(Ledger.of(trace)).value(str(row.answer))
         return Outcome(key=row.key, answer=answer, wrong=gold is None or gold.value != answer)
 
     def _note(self, outcome: Outcome) -> None:

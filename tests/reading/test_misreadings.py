@@ -132,7 +132,7 @@ async def test_a_sentence_that_only_the_readers_question_cites_is_set_aside():
 
 @pytest.mark.parametrize(
     ("story", "says"),
-    [(LOOSE, "Yes, unless she left"), (AMOUNT, "more than 1255"), (AMOUNT, "1255 thousand")],
+    [(LOOSE, "Yes, unless she left"), (AMOUNT, "more than 1255"), (AMOUNT, "1255 thousands")],
 )
 async def test_a_hedged_opinion_confirms_nothing(story, says, tmp_path):
     trace = (await story.audit(reader=story.reader(says=says), **calibrated(tmp_path))).trace

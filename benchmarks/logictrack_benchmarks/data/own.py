@@ -18,9 +18,10 @@ from logictrack_benchmarks.data.parts import (
 )
 from logictrack_benchmarks.data.records import Record
 from logictrack_benchmarks.row import Row
+from logictrack_vllm.audit.answer_reader import amount_in
 from logictrack_vllm.reading.messages import MAX_OPTIONS
 from logictrack_vllm.reading.problem import Policy
-from logictrack_vllm.search.calibrating import VALUES, labelled_value
+from logictrack_vllm.search.calibrating import VALUES
 
 _LABELS = {answer: answer for answer in ("True", "False", "Unknown", "Inconsistent")}
 _ALIASES = {
@@ -115,7 +116,7 @@ def _is_value(answer: str, message: str) -> bool:
         raise ValueError(
             f"the answer {answer!r} may be {meant}, or {float(answer):.2f} if it is a number"
         )
-    if (value := labelled_value(answer)) is None and re.search(r"\d", answer):
+    if (value := amount_in(answer)) is None and re.search(r"\d", answer):
         raise ValueError(f"the answer {answer!r} is not {VALUES}")
     return value is not None
 

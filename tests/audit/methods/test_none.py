@@ -65,7 +65,7 @@ async def test_steps_that_time_leaves_unchecked_still_count():
         ("ledger", "Answer: True\n\nS1. From P1: A.", "line 3 of reasoning comes after"),
         ("ledger", "S1. From P1: " + "a" * 10_000, "over 10,000 characters"),
         ("ledger", "S1. From P1: A.\n" * 6, "more steps than the budget of 5"),
-        ("ledger", "Answer: True, as pigs fly", '"as", at or before line 1'),
+        ("ledger", "Answer: True, as pigs fly", "line 1 of reasoning has more than an answer"),
         ("ledger", "S1. From " + "assuming " * 1000, "neither"),
         ("paper", WORKER.replace("1:", "1: Pigs fly."), '"Pigs", at or before line 6'),
         ("paper", "Premises:\n" + "- A.\n" * 100, "over 100 lines"),

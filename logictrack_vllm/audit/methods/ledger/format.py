@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from logictrack_vllm.audit.answer_reader import AnswerReader, awaits_answer
 from logictrack_vllm.audit.citations import MAX_CITED
 from logictrack_vllm.audit.counterexamples import explain
 from logictrack_vllm.audit.ledger import Ledger
@@ -15,7 +16,6 @@ from logictrack_vllm.audit.steps import (
     Steer,
     Training,
     mark,
-    read_answer,
 )
 from logictrack_vllm.audit.trace import Step, StepStatus
 from logictrack_vllm.reading.model import Message
@@ -31,7 +31,6 @@ _WRITTEN_STEP = re.compile(
     re.IGNORECASE,
 )
 _ASSUMING = re.compile("assuming(?: that)?", re.IGNORECASE)
-_WRITTEN_ANSWER = re.compile(r"\W*(?:Final )?Answer\W*?:(?P<text>.*)", re.IGNORECASE)
 
 _ADVICE = {
     StepStatus.CONTRADICTED: "is wrong",
@@ -60,7 +59,7 @@ class LedgerFormat:
         return ledger_reply(ledger, expect, steer, backtracks=self.training is Training.BACKTRACKS)
 
     def read(self, text: str, ledger: Ledger) -> Draft | Answer | None:
-        line = text.replace("**", "").strip()
+        line = text.replace("**", "").strip().rpartition("\n")[2]
         if step := _WRITTEN_STEP.fullmatch(line):
             ids, *assumed = _ASSUMING.split(step["grounds"] or "", maxsplit=1)
             cited = dict.fromkeys(re.findall(r"[PS]\d+", ids))
@@ -72,11 +71,12 @@ class LedgerFormat:
                 assumptions=tuple(filter(None, assumptions)),
                 open=step["open"] is not None,
             )
-        answer = _WRITTEN_ANSWER.fullmatch(line)
-        return read_answer(answer["text"].strip(), ledger) if answer else None
+        found = AnswerReader.of(ledger).final(text)
+        return found.answer if found and not text[: found.span.start].strip() else None
 
     def begins_step(self, text: str) -> bool:
-        return False
+        """Only an answer may take several lines."""
+        return bool(text.strip()) and awaits_answer(text)
 
     def show_step(self, step: Step) -> str:
         lines = ", ".join(step.uses if step.status.proved else step.cited)

@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from logictrack_vllm.audit.answer_reader import AnswerReader
 from logictrack_vllm.audit.ledger import Ledger, unread
 from logictrack_vllm.audit.missing import missing
 from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.solution import solve
-from logictrack_vllm.audit.steps import read_answer
 from logictrack_vllm.audit.trace import Label
 from logictrack_vllm.audit.trust import dispute, need_of_opinion
 from logictrack_vllm.logic.pool import SolverError
@@ -30,9 +30,9 @@ async def open_ledger(tools: Tools, problem: Problem) -> tuple[Ledger, Translato
     problem = await current(tools.translator, problem)
     record = await tools.calibration() if tools.calibration else None
     is_reliable = record is not None and record.passed
-    # No record covers a trained translator, so a model that has one does its own reading.
+    # No record covers the shorthand, so a model that has one does its own reading.
     trained = None if is_reliable else tools.trained
-    models = Models(tools.translator, trained, tools.pool, tools.settings)
+    models = Models(tools.translator, trained, tools.pool, tools.settings, tools.reader)
     formulas = Formulas(models, tools.caches, tools.cache_salt)
     plain = read = await formulas.plainly(problem)
     async with asyncio.TaskGroup() as group:
@@ -92,9 +92,10 @@ async def _ledger(tools: Tools, read: Read, record: Calibration | None) -> Ledge
 
 
 def _with_opinion(ledger: Ledger, opinion: str | None, *, needed: bool) -> Ledger:
-    answer = read_answer(opinion or "", ledger)
+    found = AnswerReader.of(ledger).final(opinion or "")
     outage = (OUTAGE,) if needed and opinion is None else ()
-    value = answer.value if answer else None
+    # "Yes, unless she left" confirms nothing.
+    value = found.answer.value if found and found.is_bare else None
     return replace(ledger, second_opinion=value, doubts=(*ledger.doubts, *outage))
 
 

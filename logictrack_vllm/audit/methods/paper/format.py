@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from logictrack_vllm.audit.extraction import extract_answer
+from logictrack_vllm.audit.answer_reader import AnswerReader, awaits_answer
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.steps import (
     Answer,
@@ -13,7 +13,6 @@ from logictrack_vllm.audit.steps import (
     Steer,
     Training,
     mark,
-    read_answer,
 )
 from logictrack_vllm.audit.trace import Step
 from logictrack_vllm.reading.model import Message
@@ -46,8 +45,10 @@ class PaperFormat:
     def read(self, text: str, ledger: Ledger) -> Draft | Answer | None:
         last = text.rstrip().rpartition("\n")[2]
         # Within a step, "the answer is…" is part of its text.
-        if last.startswith("\\boxed") or not self.begins_step(text):
-            return read_answer(extract_answer(last) or "", ledger)
+        is_step = _HEADING.search(text) is not None
+        if last.startswith("\\boxed") or not is_step:
+            found = AnswerReader.of(ledger).final(last if is_step else text)
+            return found.answer if found else None
         number, sections = _sections(text)
         if not sections["derived fact"]:
             return None
@@ -59,7 +60,7 @@ class PaperFormat:
         )
 
     def begins_step(self, text: str) -> bool:
-        return _HEADING.match(text) is not None
+        return bool(_HEADING.search(text) or (text.strip() and awaits_answer(text)))
 
     def show_step(self, step: Step) -> str:
         lines = [
