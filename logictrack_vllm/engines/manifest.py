@@ -11,13 +11,17 @@ MANIFEST = "logictrack.json"
 
 
 class Manifest(BaseModel):
+    """Version 2 adds `reader` and `texts`."""
+
     model_config = ConfigDict(frozen=True)
 
-    version: Literal[1]
+    version: Literal[1, 2]
     role: str
     base_model: str
     shorthand: int | None = None
     """The version of the shorthand that a translator reads and writes."""
+    reader: str | None = None
+    """The version of the reader whose job a translator has learnt, in place of the shorthand."""
     steps: int | None = None
     """The version of the prompt and the steps that a reasoner reads and writes."""
     backtrack_token: int | None = None
@@ -30,6 +34,8 @@ class Manifest(BaseModel):
     examples: int
     examples_sha256: str
     seed: int
+    texts: tuple[str, ...] = ()
+    """A digest of each text that a reader was trained on, so that none is used to calibrate it."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:

@@ -3,34 +3,56 @@
 import pytest
 import torch
 from tokenizers import normalizers
+from transformers import AutoTokenizer
 
-from logictrack_training.lora.backtrack import Backtrack, add_token, spare_token
+from logictrack_training.lora.backtrack import Backtrack, add_token, silence_twins, spare_token
 from logictrack_training.lora.tokens import UNSCORED, tokenized
 from tests.servers import MODEL
 from tests.training import tiny
 
 A, B, C = range(tiny.END + 1, tiny.END + 4)
+ROWS = C + 5
 
 
-def test_the_spare_token_is_one_that_the_weights_tell_apart():
-    tokenizer, model = tiny.tokenizer("<a>", "<b>", "<c>"), tiny.model(C + 1)
+@pytest.mark.parametrize("tied", [False, True])
+def test_a_token_whose_row_stands_apart_has_a_meaning_and_is_not_spare(tied):
+    """As with SmolLM3's `<|end_of_text|>`, Granite's `<fim_suffix>` and SmolLM2's `<filename>`."""
+    tokenizer, model = tiny.tokenizer("<a>", "<b>", "<c>"), tiny.model(ROWS, tied=tied)
     rows = model.lm_head.weight.data
-    rows[A] = rows[C] + 1e-3
+    rows[A:] += 1e-3 * torch.randn(ROWS - A, 32)  # SmolLM3's twins are 1.6% apart.
+    assert spare_token(model, tokenizer) == C
+    rows[C] = 3 * rows[0]
     assert spare_token(model, tokenizer) == B
-    rows[B] = rows[0]
+    rows[A] = rows[B] = rows[1]  # Copies of a trained row.
     assert spare_token(model, tokenizer) is None
 
 
-def test_a_token_that_has_a_job_is_not_spare():
-    tokenizer, model = tiny.tokenizer("<tool>", "<stop>", "<think>"), tiny.model(C + 1)
+def test_a_token_that_was_only_ever_read_is_not_spare():
+    tokenizer, model = tiny.tokenizer("<a>", "<header>"), tiny.model(ROWS)
+    model.get_input_embeddings().weight.data[B] = torch.randn(32)
+    assert spare_token(model, tokenizer) == A
+
+
+@pytest.mark.parametrize("job", ["<tool>", "<stop>", "<think>"])
+def test_neither_a_token_that_has_a_job_nor_its_twin_is_spare(job):
+    tokenizer, model = tiny.tokenizer("<a>", job), tiny.model(ROWS)
     tokenizer.chat_template += "{% if tools %}<tool>{% endif %}"
-    model.generation_config.eos_token_id = [tiny.END, B]
+    model.generation_config.eos_token_id = [tiny.END, *[B] * (job == "<stop>")]
     assert spare_token(model, tokenizer) is None
+
+
+def test_silencing_leaves_the_token_no_twin_and_changes_no_other_row():
+    model = tiny.model(ROWS)
+    rows, before = model.lm_head.weight.data, model.lm_head.weight.data.clone()
+    silence_twins(model, A)
+    assert (rows != before).any(dim=1).nonzero().flatten().tolist() == list(range(B, ROWS))
+    torch.testing.assert_close(rows[B], before.mean(0))
 
 
 @pytest.mark.vllm
-def test_the_test_models_spare_token_is_not_one_of_those_that_share_a_row():
-    assert Backtrack.of(MODEL) == Backtrack(6, added=False)
+def test_the_test_models_spare_token_is_one_that_it_never_saw():
+    token = AutoTokenizer.from_pretrained(MODEL).convert_tokens_to_ids("<empty_output>")
+    assert Backtrack.of(MODEL) == Backtrack(token, added=False) == Backtrack(16, added=False)
 
 
 def test_an_added_token_has_the_same_rows_each_time():

@@ -55,7 +55,7 @@ def test_two_rounds_run_against_a_live_server(tmp_path, problems, trace_log, cap
 
     warm, tuned = (Manifest.read(out / f"round-{n}" / "adapter") for n in (0, 1))
     assert (warm.base_model, warm.examples, warm.backtrack_token) == (MODEL, 8, None)
-    assert tuned.backtrack_token == 6
+    assert tuned.backtrack_token == 16
     logged = harvest([Path(trace_log)])
     assert (len(logged.trajectories), logged.dropped) == (1, {Drop.EVALUATION: 10})
     outcomes = [Outcome.read(out / f"round-{n}" / "outcome.json") for n in (0, 1)]

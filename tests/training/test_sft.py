@@ -11,6 +11,7 @@ from peft import PeftModel
 from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedModel
 
+from logictrack_training.lora import backtrack
 from logictrack_training.lora.backtrack import add_token
 from logictrack_training.reasoner import sft
 from logictrack_training.reasoner.recipe import RECIPES, ReasonerRecipe
@@ -45,6 +46,7 @@ def save(name, *rows):
 
 def base(*specials, tied=False, padding=0):
     tokenizer = tiny.tokenizer(*specials)
+    padding += 3 * len(specials)  # A spare token has twins.
     for part in (tokenizer, tiny.model(len(tokenizer) + padding, tied=tied)):
         part.save_pretrained("base")
     return len(tokenizer)
@@ -114,6 +116,15 @@ def test_the_token_is_learnt_and_the_export_gives_the_adapters_logits(
 def test_an_adapter_with_a_spare_token_can_be_served_as_it_is():
     train()
     assert Adapter.read(Path("out"), "reasoner").tuning == Tuning(Training.BACKTRACKS, SPARE)
+
+
+def test_weights_that_have_learnt_another_spare_token_keep_it(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(backtrack, "spare_token", lambda *_: 7)
+        assert train() == 0
+    Path("out/logictrack.json").unlink()  # Stopped after its last checkpoint.
+    assert (train(), train("--from", "out", out="next")) == (0, 0)
+    assert [Manifest.read(Path(each)).backtrack_token for each in ("out", "next")] == [7, 7]
 
 
 def test_a_checkpoint_with_an_added_token_holds_no_embeddings_and_can_be_exported():

@@ -25,7 +25,10 @@ def tokenizer(*specials):
 
 
 def model(vocabulary, *, tied=False):
-    """Its last norm is large: an adapter cannot scale the logits up to make a token sure."""
+    """Its last norm is large: an adapter cannot scale the logits up to make a token sure.
+
+    The rows after `END` are twins, as those of tokens that were never trained are.
+    """
     torch.manual_seed(0)
     sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
     config = LlamaConfig(
@@ -38,4 +41,6 @@ def model(vocabulary, *, tied=False):
     )
     made = LlamaForCausalLM(config)
     torch.nn.init.constant_(made.model.norm.weight, 3)
+    for layer in (made.model.embed_tokens, made.lm_head):
+        layer.weight.data[END + 1 :] = layer.weight.data[-1].clone()
     return made

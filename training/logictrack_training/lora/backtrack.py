@@ -1,7 +1,10 @@
 """The token that stands for `<backtrack>`.
 
 vLLM loads no adapter that adds to the vocabulary, so an id that the model has and never uses is
-better. An ordinary adapter can learn it, as long as its output row differs from all the others.
+better. Tokens that training never saw all got the same updates, so their rows are twins, and a row
+that stands apart has learnt a meaning. A spare token is therefore one of the twins, which no
+adapter can tell apart. It does not have to: training and an export take the other twins out of the
+running, and a server's grammar allows none of them where `<backtrack>` may stand.
 """
 
 from dataclasses import dataclass
@@ -15,8 +18,12 @@ from logictrack_training.lora import hardware
 from logictrack_vllm.audit.steps import BACKTRACK
 from logictrack_vllm.search.engine import THINK_END, THINK_START
 
-_MIN_DISTANCE = 0.25
-"""From a spare row to its nearest neighbour, as a share of a typical row's to the mean."""
+# Distances between rows, as shares of a typical row's distance from the mean.
+_SAME = 0.02
+_TWIN = 0.05
+"""A little wider, for the tokens that were seen only a few times."""
+_MIN_SAME = 3
+"""One or two equal rows may be copies of a trained one."""
 
 
 @dataclass(frozen=True)
@@ -34,14 +41,29 @@ class Backtrack:
 
 
 def spare_token(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> int | None:
-    """The unused special token whose output row is furthest from any other, if far enough."""
-    rows = _weights(model)[-1].detach().float()
-    unused = _unused(model, tokenizer)
-    if not unused:
-        return None
-    nearest = torch.cdist(rows[unused], rows).topk(2, largest=False).values[:, 1]
-    typical = (rows - rows.mean(0)).norm(dim=1).median()
-    return unused[int(nearest.argmax())] if nearest.max() >= _MIN_DISTANCE * typical else None
+    """The last special token that has no job and was never trained, to be read or to be written."""
+    used = _used(model, tokenizer)
+    added = tokenizer.added_tokens_decoder
+    free = sorted(
+        {t for t, each in added.items() if each.special} - used - {tokenizer.pad_token_id}
+    )
+    for rows in _weights(model):
+        # A twin that has a job could not be silenced.
+        free = [
+            token
+            for token, apart in zip(free, _distances(rows, free), strict=True)
+            if (apart < _SAME).sum() > _MIN_SAME and not (apart[list(used)] < _TWIN).any()
+        ]
+    return max(free, default=None)
+
+
+@torch.no_grad()
+def silence_twins(model: PreTrainedModel, token: int) -> None:
+    """They get an average output row, or each would be written as often as the token is."""
+    rows = _weights(model)[-1]
+    twins = _distances(rows, [token])[0] < _TWIN
+    twins[token] = False
+    rows[twins] = rows.mean(0, dtype=torch.float32).to(rows.dtype)
 
 
 @torch.no_grad()
@@ -55,6 +77,8 @@ def add_token(
     """
     if BACKTRACK in (added := tokenizer.get_added_vocab()):
         return int(added[BACKTRACK])
+    if spare is not None:
+        silence_twins(model, spare)
     token = len(tokenizer)
     # A normaliser that puts a space in front, as SentencePiece's does, would hide it at a line's
     # start. It is not special, since decoding would then strip it.
@@ -72,16 +96,24 @@ def add_token(
     return token
 
 
-def _unused(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> list[int]:
+def _used(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> set[int]:
+    """The tokens that begin or end a text, and those that a chat has."""
     ends = model.generation_config.eos_token_id
-    taken = {tokenizer.bos_token_id, tokenizer.eos_token_id, tokenizer.pad_token_id}
-    taken |= {tokenizer.unk_token_id, *(ends if isinstance(ends, list) else [ends])}
+    used = [tokenizer.bos_token_id, tokenizer.eos_token_id, tokenizer.unk_token_id]
+    used += ends if isinstance(ends, list) else [ends]
     in_chats = f"{tokenizer.chat_template}{THINK_START}{THINK_END}"
-    return [
-        token
-        for token, added in tokenizer.added_tokens_decoder.items()
-        if added.special and token not in taken and added.content not in in_chats
-    ]
+    used += [t for t, each in tokenizer.added_tokens_decoder.items() if each.content in in_chats]
+    return {token for token in used if token is not None}
+
+
+def _distances(rows: torch.Tensor, tokens: list[int]) -> torch.Tensor:
+    """From each of these tokens to every row."""
+    centred = rows.detach().to(torch.float32, copy=True)
+    centred -= centred.mean(0)
+    lengths: torch.Tensor = centred.norm(dim=1)
+    # In parts, since `cdist` copies what it is given twice.
+    parts = [torch.cdist(centred[tokens], part) for part in centred.split(8192)]
+    return torch.cat(parts, dim=1) / lengths.median()
 
 
 def _weights(model: PreTrainedModel) -> list[torch.Tensor]:

@@ -38,7 +38,7 @@ class Folder:
 
 
 def _changes(earlier: Manifest, later: Manifest) -> str:
-    apart = {"recipe", "base_model", "examples_sha256"}
+    apart = {"version", "recipe", "base_model", "examples_sha256", "texts"}
     old, new = (each.recipe | each.model_dump(exclude=apart) for each in (earlier, later))
     changes = [f"{key} {old.get(key)}, not {new[key]}" for key in new if old.get(key) != new[key]]
     if not changes and earlier.examples_sha256 != later.examples_sha256:

@@ -5,7 +5,7 @@ import json
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -24,7 +24,7 @@ from transformers import (
 
 from logictrack_training.lora import hardware
 from logictrack_training.lora.adapting import SavesAdapter
-from logictrack_training.lora.backtrack import Backtrack, add_token
+from logictrack_training.lora.backtrack import Backtrack, add_token, silence_twins
 from logictrack_training.lora.exchange import Exchange
 from logictrack_training.lora.folder import Folder
 from logictrack_training.lora.progress import Progress
@@ -33,7 +33,7 @@ from logictrack_training.lora.saved import finished_adapter
 from logictrack_training.lora.tokens import require_fit, tokenized
 from logictrack_training.lora.trainer import LoraTrainer
 from logictrack_vllm.audit.steps import BACKTRACK
-from logictrack_vllm.engines.manifest import Manifest, model_id
+from logictrack_vllm.engines.manifest import MANIFEST, Manifest, model_id
 
 Example = TypeVar("Example")
 
@@ -44,6 +44,8 @@ class Course:
 
     role: str
     shorthand: int | None = None
+    reader: str | None = None
+    texts: tuple[str, ...] = ()
     steps: int | None = None
     backtrack: Backtrack | None = None
     mask_wrong_steps: bool = False
@@ -84,6 +86,7 @@ def train_with(
 ) -> bool:
     """Goes on from what `out` holds. Of several processes, only the one that saves gets True."""
     recipe = recipe.model_copy(update={"model": model_id(recipe.model)})
+    course = _keeping_token(course, out)
     manifest = _manifest(recipe, examples, seed, course)
     folder = Folder(out, manifest)
     folder.refuse_other_work()
@@ -108,13 +111,26 @@ def train_with(
     return saves
 
 
+def _keeping_token(course: Course, out: Path) -> Course:
+    """Weights that have learnt a spare token go on with it, though we would now choose another."""
+    begun = [out, *out.glob("checkpoints/*"), *filter(None, [course.start])]
+    earlier = next((Manifest.read(each) for each in begun if (each / MANIFEST).exists()), None)
+    if not earlier or earlier.backtrack_token is None or earlier.token_added:
+        return course
+    if course.backtrack is None or course.backtrack.added:
+        return course
+    return replace(course, backtrack=Backtrack(earlier.backtrack_token, added=False))
+
+
 def _manifest(recipe: Recipe, examples: Sequence[object], seed: int, course: Course) -> Manifest:
     backtrack = course.backtrack
     return Manifest(
-        version=1,
+        version=2,
         role=course.role,
         base_model=recipe.model,
         shorthand=course.shorthand,
+        reader=course.reader,
+        texts=course.texts,
         steps=course.steps,
         backtrack_token=backtrack.token if backtrack else None,
         token_added=bool(backtrack and backtrack.added),
@@ -134,7 +150,7 @@ def start_digest(start: Path, recipe: Recipe, course: Course) -> str:
     for key, wanted in terms.items():
         if earlier.get(key) != wanted:
             raise ValueError(f"{start} has {key} {earlier.get(key)}, and the recipe has {wanted}")
-    if course.backtrack and token not in (None, course.backtrack.token):
+    if course.backtrack and token is not None and manifest.token_added != course.backtrack.added:
         advice = "Give" if manifest.token_added else "Leave out"
         raise ValueError(
             f"{start} has token {token} for {BACKTRACK}, and this run would have "
@@ -151,6 +167,8 @@ def _materials(
     model = hardware.load_model(recipe.model)
     if folder.manifest.token_added:
         add_token(model, tokenizer)
+    elif course.backtrack:
+        silence_twins(model, course.backtrack.token)
     seed = folder.manifest.seed
     return Materials(recipe, examples, course, model, tokenizer, folder.checkpoints, seed)
 
