@@ -33,12 +33,15 @@ def replay(tmp_path, capsys):
 
 
 def opens_whole(stored):
-    """But for each `english`, which is read back from its formula anew."""
+    """But for `english` and `scenarios`, which are read back anew, and an empty `section`."""
 
     def kept(trace):
-        return json.loads(json.dumps(trace), object_hook=lambda each: each | {"english": None})
+        return json.loads(
+            json.dumps(trace), object_hook=lambda e: {"section": None} | e | {"english": None}
+        )
 
     opened = Trace.model_validate(stored).model_dump(mode="json", exclude_unset=True)
+    del opened["scenarios"]
     return kept(opened) == kept(stored)
 
 

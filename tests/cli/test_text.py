@@ -39,7 +39,7 @@ async def test_the_live_view_obeys_no_markup_or_control():
         (["prove"], json.dumps({"id": TEXT, "premises": [], "claim": TEXT})),
         (["actions"], json.dumps({TEXT: 1})),
         (["replay"], json.dumps(TRACE | {"clash": [TEXT]})),
-        (["rules", "check"], f"version = 1\n[[rules]]\ntext = {json.dumps(TEXT)}"),
+        (["rules", "check"], f'version = 1\ndoubts = [{json.dumps(TEXT)}]\n[[rules]]\ntext = "A."'),
     ],
     ids=["prove", "actions", "replay", "rules"],
 )

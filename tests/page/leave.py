@@ -43,7 +43,7 @@ DECIDED | needs_note(x) | needs a doctor's note |
 END"""
 
 CASE = "I've been here 3 years. Can I take paid time off when the baby comes?"
-_SERVICE = "1 | The user has worked for 3 years. | service(user) = 3 * 12\n"
+_SERVICE = "1 | The user has 3 years of service. | service(user) = 3 * 12\n"
 _ASK = "ASK 2 | Does the user get paid parental leave? | gets_parental_leave(user)"
 OPEN = "S1. Open: You get paid parental leave.\nAnswer: Unknown"
 PROOF = "S1. From P3, P5, P6: You get paid parental leave.\nAnswer: True"

@@ -101,7 +101,7 @@ async def test_text_that_was_set_aside_can_be_made_a_rule(page, site):
     )
     await page.get_by_text("Make it a rule").click()
     await press(region(page, "Set aside"), "Add the rule")
-    await expect(rule(page, "P5")).to_contain_text("Added in review: Managers may grant")
+    await expect(rule(page, "P5")).to_contain_text("Corrected in review: Managers may grant")
 
 
 async def test_a_rule_set_file_opens_with_its_faults_and_a_broken_one_is_named(page, site):
