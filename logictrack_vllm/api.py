@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from logictrack_vllm.audit.chain_request import ChainRequest, ChainRow
-from logictrack_vllm.audit.prose.report import Audit
+from logictrack_vllm.chains.report import Audit
+from logictrack_vllm.chains.request import ChainRequest, ChainRow
 from logictrack_vllm.engines.auditors import ChainAuditor, Unaudited, attempt, chain_auditor
 from logictrack_vllm.settings import explain
 

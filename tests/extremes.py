@@ -13,7 +13,7 @@ from logictrack_vllm.audit import chain
 from logictrack_vllm.audit.actions import records
 from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
 from logictrack_vllm.audit.methods.paper.format import PaperFormat
-from logictrack_vllm.audit.prose import splitter
+from logictrack_vllm.chains import text as prose
 from logictrack_vllm.english.readback import to_english
 from logictrack_vllm.json_file import json_rows
 from logictrack_vllm.logic import parser
@@ -118,14 +118,14 @@ LIMITS = {
         "100 lines",
     ),
     "prose": (
-        lambda n: splitter.split_chain(fill("A. ", n), TOM),
-        splitter.MAX_CHARACTERS,
+        lambda n: prose.Prose.of(fill("A. ", n)),
+        prose.MAX_CHARACTERS,
         "50,000 characters",
     ),
-    "claims": (
-        lambda n: splitter.split_chain(" ".join(f"{name(i)} is ill." for i in range(n)), TOM),
-        splitter.MAX_CLAIMS,
-        "500 claims",
+    "chain sentences": (
+        lambda n: prose.Prose.of(" ".join(f"{name(i)} is ill." for i in range(n))),
+        prose.MAX_SENTENCES,
+        "1,000 sentences",
     ),
     "proof premises": (lambda n: proof(premises=n), records.MAX_PREMISES, "at most 1000"),
     "proof actions": (lambda n: proof(actions=n), records.MAX_ACTIONS, "at most 100"),

@@ -68,7 +68,9 @@ async def _replay_ledger(pool: SolverPool, trace: Trace) -> list[str]:
         ("answer", trace.answer_status, (ruling.status, ruling.reason)),
         ("trace", trace.status, overall(ledger, ruling)),
     ):
-        if marked in _SOLVERS_WORD and not _holds(marked, found, trace):
+        # An audit of free text is also capped by claims that are no steps.
+        is_capped = (name, marked, found) == ("trace", Status.CONDITIONAL, Status.VERIFIED)
+        if marked in _SOLVERS_WORD and not (is_capped or _holds(marked, found, trace)):
             because = f": {reason}" if reason else ""
             faults.append(f"the {name} is marked {marked}, but is {found}{because}")
     return faults

@@ -7,11 +7,10 @@ import sys
 from collections.abc import Sequence
 from typing import TextIO
 
+from logictrack_vllm.audit.answer_reader import AnswerReader
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.prose.answers import worded_answer
-from logictrack_vllm.audit.prose.rates import Rates, share, shortfalls
-from logictrack_vllm.audit.prose.report import Audit
 from logictrack_vllm.audit.trace import Label, Status
+from logictrack_vllm.chains.report import Audit, Rates, share, shortfalls
 from logictrack_vllm.cli.audit_view import AuditView
 from logictrack_vllm.cli.chain_file import Entry, read_entries
 from logictrack_vllm.cli.flags import given_settings
@@ -73,9 +72,10 @@ def _summary(audits: Sequence[Audit], right: Sequence[bool]) -> str:
 
 def _is_right(entry: Entry, audit: Audit) -> bool | None:
     """None, with a complaint, if `gold` is no answer to the problem."""
-    if gold := worded_answer(str(entry.gold), Ledger((), audit.claim, audit.options)):
-        return gold[0].text == audit.answer_text
+    if gold := AnswerReader.of(Ledger.of(audit)).value(str(entry.gold)):
+        return gold.text == audit.answer_text
     allowed = ", ".join(Label if audit.claim else (str(each.id) for each in audit.options))
+    allowed = "an amount or a date" if audit.quantity else allowed
     _complain(entry, f'gold is "{entry.gold}", but the answer must be {allowed or "some text"}')
     return None
 

@@ -1,9 +1,9 @@
 """The audit of a finished chain, in the terminal."""
 
 from logictrack_vllm.audit.proposals import Source
-from logictrack_vllm.audit.prose.claims import Kind
-from logictrack_vllm.audit.prose.report import Audit, Finding
 from logictrack_vllm.audit.trace import StepStatus
+from logictrack_vllm.chains.claims import Kind
+from logictrack_vllm.chains.report import Audit, Finding
 from logictrack_vllm.cli.view import View, colour_of
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.search.events import Translated
@@ -40,7 +40,7 @@ class AuditView(View):
 
     def _finding(self, finding: Finding) -> None:
         said = finding.text
-        if finding.kind not in (Kind.HOLDS, Kind.UNREAD):
+        if finding.kind not in (Kind.HOLDS, Kind.INFERRED, Kind.UNREAD):
             said = f"{finding.kind.capitalize()}: {said}"
         is_known = finding.status is StepStatus.REDUNDANT
         verdict = "known" if is_known else str(finding.status)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from logictrack_vllm.audit.chain_request import ChainRequest, ChainRow
+from logictrack_vllm.chains.request import ChainRequest, ChainRow
 from logictrack_vllm.files import text_lines
 from logictrack_vllm.json_file import JsonRow, json_rows
 from logictrack_vllm.settings import explain

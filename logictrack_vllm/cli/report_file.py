@@ -47,7 +47,7 @@ def _trace(each: Saved) -> Trace:
     """With its claims, if it is the audit of a finished chain."""
     match each.found:
         case {"claims": _}:
-            from logictrack_vllm.audit.prose.report import Audit  # Slow to import.
+            from logictrack_vllm.chains.report import Audit  # Slow to import.
 
             each.trace()  # For its check of the version.
             try:

@@ -9,11 +9,11 @@ from typing import NoReturn
 
 from openai import AsyncOpenAI
 
-from logictrack_vllm.audit.chain_request import ChainRequest
-from logictrack_vllm.audit.prose.report import Audit
-from logictrack_vllm.audit.prose.splitter import split_chain
 from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.audit.trace import Status
+from logictrack_vllm.chains.report import Audit
+from logictrack_vllm.chains.request import ChainRequest
+from logictrack_vllm.chains.text import Prose
 from logictrack_vllm.engines.adapter import Adapter
 from logictrack_vllm.engines.placement import (
     audits,
@@ -155,6 +155,6 @@ async def _here(
 ) -> Audit:
     request = request.model_copy(update={"rules": request.rules or next(iter(policies), None)})
     problem = await asyncio.to_thread(request.posed, policies)
-    prose = await asyncio.to_thread(split_chain, request.reasoning, problem)
+    prose = await asyncio.to_thread(Prose.of, request.reasoning)
     job = Job(problem, service.settings.reviewing(reading=request.reading))
     return (await audit_prose(service, job, roles, prose, reflect=request.reflect))[0]

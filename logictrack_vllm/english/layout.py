@@ -51,6 +51,12 @@ def unwrapped(text: str) -> str:
     return _PROMPTING.sub("", _SWITCH.sub("", _TAG.sub("\n", text)).strip()).strip()
 
 
+def is_about_the_reply(text: str) -> bool:
+    """As "Let's think step by step" is."""
+    said = set(words(text))
+    return said <= _ABOUT_THE_REPLY and bool(said & _NAMES_THE_REPLY)
+
+
 def boilerplate(found: Sequence[Sentence]) -> list[Sentence]:
     """Stock lines such as "Put your final answer in \\boxed{}".
 
@@ -61,8 +67,7 @@ def boilerplate(found: Sequence[Sentence]) -> list[Sentence]:
         said = set(words(each.text))
         leads_in = each.leads_in and each is not found[-1]
         denies = bool(said & {"false", "no"}) and not said & {"true", "yes"}
-        is_about_it = said <= _ABOUT_THE_REPLY and bool(said & _NAMES_THE_REPLY)
-        return is_about_it and not (leads_in or denies)
+        return is_about_the_reply(each.text) and not (leads_in or denies)
 
     stock = set(filter(is_stock, found))
     topics = _NAMES_THE_REPLY & stems(" ".join(each.text for each in found if each not in stock))

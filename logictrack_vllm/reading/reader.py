@@ -167,17 +167,17 @@ class Reading:
             grammar=Ebnf(f'root ::= formula\nsource ::= "1"\n{RULES}'),
             max_tokens=_STEP_TOKENS + len(text),
         )
-        if not _bare(reply):
+        if not bare(reply):
             raise FormulaError("no model gave it a formula")
-        formula = parse_typed(_bare(reply))
+        formula = parse_typed(bare(reply))
         infer_sorts([*known, formula])
         # Otherwise a wrong sum could pass as the right one, or as no sum at all.
         _require_numbers(formula, f"{text} {self.task.text}")
         stated = {node.value for node in walk(formula) if isinstance(node, Number)}
         stated |= {Fraction(part) for day in _days(formula) for part in day.day.timetuple()[:3]}
-        new = set(_written(text)) - set(_written(" ".join(self.task.sentences)))
+        new = set(numbers_in(text)) - set(numbers_in(" ".join(self.task.sentences)))
         scaled = {
-            each for each in _written(" ".join(_SCALED.findall(text))) if _is_scaled(each, stated)
+            each for each in numbers_in(" ".join(_SCALED.findall(text))) if is_scaled(each, stated)
         }
         if lost := new - stated - scaled - {-each for each in stated}:
             raise FormulaError(f"its formula leaves out the number {number_text(min(lost))}")
@@ -232,14 +232,14 @@ def _checked(task: Task, reply: str, conversation: tuple[Message, ...]) -> Readi
 def _line(task: Task, found: re.Match[str], fitting: list[Formula]) -> Line:
     """A formula that passes joins `fitting`, with which the later ones must agree."""
     places = _places(found["sources"] or found["asked"] or "", task.sentences)
-    line, written = Line(_shown(found["words"]), places), _bare(found["formula"])
+    line, written = Line(_shown(found["words"]), places), bare(found["formula"])
     if written == "?":
         return replace(line, reason=line.words)
     try:
         if not found["sources"] and (asked := _SOUGHT.fullmatch(written)):
             formula: Formula = Comparison(Relation.EQUAL, parse_term(asked[1]), Function(ANSWER))
         else:
-            formula = _rule(written) if found["sources"] else parse_typed(written)
+            formula = parse_rule(written) if found["sources"] else parse_typed(written)
         infer_sorts([*fitting, formula])
         if not found["sources"]:
             _require_numbers(formula, task.text)
@@ -252,7 +252,7 @@ def _line(task: Task, found: re.Match[str], fitting: list[Formula]) -> Line:
     return replace(line, formula=formula)
 
 
-def _rule(written: str) -> Formula:
+def parse_rule(written: str) -> Formula:
     """`dog(x) -> animal(x)` is about every x. Anything else with a free variable is refused."""
     try:
         return parse_typed(written)
@@ -279,7 +279,7 @@ def _shown(words: str) -> str:
     return "".join(each if each.isprintable() else " " for each in words).strip(" *")
 
 
-def _bare(formula: str) -> str:
+def bare(formula: str) -> str:
     return _WRAPPING.sub("", formula).strip()
 
 
@@ -317,7 +317,7 @@ def _require_numbers(formula: Formula, source: str, task: Task | None = None) ->
     A date may take its year from anywhere in the task.
     """
     spelled = (NUMERALS[word] for word in re.findall("[a-z]+", source.lower()) if word in NUMERALS)
-    said = {*_written(source), *map(Fraction, spelled)}
+    said = {*numbers_in(source), *map(Fraction, spelled)}
     # "Twenty-five", "2:30" and "2.30 pm".
     said |= {
         tens + unit for tens in said if tens in range(20, 91, 10) for unit in said if unit < 10
@@ -330,7 +330,7 @@ def _require_numbers(formula: Formula, source: str, task: Task | None = None) ->
             raise FormulaError(f"the date {day.day} is not in its sentences")
     numbers = (node for node in walk(formula) if isinstance(node, Number))
     for number in (abs(each.value) for each in numbers if not isinstance(each, Date)):
-        if number not in _FACTORS and not _is_scaled(number, said):
+        if number not in _FACTORS and not is_scaled(number, said):
             raise FormulaError(f"the number {number_text(number)} is not in its sentences")
 
 
@@ -345,10 +345,10 @@ def _days(formula: Formula) -> list[Date]:
     return [node for node in walk(formula) if isinstance(node, Date)]
 
 
-def _written(text: str) -> Iterator[Fraction]:
+def numbers_in(text: str) -> Iterator[Fraction]:
     return (Fraction(each.replace(",", "")) for each in _DIGITS.findall(text) if len(each) < 40)
 
 
-def _is_scaled(number: Fraction, said: set[Fraction]) -> bool:
+def is_scaled(number: Fraction, said: set[Fraction]) -> bool:
     """As 0.15 is from "15%", and 2000000 from "$2 million"."""
     return any(number * Fraction(10) ** power in said for power in (0, 2, 3, -2, -3, -6, -9))

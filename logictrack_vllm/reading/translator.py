@@ -10,9 +10,17 @@ from logictrack_vllm.english.grammar import MAX_TOKENS, NotPlain
 from logictrack_vllm.english.phrasebook import Phrasebook
 from logictrack_vllm.english.tokens import tokens
 from logictrack_vllm.english.vocabulary import Vocabulary, require_statement
-from logictrack_vllm.logic.formula import Compound, Connective, Formula, FormulaError
+from logictrack_vllm.logic.formula import (
+    Compound,
+    Connective,
+    Formula,
+    FormulaError,
+    constants,
+    predicates,
+)
 from logictrack_vllm.logic.outcome import Unsatisfiable
 from logictrack_vllm.logic.pool import SolverError, SolverPool
+from logictrack_vllm.logic.shape import symbols
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.reading import shorthand
@@ -43,12 +51,16 @@ class Translation:
 
 @dataclass(frozen=True)
 class Models:
-    """`trained` is an adapter that was trained on single sentences, and knows their shorthand."""
+    """`trained` is an adapter that was trained on single sentences, and knows their shorthand.
+
+    `reader` is one that reads whole problems. Steps and the second opinion stay with `general`.
+    """
 
     general: Model
     trained: Model | None
     pool: SolverPool
     settings: Settings
+    reader: Model | None = None
 
 
 class Translator:
@@ -79,19 +91,37 @@ class Translator:
         return self._reading is not None
 
     async def translate(self, text: str) -> Translation:
-        if formula := self.phrasebook.find(text):
-            return Translation(formula, ReadBy.GRAMMAR)
-        if earlier := self._by_text.get(_key(text)):
-            return Translation(earlier.formula, earlier.read_by)
         try:
-            require_statement(text)
             # A model that read the problem also knows which other words mean the same.
-            formula = self._vocabulary.read(text, known_only=self.is_whole)
-            return Translation(formula, ReadBy.GRAMMAR)
+            return self._plainly(text, known_only=self.is_whole)
         except NotPlain as cause:
             if (translation := self._asked.get(text)) is None or translation.fault:
                 translation = self._asked[text] = await self.ask(text, str(cause))
             return translation
+
+    def of_the_problem(self, text: str) -> Formula | None:
+        """A plain sentence's formula, unless it may be a remark or a hedge.
+
+        A puzzle's thing may have a new property of one word: "Mara is a cook", but not "The proof
+        is short" or "Mara must be insured".
+        """
+        with suppress(NotPlain):
+            require_statement(text)
+            is_puzzle = self._models.settings.reading == "literal" and not self.is_whole
+            formula = self._plainly(text, known_only=not is_puzzle).formula
+            assert formula
+            things, new = constants(formula), predicates(formula) - self._names
+            if things <= self._names and (not new or (things and "_" not in "".join(new))):
+                return formula
+        return None
+
+    def _plainly(self, text: str, *, known_only: bool) -> Translation:
+        if formula := self.phrasebook.find(text):
+            return Translation(formula, ReadBy.GRAMMAR)
+        if earlier := self._by_text.get(_key(text)):
+            return Translation(earlier.formula, earlier.read_by)
+        require_statement(text)
+        return Translation(self._vocabulary.read(text, known_only=known_only), ReadBy.GRAMMAR)
 
     async def ask(self, text: str, cause: str) -> Translation:
         settings = self._models.settings
@@ -136,6 +166,10 @@ class Translator:
         if mismatch := self._vocabulary.mismatch(text, formula):
             raise FormulaError(f"the model's `{to_text(formula)}` was refused: {mismatch}")
         return formula
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {node.name for each in self._known if each.formula for node in symbols(each.formula)}
 
     @cached_property
     def _by_text(self) -> dict[str, Statement]:

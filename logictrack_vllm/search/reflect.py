@@ -3,11 +3,10 @@
 import asyncio
 from dataclasses import astuple, replace
 
-from logictrack_vllm.audit.prose.claims import Prose
-from logictrack_vllm.audit.prose.reflection import rewritten
-from logictrack_vllm.audit.prose.report import Audit
-from logictrack_vllm.audit.prose.splitter import split_chain
 from logictrack_vllm.audit.trace import Status
+from logictrack_vllm.chains.reflection import rewritten
+from logictrack_vllm.chains.report import Audit
+from logictrack_vllm.chains.text import Prose
 from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.reading.problem import ProblemError
 from logictrack_vllm.search.replies import Replies
@@ -25,7 +24,7 @@ async def audit_prose(
     try:
         async with asyncio.timeout(job.settings.time_budget):
             reasoning = await rewritten(reasoner, job.problem, audit)
-        prose = await asyncio.to_thread(split_chain, reasoning, job.problem)
+        prose = await asyncio.to_thread(Prose.of, reasoning)
     except (ModelError, ProblemError, TimeoutError) as error:
         failed = audit.model_copy(update={"reflection_error": str(error) or "time ran out"})
         return failed, replace(usage, discarded=reasoner.tokens)

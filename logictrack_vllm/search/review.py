@@ -1,38 +1,57 @@
 """Auditing a finished chain: every step gets its verdict, and none is rewound."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from logictrack_vllm.audit.chain import Chain
 from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
-from logictrack_vllm.audit.prose.checker import Checker
-from logictrack_vllm.audit.prose.claims import Prose
-from logictrack_vllm.audit.prose.report import Audit
 from logictrack_vllm.audit.seam import Auditor
 from logictrack_vllm.audit.steps import as_asked
 from logictrack_vllm.audit.trace import Budget, StepStatus, Trace
+from logictrack_vllm.chains.checker import Checker
+from logictrack_vllm.chains.report import Audit
+from logictrack_vllm.chains.splitter import Splitter
+from logictrack_vllm.chains.text import Prose
+from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.search.context import Context
 from logictrack_vllm.search.transcript import Transcript
 
 
 async def review(
-    chain: Chain | Prose, auditor: Auditor, transcript: Transcript, deadline: float
+    chain: Chain | Prose,
+    problem: Problem,
+    auditor: Auditor,
+    transcript: Transcript,
+    deadline: float,
 ) -> Trace:
     """Prose needs method `ledger`, and gives an `Audit`. What time leaves over is `undecided`."""
     if isinstance(chain, Chain):
         return await _review_steps(chain, auditor, transcript, deadline)
     assert isinstance(auditor, LedgerAuditor)
-    checker = Checker(auditor, transcript.ledger, chain)
-    try:
-        async with asyncio.timeout_at(deadline):
-            await checker.run()
-    except TimeoutError:
-        transcript.budget = Budget.TIME
+    splitter = await asyncio.to_thread(Splitter, chain, transcript.ledger, auditor.translator)
+    async with _until(deadline, transcript):
+        await splitter.by_model(auditor.tools)
+    checker = await asyncio.to_thread(
+        lambda: Checker(auditor, transcript.ledger, problem, splitter.argument)
+    )
+    async with _until(deadline, transcript):
+        await checker.run()
     for step in checker.ledger.steps:
         transcript.keep(step)
     if checker.answer:
         transcript.offered(checker.answer)
     trace = await transcript.conclude(auditor, checker.answer, deadline)
-    return Audit.of(trace, chain, checker.findings, checker.proposals)
+    return Audit.of(trace, chain.reasoning, checker.argument, checker.findings, checker.proposals)
+
+
+@asynccontextmanager
+async def _until(deadline: float, transcript: Transcript) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout_at(deadline):
+            yield
+    except TimeoutError:
+        transcript.budget = Budget.TIME
 
 
 async def _review_steps(
@@ -42,12 +61,9 @@ async def _review_steps(
     context = Context()
     for draft in chain.drafts:
         resolved = context.resolve(draft)
-        try:
-            async with asyncio.timeout_at(deadline):
-                step = await auditor.step(transcript.ledger, resolved)
-        except TimeoutError:
-            step = resolved.as_step(transcript.ledger, StepStatus.UNDECIDED)
-            transcript.budget = Budget.TIME
+        step = resolved.as_step(transcript.ledger, StepStatus.UNDECIDED)
+        async with _until(deadline, transcript):
+            step = await auditor.step(transcript.ledger, resolved)
         context = context.after((), draft, step)
         if step.status is StepStatus.REDUNDANT:
             transcript.reject_step(step, rewound=False)

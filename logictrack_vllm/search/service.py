@@ -10,11 +10,12 @@ from functools import partial
 from logictrack_vllm.audit.chain import Chain
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.choice import auditor_for, format_for
-from logictrack_vllm.audit.prose.claims import Prose
+from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
 from logictrack_vllm.audit.seam import Format, Tools
 from logictrack_vllm.audit.trace import Trace
+from logictrack_vllm.chains.text import Prose
 from logictrack_vllm.logic.pool import PoolWatcher, SolverPool
-from logictrack_vllm.reading.calibration import Calibration, Records
+from logictrack_vllm.reading.calibration import Calibration, Identity, Records
 from logictrack_vllm.reading.formulas import Caches
 from logictrack_vllm.reading.memo import Memo
 from logictrack_vllm.reading.model import ModelError
@@ -52,6 +53,8 @@ class Job:
     max_tokens: int | None = None
     stop: Sequence[str] = ()
     cache_salt: str | None = None
+    read: Ledger | None = None
+    """The problem as it was read before, if it is not to be read again."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,13 @@ class Roles:
     translator: Engine
     judge: Engine
     trained: Engine | None = None
-    """The translator's adapter, if there is one."""
+    """The translator's adapter, if it learnt the shorthand."""
+    reader: Engine | None = None
+    """The translator's adapter, if it learnt to read whole texts."""
+
+    async def identity(self) -> Identity:
+        """Whose record says if a reading can be trusted. Raises `ModelError`."""
+        return await (self.reader or self.translator).identity()
 
 
 @dataclass(frozen=True)
@@ -108,7 +117,7 @@ class Service:
 
     async def calibration(self, roles: Roles, rules: RuleSetId | None) -> Calibration | None:
         try:
-            identity = await roles.translator.identity()
+            identity = await roles.identity()
         except ModelError:
             return None
         return self.records.find(identity, rules)
@@ -118,7 +127,8 @@ class Service:
         with audit.running(audit.usage) as deadline:
             ledger, format = await audit.open(), format_for(job.settings)
             transcript = Transcript(job.problem, ledger, job.settings, format, (), lambda _: None)
-            return await review(chain, audit.auditor, transcript, deadline), audit.usage()
+            trace = await review(chain, job.problem, audit.auditor, transcript, deadline)
+            return trace, audit.usage()
 
     def close(self) -> None:
         self.pool.close()
@@ -134,6 +144,7 @@ class _Audit:
         self._translator = Replies(roles.translator)
         self._judge = Replies(roles.judge)
         self._trained = Replies(roles.trained) if roles.trained else None
+        self._reader = Replies(roles.reader) if roles.reader else None
         self.auditor = auditor_for(
             Tools(
                 service.pool,
@@ -145,6 +156,7 @@ class _Audit:
                 self._trained and Remembered(self._trained, service.translations, job.cache_salt),
                 partial(service.calibration, roles, job.problem.rules),
                 live,
+                self._reader,
             )
         )
 
@@ -159,12 +171,15 @@ class _Audit:
     async def open(self) -> Ledger:
         try:
             async with asyncio.timeout(_TRANSLATION_SHARE * self.job.settings.time_budget):
+                if self.job.read and isinstance(self.auditor, LedgerAuditor):
+                    return await self.auditor.reopen(self.job.problem, self.job.read)
                 return await self.auditor.open(self.job.problem)
         except TimeoutError:
             return Ledger.untranslated(self.job.problem, TOO_SLOW)
 
     def usage(self, prompt: int = 0, kept: int = 0, discarded: int = 0) -> Usage:
-        translation = self._translator.tokens + (self._trained.tokens if self._trained else 0)
+        translators = filter(None, (self._translator, self._trained, self._reader))
+        translation = sum(each.tokens for each in translators)
         return Usage(prompt, kept, discarded, translation, self._judge.tokens)
 
 

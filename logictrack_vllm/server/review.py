@@ -11,11 +11,10 @@ from vllm.entrypoints.serve.utils.api_utils import validate_json_request, with_c
 from vllm.exceptions import VLLMValidationError
 
 from logictrack_vllm.audit.chain import Chain, read_chain
-from logictrack_vllm.audit.chain_request import ChainRequest
 from logictrack_vllm.audit.methods.choice import format_for
-from logictrack_vllm.audit.prose.claims import Prose
-from logictrack_vllm.audit.prose.splitter import split_chain
 from logictrack_vllm.audit.trace import Trace
+from logictrack_vllm.chains.request import ChainRequest
+from logictrack_vllm.chains.text import Prose
 from logictrack_vllm.engines.aliases import Lineup
 from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.local import LocalEngine
@@ -75,7 +74,7 @@ def _read(body: dict[str, Any], auditing: Auditing) -> tuple[Job, Chain | Prose,
     problem = review.posed(auditing.policies)
     job = Job(problem, settings, cache_salt=review.cache_salt)
     if review.method is None:
-        return job, split_chain(review.reasoning, problem), review.reflect
+        return job, Prose.of(review.reasoning), review.reflect
     if review.reflect:
         raise ProblemError("reflect is for free-form chains: leave out method")
     steps = read_chain(review.reasoning, problem, format_for(settings), settings.step_budget)

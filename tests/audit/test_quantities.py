@@ -1,20 +1,16 @@
 """Amounts and dates, from a typed question to the checks that a second solver repeats."""
 
-from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
 from logictrack_vllm.audit.checks import checks_of
-from logictrack_vllm.audit.prose.splitter import split_chain
 from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.logic.cvc5_solver import satisfiable
 from logictrack_vllm.logic.pool import SolverPool
-from logictrack_vllm.search.reflect import audit_prose
-from logictrack_vllm.search.service import Job, Service
-from logictrack_vllm.settings import Settings
 from tests.audit.test_checks import answers
-from tests.scripted import calibrated, roles, typed
+from tests.chains.auditing import ChainReader, audited
+from tests.scripted import calibrated, typed
 from tests.stories import AMOUNT, DATE, Story
 
 WHOLE = Story(
@@ -80,9 +76,10 @@ async def test_a_date_in_a_year_that_was_guessed_is_conditional(tmp_path):
 
 @pytest.mark.parametrize(("answer", "status"), [("$1,255", "verified"), ("$1,250", "refuted")])
 async def test_a_finished_chain_has_its_amount_checked(answer, status, tmp_path):
-    posed = typed(AMOUNT.text)
-    prose = split_chain(f"The user pays $1,255. The answer is {answer}.", posed)
-    with closing(Service(Settings(**calibrated(tmp_path)))) as service:
-        job, cast = Job(posed, service.settings), roles(None, AMOUNT.reader())
-        audit, _ = await audit_prose(service, job, cast, prose, reflect=False)
+    lines = {"The user pays $1,255.": ["says | total = 1255"]}
+    model = ChainReader(AMOUNT.reading, lines=lines, says="$1,255")
+    chain = f"The user pays $1,255. The answer is {answer}."
+    audit = await audited(
+        chain, typed(AMOUNT.text), model=model, reading="auto", **calibrated(tmp_path)
+    )
     assert audit.status == status

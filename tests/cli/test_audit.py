@@ -8,7 +8,8 @@ import pytest
 from logictrack_vllm.api import audit_chains
 from logictrack_vllm.cli.chain_file import read_entries
 from logictrack_vllm.engines import auditors
-from tests.scripted import FORMULAS, LOOSE_PREMISES, PREMISES, Reader, Scripted, roles
+from tests.chains.auditing import ChainReader
+from tests.scripted import FORMULAS, LOOSE_PREMISES, PREMISES, Scripted, roles
 from tests.servers import LOGICTRACK, QuietHandler, mock_openai, serving
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "chain.txt"
@@ -29,7 +30,7 @@ def logictrack(*args, stdin=""):
 def url():
     def reply(body):
         asked = body["messages"][-1]["content"]
-        return GOOD["reasoning"] if "Findings:" in asked else Reader().reply(body["messages"])
+        return GOOD["reasoning"] if "Findings:" in asked else ChainReader().reply(body["messages"])
 
     with mock_openai(reply) as (url, _):
         yield url
@@ -40,7 +41,7 @@ def test_a_text_file_is_shown_with_its_first_bad_step_and_its_reflection(url):
     shown = [
         "Mara is a worker.  verified from P1, P3",
         "Mara is a cook.  unsupported",
-        "skipped as a plan",
+        "skipped as asserting nothing",
         "Answer: True  unverified",
         "First bad step (claim 3, line 5): Mara is a cook.",
         "After reflection",
@@ -125,7 +126,7 @@ def started(monkeypatch):
     async def local_roles(*_):
         events.append("started")
         try:
-            yield roles(Scripted(), Reader())
+            yield roles(Scripted(), ChainReader())
         finally:
             events.append("stopped")
 
@@ -134,8 +135,11 @@ def started(monkeypatch):
 
 
 def test_plain_chains_start_no_model(started):
-    audits = audit_chains([GOOD, GOOD | {"reasoning": "Answer: False"}])
-    assert ([each.status for each in audits], started) == (["verified", "refuted"], [])
+    chains = ["Let's think step by step. So Mara is insured.", "Answer: False", "57 + 18 = 65"]
+    chains += ["Mara is a cook. So Mara is insured."]
+    audits = audit_chains([GOOD | {"reasoning": each, "reading": "literal"} for each in chains])
+    assert [each.status for each in audits] == ["verified", "refuted", "unverified", "unverified"]
+    assert ([bool(each.first_bad) for each in audits], started) == ([False, False, True, True], [])
 
 
 @pytest.mark.parametrize(

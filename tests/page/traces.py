@@ -1,6 +1,6 @@
 """Problems and scripts that the tests of the page and of the report share."""
 
-from tests.audit.prose.test_checker import audited
+from tests.chains.auditing import audited
 from tests.scripted import PREMISES, Reader, Scripted, audit, problem
 
 QUESTION = " ".join([*PREMISES, "Is Mara insured?"])

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from logictrack_benchmarks.chains.sets import Written
 from logictrack_vllm.audit.proposals import Outcome
-from logictrack_vllm.audit.prose.rates import Rates, share, shortfalls
-from logictrack_vllm.audit.prose.report import Audit
 from logictrack_vllm.audit.trace import Status
+from logictrack_vllm.chains.report import Audit, Rates, share, shortfalls
 
 Audited = Sequence[tuple[Written, Audit]]
 

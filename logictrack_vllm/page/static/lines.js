@@ -90,7 +90,7 @@ export function rejectedLine(rejected, told) {
 
 export function findingLine(finding) {
   const isKnown = finding.status === "redundant";
-  const isPlain = finding.kind === "holds" || finding.kind === "unread";
+  const isPlain = ["holds", "inferred", "unread"].includes(finding.kind);
   const standing = standingOf(finding);
   return line(
     `finding ${standing.tone}`,

@@ -17,7 +17,8 @@ from logictrack_vllm.logic.formula import Formula, SortError
 from logictrack_vllm.logic.pool import SolverError
 from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.reading.problem import Problem
-from logictrack_vllm.reading.translator import Translation, Translator
+from logictrack_vllm.reading.reader import Reading
+from logictrack_vllm.reading.translator import Models, Translation, Translator
 
 
 class LedgerAuditor:
@@ -34,9 +35,22 @@ class LedgerAuditor:
         ledger, self._translator = await open_ledger(self._tools, problem)
         return ledger
 
+    async def reopen(self, problem: Problem, ledger: Ledger) -> Ledger:
+        """In the place of `open`, for a problem that has been read and has had its opinion."""
+        tools, known = self._tools, [each for each in problem.statements if each.formula]
+        models = Models(tools.translator, None, tools.pool, tools.settings)
+        reading = Reading.of(known) if ledger.is_read_by_model else None
+        self._translator = Translator(problem, models, reading=reading)
+        return await replace(ledger, phrasebook=self._translator.phrasebook).checked(tools.pool)
+
     @property
     def tools(self) -> Tools:
         return self._tools
+
+    @property
+    def translator(self) -> Translator | None:
+        """None if time ran out before the problem was read."""
+        return self._translator
 
     async def step(self, ledger: Ledger, draft: Draft, known: Translation | None = None) -> Step:
         """With a `known` translation, the draft's text is not read."""

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from logictrack_vllm.audit.methods.ledger.format import task
 from logictrack_vllm.audit.proposals import Outcome
-from logictrack_vllm.audit.prose.report import Audit
 from logictrack_vllm.audit.trace import Label, Status
+from logictrack_vllm.chains.report import Audit
 from logictrack_vllm.reading.model import Model
 from logictrack_vllm.reading.problem import Problem, option_id
 from logictrack_vllm.reading.prompt import Prompt

@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from logictrack_vllm.audit.chain_request import ChainRequest
+from logictrack_vllm.chains.request import ChainRequest
 from logictrack_vllm.settings import explain
 
 MANY = 100_000

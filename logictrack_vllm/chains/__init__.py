@@ -1,0 +1,1 @@
+"""Finished chains of thought in any model's own words: read into claims, which are then checked."""

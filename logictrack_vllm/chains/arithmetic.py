@@ -1,0 +1,124 @@
+"""Sums that a sentence writes out in figures, such as `57 + 18 = 75`. No model is involved."""
+
+import operator
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import pairwise
+
+from logictrack_vllm.logic.arithmetic import fixed_value
+from logictrack_vllm.logic.formula import FormulaError
+from logictrack_vllm.logic.parser import parse_term
+from logictrack_vllm.logic.text import number_text
+
+_ORDERS: dict[str, Callable[[Fraction, Fraction], bool]] = {
+    "<": operator.lt,
+    ">": operator.gt,
+    "<=": operator.le,
+    "≤": operator.le,
+    ">=": operator.ge,
+    "≥": operator.ge,
+    "!=": operator.ne,
+    "≠": operator.ne,
+}
+_NUMBER = r"[$£€]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?+%?"
+_OPERAND = rf"(?:-?\( ?)*+-?{_NUMBER}(?:\^\d\d?)?+(?: ?\))*+"
+_SIDE = rf"{_OPERAND}(?: ?[-–+×·/÷] ?{_OPERAND})*+"
+_RELATION = re.compile(r" ?([<>!]=|[=<>≤≥≠≈]) ?")
+_SUM = re.compile(rf"{_SIDE}(?:{_RELATION.pattern}{_SIDE})*+")
+# With these beside it, a sum is only the end of a longer one: "x + 2 = 5", "7 ÷ 2 = 3 r 1".
+_GOES_BACK = re.compile(
+    r"(?:[-–+×·*/÷^√] ?|\w|\d[:.,] ?(?<! )|[\d%)] (?:\w+ )?|\b(?:of|by|than|half|twice) )$"
+)
+_GOES_ON = re.compile(
+    r"[\w^!²³]|[:.,]\d| ?(?:\(?[^\W\d]+\.? )?(?:[-–+×·*/÷(] ?)?[$£€]?\d| ?[-+×·*/÷^]"
+)
+_SCALED = re.compile(r" ?(?:hundred|thousand|[mb]illion|percent|dozen)\b")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}")
+_NEAR = 24
+_ROUGHLY = Fraction(1, 20)
+
+
+@dataclass(frozen=True)
+class Sum:
+    """`fault` says what is wrong with it. `span` is its place in the sentence."""
+
+    text: str
+    span: tuple[int, int]
+    fault: str | None
+
+
+def sums(sentence: str) -> Iterator[Sum]:
+    """A false one that may be part of something longer is left out, for a model to read."""
+    found = [each for each in _SUM.finditer(sentence) if _RELATION.search(each[0])]
+    found = [each for each in found if not _DATE.search(each[0])]
+    rest = without(sentence, [each.span() for each in found])
+    for each in found:
+        start, end = each.span()
+        try:
+            fault = _fault(_balanced(each[0]))
+        except (FormulaError, ZeroDivisionError):
+            continue
+        is_part = (
+            _GOES_BACK.search(rest[max(start - _NEAR, 0) : start])
+            or _GOES_ON.match(rest, end)
+            or _SCALED.match(rest, end)
+        )
+        if not is_part:
+            yield Sum(_balanced(each[0]), (start, end), fault)
+
+
+def without(sentence: str, spans: list[tuple[int, int]]) -> str:
+    """The rest of the sentence, with each character in its place."""
+    for start, end in spans:
+        sentence = f"{sentence[:start]}{'…' * (end - start)}{sentence[end:]}"
+    return sentence
+
+
+def _balanced(text: str) -> str:
+    """Without the sentence's own brackets."""
+    if text.count("(") > text.count(")"):
+        return text.removeprefix("(").strip()
+    if text.count(")") > text.count("("):
+        return text.removesuffix(")").strip()
+    opens_before = "(" in (first := _RELATION.split(text)[0]) and ")" not in first
+    return text[1:-1].strip() if opens_before else text
+
+
+def _fault(text: str) -> str | None:
+    parts = _RELATION.split(text)
+    for (left, right), relation in zip(pairwise(parts[::2]), parts[1::2], strict=True):
+        if relation in _ORDERS:
+            if not _ORDERS[relation](_value(left), _value(right)):
+                return f"{left} {relation} {right} is false"
+        elif not _is_equal(left, right, roughly=relation == "≈"):
+            if re.fullmatch(_NUMBER, left) and re.fullmatch(_NUMBER, right):
+                raise FormulaError("two bare numbers may be a label and a value, or in two units")
+            worked = right if re.fullmatch(_NUMBER, left) else left
+            return f"{worked} is {number_text(_value(worked))}"
+    return None
+
+
+def _is_equal(left: str, right: str, *, roughly: bool) -> bool:
+    """A result may be rounded to its last decimal, and `0.25 × 100 = 25%` is how people write."""
+    exact = _value(left)
+    for said in {right, right.removesuffix("%") if re.search(r"[×·] ?100\b", left) else right}:
+        error = abs(exact - _value(said))
+        if decimals := re.fullmatch(r"-?[$£€]?[\d,]+(?:\.(\d+))?(%?)", said):
+            unit = Fraction(1, 10 ** (len(decimals[1] or "") + 2 * len(decimals[2])))
+            if (decimals[1] or decimals[2] or roughly) and error <= unit / 2:
+                return True
+        if error <= _ROUGHLY * abs(exact) * roughly:
+            return True
+    return False
+
+
+def _value(side: str) -> Fraction:
+    text = re.sub(r"[$£€,]", "", side).replace("·", "×").replace("–", "-")
+    text = re.sub(r"([\d.]+)%", r"(\1 / 100)", text)
+    text = re.sub(r"([\d.]+)\^(\d+)", lambda m: f"({' × '.join(['1', *[m[1]] * int(m[2])])})", text)
+    value = fixed_value(parse_term(re.sub(r"(?<=[\d)])([-+×/÷])", r" \1 ", text)))
+    if value is None:
+        raise ZeroDivisionError
+    return value

@@ -1,0 +1,179 @@
+"""Checking a chain's claims in order, on the ledger."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from logictrack_vllm.audit.citations import MAX_CITED, is_rule
+from logictrack_vllm.audit.counterexamples import explain
+from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
+from logictrack_vllm.audit.proposals import Proposal, Proposer
+from logictrack_vllm.audit.steps import Answer, Draft
+from logictrack_vllm.audit.trace import Step, StepStatus
+from logictrack_vllm.audit.verdicts import Verdict
+from logictrack_vllm.chains import remarks
+from logictrack_vllm.chains.arithmetic import sums
+from logictrack_vllm.chains.claims import Argument, Claim, Kind
+from logictrack_vllm.chains.report import BAD, Finding
+from logictrack_vllm.logic.formula import Formula
+from logictrack_vllm.logic.pool import SolverError
+from logictrack_vllm.logic.shape import opposite
+from logictrack_vllm.reading.problem import Problem
+from logictrack_vllm.reading.translator import OUTAGE, Translation
+
+_HOLDING = (StepStatus.VERIFIED, StepStatus.CONDITIONAL, StepStatus.REDUNDANT)
+_KNOWN = Verdict(StepStatus.REDUNDANT, "it is already known")
+
+
+class Checker:
+    """Its `ledger`, `findings` and `proposals` are whole after each claim, should time run out."""
+
+    def __init__(
+        self, auditor: LedgerAuditor, ledger: Ledger, problem: Problem, argument: Argument
+    ) -> None:
+        self.ledger = ledger
+        self.argument = argument
+        self.proposals: list[Proposal] = []
+        self._auditor = auditor
+        self._pool = auditor.tools.pool
+        self._proposer = Proposer(auditor.tools, auditor, problem)
+        self._rules: list[str] = []
+        self._recited: set[str] = set()
+        self.findings = [_weighed(_finding(c, self._unsolved(c))) for c in argument.claims]
+
+    @property
+    def answer(self) -> Answer | None:
+        """A chain that gives none answers with a step that settles the question."""
+        settled = (Answer(each.settles, each.settles) for each in self.ledger.steps if each.settles)
+        return self.argument.answer or next(settled, None)
+
+    async def run(self) -> None:
+        """A leap gets a second look at the end, since it may only announce what is then shown."""
+        claims = [
+            each for each in self.argument.claims if each.formula and not self.ledger.obstacle
+        ]
+        for claim in claims:
+            await self._record(claim, may_wait=claim.kind is not Kind.INFERRED)
+        for claim in claims:
+            finding = self.findings[claim.number - 1]
+            if finding.status is StepStatus.LEAP and claim.kind is not Kind.INFERRED:
+                await self._record(claim, may_wait=False)
+
+    def _unsolved(self, claim: Claim) -> Verdict:
+        """The verdict on a claim that the solver has not seen. Only a formula needs it."""
+        if claim.formula:
+            return Verdict(StepStatus.UNDECIDED, self.ledger.obstacle or "time ran out")
+        match claim.kind:
+            case Kind.SUM:
+                fault = next(sums(claim.text)).fault
+                return Verdict(StepStatus.CONTRADICTED if fault else StepStatus.VERIFIED, fault)
+            case Kind.ANSWER if self.argument.answer and claim.text != self.argument.answer.text:
+                return Verdict(StepStatus.CONTRADICTED, "the chain ends on another answer")
+            case Kind.ANSWER:
+                return Verdict(StepStatus.NOT_AUDITED, "answer_status has the verdict on it")
+            case Kind.QUOTED:
+                return _KNOWN
+        is_outage = str(claim.doubt).startswith(OUTAGE)
+        return Verdict(StepStatus.ERROR if is_outage else StepStatus.UNTRANSLATABLE, claim.doubt)
+
+    async def _record(self, claim: Claim, *, may_wait: bool) -> None:
+        assert claim.formula
+        try:
+            if claim.kind.asserts or claim.kind is Kind.OPEN:
+                finding = await self._as_step(claim, claim.formula, may_wait)
+            else:
+                verdict = await remarks.check(self._pool, self.ledger, claim.kind, claim.formula)
+                finding = _finding(claim, verdict)
+        except SolverError as error:
+            finding = _finding(claim, Verdict(StepStatus.UNDECIDED, f"the solver gave up: {error}"))
+        self.findings[claim.number - 1] = _weighed(finding)
+
+    async def _as_step(self, claim: Claim, formula: Formula, may_wait: bool) -> Finding:
+        formula = opposite(formula) if claim.kind is Kind.DENIED else formula
+        step = await self._step(claim, formula)
+        finding = self._reported(claim, step)
+        if finding.status in _HOLDING and claim.kind.asserts:
+            objection = await self._objection(finding, formula)
+            if objection and self.ledger.gap:
+                objection = Verdict(StepStatus.UNDECIDED, self.ledger.gap)
+            finding = finding.ruled(objection) if objection else finding
+        waits = step.status is StepStatus.LEAP and may_wait
+        is_excused = step.status in BAD and (claim.excuse or claim.doubt)
+        if step.status is StepStatus.REDUNDANT or waits or is_excused:
+            return finding
+        self.ledger = self.ledger.add(step)
+        return finding.model_copy(update={"step": step.id})
+
+    async def _step(self, claim: Claim, formula: Formula) -> Step:
+        """The rules that the chain has just recited count as this step's citations."""
+        lines = self.ledger.trusted | self.ledger.conditional
+        named = [name for name in claim.cited if name in lines]
+        cited = tuple(dict.fromkeys([*named, *reversed(self._rules)]))[:MAX_CITED]
+        text = f"It is false that: {claim.text}" if claim.kind is Kind.DENIED else claim.text
+        draft = Draft(self.ledger.next_id, text, cited, open=claim.kind is Kind.OPEN)
+        step = await self._auditor.step(self.ledger, draft, Translation(formula, claim.read_by))
+        if self._may_propose(claim):
+            supported = await self._proposer.support(self.ledger, step, claim.assuming)
+            step = supported.step
+            self.proposals += supported.proposals
+            if supported.fault:
+                step = step.model_copy(update={"reason": f"{step.reason}, and {supported.fault}"})
+        if is_rule(formula):
+            self._rules += [name for name in step.uses if step.status is StepStatus.REDUNDANT]
+            self._rules += [str(step.id)] if step.status.proved and not step.open else []
+        self._rules += [name for name in named if is_rule(lines[name]) and not is_rule(formula)]
+        self._recited.update(named, step.uses if claim.kind is not Kind.INFERRED else ())
+        return step
+
+    def _may_propose(self, claim: Claim) -> bool:
+        """A puzzle has no common sense, and what comes after a fault mostly rests on that."""
+        is_puzzle = self.ledger.literal and self.ledger.is_exact
+        is_faulted = any(each.is_bad for each in self.findings[: claim.number - 1])
+        return not (is_puzzle or is_faulted or claim.kind is Kind.QUOTED or claim.doubt)
+
+    def _reported(self, claim: Claim, step: Step) -> Finding:
+        if step.status is StepStatus.REDUNDANT:
+            # The auditor also calls a failed step redundant when it comes again.
+            twins = (e for e in self.ledger.steps if (e.text, e.open) == (step.text, step.open))
+            step = next((each for each in twins if not each.status.proved), step)
+        example = explain(step, self.ledger.premises) if not step.status.proved else None
+        reason = f"{step.reason}. {example}" if example else step.reason
+        finding = _finding(claim, Verdict(step.status, reason, step.uses))
+        return finding.model_copy(update={"formula": step.formula})
+
+    async def _objection(self, finding: Finding, formula: Formula) -> Verdict | None:
+        """A sentence that follows may still be misquoted, or have the wrong reason."""
+        unsupported = Verdict(StepStatus.UNSUPPORTED)
+        if finding.kind is Kind.QUOTED:
+            stated = await remarks.stated_in(self._pool, self.ledger.given, formula)
+            reason = "it follows, but no premise says it"
+            return replace(unsupported, reason=reason) if stated is None else None
+        if finding.kind is not Kind.INFERRED or finding.status is StepStatus.REDUNDANT:
+            return None
+        if early := await remarks.unsaid_order(self._pool, self.ledger, self._recited, formula):
+            return Verdict(StepStatus.LEAP, f"it needs {early}, which the chain has not brought in")
+        reasons = [self.findings[number - 1] for number in finding.because]
+        if finding.status is StepStatus.CONDITIONAL or await self._explains(reasons, formula):
+            return None
+        return replace(unsupported, reason="it follows, but not for the reason given")
+
+    async def _explains(self, reasons: Sequence[Finding], formula: Formula) -> bool:
+        """A reason that failed is the fault, and not what it was to explain."""
+        formulas = [each.formula for each in reasons if each.formula and each.kind.asserts]
+        if not formulas or any(each.is_bad or each.is_unchecked for each in reasons):
+            return True
+        lines = self.ledger.trusted | self.ledger.conditional
+        return await remarks.bears_on(self._pool, lines, formulas, formula)
+
+
+def _finding(claim: Claim, verdict: Verdict) -> Finding:
+    return Finding(**dict(claim), status=verdict.status, reason=verdict.reason, uses=verdict.uses)
+
+
+def _weighed(finding: Finding) -> Finding:
+    """What may have been misread neither holds nor is a fault."""
+    if finding.is_bad and (cause := finding.doubt or finding.excuse):
+        return finding.ruled(Verdict(StepStatus.UNDECIDED, cause))
+    if finding.doubt and not finding.is_unchecked:
+        return finding.ruled(Verdict(StepStatus.UNDECIDED, finding.doubt))
+    return finding

@@ -1,0 +1,146 @@
+"""The audit of a free-form chain, and how often chains pass theirs."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from pydantic import computed_field
+
+from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.proposals import Proposal
+from logictrack_vllm.audit.trace import Status, StepStatus, Trace
+from logictrack_vllm.audit.verdicts import Verdict
+from logictrack_vllm.chains.claims import Argument, Claim
+from logictrack_vllm.reading.problem import SetAside
+
+BAD = (StepStatus.UNSUPPORTED, StepStatus.CONTRADICTED, StepStatus.LEAP)
+_UNCHECKED = (StepStatus.UNTRANSLATABLE, StepStatus.UNDECIDED, StepStatus.ERROR)
+_CAUSES = _CONDITIONAL, _FAULTED, _PARTLY = "Conditional", "Faulted", "Not fully checked"
+
+
+class Finding(Claim):
+    """The verdict on a claim. `step` is its id in the trace, if it added a line to the ledger."""
+
+    status: StepStatus
+    reason: str | None = None
+    uses: tuple[str, ...] = ()
+    step: str | None = None
+
+    def ruled(self, verdict: Verdict) -> Self:
+        return self.model_copy(update={"status": verdict.status, "reason": verdict.reason})
+
+    @property
+    def is_bad(self) -> bool:
+        return self.status in BAD
+
+    @property
+    def is_unchecked(self) -> bool:
+        return self.status in _UNCHECKED
+
+
+class Audit(Trace):
+    """A trace whose `status` also covers the claims that are not steps.
+
+    `reflection` is the audit of the chain that the model wrote after it was told the findings.
+    """
+
+    reasoning: str
+    claims: tuple[Finding, ...]
+    skipped: tuple[SetAside, ...]
+    proposals: tuple[Proposal, ...]
+    reflection: "Audit | None" = None
+    reflection_error: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        trace: Trace,
+        reasoning: str,
+        argument: Argument,
+        claims: Sequence[Finding],
+        proposals: Sequence[Proposal],
+    ) -> Self:
+        return cls(
+            **dict(trace) | _capped(trace, argument, claims),
+            reasoning=reasoning,
+            claims=tuple(claims),
+            skipped=argument.skipped,
+            proposals=tuple(proposals),
+        )
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def first_bad(self) -> Finding | None:
+        return next((each for each in self.claims if each.is_bad), None)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def first_unchecked(self) -> Finding | None:
+        """It may be wrong as well, and may come before `first_bad`."""
+        return next((each for each in self.claims if each.is_unchecked), None)
+
+    @property
+    def is_faulted(self) -> bool:
+        """Whether something in it was found wrong, and not just left unchecked."""
+        return self.first_bad is not None or self.status is Status.REFUTED
+
+
+def _capped(trace: Trace, argument: Argument, claims: Sequence[Finding]) -> dict[str, object]:
+    """The trace has weighed only the claims that are steps."""
+
+    def capped(status: Status, claim: Finding) -> dict[str, object]:
+        return {
+            "status": status,
+            "reason": f"claim {claim.number} is {claim.status}: {claim.reason}",
+        }
+
+    failed = [each for each in claims if each.is_bad] + [c for c in claims if c.is_unchecked]
+    if failed and trace.status not in (Status.REFUTED, Status.INCONSISTENT):
+        return capped(Status.UNVERIFIED, failed[0])
+    if trace.status is not Status.VERIFIED:
+        return {}
+    if argument.is_read_by_model and not Ledger.of(trace).is_calibrated:
+        reason = "the model that read the chain is not calibrated. Run `logictrack calibrate` on it"
+        return {"status": Status.CONDITIONAL, "reason": reason}
+    conditional = [each for each in claims if each.status is StepStatus.CONDITIONAL]
+    return capped(Status.CONDITIONAL, conditional[0]) if conditional else {}
+
+
+@dataclass(frozen=True)
+class Rates:
+    """The chains are counted by whether they `passed`, were `right`, or `both`."""
+
+    chains: int
+    passed: int
+    right: int
+    both: int
+
+    @classmethod
+    def of(cls, passed: Sequence[bool], right: Sequence[bool]) -> "Rates":
+        both = sum(map(all, zip(passed, right, strict=True)))
+        return cls(len(passed), sum(passed), sum(right), both)
+
+    def shown(self) -> dict[str, str]:
+        return {
+            "Accuracy": share(self.right, self.chains),
+            "Pass rate": share(self.passed, self.chains),
+            "Precision": share(self.both, self.passed),
+            "VCAR": share(self.both, self.chains),
+        }
+
+
+def shortfalls(audits: Sequence[Audit]) -> dict[str, str]:
+    """The chains that did not pass, by cause, as shares of all."""
+    causes = Counter(_cause(each) for each in audits if each.status is not Status.VERIFIED)
+    return {cause: share(causes[cause], len(audits)) for cause in _CAUSES}
+
+
+def _cause(audit: Audit) -> str:
+    if audit.status is Status.CONDITIONAL:
+        return _CONDITIONAL
+    return _FAULTED if audit.is_faulted else _PARTLY
+
+
+def share(part: int, whole: int) -> str:
+    return f"{part / whole:.1%} ({part}/{whole})" if whole else "n/a"
