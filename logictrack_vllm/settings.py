@@ -64,7 +64,7 @@ class Settings(BaseSettings):
     rules: Path | None = None
     """A reviewed rule set, or a folder of them, that requests may name."""
     translator_adapter: Path | None = None
-    """A folder from `logictrack train translator`, for the sentences that are not plain."""
+    """A folder from `logictrack train translator`. It reads what is not plain."""
     reasoner_adapter: Path | None = None
     """A LoRA adapter that reasons. In a server it is the alias reasoner, and the default model."""
     adapters: Path | None = None

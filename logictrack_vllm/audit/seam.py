@@ -33,6 +33,8 @@ class Tools:
     """Looks up the translator's record."""
     live: bool = False
     """Whether the reasoner can try again, unlike the writer of a finished chain."""
+    reader: Model | None = None
+    """An adapter that reads problems in the translator's place. The record is then of both."""
 
 
 class Format(Protocol):

@@ -17,7 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_translator(parser)
     add("--concurrency", type=positive, default=16, metavar="N", help="problems at once (16)")
     parser.set_defaults(vllm_flags=[])
-    add_settings(parser, ["calibrations", "remote_timeout", "translator_url", "translator_model"])
+    translator = ["translator_url", "translator_model", "translator_adapter"]
+    add_settings(parser, ["calibrations", "remote_timeout", *translator])
 
 
 def run(args: argparse.Namespace) -> int:

@@ -5,6 +5,7 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing
 from functools import partial
+from pathlib import Path
 from typing import TextIO
 
 from openai import AsyncOpenAI
@@ -17,14 +18,18 @@ from logictrack_vllm.cli.flags import (
     refuse_server_flags,
 )
 from logictrack_vllm.cli.terminal import printable, take_stdout
+from logictrack_vllm.engines.adapter import TRANSLATOR, Adapter
+from logictrack_vllm.engines.manifest import Manifest
 from logictrack_vllm.engines.placement import audits, only_policy, require_api
 from logictrack_vllm.engines.remote import connect_to_server, failures, require_rules
 from logictrack_vllm.engines.standalone import local_roles
 from logictrack_vllm.reading.calibration import (
     MAX_WRONG_PER_CENT,
     MIN_VERIFIED,
+    PROBLEMS,
     Identity,
     Record,
+    text_digest,
 )
 from logictrack_vllm.reading.problem import Policy, RuleSetId
 from logictrack_vllm.search.calibrating import Calibrating, Labelled, Read, labelled, reading_here
@@ -34,8 +39,20 @@ from logictrack_vllm.settings import Settings, read_settings, remote_model
 
 def calibrate_file(args: argparse.Namespace) -> int:
     rows = labelled(args.file)
+    if adapter := Adapter.translator(read_settings(given_settings(args))):
+        _refuse_learnt(rows, adapter.path)
     with take_stdout() as out:
         return 0 if asyncio.run(_calibrate(args, rows, out)).passed else 1
+
+
+def _refuse_learnt(rows: Sequence[Labelled], adapter: Path) -> None:
+    """A reader would pass on the problems that it was shown the readings of."""
+    learnt = set(Manifest.read(adapter).texts)
+    if seen := [row.message for row in rows if text_digest(row.message) in learnt]:
+        raise ValueError(
+            f"{adapter} was trained on {len(seen)} of these problems, such as {seen[0][:60]!r}. "
+            "Calibrate it on others"
+        )
 
 
 async def _calibrate(args: argparse.Namespace, rows: Sequence[Labelled], out: TextIO) -> Record:
@@ -86,15 +103,17 @@ async def _model(
         refuse_server_flags(args.vllm_flags)
         async with connect_to_server(args.url, timeout=None) as client:
             if await audits(client, args.url):
-                yield await _identity(client, model, rules), partial(_on_server, client, rules)
+                identity = await _identity(client, model, rules)
+                _require_adapter(identity, settings, own_problems=args.file is not PROBLEMS)
+                yield identity, partial(_on_server, client, identity, rules)
                 return
             await require_api(client, args.url, model)
         settings = read_settings(given_settings(args) | remote_model(args.url, model, "translator"))
     if settings.translator_url:
         settings, model = _remote_alone(settings), None
-    bare = settings.model_copy(update={"reasoner_adapter": None, "translator_adapter": None})
+    bare = settings.model_copy(update={"reasoner_adapter": None})
     async with local_roles(bare, model, args.vllm_flags) as roles:
-        identity = await roles.translator.identity()
+        identity = await roles.identity()
         read = reading_here(service, roles, policy)
         yield identity.under(rules.sha256) if rules else identity, read
 
@@ -113,17 +132,38 @@ async def _identity(client: AsyncOpenAI, model: str | None, rules: RuleSetId | N
         identity = Identity(**await client.get(route, cast_to=dict[str, str]))
     if rules and identity.rules != rules.sha256:  # Its key would be that of the general record.
         raise ValueError("the server is too old to keep a record for a rule set: upgrade it")
-    if model not in (None, identity.model):
+    if model not in (None, identity.base):
         raise ValueError(f"the server reads with {identity.model}, not with {model}")
     if not identity.key.replace("-", "").isalnum():  # It becomes the name of a file.
         raise ValueError("the server named no model that could be calibrated")
     return identity
 
 
-async def _on_server(client: AsyncOpenAI, rules: RuleSetId | None, message: str) -> Trace:
+def _require_adapter(identity: Identity, settings: Settings, *, own_problems: bool) -> None:
+    """Only an adapter's folder says which problems it was trained on."""
+    adapter = Adapter.translator(settings)
+    given = adapter.version(TRANSLATOR) if adapter and adapter.tuning.reads else None
+    if given and given != identity.adapter:
+        raise ValueError(f"the server reads with {identity.model}, not with adapter {given}")
+    if identity.adapter and own_problems and not given:
+        raise ValueError(
+            f"the server reads with adapter {identity.adapter}. Give its folder as "
+            "--translator-adapter, to check that it was not trained on these problems"
+        )
+
+
+async def _on_server(
+    client: AsyncOpenAI, identity: Identity, rules: RuleSetId | None, message: str
+) -> Trace:
     body = {"context": message, "reasoning": "", "method": "ledger", "reading": "auto"}
     body |= {"rules": rules.name} if rules else {}
     with failures("server"):
-        return Trace.model_validate(
-            await client.post("logictrack/audit", body=body, cast_to=object)
+        reply = await client.post("logictrack/audit", body=body, cast_to=object)
+        trace = Trace.model_validate(reply)
+    if (adapter := trace.adapters.get(TRANSLATOR)) != identity.adapter:
+        raise ValueError(
+            f"the server now translates with {adapter or 'no adapter'}, which a record of "
+            f"{identity.model} would not cover. Leave out --url, or serve it with no adapter "
+            "for single sentences and swap none during the run"
         )
+    return trace

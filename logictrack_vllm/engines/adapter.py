@@ -85,7 +85,11 @@ class Adapter:
         """Covers all that shapes its replies, so no cached KV or translation outlives a change."""
         digest = hashlib.sha256(self.weights)
         digest.update(f"{self.config}{self.tuning.training.name}{self.tuning.backtrack}".encode())
+        digest.update(b"reads" * self.tuning.reads)
         return digest.hexdigest()[:16]
+
+    def version(self, alias: str) -> str:
+        return f"{alias}@{self.digest()}"
 
     def save(self, folder: Path) -> None:
         (folder / CONFIG).write_text(self.config, encoding="utf-8")
@@ -117,7 +121,7 @@ def _manifest(path: Path, role: str) -> Manifest | None:
 def _check(manifest: Manifest, path: Path, role: str) -> None:
     if manifest.role != role:
         raise ValueError(f"{path} was trained as a {manifest.role}, not as a {role}")
-    if role == TRANSLATOR and manifest.shorthand != shorthand.VERSION:
+    if role == TRANSLATOR and manifest.reader is None and manifest.shorthand != shorthand.VERSION:
         raise ValueError(
             f"{path} writes shorthand {manifest.shorthand}, and this version of LogicTrack "
             f"reads shorthand {shorthand.VERSION}. Train it again"

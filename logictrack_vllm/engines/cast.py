@@ -40,8 +40,13 @@ class Cast:
             return RemoteEngine(endpoint, sampling, cache_salt)
 
         reasoner = local if local and not self._reasoner else remote(self._reasoner, sampling)
-        trained = local.as_trained() if local else None
-        return Roles(reasoner, helper(self._translator), helper(self._judge), trained)
+        return Roles(
+            reasoner,
+            helper(self._translator),
+            helper(self._judge),
+            trained=local.as_translator(reads=False) if local else None,
+            reader=local.as_translator(reads=True) if local else None,
+        )
 
     async def aclose(self) -> None:
         for endpoint in filter(None, (self._reasoner, self._translator, self._judge)):

@@ -75,6 +75,7 @@ class LocalEngine:
         self.adapter = reasoner.lora if reasoner else chat._maybe_get_adapters(request)
         self.tuning = lineup.tuning
         self._translator = lineup.translator
+        self._reads_with: str | None = None
         self.request = request.model_copy(update=_LEFT_TO_THE_SEARCH | {"stream": True})
         if self.training is not Training.NONE:  # Its examples were rendered so.
             options = request.chat_template_kwargs or {}
@@ -101,7 +102,8 @@ class LocalEngine:
 
     async def identity(self) -> Identity:
         config = self.chat.model_config
-        return await asyncio.to_thread(identity, config.model, config.revision, config.quantization)
+        base = await asyncio.to_thread(identity, config.model, config.revision, config.quantization)
+        return base.reading_with(self._reads_with) if self._reads_with else base
 
     def as_helper(self) -> "LocalEngine":
         """The base model as translator and judge: deaf to the client's sampling."""
@@ -120,11 +122,13 @@ class LocalEngine:
         helper.rank = self.rank
         return helper
 
-    def as_trained(self) -> "LocalEngine | None":
-        if self._translator is None:
+    def as_translator(self, *, reads: bool) -> "LocalEngine | None":
+        """Through the translator's adapter, if that is of this kind."""
+        if self._translator is None or self._translator.tuning.reads != reads:
             return None
         helper = self.as_helper()
         helper.adapter = self._translator.lora
+        helper._reads_with = self._translator.name if reads else None
         return helper
 
     async def open(

@@ -1,4 +1,4 @@
-"""What a reasoner was trained to write, as its manifest records it."""
+"""What a model was trained to write, as its manifest records it."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,11 +14,14 @@ class Tuning:
     training: Training = Training.NONE
     backtrack: int | None = None
     """The id of the token that stands for `<backtrack>`."""
+    reads: bool = False
+    """Whether a translator reads whole texts, and not single sentences in the shorthand."""
 
     @classmethod
     def of(cls, manifest: Manifest, folder: Path) -> Self:
         if manifest.role != "reasoner":
-            return cls()
+            # One that learnt an earlier prompt still reads. Only its calibration has lapsed.
+            return cls(reads=manifest.reader is not None)
         if manifest.steps != trained.VERSION:
             raise ValueError(
                 f"{folder} writes steps of version {manifest.steps}, and this version of "

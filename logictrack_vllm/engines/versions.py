@@ -58,7 +58,7 @@ class Versions:
     async def loading(self, alias: str, adapter: Adapter) -> AsyncIterator[Version]:
         """The version is held for the block. Raises `ValueError` if the adapter is refused."""
         adapter.check_base(self._model)
-        name = f"{alias}@{await asyncio.to_thread(adapter.digest)}"
+        name = await asyncio.to_thread(adapter.version, alias)
         async with self._shared.turn("loading"):
             with ExitStack() as holds:
                 with self.register.locked() as entries:

@@ -8,6 +8,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from logictrack_vllm.english.words import words
 from logictrack_vllm.reading import case, opinion, reader
 from logictrack_vllm.reading.problem import RuleSetId
 
@@ -23,6 +24,8 @@ READER = sha256(repr((_CHECKS, reader.PROMPT, reader.RULES, opinion.PROMPT)).enc
     :12
 ]
 """The reader's version. A changed prompt makes another reader, which no record has measured."""
+
+_WITH = " with adapter "
 
 _log = logging.getLogger(__name__)
 
@@ -42,10 +45,28 @@ class Identity:
     def of(cls, model: str, weights: str) -> Self:
         return cls(model, f"{sha256(weights.encode()).hexdigest()[:24]}-{READER}")
 
+    def reading_with(self, adapter: str) -> Self:
+        """`adapter` is the name of a version, which has a hash of its weights."""
+        digest = sha256(adapter.encode()).hexdigest()
+        return replace(self, model=f"{self.model}{_WITH}{adapter}", key=f"{self.key}-{digest[:24]}")
+
+    @property
+    def base(self) -> str:
+        return self.model.partition(_WITH)[0]
+
+    @property
+    def adapter(self) -> str | None:
+        return self.model.partition(_WITH)[2] or None
+
     def under(self, rules: str) -> Self:
         """Such questions have a prompt of their own, which the general record does not cover."""
         digest = sha256(repr((rules, case.PROMPT)).encode()).hexdigest()
         return replace(self, key=f"{self.key}-{digest[:24]}", rules=rules)
+
+
+def text_digest(text: str) -> str:
+    """The same for its sentences in any order and layout, since a trace keeps neither."""
+    return sha256(" ".join(sorted(filter(str.isalpha, set(words(text))))).encode()).hexdigest()[:12]
 
 
 class Calibration(BaseModel):

@@ -129,25 +129,33 @@ class Formulas:
                 raise Unusable(
                     f"the system prompt was read in a way that does not fit: {error}"
                 ) from None
-        texts = [each.text for each in given if each.formula is None]
-        texts += _listed(sentences(typed.system)) if typed and policy else ()
-        texts += _listed(_told(problem, typed.user)) if typed else ()
-        if not (typed and typed.asked):
-            texts += _question(problem)
-        options = tuple(each.text for each in problem.options)
-        asked = tuple(each.formula for each in problem.goals if each.formula)
-        if policy:
-            known = (*policy.premises, *known)
-        task_of = partial(CaseTask, policy=policy) if policy else Task
-        reading = await self._reading(task_of(tuple(texts), known, options, asked=asked), seed)
+        reading = await self._reading(task_for(problem, known), seed)
         read = placed(problem, shared, reading)
         read = confined(read, policy) if policy else read
         return Read(read, Translator(read, self._models, reading=reading))
 
     async def _reading(self, task: Task, seed: int | None) -> Reading:
-        key = task, self._models.general.version, self._repair, seed, self._salt
-        read = partial(reader.read, self._models.general, task, repair=self._repair, seed=seed)
+        model = self._models.reader or self._models.general
+        key = task, model.version, self._repair, seed, self._salt
+        read = partial(reader.read, model, task, repair=self._repair, seed=seed)
         return await self._cache.get(key, read)
+
+
+def task_for(problem: Problem, known: tuple[Statement, ...] = ()) -> Task:
+    """What the reader is asked of a problem's own part."""
+    typed, policy = problem.typed, problem.policy
+    given = problem.premises[: typed.given if typed else None]
+    texts = [each.text for each in given if each.formula is None]
+    texts += _listed(sentences(typed.system)) if typed and policy else ()
+    texts += _listed(_told(problem, typed.user)) if typed else ()
+    if not (typed and typed.asked):
+        texts += _question(problem)
+    options = tuple(each.text for each in problem.options)
+    asked = tuple(each.formula for each in problem.goals if each.formula)
+    if policy:
+        known = (*policy.premises, *known)
+    task_of = partial(CaseTask, policy=policy) if policy else Task
+    return task_of(tuple(texts), known, options, asked=asked)
 
 
 def _unclear(problem: Problem) -> str | None:

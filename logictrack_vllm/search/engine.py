@@ -82,7 +82,7 @@ class Engine(Protocol):
         """Names the model, its adapter and its address."""
 
     async def identity(self) -> Identity:
-        """Of the base model, which is what reads. Raises `ModelError`."""
+        """Of the base model, and of an adapter only if that is the reader. Raises `ModelError`."""
 
     @property
     def training(self) -> Training:

@@ -2,11 +2,14 @@
 
 import asyncio
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from fastapi import APIRouter, Request
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.platforms import current_platform
 
+from logictrack_vllm.engines.aliases import Lineup
 from logictrack_vllm.engines.local import LocalEngine
 from logictrack_vllm.logic.pool import SolverError
 from logictrack_vllm.reading.calibration import PROBLEMS, Identity
@@ -25,7 +28,8 @@ _log = logging.getLogger(__name__)
 @router.get("/reader")
 async def reader(http: Request, rules: str | None = None) -> Identity:
     """`rules` is a rule set's hash. The key depends on the prompts, so the server works it out."""
-    identity = await _roles(http.app.state.logictrack).translator.identity()
+    with _roles(http.app.state.logictrack) as roles:
+        identity = await roles.identity()
     return identity.under(rules) if rules else identity
 
 
@@ -39,14 +43,17 @@ def start(auditing: Auditing) -> asyncio.Task[None] | None:
 
 
 async def _calibrate(auditing: Auditing) -> None:
-    service, roles = auditing.service, _roles(auditing)
+    service = auditing.service
     try:
-        identity = await roles.translator.identity()
-        if service.records.find(identity):
-            return
-        _log.info("calibrating %s: what it reads is conditional until it passes", identity.model)
-        run = Calibrating(labelled(PROBLEMS), identity, service.records, service.pool)
-        record = await run.run(reading_here(service, roles), _CONCURRENCY)
+        with _roles(auditing) as roles:
+            identity = await roles.identity()
+            if service.records.find(identity):
+                return
+            _log.info(
+                "calibrating %s: its readings are conditional until it passes", identity.model
+            )
+            run = Calibrating(labelled(PROBLEMS), identity, service.records, service.pool)
+            record = await run.run(reading_here(service, roles), _CONCURRENCY)
     except (ModelError, SolverError, OSError, ValueError) as error:
         _log.warning("calibration stopped, and goes on at the next start: %s", error)
         return
@@ -57,5 +64,8 @@ async def _calibrate(auditing: Auditing) -> None:
     )
 
 
-def _roles(auditing: Auditing) -> Roles:
-    return auditing.cast.roles(LocalEngine(auditing.chat, ChatCompletionRequest(messages=[])), {})
+@contextmanager
+def _roles(auditing: Auditing) -> Iterator[Roles]:
+    with auditing.aliases.holding(None) as lineup:
+        request, reading = ChatCompletionRequest(messages=[]), Lineup(translator=lineup.translator)
+        yield auditing.cast.roles(LocalEngine(auditing.chat, request, lineup=reading), {})

@@ -30,6 +30,13 @@ def test_a_version_1_manifest_is_read():
     assert (manifest.recipe["rank"], manifest.examples, manifest.seed) == (16, 600, 0)
 
 
+def test_a_translator_reads_whole_texts_if_it_learnt_any_version_of_the_reader(tmp_path):
+    sentences = read(adapter_at(tmp_path / "a"))
+    texts = read(adapter_at(tmp_path / "b", version=2, shorthand=None, reader="an earlier one"))
+    assert (sentences.tuning.reads, texts.tuning.reads) == (False, True)
+    assert sentences.digest() != texts.digest()
+
+
 def test_the_name_follows_the_weights_and_not_the_folder(tmp_path):
     digest = read(adapter_at(tmp_path / "a")).digest()
     assert read(adapter_at(tmp_path / "b")).digest() == digest
@@ -84,7 +91,7 @@ def test_weights_that_vllm_would_skip_are_refused(tmp_path, name):
     [
         ({"role": "reasoner"}, "trained as a reasoner"),
         ({"shorthand": 0}, "writes shorthand 0"),
-        ({"version": 2}, "version: Input should be 1"),
+        ({"version": 3}, "version: Input should be 1 or 2"),
         ({"rank": 1024}, "r: Input should be less"),
     ],
 )

@@ -118,5 +118,10 @@ async def _evaluate(
     ):
         return await evaluate(plan, folder, settings, NoModel(), trained=False)
     async with translator_roles(settings, args.model, args.vllm_flags) as roles:
+        if roles.reader:
+            raise ValueError(
+                f"{settings.translator_adapter} reads whole texts, and this measures single "
+                "sentences. Measure it with `logictrack calibrate` or `logictrack eval everyday`"
+            )
         model = Replies(roles.trained or roles.translator)
         return await evaluate(plan, folder, settings, model, trained=roles.trained is not None)

@@ -26,9 +26,10 @@ def dtype() -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
-def load_model(name: str) -> PreTrainedModel:
-    # On a CPU, the fused kernel's backward pass alone takes a fifth of a step.
-    attention = "eager" if on_cpu() else None
+def load_model(name: str, *, long_examples: bool = False) -> PreTrainedModel:
+    # On a CPU, the fused kernel's backward pass alone takes a fifth of a step. But at a thousand
+    # tokens it is as fast, and halves the memory.
+    attention = "eager" if on_cpu() and not long_examples else None
     return AutoModelForCausalLM.from_pretrained(name, dtype=dtype(), attn_implementation=attention)
 
 

@@ -164,7 +164,7 @@ def _materials(
 ) -> Materials[Example]:
     tokenizer = AutoTokenizer.from_pretrained(recipe.model)
     hardware.keep_freed_memory()
-    model = hardware.load_model(recipe.model)
+    model = hardware.load_model(recipe.model, long_examples=course.reader is not None)
     if folder.manifest.token_added:
         add_token(model, tokenizer)
     elif course.backtrack:

@@ -1,1 +1,1 @@
-"""The adapter that translates sentences into formulas."""
+"""The adapter that reads text into formulas."""

@@ -1,0 +1,282 @@
+"""What a reader learns from a user's own sources, and how it is then trusted."""
+
+import asyncio
+import json
+import re
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from logictrack_training.translator.lessons import Drop
+from logictrack_training.translator.sources import harvest
+from logictrack_vllm.cli.main import main
+from logictrack_vllm.engines.adapter import Adapter
+from logictrack_vllm.engines.manifest import Manifest
+from logictrack_vllm.policies.rule_set import RuleSet
+from logictrack_vllm.reading.calibration import PROBLEMS, READER, Identity, Record, Records
+from logictrack_vllm.search.events import Finished
+from logictrack_vllm.search.service import Job, Service
+from logictrack_vllm.settings import Settings
+from tests.policies.leave import EXAMPLES, EXPENSES, asked
+from tests.scripted import Reader, Scripted, audit_typed, calibrated, roles, statement, typed
+from tests.stories import AMOUNT, CHOICE, DATE, LOOSE, PLAIN
+from tests.training import tiny
+
+ROW = {
+    "message": "Does Mara have insurance? All our pilots are covered. Hi! Mara flies for us.",
+    "premises": ["all our pilots are covered", "Mara flies for us"],
+    "premises_logic": ["forall p. pilot(p) -> insured(p)", "pilot(mara)"],
+    "claim": "Mara is insured.",
+    "claim_logic": "insured(mara)",
+    "answer": "True",
+}
+ROW_READ = (
+    "2 | All our pilots are covered. | forall x. pilot(x) -> insured(x)\n"
+    "4 | Mara flies for us. | pilot(mara)\n"
+    "ASK 1 | Is this true: Mara is insured? | insured(mara)"
+)
+WINE = "I bought some wine. Do I get my money back for it?"
+WINE_READ = (
+    "1 | The wine is an alcohol purchase. | alcohol_purchase(wine)\n"
+    "ASK 2 | Is the wine reimbursed? | reimbursed(wine)"
+)
+RULES = """version = 3
+[[rules]]
+section = "Pets"
+source = "Dogs pay.\\nGuide dogs do not."
+text = "A dog that is no guide pays."
+formula = "forall x. dog(x) and not guide(x) -> pays(x)"
+reviewed = true
+[[rules]]
+section = "Pets"
+source = "Guide dogs do not."
+text = "No guide dog pays."
+formula = "forall x. guide(x) -> not pays(x)"
+reviewed = true
+[[rules]]
+section = "Pets"
+text = "Cats pay."
+formula = "forall x. cat(x) -> pays(x)"
+reviewed = true
+"""
+
+
+@pytest.fixture(autouse=True)
+def workplace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def saved(*rows, name="rows.jsonl"):
+    Path(name).write_text("".join(f"{json.dumps(each)}\n" for each in rows))
+    return Path(name)
+
+
+def served(posed, model, *scripts, **settings):
+    """A line of a trace log, and the messages that the reader got."""
+    settings = calibrated(Path()) | settings
+    trace = asyncio.run(audit_typed(posed, model, *scripts, **settings)).trace
+    prompts = [messages for role, messages in model.calls if role == "reader"]
+    return {"logictrack": trace.model_dump(mode="json")}, prompts
+
+
+def exchanges(*sources):
+    found = harvest(sources)
+    taught = [each.exchange for each in found.examples.values()]
+    return [(each["prompt"], each["completion"][0]["content"]) for each in taught]
+
+
+def dropped(*sources):
+    found = harvest(sources)
+    assert "from traces" not in found.kept and "from labelled rows" not in found.kept
+    (reason,) = found.dropped
+    return f"{reason}. {found.first[reason]}"
+
+
+def test_a_labelled_row_teaches_a_reading_of_the_prompt_that_its_message_is_served_with():
+    line, (prompt,) = served(ROW["message"], Reader(ROW_READ), LOOSE.proof)
+    assert exchanges(saved(ROW)) == [(prompt, ROW_READ)]
+    assert line["logictrack"]["status"] == "verified"
+
+
+def test_a_row_with_no_message_is_read_as_its_premises_would_be():
+    row = {key: value for key, value in ROW.items() if key != "message"}
+    ((prompt, reply),) = exchanges(saved(row))
+    assert "[3] Is this true? Mara is insured." in prompt[-1]["content"]
+    assert [line[0] for line in reply.splitlines()] == ["1", "2", "A"]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"answer": "False"}, "its formulas give True"),
+        ({"claim_logic": "insured(mara"}, "line 1: `insured(mara`"),
+        ({"premises_logic": ["pilot(mara)"]}, "one formula for each"),
+        ({"premises_logic": None}, "`premises_logic` is missing"),
+        ({"premises": ["Pilots are covered, always", "Mara flies"]}, Drop.NOT_IN_MESSAGE),
+        ({"premises_logic": ["pilot(mara)", "insured(mara)"]}, "it answers the question"),
+        ({"premises_logic": ["aged(mara) = 41", "pilot(mara)"], "answer": ""}, "the number 41"),
+        ({"premises_logic": ["insured(mara) = 1", "pilot(mara)"]}, Drop.REFUSED),
+        ({"claim_logic": "Insured(Mara)", "answer": ""}, Drop.UNWRITABLE),
+    ],
+)
+def test_a_row_that_the_reader_could_not_give_is_dropped_with_its_cause(change, cause):
+    assert cause in dropped(saved(ROW | change))
+
+
+@pytest.mark.parametrize("name", ["everyday-test", "everyday-short", "calibration"])
+def test_no_problem_that_measures_the_reader_is_learnt_under_any_name_or_greeting(name):
+    lines = PROBLEMS.with_name(f"{name}.jsonl").read_text().splitlines()
+    messages = [f"Hello. {json.loads(each)['message']} Mara flies for us." for each in lines]
+    labels = {"premises": ["Mara flies for us"], "premises_logic": ["pilot(mara)"], "answer": ""}
+    found = harvest([saved(*(ROW | labels | {"message": each} for each in messages))])
+    assert not found.examples
+    assert found.dropped[Drop.HELD_OUT] > 0.9 * len(lines)
+
+
+def test_the_dev_rows_are_not_taken_for_test_rows():
+    found = harvest([PROBLEMS.with_name("everyday-dev.jsonl")])
+    assert len(found.examples) > 70 and Drop.HELD_OUT not in found.dropped
+
+
+@pytest.mark.parametrize("story", [LOOSE, AMOUNT, DATE, CHOICE])
+def test_a_confirmed_trace_gives_back_the_prompt_and_the_reading(story):
+    line, (prompt,) = served(story.text, story.reader(), story.proof)
+    assert exchanges(saved(line, line)) == [(prompt, story.reading)]
+
+
+def test_a_question_to_a_rule_set_needs_that_set_and_gives_back_its_prompt():
+    line, (prompt,) = served(asked(EXPENSES, WINE), Reader(WINE_READ, says="No"), "Answer: False")
+    assert Drop.NO_RULE_SET in dropped(saved(line))
+    taught, reply = exchanges(saved(line), EXAMPLES / "expenses.toml")[-1]
+    assert reply == WINE_READ.replace("Is the wine", "Is this true: The wine is")
+    undated = [re.sub(r"Today is [\d-]+", "", json.dumps(each)) for each in (taught, prompt)]
+    assert undated[0] == undated[1]
+
+
+@pytest.mark.parametrize(
+    ("story", "says", "record", "cause"),
+    [
+        (LOOSE, "No", {}, "a second opinion or a gold label does not bear out"),
+        (LOOSE, "Who knows", {}, Drop.NOT_CONFIRMED),
+        (LOOSE, "Yes", {"wrong": 50}, Drop.NOT_CALIBRATED),
+        (replace(LOOSE, reading=LOOSE.reading[66:]), "Unknown", {}, Drop.NOT_CONFIRMED),
+        (replace(LOOSE, reading=f"-{LOOSE.reading[1:]}"), "Yes", {}, Drop.NOT_CONFIRMED),
+        (PLAIN, "Yes", {}, Drop.NOT_READ),
+    ],
+    ids=["disputed", "no opinion", "not calibrated", "unknown", "assumed", "plain"],
+)
+def test_a_reading_that_was_not_confirmed_is_not_learnt(story, says, record, cause, tmp_path):
+    (tmp_path / "records").mkdir()
+    settings = calibrated(tmp_path / "records", **record)
+    line, _ = served(story.text, story.reader(says=says), story.proof, **settings)
+    assert cause in dropped(saved(line))
+
+
+def test_neither_a_clients_formula_nor_an_evaluation_nor_a_missed_label_is_learnt():
+    posed = typed(LOOSE.text, premises=[statement(("Bo is a cook.", "cook(bo)"))])
+    line, _ = served(posed, LOOSE.reader(), "Answer: True")
+    assert Drop.CLIENT in dropped(saved(line))
+    line, _ = served(LOOSE.text, LOOSE.reader(), LOOSE.proof)
+    assert "logged for an evaluation" in dropped(saved(line | {"evaluation": True}))
+    assert "gold label" in dropped(saved(line | {"gold": "False", "prediction": "True"}))
+
+
+def test_a_section_of_a_rule_set_is_one_text_with_no_question():
+    Path("pets.toml").write_text(RULES)
+    ((prompt, reply),) = exchanges(Path("pets.toml"))
+    assert prompt[-1]["content"] == (
+        "[1] Dogs pay.\n[2] Guide dogs do not.\n[3] Cats pay.\nThere is no question."
+    )
+    assert [line.partition(" |")[0] for line in reply.splitlines()] == ["1,2", "2", "3", "END"]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"reviewed": False}, Drop.NOT_APPROVED),
+        ({"correction": "Nor do puppies."}, Drop.CORRECTED),
+        ({"formula": None}, Drop.NO_FORMULA),
+    ],
+)
+def test_a_rule_that_cannot_be_learnt_takes_along_those_that_share_its_sentences(change, cause):
+    rule_set = RuleSet.from_toml(RULES, "pets")
+    first, second, third = rule_set.rules
+    rules = first, second.model_copy(update=change), third
+    Path("pets.toml").write_text(rule_set.model_copy(update={"rules": rules}).as_toml())
+    assert dropped(Path("pets.toml")) == f"{cause}. pets.toml, P1, P2"
+    assert [reply for _, reply in exchanges(Path("pets.toml"))] == [
+        "1 | Cats pay. | forall x. cat(x) -> pays(x)\nEND"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("gone.jsonl", None, "gone.jsonl: No such file"),
+        ("rows.jsonl", "", "nothing was kept"),
+        ("rows.jsonl", f"{json.dumps(ROW)}\n{{", "rows.jsonl, line 2: not JSON"),
+        ("rows.jsonl", '{"text": "Hi"}', "line 1: there is neither a `message` nor `premises`"),
+        ("rules.toml", "version = 3", "rules.toml: rules: Field required"),
+        ("policy.md", "# Leave", "policy.md is no rule set, and holds no traces or labelled rows"),
+    ],
+)
+def test_a_bad_source_is_named(name, text, cause, capsys):
+    if text is not None:
+        Path(name).write_text(text)
+    assert main(["train", "translator", name, "--recipe", "cpu"]) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_the_adapter_is_a_reader_and_is_not_calibrated_on_what_it_learnt(capsys):
+    tokenizer, model = tiny.tokenizer(), tiny.model(tiny.END + 1)
+    command = ["train", "translator", str(saved(ROW, ROW)), "--recipe", "cpu", "--model", "base"]
+    for part in (tokenizer, model):
+        part.save_pretrained("base")
+    assert main(command) == 2
+    assert "rows.jsonl, line 1: an example has" in capsys.readouterr().err
+    model.config.max_position_embeddings = 8192
+    model.save_pretrained("base")
+    assert main(command) == 0
+    assert f"1  {Drop.DUPLICATE}" in capsys.readouterr().out
+    out = Path("runs/translator")
+    assert (Manifest.read(out).reader, Adapter.read(out, "translator").tuning.reads) == (
+        READER,
+        True,
+    )
+
+    others = ({"message": f"Is {n} even?", "answer": n % 2 == 0} for n in range(40))
+    problems = saved(*others, ROW | {"message": ROW["message"].upper()}, name="problems.jsonl")
+    assert main(["calibrate", str(problems), "--translator-adapter", str(out)]) == 2
+    assert "was trained on 1 of these problems" in capsys.readouterr().err
+
+
+class Adapted(Reader):
+    version = "translator@1"
+
+    async def identity(self):
+        return Identity.of("scripted", "scripted").reading_with(self.version)
+
+
+@pytest.mark.parametrize(
+    ("measured", "wrong", "status"),
+    [("@1", 0, "verified"), ("@1", 9, "conditional"), ("@2", 0, "conditional")],
+)
+async def test_an_adapter_reads_the_base_confirms_and_only_their_joint_record_counts(
+    measured, wrong, status, tmp_path
+):
+    base, adapter = Reader(), Adapted(LOOSE.reading)
+    record = Record(model="scripted", problems=200, asked=200, verified=100, wrong=wrong)
+    identity = Identity.of("scripted", "scripted").reading_with(f"translator{measured}")
+    Records(tmp_path).save(identity, record)
+    with closing(Service(Settings(**calibrated(tmp_path)))) as service:
+        cast = replace(roles(Scripted(LOOSE.proof), base), reader=adapter)
+        run = await service.prepare(Job(typed(LOOSE.text), service.settings), cast)
+        async with run.events() as events:
+            (trace,) = [each.trace async for _, each in events if isinstance(each, Finished)]
+    assert trace.status == status
+    assert [[role for role, _ in each.calls] for each in (base, adapter)] == [
+        ["opinion"],
+        ["reader"],
+    ]
