@@ -8,6 +8,7 @@ from openai import AsyncOpenAI
 
 from logictrack_vllm.audit.trace import Record
 from logictrack_vllm.engines.remote import failures
+from logictrack_vllm.search.rehearsal import Grade, Rehearsal
 
 _ROUTE = "logictrack/adapters"
 
@@ -26,6 +27,10 @@ class AliasState(Record):
 class Listing(Record):
     adapters: tuple[AliasState, ...]
     max_rank: int
+
+
+class _Graded(Record):
+    grade: Grade
 
 
 def check_alias(name: str) -> None:
@@ -62,6 +67,12 @@ class AdapterClient:
     async def unload(self, alias: str) -> AliasState:
         """Gives the alias as it last was."""
         return await self._state(self._client.delete(_route(alias), cast_to=object))
+
+    async def rehearse(self, rehearsal: Rehearsal) -> Grade:
+        body = rehearsal.model_dump(mode="json", exclude_computed_fields=True)
+        with failures(self._server):
+            reply = await self._client.post(f"{_ROUTE}/rehearsal", body=body, cast_to=object)
+            return _Graded.model_validate(reply).grade
 
     async def _state(self, reply: Awaitable[object]) -> AliasState:
         with failures(self._server):

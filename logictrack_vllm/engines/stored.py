@@ -19,8 +19,9 @@ def read_record(kind: type[Kind], path: Path) -> Kind:
         raise ValueError(f"{path}: {explain(error)}") from None
 
 
-def write_record(record: BaseModel, path: Path) -> None:
+def write_record(record: BaseModel, path: Path, mode: int = 0o666) -> None:
     """Whole or not at all."""
     draft = path.with_name(f"{path.name}.part")
+    draft.touch(mode)
     draft.write_text(record.model_dump_json(indent=2) + "\n", encoding="utf-8")
     draft.replace(path)

@@ -1,23 +1,34 @@
-"""The routes that load, roll back and unload adapters."""
+"""The routes that load, try out, roll back and unload adapters."""
 
 import asyncio
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from fastapi import APIRouter, Depends, Request
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.responses import JSONResponse
 from pydantic import Field, ValidationError
-from vllm.entrypoints.serve.utils.api_utils import validate_json_request
+from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
+from vllm.entrypoints.serve.utils.api_utils import validate_json_request, with_cancellation
 
 from logictrack_vllm.audit.trace import Strict
 from logictrack_vllm.engines.adapter import FILES, REASONER, TRANSLATOR, Adapter
 from logictrack_vllm.engines.adapter_client import AliasState, Listing
 from logictrack_vllm.engines.aliases import Aliases
 from logictrack_vllm.engines.errors import EngineError
+from logictrack_vllm.engines.local import LocalEngine
 from logictrack_vllm.engines.register import Alias
+from logictrack_vllm.reading.messages import MAX_CHARACTERS
+from logictrack_vllm.search.rehearsal import Rehearsal, rehearse
+from logictrack_vllm.search.service import Job
+from logictrack_vllm.server.auditing import Auditing
 from logictrack_vllm.settings import Settings, explain
+
+# A trace says each sentence several times over: as typed, as read, as a formula and read back.
+_MAX_REHEARSAL = 8 * MAX_CHARACTERS
 
 router = APIRouter(prefix="/v1/logictrack/adapters")
 
@@ -55,6 +66,29 @@ async def roll_back(alias: str, http: Request) -> AliasState:
     return _state(aliases.roll_back(alias), aliases)
 
 
+@router.post("/rehearsal", dependencies=[Depends(validate_json_request)])
+@with_cancellation  # type: ignore[untyped-decorator]
+async def rehearsal(body: dict[str, Any], raw_request: Request) -> Response:
+    aliases = _aliases(raw_request)
+    auditing: Auditing = raw_request.app.state.logictrack
+    with _refusals():
+        model, job = await asyncio.to_thread(_posed, body, auditing)
+        request = ChatCompletionRequest(
+            messages=[], temperature=job.settings.temperature, cache_salt=job.cache_salt
+        )
+    with (
+        auditing.capacity.place(),
+        aliases.holding(model) as lineup,
+        auditing.ranks.pinning(raw_request) as rank,
+    ):
+        if model and not lineup.reasoner:
+            raise EngineError(f"there is no reasoner's alias or version {model}", 404)
+        local = LocalEngine(auditing.chat, request, lineup=lineup)
+        local.rank = rank
+        roles = auditing.cast.roles(local, {}, job.cache_salt)
+        return JSONResponse({"grade": await rehearse(auditing.service, job, roles)})
+
+
 @router.delete("/{alias}")
 async def delete_alias(alias: str, http: Request) -> AliasState:
     aliases = _aliases(http)
@@ -87,6 +121,14 @@ def _read(path: str, alias: str, settings: Settings) -> Adapter:
     if not folder.exists():
         raise ValueError(f"there is no adapter at {path}, counting from the --adapters folder")
     return Adapter.read(folder, role)
+
+
+def _posed(body: dict[str, Any], auditing: Auditing) -> tuple[str | None, Job]:
+    # Encoding refuses half of a surrogate pair.
+    if len(json.dumps(body, ensure_ascii=False).encode()) > _MAX_REHEARSAL:
+        raise ValueError(f"a rehearsal has at most {_MAX_REHEARSAL:,} bytes")
+    asked = Rehearsal.model_validate(body)
+    return asked.model, asked.job(auditing.service.settings, auditing.policies)
 
 
 @contextmanager

@@ -129,7 +129,7 @@ async def _audited(
     try:
         completion = Completion(
             await _prepare(auditing, request, http, job, lineup, rank),
-            partial(_finish, auditing, lineup, model, options),
+            partial(_finish, auditing, lineup, model, job, options),
             Disclosure(reasoning, job.settings.withhold_unverified),
             id=f"chatcmpl-{chat._base_request_id(http, request.request_id)}",
             model=model,
@@ -166,12 +166,18 @@ async def _prepare(
 
 
 async def _finish(
-    auditing: Auditing, lineup: Lineup, model: str, options: Options, trace: Trace
+    auditing: Auditing, lineup: Lineup, model: str, job: Job, options: Options, trace: Trace
 ) -> Trace:
     trace = signed(trace, lineup.reasoner, lineup.translator)
     metrics.count(trace)
     if auditing.log:
-        await auditing.log.record(model, trace, evaluation=options.evaluation)
+        await auditing.log.record(
+            model,
+            trace,
+            system=job.system,
+            evaluation=options.evaluation,
+            salted=bool(job.cache_salt),
+        )
     return trace
 
 

@@ -15,7 +15,9 @@ from pathlib import Path
 from logictrack_vllm.audit.trace import Status, Trace
 
 _PRIVATE = 0o600
-_OPENING = b'{"version": 1, "time": '
+_VERSION = 2
+"""Version 2 adds `system` and `salted`."""
+_OPENINGS = [b'{"version": %d, "time": ' % each for each in (1, _VERSION)]
 
 _log = logging.getLogger(__name__)
 
@@ -32,15 +34,25 @@ class TraceLog:
                 os.fchmod(file, _PRIVATE)
         self._append(b"")
 
-    async def record(self, model: str, trace: Trace, *, evaluation: bool = False) -> None:
+    async def record(
+        self,
+        model: str,
+        trace: Trace,
+        *,
+        system: str = "",
+        evaluation: bool = False,
+        salted: bool = False,
+    ) -> None:
         """A line that cannot be written is lost, and the request goes on."""
         if trace.status is Status.NOT_AUDITED:
             return
         entry = {
-            "version": 1,
+            "version": _VERSION,
             "time": datetime.now(UTC).isoformat(timespec="milliseconds"),
             "model": model,
             "evaluation": evaluation,
+            "salted": salted,
+            "system": system,
             "logictrack": trace.model_dump(mode="json"),
         }
         try:
@@ -84,7 +96,7 @@ def _mend_end(file: int) -> None:
     try:
         json.loads(last)
     except ValueError:
-        if _OPENING.startswith(last[: len(_OPENING)]):
+        if any(each.startswith(last[: len(each)]) for each in _OPENINGS):
             os.ftruncate(file, size - len(last))
             return
     os.write(file, b"\n")

@@ -322,7 +322,7 @@ async def test_the_log_has_each_audited_choice_and_can_be_replayed(site, client)
     await ask(client, "reasoner", False)
     reply = await chat(client, model="reasoner", n=2, temperature=0.1)
     entries = [json.loads(line) for line in log.read_text().splitlines()]
-    assert [(each["version"], each["model"]) for each in entries] == [(1, reply.model)] * 2
+    assert [(each["version"], each["model"]) for each in entries] == [(2, reply.model)] * 2
     assert reply.logictrack in [each["logictrack"] for each in entries]
     assert stat.S_IMODE(log.stat().st_mode) == 0o600
     assert await asyncio.to_thread(main, ["replay", str(log)]) == 0

@@ -1,6 +1,7 @@
 """`logictrack train data`, and the rules by which traces become examples."""
 
 import json
+import stat
 import tracemalloc
 
 import pytest
@@ -34,7 +35,8 @@ PATH = [step(1, WORKER, "P1", "P3"), step(2, INSURED, "P2", "S1")]
 
 def trace(*rejections, steps=PATH, status="verified", answer="True", **fields):
     return {
-        "version": 1,
+        "version": 2,
+        "reading": "literal",
         "status": status,
         "answer_status": status,
         "answer": answer,
@@ -55,14 +57,14 @@ def record(found, benchmark="prontoqa", prediction="A"):
 
 
 def save(path, *documents):
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(f"{json.dumps(each)}\n" for each in documents))
     return path
 
 
-def run_folder(path, split, *records):
+def run_folder(path, split, *records, **manifest):
     setup = {"model": "m", "dtype": "", "device": "", "versions": {}, "settings": {}}
-    save(path / "run.json", {"seed": 0, "split": split, "salt": "", "setup": setup})
+    save(path / "run.json", {"seed": 0, "split": split, "salt": "", "setup": setup} | manifest)
     return save(path / "traces.jsonl", *records).parent
 
 
@@ -98,6 +100,11 @@ async def test_a_real_rewind_is_replayed_with_the_token(reap):
         (trace(steps=[step(1, "Mara is <backtrack>.", "P1")]), Drop.HOLDS_TOKEN),
         (trace(steps=[step(1, WORKER)]), Drop.INCOMPLETE),
         (record(trace()), Drop.UNKNOWN_SPLIT),
+        (trace(version=1), Drop.WORD_FOR_WORD),
+        (trace(status="conditional", reading="auto"), Drop.NOT_CALIBRATED),
+        (trace(first_answer="False"), Drop.HANDED_ANSWER),
+        (failed(withheld=True), Drop.WITHHELD),
+        ({"salted": True, "logictrack": trace()}, Drop.SALTED),
     ],
 )
 def test_a_trace_is_dropped_for_its_reason(reap, document, reason):
@@ -108,9 +115,31 @@ def test_a_trace_is_dropped_for_its_reason(reap, document, reason):
 def test_a_disputed_trace_gives_not_even_a_wrong_step(reap):
     read = {"version": 2, "solver_answer": "True"}
     agreed = trace(**read, second_opinion="True")
-    found = reap(agreed, failed(rejected(1), **read, second_opinion="False"))
+    aside = [{"text": "Her cover has lapsed.", "reason": "not needed for the question"}]
+    found = reap(agreed, failed(rejected(1), **read, second_opinion="False", set_aside=aside))
     assert (replies(found), found.dropped) == ([CLEAN], {Drop.DISPUTED: 1})
     assert reap(agreed, failed(rejected(1), **read, second_opinion="True")).trajectories[0].wrong
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+@pytest.mark.parametrize(
+    "objection",
+    [
+        failed(solver_answer="True", second_opinion="False"),
+        {"evaluation": True, "logictrack": failed(solver_answer="True", second_opinion="False")},
+        record(trace(), "mine", prediction="B"),
+    ],
+)
+def test_a_reading_that_any_trace_disputes_gives_nothing(reap, objection, order):
+    found = reap(*order([trace(rejected(1)), objection]))
+    assert (found.trajectories, found.dropped_steps, found.dropped.total()) == ([], {}, 2)
+    assert found.dropped[Drop.DISPUTED]
+
+
+def test_a_trace_of_version_1_needs_a_label_or_formulas_that_were_given(reap):
+    given = {"formula": "pilot(mara)", "text": "Mara is a pilot.", "reviewed": True}
+    assert replies(reap(record(trace(version=1), "mine"))) == [CLEAN]
+    assert replies(reap(trace(version=1, premises=[given], claim=given))) == [CLEAN]
 
 
 def test_a_models_reading_is_learnt_as_the_reasoner_was_shown_it(reap):
@@ -137,6 +166,17 @@ def test_a_published_test_row_gives_nothing_and_a_users_own_is_used(tmp_path, na
     found = harvest([run_folder(tmp_path, "test", published, record(trace(), "mine")) / name])
     assert (replies(found), found.dropped) == ([CLEAN], {Drop.TEST_SPLIT: 1})
     assert harvest([run_folder(tmp_path, "train", published) / name]).trajectories[0].wrong
+
+
+def test_an_old_run_whose_seed_chose_its_train_split_gives_nothing(tmp_path):
+    def kept(name, **manifest):
+        found = harvest([run_folder(tmp_path / name, "train", record(trace()), **manifest)])
+        return replies(found) or found.dropped
+
+    assert kept("old", version=2, seed=1) == {Drop.OTHER_SPLIT: 1}
+    assert kept("default", version=2, seed=0) == kept("new", seed=1) == [CLEAN]
+    save(tmp_path / "loop/loop.json", {})
+    assert kept("loop/round-1/traces", version=2, seed=1) == [CLEAN]
 
 
 @pytest.mark.parametrize(
@@ -169,6 +209,10 @@ def test_a_verdict_against_a_step_makes_it_a_wrong_one(reap, line):
         (failed(rejected(1, cited=[])), Drop.INCOMPLETE),
         (failed(rejected(1, "")), Drop.INCOMPLETE),
         (failed(rejected(1), claim={"text": RICH}), Drop.NO_PATH),
+        (
+            failed(rejected(1), premises=[{"text": "Mara is a pilot.", "formula": "flies(mara)"}]),
+            Drop.OTHER_READING,
+        ),
         (failed(rejected(2), steps=[step(1, RICH, "P1")]), Drop.OTHER_PREFIX),
         (failed(rejected(2), steps=[PATH[0] | {"status": "conditional"}]), Drop.OTHER_PREFIX),
         (failed(rejected(9)), Drop.OTHER_PREFIX),
@@ -231,6 +275,23 @@ def test_the_command_writes_both_sets_and_accounts_for_every_trace(tmp_path, cap
     assert (control[0]["kind"], control[0]["completion"][0]["content"]) == ("clean", CLEAN)
 
 
+def test_a_private_log_gives_private_examples_and_salted_ones_only_if_asked(tmp_path):
+    log = save(tmp_path / "log.jsonl", {"salted": True, "logictrack": trace()})
+    log.chmod(0o600)
+    command = ["train", "data", str(log), "--out", str(tmp_path / "out")]
+    assert (main(command), main([*command, "--salted"])) == (2, 0)
+    assert {stat.S_IMODE(each.stat().st_mode) for each in (tmp_path / "out").iterdir()} == {0o600}
+
+
+def test_earlier_sets_are_replaced_only_if_asked(tmp_path, capsys):
+    def run(*flags):
+        status = main(["train", "data", "--out", str(tmp_path), "--generated", *flags])
+        return status, len(read_examples(tmp_path / "backtrack.jsonl"))
+
+    assert (run("1"), run("2"), run("2", "--overwrite")) == ((0, 1), (2, 1), (0, 2))
+    assert "backtrack.jsonl exists. Give another --out, or --overwrite" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -248,7 +309,7 @@ def test_a_mistake_is_named_and_changes_no_file(tmp_path, monkeypatch, capsys, a
     save(tmp_path / "notes.jsonl", {"note": 1})
     save(tmp_path / "failed.jsonl", failed())
     earlier = save(tmp_path / "out/control.jsonl", trace())
-    assert main(["train", "data", *arguments, "--out", "out"]) == 2
+    assert main(["train", "data", *arguments, "--out", "out", "--overwrite"]) == 2
     assert cause in capsys.readouterr().err
     assert list(earlier.parent.iterdir()) == [earlier] and "premises" in earlier.read_text()
 

@@ -1,11 +1,19 @@
+import json
+from argparse import ArgumentParser
+from types import SimpleNamespace
+
 import pytest
 from transformers import Qwen2Config
 
-from logictrack_training.loop import memory
-from logictrack_training.loop.outcome import Standing
+from logictrack_training.loop import command, memory
+from logictrack_training.loop.held_out import HeldOut
+from logictrack_training.loop.outcome import Grades, Outcome
+from logictrack_training.loop.plan import Plan
 from logictrack_training.loop.rows import Rows
+from logictrack_training.loop.stages import Stages
 from logictrack_training.reasoner.recipe import ReasonerRecipe
 from logictrack_vllm.cli.main import main
+from logictrack_vllm.search.rehearsal import Grade
 from tests.servers import free_port
 
 GIB = memory.GIB
@@ -36,13 +44,59 @@ def test_a_benchmark_that_is_only_for_testing_is_refused():
         Rows.load(["everyday"], None, validation=1)
 
 
+def test_messages_that_ask_about_one_story_are_kept_together(tmp_path):
+    rows = [
+        {"message": f"{name} is a pilot. {name} is tall. Is {name} {what}?", "answer": "Unknown"}
+        for name in ("Ann", "Bo")
+        for what in ("rich", "insured")
+    ]
+    (path := tmp_path / "typed.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    rows = Rows.load([str(path)], None, validation=1)
+    (pool,), (apart,) = rows.pools, rows.validation
+    assert [row.message[0] != apart.message[0] for row in pool] == [True, True]
+
+
+def grades(letters):
+    named = {grade[0]: grade for grade in Grade}
+    return Grades("model", dict(enumerate(named[each] for each in letters)))
+
+
 @pytest.mark.parametrize(
-    ("proved", "right", "wins"),
+    ("old", "new", "verdict"),
+    [
+        ("wwwrrr", "rrrppp", "Better on 6 and worse on 0 (p = 0.031). Swapped in"),
+        ("pppppp", "uuuuuu", "Better on 6 and worse on 0 (p = 0.031). Swapped in"),
+        ("wwwwwpppp", "ppppppppp", "(p = 0.062). Not swapped in: its gain may be luck"),
+        (
+            "w" * 12 + "p" * 6,
+            "p" * 12 + "w" * 6,
+            "(p = 0.24). Not swapped in: its gain may be luck",
+        ),
+        ("uuuuuu", "pppppp", "(p = 0.031). Not swapped in: it is no better"),
+        ("r" * 20, "p" * 19 + "w", "Not swapped in: it has fewer right answers"),
+        ("w" * 19 + "p", "r" * 20, "Not swapped in: it has fewer proved answers"),
+    ],
+)
+def test_a_swap_needs_a_gain_that_is_no_luck_and_no_loss(tmp_path, old, new, verdict):
+    (path := tmp_path / "outcome.json").write_text(
+        Outcome.between(grades(old), grades(new)).model_dump_json()
+    )
+    outcome = Outcome.read(path)
+    assert (str(outcome).endswith(verdict), outcome.swapped) == (True, "Not" not in verdict)
+
+
+@pytest.mark.parametrize(
+    ("proved", "right", "swapped"),
     [(6, 8, True), (5, 9, True), (5, 8, False), (7, 7, False), (4, 10, False)],
 )
-def test_a_candidate_must_gain_on_one_count_and_lose_on_neither(proved, right, wins):
-    incumbent = Standing(model="old", rows=10, proved=5, right=8)
-    assert Standing(model="new", rows=10, proved=proved, right=right).beats(incumbent) == wins
+def test_an_outcome_of_version_1_stands_as_it_was_decided(tmp_path, proved, right, swapped):
+    incumbent = {"model": "old", "rows": 10, "proved": 5, "right": 8}
+    candidate = {"model": "new", "rows": 10, "proved": proved, "right": right}
+    stored = {"version": 1, "incumbent": incumbent, "candidate": candidate}
+    (path := tmp_path / "outcome.json").write_text(json.dumps(stored))
+    outcome = Outcome.read(path)
+    assert outcome.swapped == swapped
+    assert str(outcome).startswith(f"{right} right and {proved} proved of 10, against 8 right")
 
 
 @pytest.fixture
@@ -88,6 +142,18 @@ def test_a_folder_keeps_to_its_terms_once_a_round_has_begun(problems, tmp_path, 
     assert "holds another loop (validation is 2, not 1)" in capsys.readouterr().err
 
 
+def test_a_folder_keeps_to_the_weights_that_it_began_with(problems, tmp_path):
+    parser = ArgumentParser()
+    command.add_arguments(parser)
+    args = parser.parse_args([problems, "--out", str(tmp_path)])
+    plan = Plan.of(args, ReasonerRecipe(model="any"))
+    plan.claim_folder("w1")
+    (tmp_path / "round-1").mkdir()
+    plan.claim_folder()
+    with pytest.raises(ValueError, match="the hash of the weights is w1, not w2"):
+        plan.claim_folder("w2")
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
@@ -101,3 +167,13 @@ def test_a_mistake_is_refused_before_any_work(problems, tmp_path, capsys, flags,
     assert loop(problems, tmp_path / "loop", *flags) == 2
     assert cause in capsys.readouterr().err
     assert not (tmp_path / "loop").exists()
+
+
+async def test_a_warm_start_is_built_once_and_a_barren_round_says_what_to_do(tmp_path):
+    plan = SimpleNamespace(seed=0, salted=False)
+    stages = Stages(plan, Rows([], []), HeldOut(), server=None, base="any")
+    with pytest.raises(ValueError, match="needs --warm-start"):
+        await stages.build([], 0, tmp_path)
+    for generated in (2, 3):
+        examples = await stages.build([], generated, tmp_path)
+        assert len(examples.read_text().splitlines()) == 2

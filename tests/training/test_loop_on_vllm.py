@@ -1,7 +1,8 @@
 """A short form of the whole loop. So little training may win or lose."""
 
+import asyncio
 import json
-from pathlib import Path
+import stat
 
 import pytest
 
@@ -9,13 +10,20 @@ from logictrack_training.loop.outcome import Outcome
 from logictrack_training.reasoner.drops import Drop
 from logictrack_training.reasoner.harvest import harvest
 from logictrack_vllm.cli.main import main
+from logictrack_vllm.engines.adapter_client import AdapterClient
+from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.manifest import Manifest
-from tests.scripted import Scripted, audit
+from logictrack_vllm.engines.remote import connect_to_server
+from logictrack_vllm.search.rehearsal import Rehearsal
+from tests.policies.leave import EXAMPLES
+from tests.scripted import Scripted
 from tests.servers import LOGICTRACK, MODEL, get, vllm_server
+from tests.training.traffic import fee, logged, mixed
 
 pytestmark = pytest.mark.vllm
 
 RECIPE = """model = "the server's"
+examples = 6
 epochs = 1
 rank = 8
 learning_rate = 2e-3
@@ -24,42 +32,83 @@ gradient_checkpointing = false
 """
 
 
-@pytest.fixture
-async def trace_log(tmp_path):
-    proof = "S1. From P1, P3: Mara is a worker.\nS2. From P2, S1: Mara is insured.\nAnswer: True"
-    outcome = await audit(Scripted("S1. From P3: Mara is a cook.\n", proof))
-    (tmp_path / "log.jsonl").write_text(outcome.trace.model_dump_json() + "\n")
-    return str(tmp_path / "log.jsonl")
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """Its log has everyday and policy questions, which so small a model could not have read."""
+    home = tmp_path_factory.mktemp("loop")
+    (home / "adapters").mkdir()
+    (home / "short.toml").write_text(RECIPE)
+    asyncio.run(logged(home / "log.jsonl", mixed()))
+    return home
 
 
-def test_two_rounds_run_against_a_live_server(tmp_path, problems, trace_log, capfd):
-    recipe, out = tmp_path / "short.toml", tmp_path / "adapters" / "loop"
-    recipe.write_text(RECIPE)
-    out.parent.mkdir()
-    serve = [LOGICTRACK, "serve", MODEL, "--adapters", str(out.parent), "--max-lora-rank", "8"]
+@pytest.fixture(scope="module")
+def url(home):
+    serve = [LOGICTRACK, "serve", MODEL, f"--adapters={home}/adapters", "--max-lora-rank", "8"]
     serve += ["--step-budget", "3", "--token-budget", "80", "--repairs", "0"]
-    serve += ["--trace-log", trace_log, "--reading", "literal"]
-    with vllm_server(serve, tmp_path / "server.log") as url:
-        command = ["train", "loop", problems, "--url", url, "--recipe", str(recipe)]
-        command += ["--warm-start", "8", "--rows", "2", "--validation", "2", "--traces", trace_log]
-        assert main([*command, "--out", str(tmp_path / "elsewhere")]) == 2
-        assert "leads out of the server's --adapters folder" in capfd.readouterr().err
-        assert main([*command, "--out", str(out), "--recipe", "qwen"]) == 2
-        assert "rank 32, and the server has --max-lora-rank 8" in capfd.readouterr().err
-        assert main([*command, "--out", str(out)]) == 0
-        report = capfd.readouterr().out
-        aliases = json.loads(get(f"{url}/v1/logictrack/adapters"))["adapters"]
-        assert main([*command, "--out", str(out)]) == 0
-        again = capfd.readouterr()
-        assert (again.out, "Round" in again.err) == (report, False)
+    serve += [f"--trace-log={home}/log.jsonl", f"--rules={EXAMPLES}", "--reading", "literal"]
+    with vllm_server(serve, home / "server.log") as url:
+        yield url
 
-    warm, tuned = (Manifest.read(out / f"round-{n}" / "adapter") for n in (0, 1))
-    assert (warm.base_model, warm.examples, warm.backtrack_token) == (MODEL, 8, None)
-    assert tuned.backtrack_token == 16
-    logged = harvest([Path(trace_log)])
-    assert (len(logged.trajectories), logged.dropped) == (1, {Drop.EVALUATION: 10})
-    outcomes = [Outcome.read(out / f"round-{n}" / "outcome.json") for n in (0, 1)]
-    assert [each.candidate.rows for each in outcomes] == [2, 2]
-    assert bool(tuned.started_from) == outcomes[0].swapped
-    winners = [each.candidate.model.replace("-candidate", "") for each in outcomes if each.swapped]
-    assert [alias["version"] for alias in aliases] == winners[-1:]
+
+def served(url, alias):
+    aliases = json.loads(get(f"{url}/v1/logictrack/adapters"))["adapters"]
+    return [each["version"] for each in aliases if each["alias"].startswith(alias)]
+
+
+def winner(outcome):
+    return [outcome.candidate.model.replace("-candidate", "")] * outcome.swapped
+
+
+def test_one_command_takes_a_trace_log_to_an_adapter_that_is_judged(home, url, capfd):
+    log, out = home / "log.jsonl", home / "adapters" / "traffic"
+    command = ["train", "loop", str(log), "--url", url, "--recipe", str(home / "short.toml")]
+    before = log.read_bytes()
+    assert main([*command, "--out", str(home / "elsewhere")]) == 2
+    assert "leads out of the server's --adapters folder" in capfd.readouterr().err
+    assert main([*command, "--out", str(out), "--recipe", "qwen"]) == 2
+    assert "rank 32, and the server has --max-lora-rank 8" in capfd.readouterr().err
+    assert main([*command, "--out", str(out)]) == 0
+    first = capfd.readouterr()
+    assert "Examples kept: 24" in first.err and f"6  {Drop.HELD_OUT}" in first.err
+    assert main([*command, "--out", str(out)]) == 0
+    again = capfd.readouterr()
+    assert (again.out, "Round" in again.err) == (first.out, False)
+
+    tuned = Manifest.read(out / "round-1" / "adapter")
+    assert (tuned.base_model, tuned.backtrack_token is None) == (MODEL, False)
+    outcome = Outcome.read(out / "round-1" / "outcome.json")
+    # The base model's answer is its second opinion, which every held-out problem shares.
+    assert (outcome.candidate.rows, outcome.incumbent.right) == (6, 6)
+    assert served(url, "reasoner") == winner(outcome)
+    assert log.read_bytes() == before
+    assert stat.S_IMODE((out / "round-1/data/backtrack.jsonl").stat().st_mode) == 0o600
+    assert (
+        len(json.loads((out / "loop.json").read_text())["terms"]["the hash of the weights"]) == 16
+    )
+
+
+def test_labelled_rows_are_collected_on_and_judged_beside_the_log(home, url, problems):
+    log, out = home / "log.jsonl", home / "adapters" / "rows"
+    command = ["train", "loop", problems, "--traces", str(log), "--url", url, "--alias", "rows"]
+    command += ["--recipe", str(home / "short.toml"), "--rows", "2", "--validation", "3"]
+    assert main([*command, "--out", str(out)]) == 0
+    outcome = Outcome.read(out / "round-1" / "outcome.json")
+    assert (outcome.candidate.rows, served(url, "rows")) == (3 + 3, winner(outcome))
+    assert harvest([log]).dropped == {Drop.EVALUATION: 2 + 3 + 3}
+
+
+async def test_a_rehearsal_that_the_server_cannot_hold_is_refused(home, url):
+    question = fee("Jo", 20)
+    trace = await question.put(Scripted(*question.scripts), home)
+    async with connect_to_server(url, None) as client:
+        for fields, cause in [
+            ({"trace": trace, "model": "absent"}, "no reasoner's alias or version absent"),
+            ({"trace": trace, "system": "?" * 2_000_000}, "at most 1,600,000 bytes"),
+            (
+                {"trace": trace.model_copy(update={"premises": trace.premises * 201})},
+                "more premises",
+            ),
+        ]:
+            with pytest.raises(EngineError, match=cause):
+                await AdapterClient(client).rehearse(Rehearsal(**fields))

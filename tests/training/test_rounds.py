@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from logictrack_training.loop import rounds
-from logictrack_training.loop.outcome import Standing
-from logictrack_training.loop.rows import Rows
+from logictrack_training.loop.outcome import Grades
+from logictrack_vllm.search.rehearsal import Grade
 
 
 class Interrupted(Exception):
@@ -14,7 +14,7 @@ class Interrupted(Exception):
 
 
 class World:
-    """Round N's adapter is named N, and gets `scores[N]` of the validation rows."""
+    """Round N's adapter is named N, and gets `scores[N]` tenths of the validation rows."""
 
     def __init__(self, out, scores):
         self.out, self.scores = out, scores
@@ -23,10 +23,9 @@ class World:
 
     async def run(self, last):
         plan = SimpleNamespace(
-            out=self.out, alias="live", warm_start=9, rounds=last, start=None, traces=(), rows=1
+            out=self.out, alias="live", trial_alias="trial", warm_start=9, rounds=last, start=None
         )
-        plan.seed, plan.trial_alias = 0, "trial"
-        best = await rounds.Loop(plan, Rows([], []), self, self).run()
+        best = await rounds.Loop(plan, self, self).run()
         return best and best.parent.name
 
     async def get(self, alias):
@@ -47,16 +46,18 @@ class World:
     async def unload(self, alias):
         del self.aliases[alias]
 
-    async def collect(self, rows, model, seed, out):
+    async def collect(self, number, model, out):
         self.log.append(f"collect with {self._version(model)}")
 
-    async def judge(self, rows, model, out):
+    async def judge(self, model, out):
         version = self._version(model)
         self.log.append(f"judge {version}")
         score = self.scores[version.rpartition("@")[2]]
-        return Standing(model=version, rows=10, proved=score, right=score)
+        return Grades(
+            version, {n: Grade.PROVED if n < 10 * score else Grade.WRONG for n in range(100)}
+        )
 
-    async def build(self, sources, out):
+    async def build(self, sources, generated, out):
         out.mkdir(parents=True, exist_ok=True)
 
     async def train(self, examples, start, out):

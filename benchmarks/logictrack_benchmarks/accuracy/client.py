@@ -10,7 +10,7 @@ from openai import AsyncOpenAI, RequestOptions
 
 from logictrack_benchmarks.accuracy.records import Setup
 from logictrack_benchmarks.row import Row
-from logictrack_vllm.audit.trace import Trace
+from logictrack_vllm.audit.trace import Record, Trace
 from logictrack_vllm.engines.remote import failures, models, require_rules
 from logictrack_vllm.reading.problem import RuleSetId
 
@@ -23,6 +23,10 @@ class Reply:
     content: str
     tokens: int
     seconds: float
+
+
+class _Loaded(Record):
+    rules: tuple[RuleSetId, ...] = ()
 
 
 class Answerer(Protocol):
@@ -45,6 +49,7 @@ class Server:
     client: AsyncOpenAI
     setup: Setup
     model: str | None
+    rule_sets: tuple[RuleSetId, ...] = ()
 
     @classmethod
     async def at(
@@ -65,7 +70,8 @@ class Server:
             await require_rules(client, rules)
         model = model and await _pinned(client, model)
         setup = Setup.model_validate(about)
-        return cls(client, setup.model_copy(update={"model": model or setup.model}), model)
+        setup = setup.model_copy(update={"model": model or setup.model})
+        return cls(client, setup, model, _Loaded.model_validate(about).rules)
 
     async def answer(self, row: Row, fields: Mapping[str, object], seed: int, salt: str) -> Reply:
         options = {**row.given, **fields, "evaluation": True}

@@ -41,9 +41,13 @@ def near_to(rows: Iterable[Row], *, reworded: bool) -> Callable[[Story], bool]:
 
     def is_near(story: Story) -> bool:
         own = parts(story)
-        return any(len(own & t) >= share * min(len(own), len(t)) > 0 for t in held_out)
+        return any(overlap(own, each, share) for each in held_out)
 
     return is_near
+
+
+def overlap(one: frozenset[str], other: frozenset[str], share: float = _SHARED_SENTENCES) -> bool:
+    return len(one & other) >= share * min(len(one), len(other)) > 0
 
 
 def _story(row: Row) -> Story:

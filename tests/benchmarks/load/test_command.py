@@ -17,7 +17,7 @@ def test_a_run_writes_results_a_report_and_a_plot_for_each_sweep(bench, results,
     with mock_server() as (url, _):
         assert bench(url, "plain,none,ledger", "--rate", "100") == 0
     run = Run.model_validate(results())
-    assert (run.version, run.setup.versions, run.serve_flags) == (2, {"vllm": "0"}, None)
+    assert (run.version, run.setup.versions, run.serve_flags) == (3, {"vllm": "0"}, None)
     assert run.machine.cores and "python" in run.machine.versions
     plain, _, ledger = results()["summary"][:3]
     assert (plain["accuracy"]["mean"], plain["unfinished"], plain["tokens"]["kept"]) == (0, 0, 10)

@@ -1,5 +1,6 @@
-"""Collect traces, train on them, and swap the adapter in if it does better. With --url that server
-is used; otherwise one is started, and flags not listed here go to `logictrack serve`."""
+"""Train on a server's trace log, or on traces that are collected on benchmarks, and swap the
+adapter in if it does better. With --url that server is used; otherwise one is started, and flags
+not listed here go to `logictrack serve`."""
 
 import argparse
 import asyncio
@@ -8,13 +9,19 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from logictrack_benchmarks.accuracy.serving import own_server
+from logictrack_training.reasoner.commands.data import add_salted
 from logictrack_training.reasoner.recipe import RECIPES, ReasonerRecipe
 from logictrack_vllm.cli.flags import positive, refuse_server_flags, url
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("names", nargs="+", metavar="BENCHMARK", help="its train split is used; or your own file")
+    add(
+        "names",
+        nargs="+",
+        metavar="SOURCE",
+        help="a trace log, your own file of problems, or a benchmark, whose train split is used",
+    )
     add("--data", type=Path, metavar="FOLDER", help="where the publishers' files are")
     add("--url", type=url, help="a server that was started with --adapters, on this machine")
     add("--alias", default="reasoner", help="what the winner is served as (default: %(default)s)")
@@ -23,16 +30,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     origin = parser.add_mutually_exclusive_group().add_argument
     origin("--warm-start", type=positive, metavar="N", help="first train on N proofs by the solver")
     origin("--from", dest="start", type=Path, metavar="ADAPTER", help="train on from these weights")
-    add("--traces", type=Path, action="append", metavar="FILE", help="also learn from a trace log")
+    add("--traces", type=Path, action="append", metavar="FILE", help="one more trace log")
+    add_salted(parser)
     for flag, default, meaning in (
         ("--rounds", 1, "of collecting and training"),
         ("--rows", 1000, "of each benchmark to collect on in a round"),
-        ("--validation", 100, "rows of each benchmark that are kept apart to judge adapters"),
+        ("--validation", 100, "problems of each benchmark, and of the logs, to judge adapters on"),
         ("--concurrency", 32, "requests at once"),
     ):
         meaning += " (default: %(default)s)"
         add(flag, type=positive, default=default, metavar="N", help=meaning)
-    add("--seed", type=int, default=0, help="for problems, sampling and training; not the split")
+    add("--seed", type=int, default=0, help="for generated problems, sampling and training")
     add(
         "--out",
         type=Path,
@@ -55,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
 
     recipe = ReasonerRecipe.read(args.recipe, RECIPES, model=args.model)
     plan = Plan.of(args, recipe)
-    rows = Rows.load(args.names, args.data, args.validation)
+    rows = Rows.load(plan.names, args.data, args.validation)
     from logictrack_training.loop.rounds import run_loop  # Slowest of all, so after the checks.
 
     with locked(plan.out), ExitStack() as stack:

@@ -1,47 +1,69 @@
 """How a round ended."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Literal, Self
 
-from logictrack_benchmarks.accuracy.records import Result
-from logictrack_benchmarks.accuracy.scores import Score
+from logictrack_benchmarks.accuracy.metrics import Flips
 from logictrack_vllm.audit.trace import Record
 from logictrack_vllm.engines.stored import read_record
+from logictrack_vllm.search.rehearsal import Grade
+
+SIGNIFICANCE = 0.05
+FEWEST_PROBLEMS = next(n for n in count(1) if Flips(lost=0, won=n).p_value < SIGNIFICANCE)
+"""On fewer, not even a candidate that is better on all of them could pass the test."""
+
+
+@dataclass(frozen=True)
+class Grades:
+    """A model's, for each problem that it was judged on."""
+
+    model: str
+    by_problem: Mapping[object, Grade]
 
 
 class Standing(Record):
-    """A model on the validation rows. `proved` answers are right, with every step verified."""
+    """Of its `rows`, how many got at least each grade. Version 1 did not count `unaided`."""
 
     model: str
     rows: int
-    proved: int
     right: int
+    proved: int
+    unaided: int | None = None
 
     @classmethod
-    def of(cls, results: Iterable[Result]) -> Self:
-        results = list(results)
-        chains = [Score.of(result).chain for result in results]
+    def of(cls, grades: Grades) -> Self:
+        counts = Counter(grades.by_problem.values())
         return cls(
-            model=results[0].setup.model,
-            rows=len(chains),
-            proved=sum(each.right and 0 < each.steps == each.verified for each in chains),
-            right=sum(each.right for each in chains),
+            model=grades.model,
+            rows=counts.total(),
+            right=counts.total() - counts[Grade.WRONG],
+            proved=counts[Grade.PROVED] + counts[Grade.UNAIDED],
+            unaided=counts[Grade.UNAIDED],
         )
 
-    def beats(self, other: "Standing") -> bool:
-        """More proofs never make up for fewer right answers, nor the other way round."""
-        mine, theirs = (self.proved, self.right), (other.proved, other.right)
-        return self.proved >= other.proved and self.right >= other.right and mine != theirs
-
     def __str__(self) -> str:
-        return f"{self.right} right and {self.proved} proved of {self.rows}"
+        unaided = "" if self.unaided is None else f" ({self.unaided} with no rewind)"
+        return f"{self.right} right and {self.proved} proved{unaided} of {self.rows}"
 
 
 class Outcome(Record):
-    version: Literal[1] = 1
+    """Version 2 adds `flips`: the problems on which the candidate's grade is lower, and higher."""
+
+    version: Literal[1, 2] = 2
     incumbent: Standing
     candidate: Standing
+    flips: Flips | None = None
+
+    @classmethod
+    def between(cls, incumbent: Grades, candidate: Grades) -> Self:
+        old, new = incumbent.by_problem, candidate.by_problem
+        gains = [new[problem].rank - old[problem].rank for problem in old]
+        flips = Flips(lost=sum(each < 0 for each in gains), won=sum(each > 0 for each in gains))
+        return cls(incumbent=Standing.of(incumbent), candidate=Standing.of(candidate), flips=flips)
 
     @classmethod
     def read(cls, path: Path) -> Self | None:
@@ -49,8 +71,21 @@ class Outcome(Record):
 
     @property
     def swapped(self) -> bool:
-        return self.candidate.beats(self.incumbent)
+        return self._objection is None
+
+    @property
+    def _objection(self) -> str | None:
+        old, new, flips = self.incumbent, self.candidate, self.flips
+        if new.right < old.right or new.proved < old.proved:
+            return f"it has fewer {'right' if new.right < old.right else 'proved'} answers"
+        if self.version == 1:  # It swapped on any gain, and later rounds went on from there.
+            return None if new.right + new.proved > old.right + old.proved else "it is no better"
+        if not flips or flips.won <= flips.lost:
+            return "it is no better"
+        return None if flips.p_value < SIGNIFICANCE else "its gain may be luck"
 
     def __str__(self) -> str:
-        verdict = "Swapped in" if self.swapped else "Not swapped in"
-        return f"{self.candidate}, against {self.incumbent} for {self.incumbent.model}. {verdict}"
+        text = f"{self.candidate}, against {self.incumbent} for {self.incumbent.model}. "
+        if flips := self.flips:
+            text += f"Better on {flips.won} and worse on {flips.lost} (p = {flips.p_value:.2g}). "
+        return text + ("Swapped in" if self.swapped else f"Not swapped in: {self._objection}")

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from openai import AsyncOpenAI
 
+from logictrack_benchmarks.accuracy.client import Server
 from logictrack_training.loop import preflight
-from logictrack_training.loop.outcome import Outcome, Standing
+from logictrack_training.loop.outcome import Grades, Outcome
 from logictrack_training.loop.plan import Plan
 from logictrack_training.loop.rows import Rows
 from logictrack_training.loop.stages import Stages
@@ -22,15 +23,16 @@ async def run_loop(plan: Plan, rows: Rows, url: str) -> Path | None:
     async with connect_to_server(url, timeout=None) as client:
         adapters = AdapterClient(client)
         await preflight.check_server(adapters, plan)
-        base = await _base_model(client)
+        server, base = await Server.at(client, None), await _base_model(client)
+        plan.claim_folder(server.setup.weights)
+        held_out = preflight.held_out(plan, rows, server.rule_sets)
         preflight.check_training(plan, base)
-        return await Loop(plan, rows, Stages(plan, url, base), adapters).run()
+        return await Loop(plan, Stages(plan, rows, held_out, server, base), adapters).run()
 
 
 class Loop:
-    def __init__(self, plan: Plan, rows: Rows, stages: Stages, adapters: AdapterClient) -> None:
+    def __init__(self, plan: Plan, stages: Stages, adapters: AdapterClient) -> None:
         self._plan = plan
-        self._rows = rows
         self._stages = stages
         self._adapters = adapters
         self._best: Path | None = None
@@ -59,38 +61,36 @@ class Loop:
 
     async def _contest(self, number: int, folder: Path) -> Outcome:
         plan, stages, adapter = self._plan, self._stages, folder / "adapter"
-        sources: list[object] = ["--generated", plan.warm_start]
         if number:
-            sources = [await self._collect(number, folder), *plan.traces]
-        examples = await stages.build(sources, folder / "data")
+            examples = await stages.build(await self._collect(number, folder), 0, folder / "data")
+        else:
+            examples = await stages.build([], plan.warm_start or 0, folder / "data")
         _say(number, "training")
         await stages.train(examples, self._best or plan.start, adapter)
         _say(number, "judging")
-        return Outcome(
+        return Outcome.between(
             candidate=await self._judge_candidate(adapter, folder / "candidate"),
             incumbent=await self._judge_incumbent(folder),
         )
 
-    async def _collect(self, number: int, folder: Path) -> Path:
+    async def _collect(self, number: int, folder: Path) -> list[Path]:
         _say(number, "collecting")
-        rows, out = self._rows.of_round(number, self._plan.rows), folder / "traces"
         model = self._plan.alias if await self._serving() else None
-        await self._stages.collect(rows, model, self._plan.seed + number, out)
-        return out
+        return await self._stages.collect(number, model, folder / "traces")
 
-    async def _judge_candidate(self, adapter: Path, out: Path) -> Standing:
+    async def _judge_candidate(self, adapter: Path, out: Path) -> Grades:
         trial = await self._adapters.load(self._plan.trial_alias, adapter)
         try:
-            return await self._stages.judge(self._rows.validation, trial.alias, out)
+            return await self._stages.judge(trial.alias, out)
         finally:
             with suppress(EngineError):  # The server may be why the judging failed.
                 await self._adapters.unload(trial.alias)
 
-    async def _judge_incumbent(self, folder: Path) -> Standing:
+    async def _judge_incumbent(self, folder: Path) -> Grades:
         """Anew each round, since the translator or the settings may have changed."""
         serving = await self._serving()
         model, name = (serving.alias, serving.version) if serving else (None, "base")
-        return await self._stages.judge(self._rows.validation, model, folder / name)
+        return await self._stages.judge(model, folder / name)
 
     async def _serving(self) -> AliasState | None:
         """A restarted server gets the last winner back. A version that was rolled back to stays."""

@@ -18,7 +18,7 @@ class Rows:
     def load(
         cls, names: Sequence[str], data: Path | None, validation: int, *, labelled: bool = True
     ) -> Self:
-        """Splits are those of seed 0, as for the translator. A user's own file has none."""
+        """Of a published benchmark, the train split. A user's own file is used whole."""
         rows = cls([], [])
         for name in dict.fromkeys(names):
             published = name.partition("=")[0].lower() in BENCHMARKS

@@ -16,6 +16,7 @@ from logictrack_vllm.json_file import json_rows
 from logictrack_vllm.settings import explain
 
 WITH_BACKTRACKS, CONTROL = "backtrack.jsonl", "control.jsonl"
+PRIVATE = 0o600
 _SHAPE = (
     'Each line must be like {"prompt": [{"role": "user", "content": "..."}], '
     '"completion": [{"role": "assistant", "content": "..."}]}'
@@ -51,7 +52,7 @@ class _Row(Prompted):
     completion: Replies
 
 
-def write(trajectories: Sequence[Trajectory], folder: Path) -> None:
+def write(trajectories: Sequence[Trajectory], folder: Path, *, private: bool = False) -> None:
     """Both sets, line for line. Neither replaces an earlier one until both are whole."""
     sets = {
         WITH_BACKTRACKS: iter(trajectories),
@@ -60,6 +61,7 @@ def write(trajectories: Sequence[Trajectory], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder, prefix=".draft-") as drafts:
         for name, members in sets.items():
+            Path(drafts, name).touch(PRIVATE if private else 0o666)
             with Path(drafts, name).open("w", encoding="utf-8") as file:
                 file.writelines(f"{json.dumps(each.example())}\n" for each in members)
         for name in sets:

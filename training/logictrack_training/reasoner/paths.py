@@ -27,10 +27,15 @@ class Paths:
             self._through[place].append(path)
         return None
 
-    def add_turn(self, turn: WrongTurn) -> Drop | None:
-        """The reason is for this turn, or for the one that it pushes out."""
+    def add_turn(self, turn: WrongTurn, is_read_alike: bool) -> Drop | None:
+        """The reason is for this turn, or for the one that it pushes out.
+
+        Its verdict counts only if its trace `is_read_alike`: with the formulas of some path.
+        """
         if turn.problem not in self._through:
             return Drop.NO_PATH
+        if not is_read_alike:
+            return Drop.OTHER_READING
         if turn.place is None or not (paths := self._through.get(turn.place)):
             return Drop.OTHER_PREFIX
         if any(_vindicates(path, turn) for path in paths):

@@ -14,9 +14,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SOURCE",
         help="an eval folder, a server's trace log, or saved replies or traces; - reads stdin",
     )
+    add_salted(parser)
     add("--generated", type=int, default=0, metavar="N", help="add N proofs by the solver")
     add("--seed", type=int, default=0, help="for the generated problems")
     add("--out", type=Path, required=True, metavar="FOLDER", help="for the two sets")
+    add("--overwrite", action="store_true", help="replace the sets that are in --out")
+
+
+def add_salted(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--salted",
+        action="store_true",
+        help="also learn from logged requests that had a cache_salt. "
+        "An adapter may repeat one client's text to another",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -28,17 +39,18 @@ def run(args: argparse.Namespace) -> int:
 
     from logictrack_training.reasoner import dataset
     from logictrack_training.reasoner.harvest import harvest
+    from logictrack_training.reasoner.sources import is_private
     from logictrack_training.reasoner.summary import summary
     from logictrack_training.reasoner.warm.proofs import solved
 
     backtrack, control = args.out / dataset.WITH_BACKTRACKS, args.out / dataset.CONTROL
-    _spare(args.sources, [backtrack, control])
-    found = harvest(args.sources)
+    _spare(args.sources, [backtrack, control], overwrite=args.overwrite)
+    found = harvest(args.sources, salted=args.salted)
     trajectories = found.trajectories + asyncio.run(solved(args.generated, args.seed))
     print(summary(trajectories, found))
     if not trajectories:
         raise ValueError("nothing was kept, so nothing was written. --generated N needs no traces")
-    dataset.write(trajectories, args.out)
+    dataset.write(trajectories, args.out, private=any(map(is_private, args.sources)))
     print(f"Wrote {backtrack} and {control}")
     print(f"To train: logictrack train sft {shlex.quote(str(backtrack))} --recipe RECIPE")
     if not any(each.wrong for each in trajectories):
@@ -46,7 +58,9 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _spare(sources: list[Path], outputs: list[Path]) -> None:
+def _spare(sources: list[Path], outputs: list[Path], *, overwrite: bool) -> None:
     for output in filter(Path.exists, outputs):
         if any(source.exists() and source.samefile(output) for source in sources):
             raise ValueError(f"{output} is a source, and would be overwritten. Give another --out")
+        if not overwrite:
+            raise ValueError(f"{output} exists. Give another --out, or --overwrite to replace it")
