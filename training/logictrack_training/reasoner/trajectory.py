@@ -1,5 +1,6 @@
 """A verified path with the wrong turns beside it, and the example that it makes."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal, TypedDict
@@ -38,7 +39,7 @@ class Example(TypedDict):
 class Trajectory:
     """Each `wrong` step has the id of the step that took its place, or the next after the last.
 
-    Its status is `not_audited`, so that it reads as the model wrote it.
+    Its status is `not_audited`, so that it reads as the model wrote it. Several may share an id.
     """
 
     problem: Problem
@@ -46,6 +47,8 @@ class Trajectory:
     answer: Answer
     source: Source
     wrong: tuple[Step, ...] = ()
+    system: str = ""
+    """The request's own system prompt, which a served reasoner is given too."""
 
     @property
     def kind(self) -> Kind:
@@ -54,12 +57,14 @@ class Trajectory:
     def example(self) -> Example:
         format = TrainedFormat()
         lines = [*map(format.show_step, self.steps), format.show_answer(self.answer)]
-        taken_back = {step.id: format.show_step(step) + BACKTRACK for step in self.wrong}
-        reply = "".join(taken_back.get(f"S{n}", "") + line for n, line in enumerate(lines, 1))
+        taken_back = defaultdict[str, str](str)
+        for step in self.wrong:
+            taken_back[step.id] += format.show_step(step) + BACKTRACK
+        reply = "".join(taken_back[f"S{n}"] + line for n, line in enumerate(lines, 1))
         return Example(
             version=1,
             kind=self.kind,
             source=self.source,
-            prompt=format.briefing(self.problem, ""),
+            prompt=format.briefing(self.problem, self.system),
             completion=[Message(role="assistant", content=reply)],
         )
