@@ -186,6 +186,11 @@ class Ledger:
         return self.calibration is not None and self.calibration.passed
 
     @property
+    def is_calibrated_for_steps(self) -> bool:
+        """The base model reads those, so an adapter's pass does not cover them."""
+        return self.is_calibrated and not (self.calibration and self.calibration.adapter_only)
+
+    @property
     def is_exact(self) -> bool:
         """Whether the formulas are the problem, by the word of whoever gave or asked it."""
         given = all(each.reviewed or each.read_by is ReadBy.CLIENT for each in self.statements)

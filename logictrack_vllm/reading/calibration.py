@@ -6,7 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from logictrack_vllm.english.words import words
 from logictrack_vllm.reading import case, opinion, reader
@@ -70,12 +70,16 @@ def text_digest(text: str) -> str:
 
 
 class Calibration(BaseModel):
-    """How many answers would have been `verified`, and how many of those were `wrong`."""
+    """How many answers would have been `verified`, and how many of those were `wrong`.
+
+    `adapter_only` says that an adapter read them, and that its base has no pass of its own.
+    """
 
     model_config = ConfigDict(frozen=True)
 
     verified: int
     wrong: int
+    adapter_only: bool = Field(default=False, exclude_if=lambda value: not value)
 
     @property
     def passed(self) -> bool:

@@ -117,10 +117,13 @@ class Service:
 
     async def calibration(self, roles: Roles, rules: RuleSetId | None) -> Calibration | None:
         try:
-            identity = await roles.identity()
+            record = self.records.find(await roles.identity(), rules)
+            if record and roles.reader:
+                base = self.records.find(await roles.translator.identity(), rules)
+                return record.model_copy(update={"adapter_only": not (base and base.passed)})
         except ModelError:
             return None
-        return self.records.find(identity, rules)
+        return record
 
     async def review(self, job: Job, roles: Roles, chain: Chain | Prose) -> tuple[Trace, Usage]:
         audit = _Audit(self, job, roles)

@@ -11,6 +11,7 @@ import pytest
 
 from logictrack_training.translator.lessons import Drop
 from logictrack_training.translator.sources import harvest
+from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.engines.adapter import Adapter
 from logictrack_vllm.engines.manifest import Manifest
@@ -259,24 +260,39 @@ class Adapted(Reader):
         return Identity.of("scripted", "scripted").reading_with(self.version)
 
 
-@pytest.mark.parametrize(
-    ("measured", "wrong", "status"),
-    [("@1", 0, "verified"), ("@1", 9, "conditional"), ("@2", 0, "conditional")],
-)
-async def test_an_adapter_reads_the_base_confirms_and_only_their_joint_record_counts(
-    measured, wrong, status, tmp_path
-):
-    base, adapter = Reader(), Adapted(LOOSE.reading)
+async def read_by_adapter(folder, base, proof, measured="translator@1", wrong=0):
     record = Record(model="scripted", problems=200, asked=200, verified=100, wrong=wrong)
-    identity = Identity.of("scripted", "scripted").reading_with(f"translator{measured}")
-    Records(tmp_path).save(identity, record)
-    with closing(Service(Settings(**calibrated(tmp_path)))) as service:
-        cast = replace(roles(Scripted(LOOSE.proof), base), reader=adapter)
+    Records(folder).save(Identity.of("scripted", "scripted").reading_with(measured), record)
+    with closing(Service(Settings(calibrations=folder))) as service:
+        cast = replace(roles(Scripted(proof), base), reader=Adapted(LOOSE.reading))
         run = await service.prepare(Job(typed(LOOSE.text), service.settings), cast)
         async with run.events() as events:
             (trace,) = [each.trace async for _, each in events if isinstance(each, Finished)]
-    assert trace.status == status
-    assert [[role for role, _ in each.calls] for each in (base, adapter)] == [
-        ["opinion"],
-        ["reader"],
-    ]
+    assert [role for role, _ in cast.reader.calls] == ["reader"]
+    return Trace.model_validate_json(trace.model_dump_json())
+
+
+@pytest.mark.parametrize(
+    ("base_passed", "record", "status"),
+    [
+        (False, {}, "verified"),
+        (True, {"wrong": 9}, "conditional"),
+        (True, {"measured": "translator@2"}, "conditional"),
+    ],
+)
+async def test_an_adapter_reads_the_base_confirms_and_only_their_joint_record_counts(
+    base_passed, record, status, tmp_path
+):
+    calibrated(tmp_path, wrong=0 if base_passed else 9)
+    base = Reader()
+    assert (await read_by_adapter(tmp_path, base, LOOSE.proof, **record)).status == status
+    assert [role for role, _ in base.calls] == ["opinion"]
+
+
+@pytest.mark.parametrize(("wrong", "status"), [(0, "verified"), (9, "conditional")])
+async def test_a_step_that_the_base_model_reads_needs_its_own_pass(wrong, status, tmp_path):
+    calibrated(tmp_path, wrong=wrong)
+    proof = "S1. From P1, P2: Insured is what Mara is.\nAnswer: True"
+    trace = await read_by_adapter(tmp_path, Reader(), proof)
+    assert (trace.answer_status, trace.status) == ("verified", status)
+    assert trace.calibration.adapter_only is bool(wrong)

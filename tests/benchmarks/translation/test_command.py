@@ -28,7 +28,7 @@ def model(learned, monkeypatch):
 
     @asynccontextmanager
     async def translator_roles(*_):
-        yield SimpleNamespace(trained=model)
+        yield SimpleNamespace(trained=model, reader=None)
 
     monkeypatch.setattr(standalone, "translator_roles", translator_roles)
     monkeypatch.setattr(replies, "Replies", lambda engine: engine)
