@@ -5,8 +5,10 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from dataclasses import replace
 from itertools import groupby
+from statistics import fmean
 from typing import Any
 
 from pydantic import HttpUrl, ValidationError
@@ -25,23 +27,30 @@ from logictrack_vllm.rewards.columns import (
     gold_in,
     problem_in,
 )
+from logictrack_vllm.rewards.credit import is_guessed
 from logictrack_vllm.rewards.grounds import grounded
 from logictrack_vllm.rewards.local import AuditChain, Local
 from logictrack_vllm.rewards.scores import ChainScore, Rollout
 from logictrack_vllm.rewards.scoring import Scoring
 from logictrack_vllm.rewards.served import Served
-from logictrack_vllm.rewards.similarity import EMBEDDER
+from logictrack_vllm.rewards.similarity import EMBEDDER, NoEmbedder
 from logictrack_vllm.rewards.written import Written, read_written
 from logictrack_vllm.search.relay import together
 from logictrack_vllm.settings import ReadingMode, Settings, explain
 
 PROBLEMS_AT_ONCE = 8
+_NOT_CALIBRATED = (
+    "%d steps earned nothing, since they are not plain and the model that read them is not "
+    "calibrated. Run `logictrack calibrate` on it"
+)
 
 _log = logging.getLogger(__name__)
 
 
 class LogicReward:
-    """LogicScore from 0 to 1, or None where we failed. A faulty row raises `ValueError`.
+    """LogicScore from 0 to 1. A faulty row raises `ValueError`.
+
+    Where we failed, the reward is taken from the others of its group, or is None if none earned.
 
     Sentences are translated by a LogicTrack `server`, or by the model at `translator_url`, which
     is one of the `settings`. Plain sentences need neither. `refine` has premises
@@ -84,19 +93,29 @@ class LogicReward:
     def __call__(
         self, prompts: Sequence[Chat] = (), completions: Sequence[Chat] = (), **columns: Any
     ) -> list[float | None]:
-        return [each.score for each in self.scores(prompts, completions, **columns)]
+        rollouts = self._rollouts(prompts, completions, columns)
+        scores = self._scored(rollouts)
+        groups = defaultdict[Problem, list[float]](list)
+        for rollout, chain in zip(rollouts, scores, strict=True):
+            groups[rollout.problem] += [] if chain.score is None else [chain.score]
+        return [_reward(c, groups[r.problem]) for r, c in zip(rollouts, scores, strict=True)]
 
     def scores(
         self, prompts: Sequence[Chat] = (), completions: Sequence[Chat] = (), **columns: Any
     ) -> list[ChainScore]:
-        """The same, with each step's score and span, and the trace."""
-        rollouts = self._rollouts(completions, columns | {"prompt": prompts or None})
+        """Each step's score and span, and the trace. Where we failed, a score is None."""
+        return self._scored(self._rollouts(prompts, completions, columns))
+
+    def _scored(self, rollouts: Sequence[Rollout]) -> list[ChainScore]:
         # On a thread of its own, since the caller's may be running a loop, as a notebook's is.
         with ThreadPoolExecutor(1) as thread:
             scores = thread.submit(asyncio.run, self.score(rollouts)).result()
         faults = Counter(each.fault for each in scores if each.score is None)
         for fault, count in faults.most_common(3):
-            _log.warning("%d of %d completions have no reward: %s", count, len(scores), fault)
+            _log.warning("%d of %d completions have no score: %s", count, len(scores), fault)
+        traces = [each.trace for each in scores if each.trace]
+        if guessed := sum(is_guessed(step, trace) for trace in traces for step in trace.steps):
+            _log.warning(_NOT_CALIBRATED, guessed)
         return scores
 
     async def score(self, rollouts: Sequence[Rollout]) -> list[ChainScore]:
@@ -105,12 +124,19 @@ class LogicReward:
         for each in rollouts:
             groups[each.problem].append(each)
         turns = asyncio.Semaphore(PROBLEMS_AT_ONCE)
-        async with self._auditing() as auditing:
-            scored = await together(self._group(auditing, each, turns) for each in groups.values())
+        async with self._auditing() as (local, served):
+            # A server takes no formula for a question, and one that has it needs no model.
+            scored = await together(
+                self._group(local if problem.quantity else served or local, each, turns)
+                for problem, each in groups.items()
+            )
         waiting = dict(zip(groups, map(iter, scored), strict=True))
         return [next(waiting[each.problem]) for each in rollouts]
 
-    def _rollouts(self, completions: Sequence[Chat], columns: dict[str, Any]) -> list[Rollout]:
+    def _rollouts(
+        self, prompts: Sequence[Chat], completions: Sequence[Chat], columns: dict[str, Any]
+    ) -> list[Rollout]:
+        columns = columns | {"prompt": prompts or None}
         names = ("prompt", *PROBLEM_COLUMNS, GOLD_COLUMN)
         given = {name: columns[name] for name in names if columns.get(name) is not None}
         for name, column in given.items():
@@ -132,18 +158,18 @@ class LogicReward:
         return rollouts
 
     @asynccontextmanager
-    async def _auditing(self) -> AsyncIterator[Local | Served]:
-        settings = self._settings
-        if self._server:
-            async with connect_to_server(self._server, settings.time_budget) as client:
-                yield Served(client, settings.reading)
-            return
-        # The completions are written already, but a cast must have a reasoner.
-        unused = {"reasoner_url": settings.translator_url}
-        async with aclosing(Cast(settings.model_copy(update=unused))) as cast:
-            roles = cast.roles(None, {}) if settings.translator_url else None
-            with SolverPool(settings.solver_threads, settings.solver_timeout) as pool:
-                yield Local(pool, settings, roles, self._refine)
+    async def _auditing(self) -> AsyncIterator[tuple[Local, Served | None]]:
+        settings, served, roles = self._settings, None, None
+        async with AsyncExitStack() as stack:
+            if self._server:
+                connecting = connect_to_server(self._server, settings.time_budget)
+                served = Served(await stack.enter_async_context(connecting), settings.reading)
+            elif settings.translator_url:
+                # The completions are written already, but a cast must have a reasoner.
+                cast = Cast(settings.model_copy(update={"reasoner_url": settings.translator_url}))
+                roles = (await stack.enter_async_context(aclosing(cast))).roles(None, {})
+            pool = stack.enter_context(SolverPool(settings.solver_threads, settings.solver_timeout))
+            yield Local(pool, settings, roles, self._refine), served
 
     async def _group(
         self, auditing: Local | Served, rollouts: list[Rollout], turns: asyncio.Semaphore
@@ -164,10 +190,21 @@ class LogicReward:
             trace = await audit(Chain(tuple(each.draft for each in grounds), written.answer))
             return await asyncio.to_thread(self._scoring.chain, rollout, written, grounds, trace)
         except ModelError as error:
-            return _failed(rollout, written, error)
+            return replace(_failed(rollout, written, error), provoked=isinstance(error, NoEmbedder))
 
     def _read(self, rollout: Rollout) -> Written:
         return read_written(rollout.text, rollout.problem, self._settings.step_budget)
+
+
+def _reward(chain: ChainScore, group: Sequence[float]) -> float | None:
+    """TRL adds a None to its other rewards as 0, which would punish the completion.
+
+    The group's mean leaves every advantage as it would be without it. A failure that a policy could
+    bring on must never pay better than an honest attempt, so that gets the group's lowest.
+    """
+    if chain.score is not None or not any(group):
+        return chain.score
+    return min(group) if chain.provoked else fmean(group)
 
 
 def _failed(rollout: Rollout, written: Written, error: ModelError) -> ChainScore:

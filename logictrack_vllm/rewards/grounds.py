@@ -1,7 +1,7 @@
 """Premise validity: whether what a step rests on is really there, and is what its proof uses."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from statistics import fmean
@@ -11,7 +11,10 @@ from logictrack_vllm.audit.steps import Draft
 from logictrack_vllm.audit.trace import Step, Trace
 from logictrack_vllm.english.sentences import split_sentences
 from logictrack_vllm.reading.problem import Problem, premise_id
-from logictrack_vllm.rewards.similarity import nearest
+from logictrack_vllm.rewards.columns import wording_of
+from logictrack_vllm.rewards.similarity import nearest, same_words
+from logictrack_vllm.rewards.wording import asserted
+from logictrack_vllm.rewards.working import Working, working
 
 _ASSUMES = re.compile(r"\bassum(?:e|ing|ption)", re.IGNORECASE)
 
@@ -22,26 +25,33 @@ class Grounded:
 
     One that `presumes` quotes its own conclusion or the goal as if that were known, or assumes
     something in its explanation. One that is `explained` has prose that nothing checks.
+    The draft says only what the step asserts, and `working` has the sums that it wrote out.
     """
 
     draft: Draft
     likeness: tuple[float, ...]
     presumes: bool = False
     explained: bool = False
+    working: Working | None = None
 
-    def validity(self, step: Step, trace: Trace, assumed: Iterable[float]) -> float:
-        return _overlap(step, trace) * fmean([*self.likeness, *assumed] or [1])
+    def validity(self, share: float, assumed: Iterable[float] = ()) -> float:
+        return share * fmean([*self.likeness, *assumed] or [1])
 
 
 def grounded(problem: Problem, drafts: Iterable[Draft], embedder: str) -> Iterator[Grounded]:
     """Known lines are the premises and the earlier steps. Raises `ModelError`."""
     known = {premise_id(i): each.text for i, each in enumerate(problem.premises)}
     goals = [each.text for each in problem.goals]
+    own, words = [*known.values(), *goals], wording_of(problem)
     for draft in drafts:
+        sums = None
+        if not any(same_words(draft.text, each) for each in own):
+            text, sums = working(draft.text, words)
+            draft = replace(draft, text=asserted(text, known.values(), words))
         if draft.quoted:
-            yield _quoting(draft, known, goals, embedder)
+            yield replace(_quoting(draft, known, goals, embedder), working=sums)
         else:
-            yield Grounded(draft, (1.0,) * len(draft.cited))
+            yield Grounded(draft, (1.0,) * len(draft.cited), working=sums)
         known[draft.label] = draft.text
 
 
@@ -66,8 +76,14 @@ def _quoting(draft: Draft, known: dict[str, str], goals: Sequence[str], embedder
     )
 
 
-def _overlap(step: Step, trace: Trace) -> float:
-    """Of the lines that are cited or used, those that are both. With no proof, any may be used."""
+def overlap(step: Step, trace: Trace, sums: Mapping[str | None, Sequence[str]]) -> float:
+    """Of the lines that are cited or used, those that are both. With no proof, any may be used.
+
+    The solver never uses one of the `sums`, so citing it is citing the lines behind it.
+    """
     earlier = takewhile(lambda each: each.id != step.id, (*trace.premises, *trace.steps))
     cited, used = set(step.cited), {each.id for each in earlier}.intersection(step.grounds)
+    for name in reversed(list(sums)):
+        if name in cited and name not in used:
+            cited = (cited - {name}) | {e for e in sums[name] if e in used or e in sums}
     return len(cited & used) / len(cited | used) if cited or used else float(step.open)

@@ -13,8 +13,9 @@ from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.steps import Draft
 from logictrack_vllm.audit.trace import Step, StepStatus, Trace
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.calibration import Calibration, Records
 from logictrack_vllm.reading.formulas import Caches
-from logictrack_vllm.reading.model import NoModel
+from logictrack_vllm.reading.model import ModelError, NoModel
 from logictrack_vllm.reading.problem import Problem, ProblemError
 from logictrack_vllm.reading.translator import Translation
 from logictrack_vllm.search.replies import Replies
@@ -38,28 +39,44 @@ class Local:
 
     async def open(self, problem: Problem) -> AuditChain:
         problem = _outright(problem)
-        tools = self._tools()
+        tools = self._tools(problem)
         auditor = _Refining(tools, problem) if self.refine else LedgerAuditor(tools)
         ledger = await auditor.open(problem)
-        if not self.roles and (lost := unread(ledger.statements)):
+        if (not self.roles or problem.quantity) and (lost := unread(ledger.statements)):
+            other = "" if problem.quantity else ", or name a server or a translator_url"
             raise ProblemError(
                 f'"{lost[0].text}" has no formula, and {lost[0].reason}. Give it as '
-                '{"text": ..., "formula": ...}, or name a server or a translator_url'
+                f'{{"text": ..., "formula": ...}}{other}'
+            )
+
+        if not self.roles and not (problem.goals or problem.quantity):
+            raise ProblemError(
+                f'the question "{problem.question}" has no formula. Give it as {{"text": ..., '
+                '"formula": the amount that it asks for}, or name a server or a translator_url'
             )
 
         async def audit(chain: Chain) -> Trace:
             settings = self.settings
             transcript = Transcript(problem, ledger, settings, LedgerFormat(), (), lambda _: None)
             deadline = asyncio.get_running_loop().time() + settings.time_budget
-            return await review(chain, auditor, transcript, deadline)
+            return await review(chain, problem, auditor, transcript, deadline)
 
         return audit
 
-    def _tools(self) -> Tools:
-        if self.roles is None:
-            return Tools(self.pool, NoModel(), NoModel(), self.settings, Caches())
+    def _tools(self, problem: Problem) -> Tools:
+        tools = Tools(self.pool, NoModel(), NoModel(), self.settings, Caches())
+        # The model reader would put its own formula in the place of the question's.
+        if self.roles is None or problem.quantity:
+            return tools
         translator, judge = Replies(self.roles.translator), Replies(self.roles.judge)
-        return Tools(self.pool, translator, judge, self.settings, Caches())
+        return replace(tools, translator=translator, judge=judge, calibration=self._calibration)
+
+    async def _calibration(self) -> Calibration | None:
+        assert self.roles
+        try:
+            return Records(self.settings.records).find(await self.roles.translator.identity())
+        except ModelError:
+            return None
 
 
 def _outright(problem: Problem) -> Problem:

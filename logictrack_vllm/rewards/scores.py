@@ -42,7 +42,7 @@ class Credit(StrEnum):
     """It states an assumption that was refused or is not needed, or rests on its own conclusion."""
     WRONG = "wrong"
     UNREADABLE = "unreadable"
-    """Not a step, or a sentence that could not be translated though the problem could."""
+    """Not a step, or a sentence that no trusted reader could read, though the problem was read."""
     UNJUDGED = "unjudged"
     """Our failure or our limit."""
 
@@ -51,7 +51,7 @@ class Credit(StrEnum):
 class StepScore:
     """`premise` and `logic` are the two validities. `id` is the step's in the trace, if there.
 
-    An `explained` step has an explanation in prose, which nothing checks.
+    An `explained` step has prose that nothing checks: an explanation, or the words around a sum.
     """
 
     span: Span
@@ -73,6 +73,7 @@ class ChainScore:
     """`outcome` is None with no gold answer. `proof` is the closure, if that proves the answer.
 
     `fault` is our failure. It leaves no score, unless the chain is `hopeless` whatever we found.
+    It is `provoked` if the completion's own text brought it on, as a policy could learn to.
     """
 
     steps: tuple[StepScore, ...] = ()
@@ -82,6 +83,7 @@ class ChainScore:
     proof: frozenset[str] = frozenset()
     fault: str | None = None
     hopeless: bool = False
+    provoked: bool = False
 
     @property
     def reasoning(self) -> float | None:
@@ -110,11 +112,9 @@ class ChainScore:
         faulty = credits & {Credit.UNREADABLE, Credit.PRESUMED, Credit.WRONG}
         if faulty or not (credits and self.answer) or disproved(self.trace):
             return False
-        if Credit.UNJUDGED in credits:
+        if Credit.UNJUDGED in credits or any(step.explained for step in self.steps):
             return None
-        if self.trace.status not in (Status.VERIFIED, Status.CONDITIONAL):
-            return False
-        return None if any(step.explained for step in self.steps) else True
+        return self.trace.status in (Status.VERIFIED, Status.CONDITIONAL)
 
 
 def disproved(trace: Trace) -> bool:

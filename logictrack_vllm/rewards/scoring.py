@@ -1,18 +1,29 @@
 """From a chain's trace to its LogicScore."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 from logictrack_vllm.audit.answer_reader import Span
 from logictrack_vllm.audit.trace import Rejected, Step, StepStatus, Trace
 from logictrack_vllm.rewards.confidence import confidence
-from logictrack_vllm.rewards.credit import as_written, credit_of
-from logictrack_vllm.rewards.grounds import Grounded, likeness
+from logictrack_vllm.rewards.credit import as_written, credit_of, distrust, untranslated
+from logictrack_vllm.rewards.grounds import Grounded, likeness, overlap
 from logictrack_vllm.rewards.needs import Line, Needs
 from logictrack_vllm.rewards.scores import ChainScore, Credit, Rollout, StepScore
 from logictrack_vllm.rewards.written import Written
 
-_DISPUTED = "the problem may have been misread: the second opinion is not the solver's answer"
+_UNSOUND = (Credit.WRONG, Credit.UNREADABLE)
+"""The solver may have used such a step, since it saw neither its sums nor its own words."""
+
+
+@dataclass(frozen=True)
+class _Paid:
+    """The `ids` of the lines that the answer needs, and the steps in figures that it needs."""
+
+    ids: frozenset[str]
+    worked: Mapping[Span, Line]
+    fault: str | None
 
 
 @dataclass(frozen=True)
@@ -28,33 +39,28 @@ class Scoring:
         """Raises `ModelError` if it needs the embedder, and that fails."""
         may_earn = written.may_earn(rollout.gold)
         outcome = None if rollout.gold is None else float(trace.answer == rollout.gold)
-        if trace.is_disputed:
-            unjudged = tuple(
-                StepScore(span, Credit.UNJUDGED, None, None) for span in written.drafts
-            )
-            return ChainScore(
-                unjudged,
-                written.answer_span,
-                outcome,
-                trace,
-                fault=_DISPUTED,
-                hopeless=not may_earn,
-            )
         parts = zip(written.drafts, as_written(trace), grounds, strict=True)
         lines = [self._line(rollout, trace, *each) for each in parts]
+        chain = ChainScore(answer=written.answer_span, outcome=outcome, trace=trace)
+        if doubt := distrust(trace, rollout.gold):
+            unjudged = (StepScore(e.span, Credit.UNJUDGED, None, None, e.id) for e in lines)
+            return replace(chain, steps=tuple(unjudged), fault=doubt, hopeless=not may_earn)
         needs = Needs(lines, trace, may_earn=may_earn, pays_assumptions=self.assumed > 0)
         proof = needs.proof()
+        worked = needs.worked(proof)
+        if worked:
+            proof = (proof or needs.around(worked)).union(e.id for e in worked if e.id)
         needed = proof or (needs.cited() if rollout.tokens else proof)
-        fault = needs.fault(needed)
-        steps = [self._score(rollout, trace, line, needed, fault) for line in lines]
+        fault = None if worked else needs.fault(needed)
+        paid = _Paid(needed, {each.span: each for each in worked}, fault)
+        steps = [self._score(rollout, trace, line, paid) for line in lines]
         steps += [StepScore(span, Credit.UNREADABLE) for span in written.strays]
-        return ChainScore(
+        return replace(
+            chain,
             steps=tuple(sorted(steps, key=lambda step: step.span)),
-            answer=written.answer_span,
-            outcome=outcome,
-            trace=trace,
-            proof=proof,
+            proof=proof - {each.id for each in steps if each.credit in _UNSOUND},
             fault=fault,
+            provoked=bool(fault) and _is_hard(lines, trace),
         )
 
     def _line(
@@ -68,17 +74,32 @@ class Scoring:
             credit, logic = Credit.CONFIDENCE, sure
         return Line(span, step, grounds, credit, logic)
 
-    def _score(
-        self, rollout: Rollout, trace: Trace, line: Line, needed: frozenset[str], fault: str | None
-    ) -> StepScore:
+    def _score(self, rollout: Rollout, trace: Trace, line: Line, paid: _Paid) -> StepScore:
         """A real id is free to cite, so premises earn only in a step whose logic earns."""
         unpaid = StepScore(line.span, line.credit, id=line.id, explained=line.grounds.explained)
-        if line.credit is Credit.UNJUDGED and fault:
+        if line.span in paid.worked:
+            is_checked = line.step.status.proved or line.step.status is StepStatus.REDUNDANT
+            labels = {each.grounds.draft.label for each in paid.worked.values()}
+            cited = line.step.cited
+            share = fmean([name in paid.ids or name in labels for name in cited] or [0])
+            premise, explained = line.grounds.validity(share), unpaid.explained or not is_checked
+            return StepScore(line.span, Credit.PROVED, premise, 1.0, line.id, explained)
+        if line.credit is Credit.UNJUDGED and paid.fault:
             return replace(unpaid, premise=None, logic=None)
         if not line.logic:
             return unpaid
-        if not isinstance(line.step, Step) or line.id not in needed:
+        if not isinstance(line.step, Step) or line.id not in paid.ids:
             return replace(unpaid, credit=Credit.IDLE)
         assumed = likeness((a.text for a in line.step.assumptions), rollout.problem, self.embedder)
-        premise = line.grounds.validity(line.step, trace, assumed)
+        sums = {each.id: each.step.cited for each in paid.worked.values()}
+        premise = line.grounds.validity(overlap(line.step, trace, sums), assumed)
         return replace(unpaid, premise=premise, logic=line.logic)
+
+
+def _is_hard(lines: Sequence[Line], trace: Trace) -> bool:
+    """Whether a step of its own used up the time of the solver, or the room of the translator."""
+    ours = (each.step for each in lines if each.credit is Credit.UNJUDGED)
+    is_decided = bool(trace.solver_answer or trace.budget) and not untranslated(trace)
+    return is_decided and any(
+        step.status is StepStatus.UNDECIDED or "cut off" in str(step.reason) for step in ours
+    )

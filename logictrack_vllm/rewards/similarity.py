@@ -18,6 +18,10 @@ _lock = threading.Lock()
 """A fast tokenizer cannot be used by two threads at once."""
 
 
+class NoEmbedder(ModelError):
+    """It is not installed, or did not load."""
+
+
 def nearest(embedder: str, sentence: str, others: Sequence[str]) -> tuple[int, float]:
     """The first of the most alike, and its similarity from 0 to 1. A copy needs no model."""
     for index, other in enumerate(others):
@@ -45,9 +49,9 @@ def _model(name: str) -> "SentenceTransformer":
     try:
         from sentence_transformers import SentenceTransformer
     except ModuleNotFoundError as error:
-        raise ModelError(f"premise validity needs an extra: {install('similarity')}") from error
+        raise NoEmbedder(f"premise validity needs an extra: {install('similarity')}") from error
     try:
         # The GPU is the trainer's.
         return SentenceTransformer(name, device="cpu")
     except (OSError, ValueError) as error:
-        raise ModelError(f"the embedder {name} did not load: {error}") from error
+        raise NoEmbedder(f"the embedder {name} did not load: {error}") from error

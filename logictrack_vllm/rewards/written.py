@@ -13,6 +13,7 @@ from logictrack_vllm.audit.seam import Format
 from logictrack_vllm.audit.steps import Answer, Draft
 from logictrack_vllm.audit.trace import StepStatus
 from logictrack_vllm.reading.problem import Problem
+from logictrack_vllm.rewards.columns import reader_for
 from logictrack_vllm.search.engine import THINK_END
 
 _LINE = re.compile(r"^.*\S.*\n?", re.MULTILINE)
@@ -42,7 +43,7 @@ def read_written(text: str, problem: Problem, max_steps: int) -> Written:
     answer, answer_span = None, None
     for span, content in _contents(text, Ledger.untranslated(problem)):
         if isinstance(content, Answer) and not answer:
-            answer, answer_span = content, span
+            answer, answer_span = reader_for(problem).value(content.text) or content, span
         elif isinstance(content, Draft) and content.text and not answer and len(drafts) < max_steps:
             drafts[span] = content
         else:

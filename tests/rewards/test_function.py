@@ -5,6 +5,7 @@ import pickle
 import re
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -174,7 +175,7 @@ def test_a_model_that_is_down_gives_none(role, caplog):
     with mock_openai(lambda _: (500, json.dumps({"error": {"message": "boom"}}))) as (url, _):
         score = scored(PROOF, LogicReward(**{role: url}), loose_row())
     assert (score.score, score.reasoning, score.passed) == (None, None, None)
-    assert "1 of 1 completions have no reward" in caplog.text
+    assert "1 of 1 completions have no score" in caplog.text
 
 
 @pytest.mark.parametrize("role", ["server", "translator_url"])
@@ -182,6 +183,34 @@ def test_a_model_that_is_down_excuses_no_chain_that_could_not_have_earned(role):
     texts = ["Answer: True", WORKER, PROOF.replace("True", "False")]
     with mock_openai(lambda _: (400, json.dumps({"error": {"message": "boom"}}))) as (url, _):
         assert LogicReward(**{role: url})(**columns(texts, loose_row())) == [0, 0, 0]
+
+
+def test_a_failure_of_ours_gets_the_mean_of_its_own_group():
+    """TRL would add None to another reward as 0."""
+    odd = PROOF.replace("Mara is insured.", "Insured, Mara is.")
+    batch = columns([PROOF, "Answer: True", odd, odd], row())
+    batch["premises"][3] = row()["premises"][:3]
+    with mock_openai(lambda _: (400, json.dumps({"error": {"message": "boom"}}))) as (url, _):
+        reward = LogicReward(translator_url=url)
+        assert [each.score for each in reward.scores(**batch)] == [1, 0, None, None]
+        assert reward(**batch) == [1, 0, 0.5, None]
+
+
+def test_a_failure_that_a_policy_could_bring_on_gets_the_lowest_of_its_group(tmp_path):
+    text = "Step 1:\nPremises:\n- Pilots work.\nDerived Fact: Mara is insured.\nAnswer: True"
+    batch = columns([PROOF, f"Hm.\nHm.\n{PROOF}", text], row())
+    assert LogicReward(embedder=str(tmp_path))(**batch) == [1, 0.75, 0.75]
+
+
+def test_a_step_that_uses_up_the_time_gains_nothing_by_it():
+    def slow(_):
+        time.sleep(3)
+        return "insured(mara)"
+
+    batch = columns([PROOF, "Answer: True", PROOF.replace("is insured", "is, well, fine")], row())
+    with mock_openai(slow) as (url, _):
+        reward = LogicReward(translator_url=url, time_budget=2)
+        assert (reward.scores(**batch)[2].score, reward(**batch)) == (None, [1, 0, 0])
 
 
 def test_a_judge_that_is_down_gives_none(remote):

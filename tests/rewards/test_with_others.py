@@ -6,11 +6,13 @@ from pathlib import Path
 
 import pytest
 import torch
-from trl import GRPOTrainer
+from datasets import Dataset
+from trl import GRPOConfig, GRPOTrainer
 
-from logictrack_vllm.rewards import LogicReward
+from logictrack_vllm.rewards import LogicReward, with_prompt
 from tests.rewards.chains import PROOF, columns, credits, row, scored
-from tests.servers import MODEL
+from tests.rewards.test_steps import MUFFINS, RENTAL, RENTS, WORKED
+from tests.servers import MODEL, mock_openai
 from tests.training import tiny
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "grpo.py"
@@ -48,6 +50,32 @@ def test_the_example_trains_in_trl_on_what_z3_pays(tmp_path, monkeypatch):
     assert not torch.equal(trainer.model.lm_head.weight, before)
 
 
+def test_beside_another_reward_a_failure_of_ours_has_no_advantage_in_trl(tmp_path, monkeypatch):
+    tokenizer = tiny.tokenizer()
+    texts = [PROOF, "Answer: True", PROOF.replace("Mara is insured.", "Insured, Mara is.")]
+    generate = GRPOTrainer._generate_single_turn
+
+    def written(self, *arguments):
+        _, *others = generate(self, *arguments)
+        return [tokenizer.encode(f"{text}<end>") for text in texts], *others
+
+    def constant(completions, **_):
+        return [1.0] * len(completions)
+
+    monkeypatch.setattr(GRPOTrainer, "_generate_single_turn", written)
+    sizes = {"num_generations": 3, "per_device_train_batch_size": 3, "max_completion_length": 4}
+    config = GRPOConfig(
+        str(tmp_path), use_cpu=True, bf16=False, max_steps=1, save_strategy="no", **sizes
+    )
+    rows = Dataset.from_list([row()]).map(with_prompt)
+    with mock_openai(lambda _: (400, '{"error": {"message": "boom"}}')) as (url, _):
+        rewards = [LogicReward(translator_url=url), constant]
+        model = tiny.model(len(tokenizer))
+        trainer = GRPOTrainer(model, rewards, config, rows, processing_class=tokenizer)
+        trainer.train()
+    assert list(trainer._logs["advantages"]) == pytest.approx([1, -1, 0], abs=0.001)
+
+
 @pytest.mark.vllm
 def test_a_server_audits_for_the_reward(server):
     """Each step is plain, since this model is a poor translator."""
@@ -57,6 +85,10 @@ def test_a_server_audits_for_the_reward(server):
     assert credits(score) == ["restated", "unreadable", "proved"]
     assert score.steps == scored(text, one=one).steps
     assert LogicReward(server)(**columns(["Answer: True", ""], one)) == [0, 0]
+    reasoned = "S1. From P1, P3: Since Mara is a pilot, Mara is a worker.\n\\[\n\\boxed{Yes}\n\\]"
+    assert scored(reasoned, LogicReward(server), one).score == 1
+    assert scored(RENTS.format("24 > 21."), LogicReward(server), RENTAL).score == 1
+    assert scored(WORKED, LogicReward(server), MUFFINS).score == 1
 
 
 @pytest.mark.vllm
