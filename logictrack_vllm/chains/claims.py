@@ -22,8 +22,6 @@ class Kind(StrEnum):
     POSSIBLE = "possible"
     UNSTATED = "unstated"
     """No premise says it, though it may follow."""
-    UNMENTIONED = "unmentioned"
-    """No premise says it, or its opposite."""
     ONLY = "only"
     """No premise gives another fact about its subject."""
     SUM = "sum"
@@ -33,6 +31,7 @@ class Kind(StrEnum):
     """It may assert something, and we cannot tell what."""
 
     # Only saved audits have these.
+    UNMENTIONED = "unmentioned"
     UNLINKED = "unlinked"
     UNRELATED = "unrelated"
     SILENT = "silent"
