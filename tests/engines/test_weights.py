@@ -1,9 +1,12 @@
 import random
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
+from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 
 from logictrack_vllm.engines import weights
+from logictrack_vllm.engines.local import LocalEngine
 from logictrack_vllm.engines.weights import identity
 
 WEIGHTS, RETRAINED = (random.Random(seed).randbytes(4 * 2**20) for seed in (0, 1))
@@ -44,6 +47,18 @@ def test_new_weights_in_an_old_folder_count_from_the_next_start(saved):
     assert key(folder) == loaded
     weights.fingerprint.cache_clear()
     assert key(folder) != loaded
+
+
+def test_replies_are_cached_by_the_weights_of_a_model_and_of_a_lora_of_vllms_own(saved):
+    def version(model, lora=None):
+        chat = Mock(model_config=Mock(model=model, revision=None, quantization=None))
+        chat.models.model_name.return_value = "the same name"
+        chat._maybe_get_adapters.return_value = lora and Mock(lora_int_id=1, lora_path=lora)
+        return LocalEngine(chat, ChatCompletionRequest(messages=[])).version
+
+    old, new = saved("old", WEIGHTS), saved("new", RETRAINED)
+    assert version(old) == version(saved("copy", WEIGHTS))
+    assert len({version(old), version(new), version(old, old), version(old, new)}) == 4
 
 
 def test_with_no_files_the_name_and_revision_have_to_do(saved):

@@ -1,10 +1,15 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from logictrack_benchmarks.accuracy.records import Setup
+from logictrack_benchmarks.data import load
 from logictrack_training.preference import pairs
+from logictrack_training.preference.collection import Collection
 from logictrack_training.preference.ranking import Measure, Ranking
+from logictrack_training.preference.sampler import Draws, Sampler
 from logictrack_training.preference.samples import Group, Sample
 from logictrack_training.reasoner.dataset import located_examples
 from logictrack_vllm.cli.main import main
@@ -92,3 +97,18 @@ def test_samples_from_a_server_are_scored_once_and_ranked_again_for_free(
     main([*command, "--by", "vericot"])
     assert "Scored" in first.err
     assert "Scored" not in capsys.readouterr().err
+
+
+async def test_changed_weights_under_the_old_name_are_sampled_anew(tmp_path, problems, monkeypatch):
+    drawn = []
+
+    async def draw(collection, _):
+        drawn.append(collection.sampler.server.setup.weights)
+        return MIXED
+
+    monkeypatch.setattr(Collection, "_group", draw)
+    for weights in ("w1", "w1", "w2"):
+        setup = Setup(model="m", weights=weights, dtype="", device="", versions={}, settings={})
+        sampler = Sampler(SimpleNamespace(setup=setup), None, Draws(1, 1, 1, 0))
+        await Collection(sampler, None, {}, tmp_path).groups(load(problems, data=None)[:1], 1)
+    assert drawn == ["w1", "w2"]
