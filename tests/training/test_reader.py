@@ -20,7 +20,7 @@ from logictrack_vllm.reading.calibration import PROBLEMS, READER, Identity, Reco
 from logictrack_vllm.search.events import Finished
 from logictrack_vllm.search.service import Job, Service
 from logictrack_vllm.settings import Settings
-from tests.policies.leave import EXAMPLES, EXPENSES, asked
+from tests.policies.leave import EXAMPLES, EXPENSES, approved, asked, compiled
 from tests.scripted import Reader, Scripted, audit_typed, calibrated, roles, statement, typed
 from tests.stories import AMOUNT, CHOICE, DATE, LOOSE, PLAIN
 from tests.training import tiny
@@ -101,6 +101,12 @@ def test_a_labelled_row_teaches_a_reading_of_the_prompt_that_its_message_is_serv
     assert line["logictrack"]["status"] == "verified"
 
 
+def test_a_premise_is_found_with_its_accents_decomposed():
+    row = json.loads(json.dumps(ROW).replace("Mara", "Ma\u0301ra"))
+    ((_, reply),) = exchanges(saved(row))
+    assert reply.splitlines()[1] == "4 | M\u00e1ra flies for us. | pilot(mara)"
+
+
 def test_a_row_with_no_message_is_read_as_its_premises_would_be():
     row = {key: value for key, value in ROW.items() if key != "message"}
     ((prompt, reply),) = exchanges(saved(row))
@@ -154,6 +160,24 @@ def test_a_question_to_a_rule_set_needs_that_set_and_gives_back_its_prompt():
     assert reply == WINE_READ.replace("Is the wine", "Is this true: The wine is")
     undated = [re.sub(r"Today is [\d-]+", "", json.dumps(each)) for each in (taught, prompt)]
     assert undated[0] == undated[1]
+
+
+def test_a_conversation_is_dropped_since_a_trace_lacks_the_order_of_its_turns():
+    posed = asked(EXPENSES, WINE, "(assistant) Is it an expense?", "Yes.")
+    line, _ = served(posed, Reader(WINE_READ, says="No"), "Answer: False")
+    assert Drop.CONVERSATION in dropped(saved(line), EXAMPLES / "expenses.toml")
+
+
+def test_a_case_with_a_date_is_dropped_since_a_trace_lacks_the_day_it_was_asked():
+    leave = approved(asyncio.run(compiled()))
+    Path("leave.toml").write_text(leave.as_toml())
+    model = Reader(
+        "1 | The first day of leave is near. | start(user) = today + 20\n"
+        "ASK 2 | In time? | deadline(user) >= today"
+    )
+    posed = asked(leave.as_policy("leave"), "I leave in 20 days. Can I still ask?")
+    line, _ = served(posed, model, "Answer: True")
+    assert harvest([saved(line), Path("leave.toml")]).dropped[Drop.DATED] == 1
 
 
 @pytest.mark.parametrize(
@@ -219,6 +243,7 @@ def test_a_rule_that_cannot_be_learnt_takes_along_those_that_share_its_sentences
         ("rows.jsonl", "", "nothing was kept"),
         ("rows.jsonl", f"{json.dumps(ROW)}\n{{", "rows.jsonl, line 2: not JSON"),
         ("rows.jsonl", '{"text": "Hi"}', "line 1: there is neither a `message` nor `premises`"),
+        ("log.jsonl", '{"logictrack": {"version": 9}}', "the trace has version 9"),
         ("rules.toml", "version = 3", "rules.toml: rules: Field required"),
         ("policy.md", "# Leave", "policy.md is no rule set, and holds no traces or labelled rows"),
     ],

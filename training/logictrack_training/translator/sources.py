@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import partial
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 from pathlib import Path
 
 from logictrack_benchmarks.data.own import own
@@ -23,9 +23,11 @@ from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.solution import solve
 from logictrack_vllm.audit.trace import Given, Trace
 from logictrack_vllm.audit.trust import confirmed
+from logictrack_vllm.cli.saved import saved
+from logictrack_vllm.english import layout
 from logictrack_vllm.english.sentences import split_sentences
 from logictrack_vllm.english.words import as_sentence
-from logictrack_vllm.logic.formula import Date, FormulaError, walk
+from logictrack_vllm.logic.formula import Date, Formula, FormulaError, walk
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.policies.rule_set import Rule, RuleSet, rule_files
@@ -99,7 +101,7 @@ def harvest(sources: Sequence[Path], *, salted: bool = False) -> Harvest:
             policies[policy.rules.sha256] = policy
     with closing(SolverPool()) as pool:
         for source in (each for each in sources if not _holds_rules(each)):
-            if source.is_file() and not holds_traces(source):
+            if _holds_rows(source):
                 for row in _rows(source):
                     found.add(ROWS, f"{source}, {row.place}", partial(_of_row, pool, row))
                 continue
@@ -114,6 +116,13 @@ def harvest(sources: Sequence[Path], *, salted: bool = False) -> Harvest:
 
 def _holds_rules(source: Path) -> bool:
     return any(source.glob("[!.]*.toml")) if source.is_dir() else source.suffix.lower() == ".toml"
+
+
+def _holds_rows(source: Path) -> bool:
+    """A log whose traces are all damaged is still a log, and is told what is wrong with them."""
+    if not source.is_file() or holds_traces(source):
+        return False
+    return not any(each.holder for each in islice(saved(str(source)), 1))
 
 
 def _rows(source: Path) -> Iterator[Record]:
@@ -243,10 +252,7 @@ def _of_row(pool: SolverPool, record: Record) -> Lesson:
         raise Dropped(Drop.NO_PROBLEM, error) from None
     if task.options:
         raise Dropped(Drop.NO_FORMULA, "the message has options")
-    premises = [
-        Line(as_sentence(text), _places(text, task.sentences), formula)
-        for text, formula in row.logic.premises
-    ]
+    premises = [_premise(text, formula, task) for text, formula in row.logic.premises]
     claim, formula = row.logic.claim
     goal = Line(_asked(claim), (_question_in(task, premises),), formula)
     if row.gold:
@@ -276,6 +282,12 @@ async def _answer(pool: SolverPool, problem: Problem) -> str | None:
         return "Inconsistent" if ledger.clash else (await solve(pool, ledger)).answer
     except FormulaError as error:
         raise Dropped(Drop.REFUSED, error) from None
+
+
+def _premise(text: str, formula: Formula, task: Task) -> Line:
+    """Tidied as the message was, or an accent that is typed another way would hide it."""
+    tidied = " ".join(each.text for each in layout.sentences(text))
+    return Line(as_sentence(tidied), _places(tidied, task.sentences), formula)
 
 
 def _places(part: str, sentences: Sequence[str]) -> tuple[int, ...]:
