@@ -62,10 +62,12 @@ async def _rule(pool: SolverPool, ledger: Ledger, solution: Solution, answer: st
         return Ruling(Status.INCONSISTENT if ledger.clash else Status.UNVERIFIED, solution.caveat)
     if answer is None:
         return Ruling(Status.UNVERIFIED, "there is no answer")
-    if disputed := dispute(ledger, solution):
-        return Ruling(Status.UNVERIFIED, disputed)
     proof = ledger.proof_of(answer)
     assumes = proof is not None and proof.status is StepStatus.CONDITIONAL and not proof.open
+    # The assumption may be just what the second opinion took for granted.
+    is_explained = assumes and not solution.is_proof and answer == ledger.second_opinion
+    if not is_explained and (disputed := dispute(ledger, solution)):
+        return Ruling(Status.UNVERIFIED, disputed)
     if answer != solution.answer and (solution.is_proof or not assumes):
         return await _objection(pool, ledger, solution)
     if proof and answer != solution.answer:

@@ -11,6 +11,7 @@ from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
 from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.trace import Sentence, Step, StepStatus
 from logictrack_vllm.audit.verdicts import check_assuming
+from logictrack_vllm.logic.decision import Result
 from logictrack_vllm.logic.pool import SolverError
 from logictrack_vllm.reading.model import CutOff, ModelError
 from logictrack_vllm.reading.problem import Problem
@@ -34,7 +35,7 @@ class Outcome(StrEnum):
     UNUSED = "unused"
     UNTRANSLATABLE = "untranslatable"
     INADMISSIBLE = "inadmissible"
-    """It contradicts the ledger, or by itself gives the step or decides the claim."""
+    """It repeats or contradicts the ledger, or by itself gives the step or decides the claim."""
     REFUSED = "refused"
     """By the judge."""
     ERROR = "error"
@@ -131,8 +132,13 @@ class Proposer:
                 return proposal.ending(outcome, translation.reason)
         proposal = proposal.model_copy(update={"formula": formula})
         assumed = {f"{step.id}.1": formula}
+        pool = self._tools.pool
         try:
-            alone = await check_assuming(self._tools.pool, ledger, step.formula, (), assumed)
+            # Beside premises that it only repeats, a good proposal would seem to give the step.
+            known = await ledger.decide(pool, ledger.trusted, formula, scenarios=False)
+            if known.result is Result.TRUE:
+                return proposal.ending(Outcome.INADMISSIBLE, "it is already known")
+            alone = await check_assuming(pool, ledger, step.formula, (), assumed)
         except SolverError as error:
             return proposal.ending(Outcome.ERROR, f"the solver failed: {error}")
         return proposal if alone.faithful else proposal.ending(Outcome.INADMISSIBLE, alone.reason)

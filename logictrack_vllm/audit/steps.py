@@ -97,16 +97,6 @@ def numbered(step_id: str | None, assumptions: Iterable[Sentence]) -> tuple[Sent
     return tuple(each.model_copy(update={"id": f"{step_id}.{n}"}) for n, each in counted)
 
 
-def read_answer(text: str, ledger: Ledger) -> Answer | None:
-    from logictrack_vllm.audit.answer_reader import AnswerReader
-
-    return AnswerReader.of(ledger).leading(text)
-
-
-def as_asked(answer: Answer, ledger: Ledger) -> Answer:
-    return answer if answer.value else read_answer(answer.text, ledger) or answer
-
-
 def mark(step: Step) -> str:
     """It stands in front of a step's text, where no model text or stop string can hide it."""
     if step.status in (StepStatus.VERIFIED, StepStatus.NOT_AUDITED):

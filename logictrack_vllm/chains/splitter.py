@@ -161,7 +161,8 @@ class Splitter:
             shared["cited"] = tuple(name for name in said.cited if name.startswith("P"))
             shared["excuse"] = _excuse(said, is_plain and bool(supposed))
             if said.answer:
-                if not is_plain and (meant := self._fidelity.amounts_to(said.answer)):
+                meant = None if is_plain else self._fidelity.amounts_to(said.answer)
+                if meant and not any((e.kind, e.formula) == meant for e in read.lines):
                     yield claim(meant[0], self._say(meant[1], sentence), formula=meant[1], **shared)
                 yield claim(Kind.ANSWER, said.answer.text, **shared)
             elif kind and formula:

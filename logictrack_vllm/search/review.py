@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from logictrack_vllm.audit.answer_reader import as_asked
 from logictrack_vllm.audit.chain import Chain
 from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
 from logictrack_vllm.audit.seam import Auditor
-from logictrack_vllm.audit.steps import as_asked
 from logictrack_vllm.audit.trace import Budget, StepStatus, Trace
 from logictrack_vllm.chains.checker import Checker
 from logictrack_vllm.chains.report import Audit

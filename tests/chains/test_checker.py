@@ -15,6 +15,7 @@ from tests.scripted import HANG, PREMISES, Scripted, problem, typed
 RANKS = ["pilot", "captain", "major", "colonel", "general"]
 RULES = [f"Every {a} is a {b}." for a, b in pairwise(RANKS)]
 HERE = Path(__file__).parent
+MODERN = [json.loads(line) for line in (HERE / "chains.jsonl").read_text("utf-8").splitlines()]
 
 
 async def test_a_chain_of_plain_sentences_needs_no_model():
@@ -143,13 +144,15 @@ async def test_an_ordering_is_brought_in_before_it_is_used(order, status, truste
     assert (audit.status, bool(audit.first_bad)) == (status, status != "verified")
 
 
-async def test_what_rests_on_a_proposed_premise_is_conditional(trusted):
+@pytest.mark.parametrize("opinion", ["Yes", "Unknown"])
+async def test_what_rests_on_a_proposed_premise_is_conditional(opinion, trusted):
     posed = problem(PREMISES, ("Mara is an adult.", "adult(mara)"))
-    model = ChainReader(proposes="Common sense: Every pilot is an adult.", says="Unknown")
+    proposes = "Common sense: Every pilot is an adult.\nText: Mara is a pilot."
+    model = ChainReader(proposes=proposes, says=opinion)
     chain = "Mara is a pilot. So Mara is an adult."
     audit = await audited(chain, posed, model=model, reading="auto", **trusted)
     assert (audit.status, audit.answer) == ("conditional", "True")
-    assert [(each.source, each.outcome) for each in audit.proposals] == [("common_sense", "used")]
+    assert [each.outcome for each in audit.proposals] == ["used", "inadmissible"]
 
 
 async def test_what_time_leaves_over_is_unchecked_and_its_sums_are_not():
@@ -177,9 +180,7 @@ async def test_a_long_chain_is_read_in_stretches(trusted):
     assert (audit.status, len(audit.claims), len(model.asked("chain"))) == ("verified", 124, 3)
 
 
-@pytest.mark.parametrize(
-    "row", map(json.loads, (HERE / "chains.jsonl").read_text().splitlines()), ids=lambda r: r["id"]
-)
+@pytest.mark.parametrize("row", MODERN, ids=lambda row: row["id"])
 async def test_chains_in_a_modern_style(row, trusted):
     """`reading` and `lines` are a frontier model's replies."""
     model = ChainReader(row["reading"], lines=row["lines"], says=row["opinion"])

@@ -15,11 +15,14 @@ def scores(audited: Audited) -> dict[str, str]:
     audits = [audit for _, audit in audited]
     right = [audit.answer in chain.row.right for chain, audit in audited]
     wrong = [audit for audit, is_right in zip(audits, right, strict=True) if not is_right]
+    sound = [audit.status for audit, is_right in zip(audits, right, strict=True) if is_right]
     answered = [audit for audit in wrong if audit.answer]
     proposals = [each.outcome for audit in audits for each in audit.proposals]
     return {
         "Problems": str(len({chain.row.id for chain, _ in audited})),
         **Rates.of([audit.status is Status.VERIFIED for audit in audits], right).shown(),
+        "Right answers passed": share(sound.count(Status.VERIFIED), len(sound)),
+        "Right answers conditional": share(sound.count(Status.CONDITIONAL), len(sound)),
         **shortfalls(audits),
         "Answer proved, no claim faulted": share(sum(map(_is_proved, audits)), len(audits)),
         "Wrong answers faulted": share(sum(each.is_faulted for each in answered), len(answered)),
