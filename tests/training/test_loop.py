@@ -177,3 +177,12 @@ async def test_a_warm_start_is_built_once_and_a_barren_round_says_what_to_do(tmp
     for generated in (2, 3):
         examples = await stages.build([], generated, tmp_path)
         assert len(examples.read_text().splitlines()) == 2
+
+
+async def test_training_that_is_killed_is_not_said_to_have_given_a_reason(tmp_path, monkeypatch):
+    (python := tmp_path / "python").write_text("#!/bin/sh\nkill -KILL $$\n")
+    python.chmod(0o700)
+    monkeypatch.setattr("sys.executable", str(python))
+    stages = Stages(SimpleNamespace(seed=0, recipe_name="cpu"), None, None, None, base="any")
+    with pytest.raises(ValueError, match="when memory runs out"):
+        await stages.train(tmp_path / "examples", None, tmp_path)

@@ -1,6 +1,7 @@
 """The stages of a round. Each keeps its work in a folder, and does only what that lacks."""
 
 import asyncio
+import signal
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -74,7 +75,12 @@ class Stages:
         process = await asyncio.create_subprocess_exec(
             sys.executable, *map(str, command), stdout=sys.stderr, preexec_fn=end_with_parent
         )
-        if await process.wait():
+        if await process.wait() == -signal.SIGKILL:
+            raise ValueError(
+                "`train sft` was killed, as happens when memory runs out. Free some, and the same "
+                "command goes on from the last checkpoint"
+            )
+        if process.returncode:
             raise ValueError("`train sft` failed, for the reason above")
 
     async def judge(self, model: str | None, out: Path) -> Grades:

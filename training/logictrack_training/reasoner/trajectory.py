@@ -59,7 +59,7 @@ class Trajectory:
         lines = [*map(format.show_step, self.steps), format.show_answer(self.answer)]
         taken_back = defaultdict[str, str](str)
         for step in self.wrong:
-            taken_back[step.id] += format.show_step(step) + BACKTRACK
+            taken_back[str(step.id)] += format.show_step(step) + BACKTRACK
         reply = "".join(taken_back[f"S{n}"] + line for n, line in enumerate(lines, 1))
         return Example(
             version=1,
