@@ -112,7 +112,7 @@ def _distances(rows: torch.Tensor, tokens: list[int]) -> torch.Tensor:
     centred -= centred.mean(0)
     lengths: torch.Tensor = centred.norm(dim=1)
     # In parts, since `cdist` copies what it is given twice.
-    parts = [torch.cdist(centred[tokens], part) for part in centred.split(8192)]
+    parts = [torch.cdist(centred[tokens], part) for part in torch.split(centred, 8192)]
     return torch.cat(parts, dim=1) / lengths.median()
 
 
