@@ -40,8 +40,12 @@ class Kind(StrEnum):
     UNMET = "unmet"
 
     @property
+    def affirms(self) -> bool:
+        return self in (Kind.HOLDS, Kind.INFERRED, Kind.QUOTED)
+
+    @property
     def asserts(self) -> bool:
-        return self in (Kind.HOLDS, Kind.INFERRED, Kind.QUOTED, Kind.DENIED)
+        return self.affirms or self is Kind.DENIED
 
 
 class Claim(Record):

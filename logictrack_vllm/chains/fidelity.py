@@ -187,8 +187,7 @@ def _lost_number(
 def _changed_sign(said: list[str], claims: Sequence[tuple[Kind | None, Formula]]) -> str | None:
     denied: set[str] = set()
     for kind, formula in claims:
-        is_affirmed = kind is None or (kind.asserts and kind is not Kind.DENIED)
-        denied |= set(_denied(formula, is_denied=not is_affirmed))
+        denied |= set(_denied(formula, is_denied=bool(kind and not kind.affirms)))
     places = [at for at, word in enumerate(said) if word in _NEGATIONS]
     if places and not denied:
         return "it leaves out the negation"
@@ -199,7 +198,7 @@ def _changed_sign(said: list[str], claims: Sequence[tuple[Kind | None, Formula]]
         word = next(filter(_matters, after), None)
         if said[at] == "not" and word in own - denied:
             return f'it leaves out the "not" before "{word}"'
-    affirmed = (f for kind, f in claims if kind in (Kind.HOLDS, Kind.INFERRED, Kind.QUOTED))
+    affirmed = (f for kind, f in claims if kind and kind.affirms)
     for fact in (each for formula in affirmed for each in members(formula, Connective.AND)):
         if not places and isinstance(fact, Not) and isinstance(atom := opposite(fact), Atom):
             names = (each.name for each in symbols(atom) if each is atom or is_constant(each))

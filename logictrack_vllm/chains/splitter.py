@@ -13,7 +13,7 @@ from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.steps import Answer
 from logictrack_vllm.chains import reader
-from logictrack_vllm.chains.arithmetic import sums, without
+from logictrack_vllm.chains.arithmetic import Sum, sums, without
 from logictrack_vllm.chains.claims import Argument, Claim, Kind
 from logictrack_vllm.chains.fidelity import Fidelity, Line, Read
 from logictrack_vllm.chains.text import Prose
@@ -21,12 +21,14 @@ from logictrack_vllm.english.layout import is_about_the_reply
 from logictrack_vllm.english.readback import to_english
 from logictrack_vllm.english.tokens import NEGATIONS
 from logictrack_vllm.english.words import words
-from logictrack_vllm.logic.formula import Formula
+from logictrack_vllm.logic.formula import Comparison, Formula, Relation
 from logictrack_vllm.logic.shape import symbols
+from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.reading.messages import MAX_SENTENCE_CHARACTERS
 from logictrack_vllm.reading.model import CutOff, ModelError
 from logictrack_vllm.reading.problem import ReadBy, SetAside
 from logictrack_vllm.reading.prompt import Prompt
+from logictrack_vllm.reading.reader import numbers_in
 from logictrack_vllm.reading.translator import OUTAGE, Translator
 
 _IDLE = Prompt.beside(str(Path(__file__).with_stem("idle")))
@@ -83,8 +85,8 @@ class Splitter:
                 claims.append(each.model_copy(update={"number": number, "because": because}))
             if len(claims) < first:
                 skipped.append(SetAside(sentence, "asserting nothing"))
-            for each in read.lines if not read.changed else ():
-                answer = each.answer or answer
+            for line in read.lines if not read.changed else ():
+                answer = line.answer or answer
         return Argument(tuple(claims), tuple(skipped), answer, bool(self._by_model))
 
     def _plainly(self, at: int, answer: Answer | None) -> Read | None:
@@ -166,7 +168,7 @@ class Splitter:
                     yield claim(meant[0], self._say(meant[1], sentence), formula=meant[1], **shared)
                 yield claim(Kind.ANSWER, said.answer.text, **shared)
             elif kind and formula:
-                if symbols(formula) or not written:
+                if not (kind.affirms and _repeats(formula, written)):
                     text = sentence if is_plain else self._say(formula, sentence)
                     yield claim(kind, text, formula=formula, **shared)
             elif kind and kind.asserts and (recited := self._fidelity.recited(sentence)):
@@ -182,6 +184,13 @@ class Splitter:
         if self._fidelity.is_foreign(formula):
             return to_english(formula, sentence)
         return self._translator.phrasebook.back.sentence(formula)
+
+
+def _repeats(formula: Formula, written: list[Sum]) -> bool:
+    """Whether it only copies written equations, which may be rounded as no formula can be."""
+    figures = set(numbers_in(" ".join(each.text for each in written)))
+    is_equation = isinstance(formula, Comparison) and formula.relation is Relation.EQUAL
+    return is_equation and not symbols(formula) and set(numbers_in(to_text(formula))) <= figures
 
 
 def _excuse(line: Line, may_be_supposed: bool) -> str | None:

@@ -37,6 +37,7 @@ async def test_a_chain_of_plain_sentences_needs_no_model():
         ("It is wrong that Mara is not rich.", ["false | not rich(mara)"]),
         ("We only know that she is a rich pilot.", ["only | rich(mara) and pilot(mara)"]),
         ("Were she no worker, she'd be no pilot.", ["says | not worker(mara) -> not pilot(mara)"]),
+        ("A share is 10 / 3 = 3.33 or so.", ["says | 10 / 3 = 3.33"]),
         ("Now for the rules", ["skip"]),
     ],
 )
@@ -69,6 +70,8 @@ async def test_a_right_sentence_is_verified_only_if_its_reader_is_calibrated(
             "reason",
         ),
         ("We're told she is insured.", ["given | insured(mara)"], "unsupported", "no premise says"),
+        ("That 2 + 2 = 4 is false.", ["false | 2 + 2 = 4"], "contradicted", "the opposite"),
+        ("With 2 + 2 = 4, 4 beats 7.", ["says | 4 > 7"], "contradicted", "the opposite"),
         ("No premise has her as a pilot.", ["unstated | pilot(mara)"], "contradicted", "P3"),
         ("We can't tell if she works.", ["open | worker(mara)"], "contradicted", "settle it"),
         ("She needn't work.", ["unproved | worker(mara)"], "contradicted", "P1, P3"),

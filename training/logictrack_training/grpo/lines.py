@@ -11,6 +11,7 @@ from logictrack_vllm.audit.actions.grades import Check, Fault, Grade
 from logictrack_vllm.audit.actions.steps import grade_steps
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.rewards import ChainScore, Credit, Span, StepScore
+from logictrack_vllm.rewards.credit import distrust
 
 _STRAY = Grade(None, fault=Fault(Check.SCHEMA, "it is not a step"))
 _RESTATED = Grade(None, fault=Fault(Check.PROGRESS, "it says a line again"))
@@ -69,7 +70,7 @@ def graded_lines(decoded: Decoded, score: ChainScore) -> list[Line]:
 
     A line that the token limit cut short is left out.
     """
-    if score.trace is None or score.trace.is_disputed:
+    if score.trace is None or distrust(score.trace, None):
         return []
     answer = decoded.tokens(score.answer) if score.answer else ()
     ending = answer if decoded.end is None else (*answer, decoded.end)
