@@ -94,6 +94,12 @@ class Fidelity:
     def is_foreign(self, formula: Formula) -> bool:
         return any(each.name not in self._using for each in symbols(formula))
 
+    def may_be_left_out(self, formula: Formula) -> bool:
+        """Whether it has a word that only a sentence with no formula has."""
+        new = (each.name for each in symbols(formula) if each.name not in self._using)
+        unread = set(_words(" ".join(self._unread)))
+        return any(unread.issuperset(spelt) for spelt in map(_spelling, new) if spelt)
+
     def recited(self, sentence: str) -> str | None:
         """A sentence of the problem that has no formula, and whose words are all in this one."""
         said = _words(sentence)

@@ -161,7 +161,7 @@ class Splitter:
         for said in (each for each in read.lines if each.kind):
             kind, formula = said.kind, said.formula
             shared["cited"] = tuple(name for name in said.cited if name.startswith("P"))
-            shared["excuse"] = _excuse(said, is_plain and bool(supposed))
+            shared["excuse"] = self._excuse(said, is_plain and bool(supposed))
             if said.answer:
                 meant = None if is_plain else self._fidelity.amounts_to(said.answer)
                 if meant and not any((e.kind, e.formula) == meant for e in read.lines):
@@ -178,6 +178,16 @@ class Splitter:
         if read.lost:
             yield claim(Kind.UNREAD, sentence, doubt=read.lost)
 
+    def _excuse(self, line: Line, may_be_supposed: bool) -> str | None:
+        """The model writes a supposition into the formulas under it, and the grammar cannot."""
+        if may_be_supposed:
+            return "it may rest on a supposition"
+        if line.cited and line.kind in (Kind.OPEN, Kind.UNPROVABLE, Kind.UNSTATED):
+            return "the premises have it, though those that it speaks of may not"
+        if line.formula and self._fidelity.may_be_left_out(line.formula):
+            return "it may come from a sentence that the problem's reading left out"
+        return None
+
     def _say(self, formula: Formula, sentence: str) -> str:
         """What is shown as checked is the formula itself, in the problem's words if it has them."""
         assert self._translator
@@ -191,12 +201,3 @@ def _repeats(formula: Formula, written: list[Sum]) -> bool:
     figures = set(numbers_in(" ".join(each.text for each in written)))
     is_equation = isinstance(formula, Comparison) and formula.relation is Relation.EQUAL
     return is_equation and not symbols(formula) and set(numbers_in(to_text(formula))) <= figures
-
-
-def _excuse(line: Line, may_be_supposed: bool) -> str | None:
-    """The model writes a supposition into the formulas under it, and the grammar cannot."""
-    if may_be_supposed:
-        return "it may rest on a supposition"
-    if line.cited and line.kind in (Kind.OPEN, Kind.UNPROVABLE, Kind.UNSTATED):
-        return "the premises have it, though those that it speaks of may not"
-    return None

@@ -115,6 +115,18 @@ async def test_a_proof_by_contradiction_is_followed(trusted):
     assert (audit.first_bad, audit.first_unchecked.text) == (None, "Mara is not a pilot.")
 
 
+async def test_a_sentence_that_the_reading_left_out_is_no_fault_to_use(trusted):
+    posed = typed("Hawks are birds, by the way. Every pilot flies. Bo's a pilot. So does he fly?")
+    reading = "2 | Pilots fly. | forall x. pilot(x) -> flies(x)\n3 | Bo is a pilot. | pilot(bo)\n"
+    sentence = "Each hawk counts as a bird."
+    model = ChainReader(
+        f"{reading}ASK 4 | Does Bo fly? | flies(bo)",
+        lines={sentence: ["says | forall x. hawk(x) -> bird(x)"]},
+    )
+    audit = await audited(sentence, posed, model=model, reading="auto", **trusted)
+    assert (audit.first_bad, "left out" in audit.first_unchecked.reason) == (None, True)
+
+
 async def test_a_failed_claim_fails_again_when_it_is_repeated():
     audit = await audited("Mara is a cook. Mara is a cook.")
     assert [each.status for each in audit.claims] == ["unsupported"] * 2
