@@ -12,6 +12,7 @@ from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.trace import Sentence, Step, StepStatus
 from logictrack_vllm.audit.verdicts import check_assuming
 from logictrack_vllm.logic.decision import Result
+from logictrack_vllm.logic.formula import constants
 from logictrack_vllm.logic.pool import SolverError
 from logictrack_vllm.reading.model import CutOff, ModelError
 from logictrack_vllm.reading.problem import Problem
@@ -68,6 +69,7 @@ class Proposer:
         self._tools = tools
         self._auditor = auditor
         said = [each.typed or each.text for each in problem.premises]
+        self._granted: list[Proposal] = []
         self._text = " ".join([*said, *(each.text for each in problem.set_aside)])
 
     async def support(self, ledger: Ledger, step: Step, stated: Sequence[str] = ()) -> Supported:
@@ -77,7 +79,9 @@ class Proposer:
         """
         if not _lacks_premises(ledger, step):
             return Supported(step)
-        found = [_proposal(step, text) for text in stated]
+        again = {"step": str(step.id), "outcome": Outcome.UNUSED}
+        found = [each.model_copy(update=again) for each in self._granted]
+        found += [_proposal(step, text) for text in stated]
         first = await self._try(ledger, step, found)
         if first.step.status.proved:
             return first
@@ -88,6 +92,18 @@ class Proposer:
         known = {each.text for each in first.proposals}
         fresh = [each for each in asked if each.text not in known]
         return await self._try(ledger, step, [*first.proposals, *fresh]) if fresh else first
+
+    async def grants(self, step: Step) -> bool:
+        """Whether a step that does not follow is itself a rule of common knowledge.
+
+        It is then the first premise to be tried for later steps.
+        """
+        rule = step.formula
+        if step.status is not StepStatus.UNSUPPORTED or not rule or constants(rule):
+            return False
+        ruled = await self._judged(_proposal(step, step.text).model_copy(update={"formula": rule}))
+        self._granted += [ruled] * (ruled.outcome is Outcome.USED)
+        return ruled.outcome is Outcome.USED
 
     async def _ask(self, step: Step) -> list[Proposal]:
         """The proposer is not shown the claim, so it cannot be led by it."""

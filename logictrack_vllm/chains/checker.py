@@ -22,6 +22,9 @@ from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.reading.translator import OUTAGE, Translation
 
 _HOLDING = (StepStatus.VERIFIED, StepStatus.CONDITIONAL, StepStatus.REDUNDANT)
+_COMMON_KNOWLEDGE = Verdict(
+    StepStatus.CONDITIONAL, "no premise gives it, but it is common knowledge"
+)
 _KNOWN = Verdict(StepStatus.REDUNDANT, "it is already known")
 
 
@@ -91,6 +94,11 @@ class Checker:
     async def _as_step(self, claim: Claim, formula: Formula, may_wait: bool) -> Finding:
         formula = opposite(formula) if claim.kind is Kind.DENIED else formula
         step = await self._step(claim, formula)
+        if self._may_propose(claim):
+            if await self._proposer.grants(step):
+                return _finding(claim, _COMMON_KNOWLEDGE)
+            step = await self._supported(step, claim.assuming)
+        self._note_citations(claim, step, formula)
         finding = self._reported(claim, step)
         if finding.status in _HOLDING and claim.kind.asserts:
             objection = await self._objection(finding, formula)
@@ -106,24 +114,26 @@ class Checker:
 
     async def _step(self, claim: Claim, formula: Formula) -> Step:
         """The rules that the chain has just recited count as this step's citations."""
-        lines = self.ledger.trusted | self.ledger.conditional
-        named = [name for name in claim.cited if name in lines]
+        named = [name for name in claim.cited if name in self.ledger.given]
         cited = tuple(dict.fromkeys([*named, *reversed(self._rules)]))[:MAX_CITED]
         text = f"It is false that: {claim.text}" if claim.kind is Kind.DENIED else claim.text
         draft = Draft(self.ledger.next_id, text, cited, open=claim.kind is Kind.OPEN)
-        step = await self._auditor.step(self.ledger, draft, Translation(formula, claim.read_by))
-        if self._may_propose(claim):
-            supported = await self._proposer.support(self.ledger, step, claim.assuming)
-            step = supported.step
-            self.proposals += supported.proposals
-            if supported.fault:
-                step = step.model_copy(update={"reason": f"{step.reason}, and {supported.fault}"})
+        return await self._auditor.step(self.ledger, draft, Translation(formula, claim.read_by))
+
+    async def _supported(self, step: Step, supposed: Sequence[str]) -> Step:
+        supported = await self._proposer.support(self.ledger, step, supposed)
+        self.proposals += supported.proposals
+        step, fault = supported.step, supported.fault
+        return step.model_copy(update={"reason": f"{step.reason}, and {fault}"}) if fault else step
+
+    def _note_citations(self, claim: Claim, step: Step, formula: Formula) -> None:
+        lines = self.ledger.given
+        named = [name for name in claim.cited if name in lines]
         if is_rule(formula):
             self._rules += [name for name in step.uses if step.status is StepStatus.REDUNDANT]
             self._rules += [str(step.id)] if step.status.proved and not step.open else []
         self._rules += [name for name in named if is_rule(lines[name]) and not is_rule(formula)]
         self._recited.update(named, step.uses if claim.kind is not Kind.INFERRED else ())
-        return step
 
     def _may_propose(self, claim: Claim) -> bool:
         """A puzzle has no common sense, and what comes after a fault mostly rests on that."""

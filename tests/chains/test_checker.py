@@ -116,12 +116,12 @@ async def test_a_proof_by_contradiction_is_followed(trusted):
 
 
 async def test_a_sentence_that_the_reading_left_out_is_no_fault_to_use(trusted):
-    posed = typed("Hawks are birds, by the way. Every pilot flies. Bo's a pilot. So does he fly?")
+    posed = typed("Cy is a hawk, by the way. Every pilot flies. Bo's a pilot. So does he fly?")
     reading = "2 | Pilots fly. | forall x. pilot(x) -> flies(x)\n3 | Bo is a pilot. | pilot(bo)\n"
-    sentence = "Each hawk counts as a bird."
+    sentence = "Cy counts as a hawk."
     model = ChainReader(
         f"{reading}ASK 4 | Does Bo fly? | flies(bo)",
-        lines={sentence: ["says | forall x. hawk(x) -> bird(x)"]},
+        lines={sentence: ["says | hawk(cy)"]},
     )
     audit = await audited(sentence, posed, model=model, reading="auto", **trusted)
     assert (audit.first_bad, "left out" in audit.first_unchecked.reason) == (None, True)
@@ -168,6 +168,14 @@ async def test_what_rests_on_a_proposed_premise_is_conditional(opinion, trusted)
     audit = await audited(chain, posed, model=model, reading="auto", **trusted)
     assert (audit.status, audit.answer) == ("conditional", "True")
     assert [each.outcome for each in audit.proposals] == ["used", "inadmissible"]
+
+
+async def test_a_rule_of_common_knowledge_that_the_chain_states_is_a_premise(trusted):
+    posed = problem(PREMISES, ("Mara is an adult.", "adult(mara)"))
+    chain = "Every pilot is an adult. So Mara is an adult."
+    audit = await audited(chain, posed, reading="auto", **trusted)
+    assert [audit.status, *(each.status for each in audit.claims)] == ["conditional"] * 3
+    assert [each.text for each in audit.steps[0].assumptions] == ["Every pilot is an adult."]
 
 
 async def test_what_time_leaves_over_is_unchecked_and_its_sums_are_not():
