@@ -31,7 +31,8 @@ _WRAPPED = _pattern(
 )
 _FRACTION = _pattern(r"(?P<whole>\d)? ?\\[dt]?frac ?(?:\{(-?\d+)\} ?\{(\d+)\}|(\d)(\d))")
 _MARKUP = _pattern(
-    r"""<[|｜][\w▁]+[|｜]>|</s>|<(?:eos|end_of_turn)>|</?(?:final_)?answer>
+    r"""<[|｜](?:im_end|end|end[_▁]?of[_▁]?(?:text|turn|sentence)|eo[tm]_id|return)[|｜]>
+    |</s>|<(?:eos|end_of_turn)>|</?(?:final_)?answer>
     |\\[][()!]|\\(?:displaystyle|left|right|bf)\b|\\(?:begin|end)\{(?:equation|align)\*?\}
     |(?<=\d)\\,(?=\d{3})|\\(?=[$%])|(?<!\\)\$(?!\d)|(?<!\\)\$(?=\d[^$\s]*\$(?!\d))
     |(?<![^\W_])[*_]++(?! \d)|(?<=\S)[*_]++(?![^\W_])|`+|[✅✓✔☑👉🎯\ufe0f]"""
@@ -39,7 +40,7 @@ _MARKUP = _pattern(
 _GAP = re.compile(r"(?:[^\S\n]|\\[ ,;:]|\\q?quad\b)+")
 
 _OPENING = _pattern(
-    r"""(?:[-#>•\s]+(?![\d.$£€-])
+    r"""(?:[#>•\s]+(?![\d.$£€-])|-++(?!\s?[\d.$£€])
     |(?:so|thus|hence|therefore|finally|in (?:conclusion|summary))\b[,:]?
     |(?:(?:the|my|our) )?(?:(?:final|correct|right|best|short) ){0,2}
     (?:answer(?: choice)?(?: to (?:the|this) question)?|option|choice|result|verdict|conclusion
@@ -335,6 +336,8 @@ def _amount(text: str) -> tuple[str, str, str] | None:
         return None
     before, after = text[: found.start()], text[found.end() :]
     if re.search(r"\d", before + after) or _QUALIFIES.search(f"{before} {after}"):
+        return None
+    if re.search(r"[-–—√] ?$", before) or re.match("[π²³]", after):
         return None
     value = _date(found[0]) if found.re is _DATE else _number(found)
     return (value, before, after) if value else None

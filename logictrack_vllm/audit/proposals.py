@@ -93,17 +93,19 @@ class Proposer:
         fresh = [each for each in asked if each.text not in known]
         return await self._try(ledger, step, [*first.proposals, *fresh]) if fresh else first
 
-    async def grants(self, step: Step) -> bool:
-        """Whether a step that does not follow is itself a rule of common knowledge.
+    async def granted(self, step: Step) -> Proposal | None:
+        """A step that does not follow, if it is itself a rule of common knowledge.
 
         It is then the first premise to be tried for later steps.
         """
         rule = step.formula
         if step.status is not StepStatus.UNSUPPORTED or not rule or constants(rule):
-            return False
+            return None
         ruled = await self._judged(_proposal(step, step.text).model_copy(update={"formula": rule}))
-        self._granted += [ruled] * (ruled.outcome is Outcome.USED)
-        return ruled.outcome is Outcome.USED
+        if ruled.outcome is not Outcome.USED:
+            return None
+        self._granted.append(ruled)
+        return ruled
 
     async def _ask(self, step: Step) -> list[Proposal]:
         """The proposer is not shown the claim, so it cannot be led by it."""

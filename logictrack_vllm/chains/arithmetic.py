@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 
+from logictrack_vllm.english.words import PREPOSITION
 from logictrack_vllm.logic.arithmetic import fixed_value
 from logictrack_vllm.logic.formula import FormulaError
 from logictrack_vllm.logic.parser import parse_term
@@ -29,13 +30,16 @@ _RELATION = re.compile(r" ?([<>!]=|[=<>≤≥≠≈]) ?")
 _SUM = re.compile(rf"{_SIDE}(?:{_RELATION.pattern}{_SIDE})*+")
 # With these beside it, a sum is only the end of a longer one: "x + 2 = 5", "7 ÷ 2 = 3 r 1".
 _GOES_BACK = re.compile(
-    r"(?:[-–+×·*/÷^√] ?|\w|\d[:.,] ?(?<! )|[\d%)] (?:\w+ )?|\b(?:of|by|than|half|twice) )$"
+    r"(?:[-–+×·*/÷^√] ?|\w|\d[:.,]|\d[%)]* (?:\w+ )?|\b(?:half|twice|(?:half|third|root) of) )$"
 )
 _GOES_ON = re.compile(
-    r"[\w^!²³]|[:.,]\d| ?(?:\(?[^\W\d]+\.? )?(?:[-–+×·*/÷(] ?)?[$£€]?\d| ?[-+×·*/÷^]"
+    r"[\w^!²³]|[:.,]\d| ?[-+×·*/÷^]"
+    rf"|(?! (?:{PREPOSITION}) ) ?(?:\(?[^\W\d]+\.? )?(?:[-–+×·*/÷(] ?)?[$£€]?\d"
 )
 _SCALED = re.compile(r" ?(?:hundred|thousand|[mb]illion|percent|dozen)\b")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}")
+_PER_CENT_OFF = re.compile(r"\d ?[-–+] ?[\d.]+%(?! ?[×·])")
+"""In "$100 - 20% = $80" the share is of what stands before it."""
 _NEAR = 24
 _ROUGHLY = Fraction(1, 20)
 
@@ -48,11 +52,16 @@ class Sum:
     span: tuple[int, int]
     fault: str | None
 
+    @property
+    def values(self) -> set[Fraction]:
+        """Of its sides."""
+        return set(map(_value, _RELATION.split(self.text)[::2]))
+
 
 def sums(sentence: str) -> Iterator[Sum]:
-    """A false one that may be part of something longer is left out, for a model to read."""
+    """One that may be part of something longer is left out, for a model to read."""
     found = [each for each in _SUM.finditer(sentence) if _RELATION.search(each[0])]
-    found = [each for each in found if not _DATE.search(each[0])]
+    found = [each for each in found if not (_DATE.search(each[0]) or _PER_CENT_OFF.search(each[0]))]
     rest = without(sentence, [each.span() for each in found])
     for each in found:
         start, end = each.span()
@@ -88,15 +97,16 @@ def _balanced(text: str) -> str:
 
 def _fault(text: str) -> str | None:
     parts = _RELATION.split(text)
+    values = {side: _value(side) for side in parts[::2]}
     for (left, right), relation in zip(pairwise(parts[::2]), parts[1::2], strict=True):
         if relation in _ORDERS:
-            if not _ORDERS[relation](_value(left), _value(right)):
+            if not _ORDERS[relation](values[left], values[right]):
                 return f"{left} {relation} {right} is false"
         elif not _is_equal(left, right, roughly=relation == "≈"):
             if re.fullmatch(_NUMBER, left) and re.fullmatch(_NUMBER, right):
                 raise FormulaError("two bare numbers may be a label and a value, or in two units")
             worked = right if re.fullmatch(_NUMBER, left) else left
-            return f"{worked} is {number_text(_value(worked))}"
+            return f"{worked} is {number_text(values[worked])}"
     return None
 
 

@@ -95,7 +95,8 @@ class Checker:
         formula = opposite(formula) if claim.kind is Kind.DENIED else formula
         step = await self._step(claim, formula)
         if self._may_propose(claim):
-            if await self._proposer.grants(step):
+            if granted := await self._proposer.granted(step):
+                self.proposals.append(granted.model_copy(update={"step": f"claim {claim.number}"}))
                 return _finding(claim, _COMMON_KNOWLEDGE)
             step = await self._supported(step, claim.assuming)
         self._note_citations(claim, step, formula)

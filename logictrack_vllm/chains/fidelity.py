@@ -40,6 +40,12 @@ from logictrack_vllm.reading.reader import is_scaled, numbers_in
 
 _NEGATIONS = NEGATIONS - {"unless", "except", "without"}
 _NOT = re.compile(r"(?<=can)not\b|n't\b|[¬≠❌✗✘]")
+_HEDGE = re.compile(
+    r"\b(?:only|all|just|whether|if|or|may\w*|might|c(?:an|ould)|any|perhaps|possib\w+|lack\w*"
+    r"|missing|without|(?:un|i[nmr])\w{4,})\b",
+    re.IGNORECASE,
+)
+"""With none of these and no negation, a sentence holds nothing back."""
 _CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z][a-z]+\b(?! \d)")
 _REACH = 2
 """How many words after "not" it may be denying."""
@@ -100,8 +106,11 @@ class Fidelity:
         unread = set(_words(" ".join(self._unread)))
         return any(unread.issuperset(spelt) for spelt in map(_spelling, new) if spelt)
 
-    def recited(self, sentence: str) -> str | None:
-        """A sentence of the problem that has no formula, and whose words are all in this one."""
+    def recited(self, sentence: str, lines: Sequence[Line]) -> str | None:
+        """A sentence of the problem that has no formula, if the one line with none repeats it."""
+        kinds = [each.kind for each in lines if each.formula is None and each.answer is None]
+        if kinds not in ([Kind.HOLDS], [Kind.QUOTED]):
+            return None
         said = _words(sentence)
 
         def is_recited(text: str) -> bool:
@@ -126,10 +135,10 @@ class Fidelity:
     def of(self, sentence: str, lines: tuple[Line, ...]) -> Read:
         if all(each.kind is None for each in lines):
             return Read(lines)
-        claims = [(each.kind, each.formula) for each in lines if each.formula]
+        claims = [(each.kind, each.formula) for each in lines if each.kind and each.formula]
         claims += filter(None, (self.amounts_to(each.answer) for each in lines if each.answer))
         is_reciting = any(each.formula is None and each.answer is None for each in lines)
-        recited = self.recited(sentence) or "" if is_reciting else ""
+        recited = self.recited(sentence, lines) or ""
         if is_reciting and not recited:
             return Read(lines)  # It stays unchecked, whatever else it lost.
         said, formulas = _words(sentence), [formula for _, formula in claims]
@@ -137,6 +146,9 @@ class Fidelity:
         lost = lost or _lost_number(sentence, formulas, lines, recited)
         changed = self._changed_answer(sentence, said, lines)
         changed = changed or (None if recited else _changed_sign(said, claims))
+        if any(each.kind and not each.answer and not each.kind.asserts for each in lines):
+            is_hedged = _HEDGE.search(sentence) or not _NEGATIONS.isdisjoint(said)
+            changed = changed or (None if is_hedged else "it has a doubt that the sentence has not")
         return Read(lines, lost, changed)
 
     def _lost_name(self, sentence: str, formulas: Sequence[Formula], recited: str) -> str | None:
@@ -190,10 +202,10 @@ def _lost_number(
     return f"it leaves out the number {number_text(min(lost))}" if lost else None
 
 
-def _changed_sign(said: list[str], claims: Sequence[tuple[Kind | None, Formula]]) -> str | None:
+def _changed_sign(said: list[str], claims: Sequence[tuple[Kind, Formula]]) -> str | None:
     denied: set[str] = set()
     for kind, formula in claims:
-        denied |= set(_denied(formula, is_denied=bool(kind and not kind.affirms)))
+        denied |= set(_denied(formula, is_denied=not kind.affirms))
     places = [at for at, word in enumerate(said) if word in _NEGATIONS]
     if places and not denied:
         return "it leaves out the negation"
@@ -204,7 +216,7 @@ def _changed_sign(said: list[str], claims: Sequence[tuple[Kind | None, Formula]]
         word = next(filter(_matters, after), None)
         if said[at] == "not" and word in own - denied:
             return f'it leaves out the "not" before "{word}"'
-    affirmed = (f for kind, f in claims if kind and kind.affirms)
+    affirmed = (f for kind, f in claims if kind.affirms)
     for fact in (each for formula in affirmed for each in members(formula, Connective.AND)):
         if not places and isinstance(fact, Not) and isinstance(atom := opposite(fact), Atom):
             names = (each.name for each in symbols(atom) if each is atom or is_constant(each))

@@ -21,14 +21,12 @@ from logictrack_vllm.english.layout import is_about_the_reply
 from logictrack_vllm.english.readback import to_english
 from logictrack_vllm.english.tokens import NEGATIONS
 from logictrack_vllm.english.words import words
+from logictrack_vllm.logic.arithmetic import fixed_value
 from logictrack_vllm.logic.formula import Comparison, Formula, Relation
-from logictrack_vllm.logic.shape import symbols
-from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.reading.messages import MAX_SENTENCE_CHARACTERS
 from logictrack_vllm.reading.model import CutOff, ModelError
 from logictrack_vllm.reading.problem import ReadBy, SetAside
 from logictrack_vllm.reading.prompt import Prompt
-from logictrack_vllm.reading.reader import numbers_in
 from logictrack_vllm.reading.translator import OUTAGE, Translator
 
 _IDLE = Prompt.beside(str(Path(__file__).with_stem("idle")))
@@ -168,10 +166,10 @@ class Splitter:
                     yield claim(meant[0], self._say(meant[1], sentence), formula=meant[1], **shared)
                 yield claim(Kind.ANSWER, said.answer.text, **shared)
             elif kind and formula:
-                if not (kind.affirms and _repeats(formula, written)):
+                if read.changed or not (kind.affirms and _repeats(formula, written)):
                     text = sentence if is_plain else self._say(formula, sentence)
                     yield claim(kind, text, formula=formula, **shared)
-            elif kind and kind.asserts and (recited := self._fidelity.recited(sentence)):
+            elif recited := self._fidelity.recited(sentence, read.lines):
                 yield claim(Kind.QUOTED, recited, **shared)
             else:
                 yield claim(Kind.UNREAD, sentence, doubt="the model found no formula for it")
@@ -197,7 +195,8 @@ class Splitter:
 
 
 def _repeats(formula: Formula, written: list[Sum]) -> bool:
-    """Whether it only copies written equations, which may be rounded as no formula can be."""
-    figures = set(numbers_in(" ".join(each.text for each in written)))
-    is_equation = isinstance(formula, Comparison) and formula.relation is Relation.EQUAL
-    return is_equation and not symbols(formula) and set(numbers_in(to_text(formula))) <= figures
+    """Whether it only copies a written equation, which may be rounded as no formula can be."""
+    if not (isinstance(formula, Comparison) and formula.relation is Relation.EQUAL):
+        return False
+    sides = {fixed_value(formula.left), fixed_value(formula.right)}
+    return any(sides <= each.values for each in written)

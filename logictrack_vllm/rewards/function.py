@@ -16,6 +16,7 @@ from pydantic import HttpUrl, ValidationError
 from logictrack_vllm.audit.answer_reader import reply_text
 from logictrack_vllm.audit.chain import Chain
 from logictrack_vllm.engines.cast import Cast
+from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.remote import connect_to_server
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.reading.model import ModelError
@@ -190,7 +191,9 @@ class LogicReward:
             trace = await audit(Chain(tuple(each.draft for each in grounds), written.answer))
             return await asyncio.to_thread(self._scoring.chain, rollout, written, grounds, trace)
         except ModelError as error:
-            return replace(_failed(rollout, written, error), provoked=isinstance(error, NoEmbedder))
+            is_refused = isinstance(error, EngineError) and error.status == 400
+            provoked = is_refused or isinstance(error, NoEmbedder)
+            return replace(_failed(rollout, written, error), provoked=provoked)
 
     def _read(self, rollout: Rollout) -> Written:
         return read_written(rollout.text, rollout.problem, self._settings.step_budget)

@@ -7,7 +7,7 @@ from statistics import fmean
 from logictrack_vllm.audit.answer_reader import Span
 from logictrack_vllm.audit.trace import Rejected, Step, StepStatus, Trace
 from logictrack_vllm.rewards.confidence import confidence
-from logictrack_vllm.rewards.credit import as_written, credit_of, distrust, untranslated
+from logictrack_vllm.rewards.credit import as_written, credit_of, distrust
 from logictrack_vllm.rewards.grounds import Grounded, likeness, overlap
 from logictrack_vllm.rewards.needs import Line, Needs
 from logictrack_vllm.rewards.scores import ChainScore, Credit, Rollout, StepScore
@@ -97,9 +97,9 @@ class Scoring:
 
 
 def _is_hard(lines: Sequence[Line], trace: Trace) -> bool:
-    """Whether a step of its own used up the time of the solver, or the room of the translator."""
+    """Whether a step of its own could not be read or decided, though the problem could."""
     ours = (each.step for each in lines if each.credit is Credit.UNJUDGED)
-    is_decided = bool(trace.solver_answer or trace.budget) and not untranslated(trace)
-    return is_decided and any(
-        step.status is StepStatus.UNDECIDED or "cut off" in str(step.reason) for step in ours
+    failed = (StepStatus.UNDECIDED, StepStatus.UNTRANSLATABLE)
+    return bool(trace.solver_answer or trace.budget) and any(
+        step.status in failed or "cut off" in str(step.reason) for step in ours
     )

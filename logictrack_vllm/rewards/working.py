@@ -35,6 +35,7 @@ _NUMERAL = re.compile(r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?")
 _RESULT = re.compile(rf"= ?(-?[$£€]?{_NUMERAL.pattern})$")
 _TIMES = re.compile(r"(?<=[\d)%]) ?(?:\*|\\times|\\cdot| x ) ?(?=[\d($£€])")
 _UNIT = re.compile(r"(?<=\d) ([a-z]+)(?= [-−+×*/÷=<>≤≥])")
+_UNCHECKED = re.compile(r"\d[^=<>≤≥]*[=<>≤≥][^=<>≤≥]*\d")
 _LONGEST = 500
 
 
@@ -61,11 +62,18 @@ def working(text: str, problem: str) -> tuple[str, Working | None]:
         return text, None
     operands: list[Fraction] = []
     results: list[Fraction | None] = []
+    unspent = Counter[Fraction | None]()
     for each in found:
         written = _RESULT.search(each.text) if not re.search("[<>≤≥≠≈!]", each.text) else None
         used = numbers(each.text.partition("=")[0] if written else each.text)
-        operands += [number for number in used if number not in results]
+        # A result is passed on once. Used more often, it could add up to any guess.
+        for number in used:
+            if unspent[number]:
+                unspent[number] -= 1
+            else:
+                operands.append(number)
         results.append(Fraction(re.sub("[$£€,]", "", written[1])) if written else None)
+        unspent[results[-1]] += 1
     rest = shown = said
     for each in reversed(found):
         (start, end), result = each.span, _RESULT.search(each.text)
@@ -75,7 +83,7 @@ def working(text: str, problem: str) -> tuple[str, Working | None]:
     # One word of its own may name the result, as "total" does.
     foreign = [word for word in words if is_content(word) and stem(word.lower()) not in known]
     is_plain = not foreign[1:] and NEGATIONS.isdisjoint(map(str.lower, words))
-    is_plain &= set(numbers(rest)) <= {*operands, *results}
+    is_plain &= set(numbers(rest)) <= {*operands, *results} and not _UNCHECKED.search(rest)
     shown = _NUMERAL.sub(lambda each: dates.get(each[0], each[0]), shown)
     is_right = not any(each.fault for each in found)
     return shown, Working(tuple(operands), results[-1], is_right, is_plain)

@@ -171,3 +171,8 @@ def test_a_long_repetition_is_read_quickly(piece):
     for size in (9_000, 50_000):
         AMOUNT.final("Answer: " + piece * (size // len(piece)) + "x")
     assert time.process_time() - began < 3
+
+
+@pytest.mark.parametrize("said", ["- 21", "–5", "5²", "5π", "√25"])
+def test_a_sign_or_a_power_is_not_dropped_from_an_amount(said):
+    assert AnswerReader(quantity=True).final(f"Answer: {said}") is None

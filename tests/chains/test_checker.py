@@ -71,6 +71,7 @@ async def test_a_right_sentence_is_verified_only_if_its_reader_is_calibrated(
         ),
         ("We're told she is insured.", ["given | insured(mara)"], "unsupported", "no premise says"),
         ("That 2 + 2 = 4 is false.", ["false | 2 + 2 = 4"], "contradicted", "the opposite"),
+        ("As 57 + 18 = 75, 18 off 75 is 18.", ["so | 75 - 18 = 18"], "contradicted", "opposite"),
         ("With 2 + 2 = 4, 4 beats 7.", ["says | 4 > 7"], "contradicted", "the opposite"),
         ("No premise has her as a pilot.", ["unstated | pilot(mara)"], "contradicted", "P3"),
         ("We can't tell if she works.", ["open | worker(mara)"], "contradicted", "settle it"),

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.chains.auditing import GOOD, ChainReader, audited, audited_with
+from tests.scripted import typed
 
 
 @pytest.mark.parametrize(
@@ -17,6 +18,13 @@ from tests.chains.auditing import GOOD, ChainReader, audited, audited_with
         ("Indeed Mara is rich.", ["says | forall x. pilot(x) -> worker(x)"], "leaves out"),
         ("Indeed Mara is a pilot of 65.", ["says | pilot(mara)"], "the number 65"),
         ("Indeed Bob is a pilot.", ["says | pilot(mara)"], 'leaves out "Bob"'),
+        ("It is not so that 2 + 2 = 4.", ["says | 2 + 2 = 4"], "negation"),
+        (
+            "A pilot, she's not rich.",
+            ["says | pilot(mara)", "suppose | not rich(mara)"],
+            "negation",
+        ),
+        ("Clearly Mara counts as a cook.", ["possible | cook(mara)"], "a doubt"),
         ("She has three of them.", ["says | 2 = 2"], "the number 3"),
         ("Clearly the statement is false.", ["answer | True"], "another answer"),
         ("Clearly Mara cooks.", ["says | cook(mara"], "cannot be used"),
@@ -58,3 +66,19 @@ async def test_a_yes_to_the_chains_own_question_is_not_the_answer(reply, trusted
     model = ChainReader(lines={"Does she cook?": ["skip"], reply: ["says | cook(mara)"]})
     audit = await audited(f"Does she cook?\n{reply}\n{GOOD}\nAnswer: True", model=model, **trusted)
     assert audit.first_bad.line == 2
+
+
+@pytest.mark.parametrize(
+    ("sentence", "lines", "status"),
+    [
+        ("We are told that most hawks hunt.", ["given | ?"], "verified"),
+        ("It is false that most hawks hunt.", ["false | ?"], "unverified"),
+        ("Most hawks hunt, so they bite.", ["given | ?", "so | ?"], "unverified"),
+    ],
+)
+async def test_a_sentence_with_no_formula_can_only_be_recited(sentence, lines, status, trusted):
+    posed = typed("Most hawks hunt. Every pilot flies. Bo's a pilot. So does he fly?")
+    reading = "2 | Pilots fly. | forall x. pilot(x) -> flies(x)\n3 | Bo is a pilot. | pilot(bo)\n"
+    model = ChainReader(f"{reading}ASK 4 | Does Bo fly? | flies(bo)", lines={sentence: lines})
+    audit = await audited(f"{sentence} Bo flies.", posed, model=model, reading="auto", **trusted)
+    assert audit.status == status

@@ -33,6 +33,7 @@ def test_a_very_long_sentence_is_not_lost():
     [
         "57 + 18 = {}",
         "57+18={}.",
+        "(a) That is a total of 57 + 18 = {} in 2 days.",
         "She sold 57 + 18 = {} muffins in all.",
         "**Total:** $57 + $18 = **${}**",
         "$57 + 18 = {}$",
@@ -62,6 +63,7 @@ def test_a_written_sum_is_checked(template):
         "10 / 3 = 3.33",
         "2 / 3 = 67%",
         "x + 2 = 5",
+        "$100 - 20% = $80",
         "2x + 3 = 7",
         "3 boxes × 4 + 1 = 13",
         "50% of 80 + 1 = 41",

@@ -82,6 +82,7 @@ def test_a_derived_rule_earns(step):
         "Mara is a worker (and rich).",
         "Mara cannot be a worker.",
         "~~Mara is a worker.~~",
+        "Mara is <|not|> a worker.",
     ],
 )
 def test_a_reason_or_an_aside_hides_nothing(step):
@@ -145,6 +146,8 @@ def test_sums_that_lead_to_the_amount_earn_all_with_no_model(text):
         "S1. From P1, P2: 12 + 8 = 21\n",
         "S1. From P1, P2: 12 + 8 + 8 / 8 × 8 / 8 = 21\n",
         "S1. From P1, P2: It does not have 12 × 8 - 57 - 18 = 21 muffins.\n",
+        f"S1. From P1: 8 / 8 = 1, {' + '.join('1' * 21)} = 21\n",
+        "S1. From P1: 12 × 8 = 96, 57 + 18 = 75, 96 - 75 = 21, half of 12 + 8 = 57\n",
         MADE,
     ],
 )

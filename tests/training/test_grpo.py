@@ -195,6 +195,15 @@ def test_a_disputed_reading_gives_no_line_an_advantage():
     assert not graded_lines(Decoded(chains.PROOF, places, places, len(places)), score)
 
 
+@pytest.mark.parametrize(("right", "has_lines"), [(["True"], True), (["False", "Unknown"], False)])
+def test_nor_does_a_models_reading_that_the_label_disputes(right, has_lines):
+    with chains.reading_model("ASK 6 | Is Mara insured? | insured(mara)", "Yes") as settings:
+        score = chains.scored(chains.PROOF, LogicReward(**settings), chains.row(reviewed=False))
+    places = tuple(range(len(chains.PROOF)))
+    decoded = Decoded(chains.PROOF, places, places, len(places))
+    assert bool(graded_lines(decoded, score, right)) == has_lines
+
+
 PADDING = "S8. From P3, P4: Mara is an adult.\nS9. From S8, P5: Mara is a voter.\n"
 
 

@@ -65,12 +65,15 @@ class Decoded:
         return self.positions[first:last]
 
 
-def graded_lines(decoded: Decoded, score: ChainScore) -> list[Line]:
-    """There are none if the audit failed, or its reading is disputed.
+def graded_lines(decoded: Decoded, score: ChainScore, right: Sequence[str] = ()) -> list[Line]:
+    """There are none if the audit failed, or its reading is disputed, as the `right` answers may.
 
     A line that the token limit cut short is left out.
     """
-    if score.trace is None or distrust(score.trace, None):
+    if score.trace is None:
+        return []
+    found = score.trace.solver_answer
+    if distrust(score.trace, found if found in right else next(iter(right), None)):
         return []
     answer = decoded.tokens(score.answer) if score.answer else ()
     ending = answer if decoded.end is None else (*answer, decoded.end)

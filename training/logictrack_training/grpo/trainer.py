@@ -63,7 +63,7 @@ class ProofTrainer(SavesAdapter, GRPOTrainer):
         ]
         scores = asyncio.run(self._reward.score(rollouts))
         _require_audits(scores)
-        self._lines = list(map(graded_lines, decoded, scores))
+        self._lines = list(map(graded_lines, decoded, scores, right))
         return [
             float(score.trace.answer in answers) if score.trace else None
             for score, answers in zip(scores, right, strict=True)
