@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.steps import Answer
 from logictrack_vllm.audit.trace import Label
+from logictrack_vllm.english.words import AUXILIARY
 from logictrack_vllm.logic.text import number_text
 
 MAX_CHARACTERS = 10_000
@@ -87,6 +88,18 @@ _UNITS = _pattern(
     r"""[$£€%]|usd|eur|gbp|[kcm]m|[km]?g|ml|mph|percent|feet|inches|(?:dollar|euro|pound|cent|second
     |minute|hour|day|week|month|year|mile|met(?:er|re)|lit(?:er|re)|degree|point)s?"""
 )
+_NAMES_UNIT = _pattern(
+    rf"""how many (?!(?:{AUXILIARY}|of|more|fewer)\b)|what percent
+    |\bin (?:{_UNITS.pattern})(?!\w)"""
+)
+_SPELT_OUT = {
+    **dict.fromkeys(("$", "usd"), "dollar"),
+    **dict.fromkeys(("€", "eur"), "euro"),
+    **dict.fromkeys(("£", "gbp"), "pound"),
+    **dict.fromkeys(("%", "percentage"), "percent"),
+    **{"km": "kilometer", "cm": "centimeter", "mm": "millimeter", "ml": "milliliter"},
+    **{"kg": "kilogram", "g": "gram", "mg": "milligram", "mph": "mile"},
+}
 # Beside a number, these make it another number or none.
 _QUALIFIES = _pattern(
     r"""[<>≤≥≠≈~±^+?\\]|n['’]t\b|\b(?:or|not?|never|least|most|more|less|fewer|over|under|above
@@ -122,6 +135,7 @@ class AnswerReader:
 
     `options` has each letter's text. `aliases` are further spellings, in lower case, such as a data
     set's own labels. `units` are the problem's words, one of which may follow an amount.
+    If the question that is `asked` names a unit, an amount in any other is no answer.
     """
 
     claim: bool = False
@@ -129,6 +143,7 @@ class AnswerReader:
     quantity: bool = False
     aliases: Mapping[str, str] = field(default_factory=dict)
     units: str = ""
+    asked: str = ""
 
     @classmethod
     def of(cls, ledger: Ledger) -> "AnswerReader":
@@ -138,6 +153,7 @@ class AnswerReader:
             options={str(each.id): each.text for each in ledger.options},
             quantity=ledger.quantity is not None,
             units=" ".join(f"{each.text} {each.source or ''}" for each in said).lower(),
+            asked=f"{asked.text} {asked.source or ''}" if (asked := ledger.quantity) else "",
         )
 
     @property
@@ -159,7 +175,8 @@ class AnswerReader:
         # A comma may stand within a date, and "25, or 26" is no answer.
         end = re.search(r"[.;!](?= )|\n| \(| (?:because|since)\b|\Z", text)
         found = _amount(text[: end.start()] if end else text)
-        answer = Answer(found[0], found[0]) if found else None
+        is_other_unit = found and replace(self, asked="")._value(text)
+        answer = Answer(found[0], found[0]) if found and not is_other_unit else None
         return answer or (self._value(text[: ends[0]]) if ends and not text[0].isdigit() else None)
 
     def bare(self, text: str) -> Answer | None:
@@ -258,7 +275,13 @@ class AnswerReader:
         unit = found[2].strip()
         stem = unit.removesuffix("s")
         is_own = _WORD.fullmatch(unit) and re.search(rf"\b{stem}s?\b", self.units)
-        return found[0] if not unit or is_own or _UNITS.fullmatch(unit) else None
+        is_unit = not unit or is_own or _UNITS.fullmatch(unit)
+        return found[0] if is_unit and self._is_in_asked_unit(text) else None
+
+    def _is_in_asked_unit(self, amount: str) -> bool:
+        if not _NAMES_UNIT.search(self.asked) or _DATE.search(amount):
+            return True
+        return _unit_words(re.sub(r"^[a-z] ?=", "", amount)) <= _unit_words(self.asked)
 
     def _label(self, text: str) -> str | None:
         label = Label.UNKNOWN if _CANNOT_TELL.fullmatch(text) else _LABELS.get(text)
@@ -341,6 +364,12 @@ def _amount(text: str) -> tuple[str, str, str] | None:
         return None
     value = _date(found[0]) if found.re is _DATE else _number(found)
     return (value, before, after) if value else None
+
+
+def _unit_words(text: str) -> set[str]:
+    """In the singular, with one spelling for each unit."""
+    found = (_SPELT_OUT.get(each, each) for each in re.findall(r"[$£€%]|[^\W\d_]+", text.lower()))
+    return {re.sub("tre$", "ter", each.removesuffix("s")) for each in found} - _SCALES.keys()
 
 
 def _number(found: re.Match[str]) -> str | None:

@@ -25,7 +25,7 @@ _ORDERS: dict[str, Callable[[Fraction, Fraction], bool]] = {
 }
 _NUMBER = r"[$£€]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?+%?"
 _OPERAND = rf"(?:-?\( ?)*+-?{_NUMBER}(?:\^\d\d?)?+(?: ?\))*+"
-_SIDE = rf"{_OPERAND}(?: ?[-–+×·/÷] ?{_OPERAND})*+"
+_SIDE = rf"{_OPERAND}(?:(?: ?[-–+×·/÷] ?|(?<=%) of ){_OPERAND})*+"
 _RELATION = re.compile(r" ?([<>!]=|[=<>≤≥≠≈]) ?")
 _SUM = re.compile(rf"{_SIDE}(?:{_RELATION.pattern}{_SIDE})*+")
 # With these beside it, a sum is only the end of a longer one: "x + 2 = 5", "7 ÷ 2 = 3 r 1".
@@ -38,7 +38,7 @@ _GOES_ON = re.compile(
 )
 _SCALED = re.compile(r" ?(?:hundred|thousand|[mb]illion|percent|dozen)\b")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}")
-_PER_CENT_OFF = re.compile(r"\d ?[-–+] ?[\d.]+%(?! ?[×·])")
+_PER_CENT_OFF = re.compile(r"\d ?[-–+] ?[\d.]+%(?! ?[×·]| of )")
 """In "$100 - 20% = $80" the share is of what stands before it."""
 _NEAR = 24
 _ROUGHLY = Fraction(1, 20)
@@ -125,7 +125,7 @@ def _is_equal(left: str, right: str, *, roughly: bool) -> bool:
 
 
 def _value(side: str) -> Fraction:
-    text = re.sub(r"[$£€,]", "", side).replace("·", "×").replace("–", "-")
+    text = re.sub(r"[$£€,]", "", side).replace("·", "×").replace(" of ", " × ").replace("–", "-")
     text = re.sub(r"([\d.]+)%", r"(\1 / 100)", text)
     text = re.sub(r"([\d.]+)\^(\d+)", lambda m: f"({' × '.join(['1', *[m[1]] * int(m[2])])})", text)
     value = fixed_value(parse_term(re.sub(r"(?<=[\d)])([-+×/÷])", r" \1 ", text)))

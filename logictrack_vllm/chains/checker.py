@@ -17,7 +17,7 @@ from logictrack_vllm.chains.claims import Argument, Claim, Kind
 from logictrack_vllm.chains.report import BAD, Finding
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.pool import SolverError
-from logictrack_vllm.logic.shape import opposite
+from logictrack_vllm.logic.shape import opposite, symbols
 from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.reading.translator import OUTAGE, Translation
 
@@ -171,6 +171,9 @@ class Checker:
     async def _explains(self, reasons: Sequence[Finding], formula: Formula) -> bool:
         """A reason that failed is the fault, and not what it was to explain."""
         formulas = [each.formula for each in reasons if each.formula and each.kind.asserts]
+        # No proof needs a sum, which is true anyway.
+        if not all(map(symbols, formulas)):
+            return True
         if not formulas or any(each.is_bad or each.is_unchecked for each in reasons):
             return True
         lines = self.ledger.trusted | self.ledger.conditional

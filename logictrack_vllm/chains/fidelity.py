@@ -36,6 +36,7 @@ from logictrack_vllm.logic.formula import (
 from logictrack_vllm.logic.parser import parse_term
 from logictrack_vllm.logic.shape import is_constant, members, opposite, symbols
 from logictrack_vllm.logic.text import number_text
+from logictrack_vllm.reading.problem import ANSWER
 from logictrack_vllm.reading.reader import is_scaled, numbers_in
 
 _NEGATIONS = NEGATIONS - {"unless", "except", "without"}
@@ -86,7 +87,7 @@ class Fidelity:
             for name in {each.name for each in symbols(formula)}:
                 self._using[name].append(formula)
         # A relation's verb is as often the writer's own: "we can see", "we need".
-        names = {e.name for each in formulas for e in symbols(each) if len(e.args) < 2}
+        names = {e.name for each in formulas for e in symbols(each) if len(e.args) < 2} - {ANSWER}
         self._spelt = {name: spelt for name in sorted(names) if (spelt := _spelling(name))}
         self._known = set(_words(" ".join(each.source or each.text for each in ledger.statements)))
         unread = (each.text for each in ledger.premises if each.formula is None)

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,10 @@ _STRETCH = 24
 _BEFORE = 12
 _CALLS_AT_ONCE = 8
 _RULINGS = {"true", "false", "unknown", "yes", "no"}
-_HEDGES = NEGATIONS | {"if", "whether", "suppose", "false", "wrong", "incorrect", "t"}
+_MENTIONS = re.compile(
+    rf"[?❌✗✘]|n't\b|\b(?:{'|'.join(NEGATIONS)}|if|whether|suppose|false|wrong|incorrect|mistake)\b",
+    re.IGNORECASE,
+)
 """With one of these, a sentence may only mention a false sum."""
 
 
@@ -95,6 +99,8 @@ class Splitter:
             return Read((Line(Kind.HOLDS, formula),))
         if answer and answer == self._last and self._answers_the_problem(at):
             return Read((Line(Kind.ANSWER, None, answer=answer),))
+        if not answer and replace(self._answers, asked="").bare(text):
+            return Read(lost="its unit is not the one that the question asks for")
         rest = without(text, [each.span for each in sums(text)])
         is_opener = is_about_the_reply(text) and _RULINGS.isdisjoint(words(text))
         is_idle = awaits_answer(text) or (is_opener and not answer)
@@ -147,10 +153,11 @@ class Splitter:
         def claim(kind: Kind, text: str, **fields: Any) -> Claim:
             return Claim(line=line, sentence=sentence, kind=kind, text=text, **fields)
 
-        is_hedged = "?" in sentence or not _HEDGES.isdisjoint(re.findall(r"\w+", sentence.lower()))
+        excuse = "the sentence may only mention it" if _MENTIONS.search(sentence) else None
+        denied = [each.formula for each in read.lines if each.kind is Kind.DENIED]
         for each in written:
-            excuse = "the sentence may only mention it" if is_hedged else None
-            yield claim(Kind.SUM, each.text, excuse=excuse)
+            if not (excuse and any(_sides(formula) == each.values for formula in denied)):
+                yield claim(Kind.SUM, each.text, excuse=excuse)
         shared = {
             "read_by": ReadBy.GRAMMAR if is_plain else ReadBy.MODEL,
             "doubt": read.changed and f"the model may have misread it: {read.changed}",
@@ -196,7 +203,11 @@ class Splitter:
 
 def _repeats(formula: Formula, written: list[Sum]) -> bool:
     """Whether it only copies a written equation, which may be rounded as no formula can be."""
-    if not (isinstance(formula, Comparison) and formula.relation is Relation.EQUAL):
-        return False
-    sides = {fixed_value(formula.left), fixed_value(formula.right)}
-    return any(sides <= each.values for each in written)
+    is_equation = isinstance(formula, Comparison) and formula.relation is Relation.EQUAL
+    return is_equation and any(_sides(formula) <= each.values for each in written)
+
+
+def _sides(formula: Formula | None) -> set[Fraction | None]:
+    if isinstance(formula, Comparison):
+        return {fixed_value(formula.left), fixed_value(formula.right)}
+    return {None}

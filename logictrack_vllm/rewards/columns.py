@@ -70,7 +70,8 @@ def reader_for(problem: Problem) -> AnswerReader:
     reader = AnswerReader.of(Ledger.untranslated(problem))
     if not reader.is_open:
         return reader
-    return AnswerReader(claim=True, quantity=True, units=wording_of(problem).lower())
+    asked = problem.quantity.text if problem.quantity else problem.question or ""
+    return AnswerReader(claim=True, quantity=True, units=wording_of(problem).lower(), asked=asked)
 
 
 def wording_of(problem: Problem) -> str:

@@ -36,6 +36,8 @@ _RESULT = re.compile(rf"= ?(-?[$£€]?{_NUMERAL.pattern})$")
 _TIMES = re.compile(r"(?<=[\d)%]) ?(?:\*|\\times|\\cdot| x ) ?(?=[\d($£€])")
 _UNIT = re.compile(r"(?<=\d) ([a-z]+)(?= [-−+×*/÷=<>≤≥])")
 _UNCHECKED = re.compile(r"\d[^=<>≤≥]*[=<>≤≥][^=<>≤≥]*\d")
+_PER_CENT = re.compile(r"(\d{1,9}(?:\.\d{1,9})?) ?(?:%|per ?cent)")
+_LABEL = re.compile(r"^[A-Za-z]+(?: [a-z]+){0,2} ?[:=]")
 _LONGEST = 500
 
 
@@ -80,8 +82,9 @@ def working(text: str, problem: str) -> tuple[str, Working | None]:
         rest = f"{rest[:start]} {rest[end:]}"
         shown = f"{shown[:start]}{result[1]}{shown[end:]}" if result and results[-1] else shown
     words = tokens(rest)
-    # One word of its own may name the result, as "total" does.
-    foreign = [word for word in words if is_content(word) and stem(word.lower()) not in known]
+    # A label or one word of its own may name the result, as "total" does.
+    unlabelled = tokens(_LABEL.sub("", rest))
+    foreign = [word for word in unlabelled if is_content(word) and stem(word.lower()) not in known]
     is_plain = not foreign[1:] and NEGATIONS.isdisjoint(map(str.lower, words))
     is_plain &= set(numbers(rest)) <= {*operands, *results} and not _UNCHECKED.search(rest)
     shown = _NUMERAL.sub(lambda each: dates.get(each[0], each[0]), shown)
@@ -109,6 +112,8 @@ def leading_to(
     nodes = [node for formula in formulas for node in walk(formula)]
     given = {abs(node.value) for node in nodes if isinstance(node, Number)}
     given |= {number for text, _ in premises for number in numbers(text)}
+    shares = (Fraction(e) / 100 for text, _ in premises for e in _PER_CENT.findall(text))
+    given |= {n * by for e in shares for n in (e, 1 - e, 1 + e, 1) for by in (1, 100)}
     values = _values(formulas)
     bounds = {
         side.value

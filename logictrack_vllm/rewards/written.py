@@ -42,8 +42,12 @@ def read_written(text: str, problem: Problem, max_steps: int) -> Written:
     strays: list[Span] = []
     answer, answer_span = None, None
     for span, content in _contents(text, Ledger.untranslated(problem)):
-        if isinstance(content, Answer) and not answer:
-            answer, answer_span = reader_for(problem).value(content.text) or content, span
+        if isinstance(content, Answer):
+            content = reader_for(problem).value(content.text) or content
+        # As everywhere, the last answer stands. One that only comes again is padding.
+        if isinstance(content, Answer) and content != answer:
+            strays += [answer_span] if answer_span else []
+            answer, answer_span = content, span
         elif isinstance(content, Draft) and content.text and not answer and len(drafts) < max_steps:
             drafts[span] = content
         else:

@@ -38,6 +38,7 @@ async def test_a_chain_of_plain_sentences_needs_no_model():
         ("We only know that she is a rich pilot.", ["only | rich(mara) and pilot(mara)"]),
         ("Were she no worker, she'd be no pilot.", ["says | not worker(mara) -> not pilot(mara)"]),
         ("A share is 10 / 3 = 3.33 or so.", ["says | 10 / 3 = 3.33"]),
+        ("The test: $42 ≥ $50 ❌", ["false | 42 >= 50"]),
         ("Now for the rules", ["skip"]),
     ],
 )
@@ -96,7 +97,7 @@ async def test_a_right_answer_does_not_hide_a_bad_sentence(
         ("Most pilots lie.", ["says | ?"]),
         ("This is the only way.", []),
         ("From premise 4 we can't conclude that she works.", ["unproved P4 | worker(mara)"]),
-        ("It is not so that 2 + 2 = 5.", ["false | 2 + 2 = 5"]),
+        ("A common mistake is 2 + 2 = 5.", ["says | 2 + 2 = 5", "says | ?"]),
     ],
 )
 async def test_what_may_be_right_is_named_and_is_not_called_wrong(sentence, lines, trusted):
@@ -126,6 +127,23 @@ async def test_a_sentence_that_the_reading_left_out_is_no_fault_to_use(trusted):
     )
     audit = await audited(sentence, posed, model=model, reading="auto", **trusted)
     assert (audit.first_bad, "left out" in audit.first_unchecked.reason) == (None, True)
+
+
+@pytest.mark.parametrize(
+    ("answer", "status"),
+    [("$630", "verified"), ("630 USD", "verified"), ("€630", "unverified"), ("630%", "unverified")],
+)
+async def test_an_amount_is_worked_in_units_and_given_in_the_one_asked_for(answer, status, trusted):
+    posed = typed("Bo's on $18 an hour for 35 hours. How many dollars does she get?")
+    sentence = "Pay = $18/hour × 35 hours = $630."
+    model = ChainReader(
+        "1 | Bo gets $18 times 35. | pay = 18 * 35\nASK 2 | What does Bo get? | pay = ?",
+        lines={sentence: ["says | 18 * 35 = 630", "so | pay = 630"]},
+        says="630",
+    )
+    chain = f"{sentence}\n**Answer: {answer}**"
+    audit = await audited(chain, posed, model=model, reading="auto", **trusted)
+    assert (audit.status, audit.first_bad) == (status, None)
 
 
 async def test_a_failed_claim_fails_again_when_it_is_repeated():

@@ -44,6 +44,7 @@ def test_a_very_long_sentence_is_not_lost():
         r"\(\frac{{150}}{{2}} = {}\)",
         r"$1{{,}}500 \div 20 = {}$",
         "300 × 25% = {}",
+        "25% of $300 = ${}",
         "3 × 5^2 = {}",
         "That is all of them (57 + 18 = {}).",
         "3/4 = {}%",

@@ -131,7 +131,7 @@ def test_a_proof_of_one_answer_does_not_pay_for_another(reward):
 
 
 def test_text_that_is_not_checked_lowers_the_score(reward):
-    score = scored(f"Mara is rich.\n{PROOF}\nAnswer: False", reward)
+    score = scored(f"Mara is rich.\n{PROOF}\nAnswer: True", reward)
     assert credits(score) == ["unreadable", "proved", "proved", "unreadable"]
     assert (score.reasoning, score.passed) == (0.5, False)
 

@@ -127,6 +127,7 @@ def test_a_comparison_earns_once():
     [
         WORKED,
         WORKED.replace("Answer: 21", "$$\n\\boxed{21 \\text{ muffins}}\n$$"),
+        WORKED.replace("P2: 57", "P2: Total sold = 57"),
         "S1. From P1, P2: 12 trays * 8 muffins - (57 + 18) = 21\nAnswer: 21.0",
         f"{MADE}S2. From S1, P2: 96 - 57 = 39\nS3. From S2, P2: 39 - 18 = 21\nAnswer: 21",
     ],
@@ -153,6 +154,25 @@ def test_sums_that_lead_to_the_amount_earn_all_with_no_model(text):
 )
 def test_a_right_amount_earns_nothing_unless_it_is_worked_out_from_the_premises(steps):
     assert scored(f"{steps}Answer: 21", one=MUFFINS).score == 0
+
+
+@pytest.mark.parametrize("answer", ["21%", "$21", "21 trays"])
+def test_the_right_number_in_another_unit_earns_nothing(answer):
+    assert scored(WORKED.replace("Answer: 21", f"Answer: {answer}"), one=MUFFINS).score == 0
+
+
+@pytest.mark.parametrize(
+    "steps", ["80 × 0.75 = 60", "$80 × (1 - 0.25) = $60", "25% of $80 = $20, $80 - $20 = $60"]
+)
+def test_a_percentage_may_be_worked_in_any_usual_way(steps):
+    given = {"A coat costs $80.": "price = 80", "It is 25% off.": "sale = price * (1 - 25 / 100)"}
+    question = {"text": "What is the sale price?", "formula": "sale"}
+    one = {"premises": formulas(given), "question": question, "answer": 60}
+    assert scored(f"S1. From P1, P2: {steps}\nAnswer: 60", one=one).score == 1
+
+
+def test_a_proof_that_ends_on_another_answer_earns_nothing():
+    assert scored(f"{PROOF}\nAnswer: False").score == 0
 
 
 def test_a_wrong_sum_is_wrong_and_its_answer_earns_nothing():
