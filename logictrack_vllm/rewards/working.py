@@ -113,7 +113,7 @@ def leading_to(
     given = {abs(node.value) for node in nodes if isinstance(node, Number)}
     given |= {number for text, _ in premises for number in numbers(text)}
     shares = (Fraction(e) / 100 for text, _ in premises for e in _PER_CENT.findall(text))
-    given |= {n * by for e in shares for n in (e, 1 - e, 1 + e, 1) for by in (1, 100)}
+    given |= {n * by for e in shares for n in (e, 1 - e, 1 + e, Fraction(1)) for by in (1, 100)}
     values = _values(formulas)
     bounds = {
         side.value
