@@ -35,6 +35,8 @@ _STRETCH = 24
 """Sentences in one call, so that a long chain is read in parallel and fits any context."""
 _BEFORE = 12
 _CALLS_AT_ONCE = 8
+_CITING = re.compile(r"From [PS]\d+(?:(?:, | and )[PS]\d+)*[:,] ")
+"""As our own steps do."""
 _RULINGS = {"true", "false", "unknown", "yes", "no"}
 _MENTIONS = re.compile(
     rf"[?❌✗✘]|n't\b|\b(?:{'|'.join(NEGATIONS)}|if|whether|suppose|false|wrong|incorrect|mistake)\b",
@@ -95,8 +97,11 @@ class Splitter:
         text = self._sentences[at].text
         if len(text) > MAX_SENTENCE_CHARACTERS:
             return Read(lost=f"it is over {MAX_SENTENCE_CHARACTERS:,} characters")
-        if formula := self._translator and self._translator.of_the_problem(text):
-            return Read((Line(Kind.HOLDS, formula),))
+        citing = _CITING.match(text)
+        said = text[citing.end() :] if citing else text
+        if formula := self._translator and self._translator.of_the_problem(said):
+            cited = re.findall(r"P\d+", citing[0]) if citing else ()
+            return Read((Line(Kind.HOLDS, formula, tuple(cited)),))
         if answer and answer == self._last and self._answers_the_problem(at):
             return Read((Line(Kind.ANSWER, None, answer=answer),))
         if not answer and replace(self._answers, asked="").bare(text):

@@ -23,6 +23,8 @@ async def test_a_chain_of_plain_sentences_needs_no_model():
     audit = await audited(f"Let's think step by step.\n- {GOOD}\n**Answer:** Yes", model=model)
     assert (audit.status, audit.answer, model.calls) == ("verified", "True", [])
     assert [each.text for each in audit.skipped] == ["Let's think step by step."]
+    audit = await audited("S1. From P1, P3: Mara is a worker.\nS2. From S1: Mara is insured.")
+    assert (audit.status, audit.claims[0].cited) == ("verified", ("P1", "P3"))
 
 
 @pytest.mark.parametrize(

@@ -189,10 +189,23 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, text, cause):
 
 @pytest.mark.vllm
 def test_a_server_audits_and_reflects(server):
-    rows = [REVIEWED, REVIEWED | {"reasoning": "The statement is false."}]
+    rows = [REVIEWED, REVIEWED | {"reasoning": "Mara is not insured.\nAnswer: No"}]
     stdin = "\n".join(map(json.dumps, rows))
     done = logictrack("audit", "-", "--url", server, "--json", "--reflect", stdin=stdin)
     good, bad = map(json.loads, done.stdout.splitlines())
     assert (good["status"], good["reflection"]) == ("verified", None)
     assert (bad["status"], bad["first_bad"]["status"]) == ("refuted", "contradicted")
     assert bad["reflection"]["claims"] if bad["reflection"] else "limit" in bad["reflection_error"]
+
+
+@pytest.mark.vllm
+def test_a_real_model_reads_a_chain_under_the_grammar_and_cannot_hide_a_sum(server):
+    chain = "### First\nWell, Mara flies.\nShe has $57 + 18 = 65$ hours.\n**Answer: Yes**"
+    (audit,) = audit_chains([REVIEWED | {"reasoning": chain}], url=server)
+    assert (audit.status, audit.is_faulted) == ("unverified", True)
+    sums = [(each.line, each.status) for each in audit.claims if each.kind == "sum"]
+    assert sums == [(3, "contradicted")]
+    assert len({each.line for each in audit.claims}) + len(audit.skipped) == 4
+    assert not any(
+        each.status == "error" or each.reason == "it has no line" for each in audit.claims
+    )
