@@ -1,14 +1,25 @@
 """Any OpenAI-compatible chat endpoint. It gets text, not token ids, and may know no grammar."""
 
+import json
 import os
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import re
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
+from contextlib import aclosing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import openai
+from cachetools import LRUCache
 from openai import AsyncOpenAI, AsyncStream
 from openai.types import Model
 from openai.types.chat import ChatCompletionChunk
@@ -24,13 +35,25 @@ from logictrack_vllm.settings import ENV_PREFIX
 Chunks = AsyncStream[ChatCompletionChunk]
 
 _CONTINUE = "Go on from your last line, in the same format. Write only the new lines."
+_MAX_THOUGHT = 16_384
+"""Chunks of thinking, which do not count against a reply's limit."""
+_RATE_LIMIT_ROUNDS = 3
+"""The client itself tries three times in each, and waits for as long as the provider asks."""
+_ENDED = {"stop", "eos", "eos_token", "end_turn", "stop_sequence"}
+_FULL = {"length", "max_tokens", "model_length"}
 
 
 def connect(url: str, api_key: str | None, timeout: float | None) -> AsyncOpenAI:
-    """A bare host stands for its `/v1`."""
-    url = url if urlsplit(url).path.strip("/") else urljoin(url, "/v1")
-    # With no key given, the client would send OPENAI_API_KEY to whatever URL this is.
-    return AsyncOpenAI(base_url=url, api_key=api_key or "none", timeout=timeout)
+    """A bare host stands for its `/v1`. A query, such as `?api-version=`, goes with each call."""
+    parts = urlsplit(url)
+    base = parts._replace(path=parts.path if parts.path.strip("/") else "/v1", query="")
+    return AsyncOpenAI(
+        base_url=base.geturl(),
+        default_query=dict(parse_qsl(parts.query)),
+        # With no key given, the client would send OPENAI_API_KEY to whatever URL this is.
+        api_key=api_key or "none",
+        timeout=timeout,
+    )
 
 
 def connect_to_server(url: str, timeout: float | None) -> AsyncOpenAI:
@@ -50,12 +73,23 @@ def failures(role: str) -> Iterator[None]:
     except openai.AuthenticationError as error:
         raise EngineError(f"the {role} refused the API key", 502) from error
     except openai.APIError as error:
-        cause = error.body.get("message") if isinstance(error.body, dict) else None
-        status = 400 if isinstance(error, openai.BadRequestError) else 502
-        raise EngineError(f"the {role} answered: {cause or error.message}", status) from error
+        passed_on = openai.BadRequestError, openai.RateLimitError
+        status = error.status_code if isinstance(error, passed_on) else 502
+        cause = _cause(error.body) or error.message
+        raise EngineError(f"the {role} answered: {cause}", status) from error
     except (ValueError, TypeError, AttributeError) as error:
         # The client does not validate replies, so a wrong shape only shows when it is read.
         raise EngineError(f"the {role} does not speak the OpenAI API", 502) from error
+
+
+def _cause(body: object) -> str | None:
+    """Providers wrap an error's message in lists and objects of their own."""
+    match body:
+        case [inner, *_] | {"error": inner}:
+            return _cause(inner)
+        case {"message": message}:
+            return message if isinstance(message, str) else _cause(message) or json.dumps(message)
+    return None
 
 
 async def models(client: AsyncOpenAI) -> list[Model]:
@@ -83,14 +117,18 @@ async def require_rules(client: AsyncOpenAI, wanted: RuleSetId) -> None:
 
 
 class Endpoint:
-    """A remote model, and what has been learned about it."""
+    """A remote model, and what has been learned about it.
+
+    It `thinks_unopened` if its thoughts have only a closing tag. That is None until it has replied.
+    """
 
     def __init__(self, role: str, client: AsyncOpenAI, model: str | None) -> None:
         self.role = role
         self.client = client
         self.version = f"{client.base_url} {model}"
         self._model = model
-        self._refused: set[str] = set()
+        self._refused = LRUCache[tuple[str, float | None], bool](256)
+        self.thinks_unopened: bool | None = None
 
     async def model(self) -> str:
         if self._model is None:
@@ -100,18 +138,41 @@ class Endpoint:
             (self._model,) = names
         return self._model
 
-    async def stream(self, vllm_fields: Mapping[str, object], **fields: Any) -> Chunks:
-        """OpenAI refuses fields that it does not know. Once it has, each is left out."""
-        fields |= {"model": await self.model(), "stream": True}
-        create: Callable[..., Awaitable[Chunks]] = self.client.chat.completions.create
+    async def stream(
+        self,
+        messages: Sequence[Message],
+        fields: Mapping[str, object],
+        sampling: Mapping[str, float],
+    ) -> Chunks:
+        """What the provider refuses is left out, and stays out if that was all that was wrong.
+
+        One client's `temperature` may be refused where another's is not, so those go by value.
+        """
+        wanted = {(name, sampling.get(name)): each for name, each in {**fields, **sampling}.items()}
+        sent = {
+            k: each for k, each in wanted.items() if each is not None and k not in self._refused
+        }
+        dropped: list[tuple[str, float | None]] = []
         while True:
-            sent = {name: each for name, each in vllm_fields.items() if name not in self._refused}
             try:
-                return await create(extra_body=sent, **fields)
+                chunks = await self._create(messages, {k[0]: v for k, v in sent.items()})
             except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
-                if not (named := {name for name in sent if name in error.message}):
+                named = [key for key in sent if re.search(rf"\b{key[0]}\b", error.response.text)]
+                if not named:
                     raise
-                self._refused |= named
+                dropped += named
+                sent = {key: each for key, each in sent.items() if key not in named}
+            else:
+                self._refused.update(dict.fromkeys(dropped, True))
+                return chunks
+
+    async def _create(self, messages: Sequence[Message], fields: Mapping[str, object]) -> Chunks:
+        create: Callable[..., Awaitable[Chunks]] = self.client.chat.completions.create
+        asked = {"model": await self.model(), "messages": messages, "extra_body": fields}
+        for _ in range(_RATE_LIMIT_ROUNDS - 1):
+            with suppress(openai.RateLimitError):
+                return await create(stream=True, **asked)
+        return await create(stream=True, **asked)
 
 
 @dataclass(frozen=True)
@@ -163,35 +224,26 @@ class RemoteConversation:
     ) -> AsyncGenerator[Prefill | Piece]:
         engine = self._engine
         kind = "grammar" if isinstance(grammar, Ebnf) else "regex"
-        vllm_fields = {
+        fields = {
             "structured_outputs": {kind: grammar} if grammar else None,
             "chat_template_kwargs": {"enable_thinking": False},
             # Hashed, so that no client's salt can get this field refused for all the others.
             "cache_salt": engine.cache_salt and sha256(engine.cache_salt.encode()).hexdigest(),
             "logictrack": False,
+            "seed": seed,
         }
-        thoughts = _ThoughtFilter()
-        finish_reason = None
         with failures(engine.endpoint.role):
-            stream = await engine.endpoint.stream(
-                vllm_fields,
-                messages=self._continuing(reply),
-                seed=openai.omit if seed is None else seed,
-                **engine.sampling,
-            )
-            async with stream:
-                async for chunk in stream:
-                    for choice in chunk.choices:
-                        if choice.delta.content:
-                            # We count, as a server refuses a limit that its context cannot hold.
-                            if (max_tokens := max_tokens - 1) < 0:
-                                raise CutOff("the reply reached its token limit")
-                            yield Piece(thoughts.drop(choice.delta.content))
-                        finish_reason = choice.finish_reason or finish_reason
-        if finish_reason == "length":
-            raise CutOff(f"the {engine.endpoint.role} ran out of context")
-        if finish_reason != "stop":
-            raise EngineError(f"the {engine.endpoint.role} broke off its reply", 502)
+            stream = await engine.endpoint.stream(self._continuing(reply), fields, engine.sampling)
+            async with (
+                stream,
+                aclosing(_texts(stream, engine.endpoint)) as texts,
+                aclosing(_after_thoughts(texts, engine.endpoint)) as spoken,
+            ):
+                async for text in spoken:
+                    # We count, as a server refuses a limit that its context cannot hold.
+                    if (max_tokens := max_tokens - 1) < 0:
+                        raise CutOff("the reply reached its token limit")
+                    yield Piece(text)
 
     def _continuing(self, reply: Reply) -> list[Message]:
         """The chat API cannot resume a reply, so the model is shown it and asked to go on."""
@@ -201,21 +253,48 @@ class RemoteConversation:
         return [*self._messages, so_far, Message(role="user", content=_CONTINUE)]
 
 
-class _ThoughtFilter:
-    """Drops a think block from the start of a reply."""
+async def _texts(stream: Chunks, endpoint: Endpoint) -> AsyncGenerator[str]:
+    """Raises unless the reply is whole. Providers leave out, or reshape, any part of a chunk."""
+    ending, role = "", endpoint.role
+    async for chunk in stream:
+        if hasattr(chunk, "prompt_token_ids"):
+            endpoint.thinks_unopened = False  # It is vLLM, which holds a reply to its grammar.
+        for choice in chunk.choices or ():
+            content: Any = choice.delta and choice.delta.content
+            if isinstance(content, list):
+                content = "".join(each["text"] for each in content if each.get("type") == "text")
+            if content:
+                yield content
+            ending = (choice.finish_reason or ending).lower()
+    if ending in _FULL:
+        raise CutOff(f"the {role} ran out of context")
+    if ending == "content_filter":
+        raise EngineError(f"the {role}'s content filter stopped its reply", 502)
+    if ending not in _ENDED:
+        raise EngineError(f"the {role} broke off its reply{f' ({ending})' * bool(ending)}", 502)
 
-    def __init__(self) -> None:
-        self._held: str | None = ""
 
-    def drop(self, text: str) -> str:
-        if self._held is None:
-            return text
-        held = self._held = (self._held + text).lstrip()
-        if held.startswith(THINK_START):
-            _, ended, held = held.partition(THINK_END)
-            if not ended:
-                return ""
-        elif THINK_START.startswith(held):
-            return ""
-        self._held = None
-        return held
+async def _after_thoughts(texts: AsyncIterator[str], endpoint: Endpoint) -> AsyncGenerator[str]:
+    """Text is held back for as long as it may be thinking."""
+    held: list[str] = []
+    opening = ""
+    async for text in texts:
+        held.append(text)
+        opening = (opening + text).lstrip()[: len(THINK_START)]
+        _, closed, rest = "".join(held[-len(THINK_END) :]).partition(THINK_END)
+        if closed:
+            endpoint.thinks_unopened = endpoint.thinks_unopened or opening != THINK_START
+            held, opening = [rest] * bool(rest), ""
+            break
+        if len(held) > _MAX_THOUGHT:
+            endpoint.thinks_unopened = bool(endpoint.thinks_unopened)
+            raise CutOff("the reply reached its token limit")
+        if endpoint.thinks_unopened is False and not THINK_START.startswith(opening):
+            break
+    else:
+        endpoint.thinks_unopened = bool(endpoint.thinks_unopened)
+    for text in held if opening != THINK_START else ():
+        yield text
+    async for text in texts:
+        endpoint.thinks_unopened = endpoint.thinks_unopened or THINK_END in text
+        yield text

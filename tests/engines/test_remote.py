@@ -54,7 +54,7 @@ async def test_a_field_that_the_server_refuses_is_left_out_from_then_on():
     with mock_openai(look_up) as (url, received):
         assert (await with_remote("translator", url)).trace.answer_status == "verified"
     extras = {"structured_outputs", "chat_template_kwargs", "cache_salt", "logictrack"}
-    assert [len(extras & body.keys()) for body in received] == [4, 3, 2, 1, 0, 0]
+    assert [len(extras & body.keys()) for body in received] == [3, 2, 1, 0, 0]
 
 
 @pytest.mark.parametrize(("key", "sent"), [(None, "Bearer none"), ("ours", "Bearer ours")])
