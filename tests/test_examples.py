@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from logictrack_vllm.audit.trace import Status, Trace
-from tests.scripted import Reader
+from tests.chains.auditing import ChainReader
 from tests.servers import mock_openai
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -32,6 +32,6 @@ def test_curl(server):
 
 
 def test_the_python_api():
-    with mock_openai(lambda body: Reader().reply(body["messages"])) as (url, _):
+    with mock_openai(lambda body: ChainReader().reply(body["messages"])) as (url, _):
         lines = run(sys.executable, EXAMPLES / "audit.py", url).splitlines()
     assert (lines[0], lines[-1]) == ("unsupported    Mara is a cook.", "Status: unverified")

@@ -23,17 +23,15 @@ def write(tmp_path):
 
 @pytest.fixture
 def only(tmp_path):
-    """The one row of a benchmark, under a seed that makes it a test row."""
+    """The one row of a benchmark, from whichever split it falls in."""
 
     def only(name):
-        for seed in range(100):
-            try:
-                (row,) = load(name, data=tmp_path, seed=seed)
-            except ValueError as error:
-                if "none is in the test split" not in str(error):
-                    raise
-            else:
-                return row
-        pytest.fail("No seed makes it a test row.")
+        try:
+            (row,) = load(name, data=tmp_path)
+        except ValueError as error:
+            if "none is in the test split" not in str(error):
+                raise
+            (row,) = load(name, data=tmp_path, split="train")
+        return row
 
     return only
