@@ -10,7 +10,8 @@ from pathlib import Path
 import openai
 import pytest
 
-from tests.scripted import PREMISES, Reader
+from tests.chains.auditing import ChainReader
+from tests.scripted import PREMISES
 from tests.server.chat import chat, trace_of
 from tests.servers import MODEL, get, mock_openai, vllm_server
 
@@ -42,7 +43,7 @@ def remote():
     def reply(body):
         if body["messages"][0]["content"].startswith("Reason"):
             return "S1. From P1, P2, P3: Mara is insured.\nAnswer: True"
-        return Reader().reply(body["messages"])
+        return ChainReader().reply(body["messages"])
 
     with mock_openai(reply) as (url, _):
         yield url
