@@ -57,7 +57,7 @@ _DECLARING = _pattern(
     rf"""\\boxed\s*\{{(?P<boxed>{_BRACED})\}}|<answer>(?P<tagged>[^<]*)</answer>
     |\b(?:answer|correct option)[*_ ]{{0,4}}(?::|(?P<passing>is)\b)"""
 )
-_LINE = re.compile(r"^.*\S.*\n?", re.MULTILINE)
+LINE = re.compile(r"^.*\S.*\n?", re.MULTILINE)
 _SENTENCE_END = re.compile(r"[.!?][*_]* +|\n")
 
 _LABELS = {"yes": Label.TRUE, "no": Label.FALSE} | {label.lower(): label for label in Label}
@@ -190,7 +190,7 @@ class AnswerReader:
 
     def declarations(self, text: str) -> Iterator[Declared]:
         """The lines that are `bare`, each with any heading, tags or display maths around it."""
-        lines = [Span(*each.span()) for each in _LINE.finditer(text)]
+        lines = [Span(*each.span()) for each in LINE.finditer(text)]
         first = last = 0
         while last < len(lines):
             start, last = lines[first].start, last + 1
@@ -208,7 +208,7 @@ class AnswerReader:
         reply = "\n" * len(thought + closing) + reply[len(thought + closing) :]
         bare = [each for each in self.declarations(reply) if _MARKED.search(reply, *each.span)]
         known = bare[-1] if bare else None
-        ending = [each.start() for each in _LINE.finditer(reply)][-_CLOSING_LINES:]
+        ending = [each.start() for each in LINE.finditer(reply)][-_CLOSING_LINES:]
         marks = list(_DECLARING.finditer(reply, known.span.end if known else 0))
         for mark in reversed(marks[-_MAX_MARKS:]):
             if not mark["passing"]:
@@ -222,7 +222,7 @@ class AnswerReader:
     def _declared(self, reply: str, mark: re.Match[str]) -> Declared | None:
         start = max([0, *(each.end() for each in _SENTENCE_END.finditer(reply, 0, mark.start()))])
         end = mark.end()
-        for line in _LINE.finditer(reply[mark.end() :]):
+        for line in LINE.finditer(reply[mark.end() :]):
             if mark.lastgroup in ("boxed", "tagged"):
                 end += len(reply[end:].partition("\n")[0])
                 break

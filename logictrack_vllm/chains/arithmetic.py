@@ -65,17 +65,19 @@ def sums(sentence: str) -> Iterator[Sum]:
     rest = without(sentence, [each.span() for each in found])
     for each in found:
         start, end = each.span()
-        try:
-            fault = _fault(_balanced(each[0]))
-        except (FormulaError, ZeroDivisionError):
-            continue
         is_part = (
             _GOES_BACK.search(rest[max(start - _NEAR, 0) : start])
             or _GOES_ON.match(rest, end)
             or _SCALED.match(rest, end)
         )
-        if not is_part:
-            yield Sum(_balanced(each[0]), (start, end), fault)
+        if is_part:
+            continue
+        text = _balanced(each[0])
+        try:
+            fault = _fault(text)
+        except (FormulaError, ZeroDivisionError):
+            continue
+        yield Sum(text, (start, end), fault)
 
 
 def without(sentence: str, spans: list[tuple[int, int]]) -> str:

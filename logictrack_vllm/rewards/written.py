@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from logictrack_vllm.audit.answer_reader import AnswerReader, Span
+from logictrack_vllm.audit.answer_reader import LINE, AnswerReader, Span
 from logictrack_vllm.audit.chain import MAX_STEP_CHARACTERS, MAX_STEP_LINES, dropped_word
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
@@ -16,7 +16,6 @@ from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.rewards.columns import reader_for
 from logictrack_vllm.search.engine import THINK_END
 
-_LINE = re.compile(r"^.*\S.*\n?", re.MULTILINE)
 _HEADING = re.compile(r"[ #*]*Step \d", re.IGNORECASE)
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _LEDGER, _PAPER = LedgerFormat(), PaperFormat()
@@ -94,7 +93,7 @@ def _passages(text: str, reader: AnswerReader) -> Iterator[tuple[Span, Answer | 
     done = len(thought + closing) if closing else 0
     text = "\n" * done + text[done:]
     declared = {each.span.start: each for each in reader.declarations(text)}
-    for line in _LINE.finditer(text):
+    for line in LINE.finditer(text):
         found = declared.get(line.start())
         if found and not _SURROGATE.search(found.answer.text):
             done = found.span.end
