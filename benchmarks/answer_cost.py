@@ -27,7 +27,8 @@ from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.search.engine import Piece, Thinking
 from logictrack_vllm.search.events import Finished
-from logictrack_vllm.search.service import Job, Roles, Service
+from logictrack_vllm.search.roles import Roles
+from logictrack_vllm.service import Job, Service
 from logictrack_vllm.settings import Settings
 
 IS_FIRST_RELEASE = "reading" not in Settings.model_fields

@@ -20,25 +20,23 @@ from logictrack_benchmarks.accuracy.folder import Folder
 from logictrack_benchmarks.accuracy.metrics import Estimate, metrics
 from logictrack_benchmarks.accuracy.scores import Score
 from logictrack_benchmarks.accuracy.tables import Cells, markdown_table
-from logictrack_benchmarks.data import load
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data import Row, load
 from logictrack_training.reasoner import dataset
 from logictrack_training.reasoner.trajectory import Source, Trajectory
 from logictrack_training.reasoner.turns import unwritable
 from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.methods.base import Auditor, Tools
 from logictrack_vllm.audit.methods.choice import auditor_for, format_for
-from logictrack_vllm.audit.seam import Auditor, Tools
 from logictrack_vllm.audit.steps import Answer, Draft, Expect
 from logictrack_vllm.audit.trace import Status, Step, StepStatus
 from logictrack_vllm.cli.flags import positive
-from logictrack_vllm.engines.standalone import local_roles
+from logictrack_vllm.engines.cast import local_roles
 from logictrack_vllm.reading.problem import Problem, Statement
-from logictrack_vllm.search.context import Context
-from logictrack_vllm.search.decoder import Decoder
+from logictrack_vllm.search.decoder import Context, Decoder
 from logictrack_vllm.search.feedback import Coach
-from logictrack_vllm.search.relay import together
-from logictrack_vllm.search.replies import Replies
-from logictrack_vllm.search.service import Roles, Service
+from logictrack_vllm.search.roles import Replies, Roles
+from logictrack_vllm.search.streams import together
+from logictrack_vllm.service import Service
 from logictrack_vllm.settings import read_settings
 
 CONCURRENCY = 40

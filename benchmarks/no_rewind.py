@@ -13,8 +13,7 @@ from uuid import uuid4
 
 from openai import AsyncOpenAI
 
-from logictrack_benchmarks.data import load
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data import Row, load
 from logictrack_vllm.cli.flags import url
 from logictrack_vllm.engines.remote import connect_to_server
 

@@ -15,17 +15,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
-from logictrack_benchmarks.data import load, policies
-from logictrack_benchmarks.data.parts import digest
-from logictrack_benchmarks.data.records import read_file
-from logictrack_benchmarks.locks import locked
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data import Row, digest, load, policies, read_file
 from logictrack_vllm.audit.answer_reader import AnswerReader
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.cli.flags import positive, url
-from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.remote import connect_to_server, failures
+from logictrack_vllm.files import locked
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.reading.model import EngineError
 
 Json = dict[str, Any]
 Counts = dict[str, str]

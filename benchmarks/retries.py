@@ -19,17 +19,17 @@ from unittest.mock import patch
 
 from logictrack_benchmarks.accuracy.metrics import Estimate
 from logictrack_benchmarks.accuracy.tables import Cells, markdown_table
-from logictrack_benchmarks.data import load
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data import Row, load
 from logictrack_vllm.audit.trace import Rejected, Step, StepStatus, Trace
 from logictrack_vllm.cli.flags import add_settings, given_settings
+from logictrack_vllm.engines.cast import local_roles
 from logictrack_vllm.engines.local import LocalConversation
-from logictrack_vllm.engines.standalone import local_roles
 from logictrack_vllm.reading.problem import Problem, Statement
 from logictrack_vllm.search.engine import Engine, Piece, Prefill, Reply
 from logictrack_vllm.search.events import Finished
-from logictrack_vllm.search.refuted import Refuted
-from logictrack_vllm.search.service import Job, Roles, Service
+from logictrack_vllm.search.feedback import Refuted
+from logictrack_vllm.search.roles import Roles
+from logictrack_vllm.service import Job, Service
 from logictrack_vllm.settings import read_settings
 
 ARMS = NO_HOOK, BAD_WORDS, HOOK = "No hook", "`bad_words`", "Hook"

@@ -11,7 +11,7 @@ _CPU_INDEX = "--index-url=https://download.pytorch.org/whl/cpu"
 _MEDIA = ("torchvision", "torchaudio", "torchcodec")
 
 EXTRAS = {
-    **dict.fromkeys(("datasets", "filelock", "matplotlib", "psutil"), "eval"),
+    **dict.fromkeys(("datasets", "matplotlib", "psutil"), "eval"),
     **dict.fromkeys(("accelerate", "peft", "torch", "transformers", "trl"), "train"),
 }
 """The extra that brings each module."""

@@ -11,6 +11,8 @@ from platformdirs import user_data_path
 from pydantic import Field, HttpUrl, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from logictrack_vllm.files import explain
+
 ENV_PREFIX = "LOGICTRACK_"
 MAX_CHOICES = 64
 MAX_RETRIES = 8
@@ -43,7 +45,6 @@ SERVER_SETTINGS = frozenset(
 )
 """Those that mean nothing without a server."""
 
-_FAULTS_SHOWN = 10
 
 Method = Literal["ledger", "paper", "none"]
 FormatName = Literal["ledger", "paper"]
@@ -223,17 +224,6 @@ class Settings(BaseSettings):
             for name, value in self
             if value is not None and not isinstance(value, SecretStr)
         }
-
-
-def explain(error: ValidationError, *prefix: str) -> str:
-    """Each fault as `field: cause`, without pydantic's links and echoed input."""
-    faults = (
-        (".".join(map(str, (*prefix, *fault["loc"]))), fault["msg"].removeprefix("Value error, "))
-        for fault in error.errors()[:_FAULTS_SHOWN]
-    )
-    more = error.error_count() - _FAULTS_SHOWN
-    shown = "; ".join(f"{field}: {cause}" if field else cause for field, cause in faults)
-    return f"{shown}; and {more:,} more" if more > 0 else shown
 
 
 def remote_model(address: str, model: str | None, role: str = "reasoner") -> dict[str, str]:

@@ -9,13 +9,13 @@ import json
 import resource
 import time
 
-from logictrack_vllm.audit import chain
 from logictrack_vllm.audit.actions import records
-from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
-from logictrack_vllm.audit.methods.paper.format import PaperFormat
-from logictrack_vllm.chains import text as prose
+from logictrack_vllm.audit.methods import base
+from logictrack_vllm.audit.methods.ledger_format import LedgerFormat
+from logictrack_vllm.audit.methods.paper_format import PaperFormat
+from logictrack_vllm.chains import request as prose
 from logictrack_vllm.english.readback import to_english
-from logictrack_vllm.json_file import json_rows
+from logictrack_vllm.files import json_rows
 from logictrack_vllm.logic import parser
 from logictrack_vllm.logic.decision import decide
 from logictrack_vllm.logic.pool import SolverPool
@@ -51,7 +51,7 @@ def premises(sentence, count):
 
 
 def steps(text, format):
-    chain.read_chain(text, TOM, format, max_steps=32)
+    base.read_chain(text, TOM, format, max_steps=32)
 
 
 def proof(premises=1, actions=1):
@@ -109,12 +109,12 @@ LIMITS = {
     "steps": (lambda n: steps("S1. From P1: A.\n" * n, LedgerFormat()), 32, "budget of 32"),
     "step length": (
         lambda n: steps("S1. From P1:".ljust(n - 2) + "A", LedgerFormat()),
-        chain.MAX_STEP_CHARACTERS,
+        base.MAX_STEP_CHARACTERS,
         "10,000 characters",
     ),
     "step lines": (
         lambda n: steps("Premises:\n" + "- A.\n" * (n - 2) + "Derived Fact: A.", PaperFormat()),
-        chain.MAX_STEP_LINES,
+        base.MAX_STEP_LINES,
         "100 lines",
     ),
     "prose": (

@@ -7,8 +7,8 @@ import torch
 from safetensors.torch import save_file
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from logictrack_vllm.audit.methods.ledger import trained
-from tests.adapters import adapter_at
+from logictrack_vllm.audit.methods import ledger_format
+from tests.adapters.folders import adapter_at
 from tests.servers import MODEL
 
 HEAD = "base_model.model.lm_head"
@@ -44,7 +44,9 @@ def matrices(*likes):
 
 def parrot_at(path, word, *, weights=None, config=None, **manifest):
     """A reasoner whose every step is the word. With a `role`, the manifest is as given."""
-    fields = manifest if "role" in manifest else {"role": "reasoner", "steps": trained.VERSION}
+    fields = (
+        manifest if "role" in manifest else {"role": "reasoner", "steps": ledger_format.VERSION}
+    )
     adapter_at(path, **(fields | manifest))
     peft = {"peft_type": "LORA", "r": RANK, "lora_alpha": RANK, "target_modules": ["lm_head"]}
     peft |= {"base_model_name_or_path": MODEL} | (config or {})

@@ -14,15 +14,15 @@ from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.policies import compile
-from logictrack_vllm.reading import case, conversation, opinion, reader, triage
+from logictrack_vllm.reading import case, conversation, opinion, reader
 from logictrack_vllm.reading.calibration import Identity, Record, Records
 from logictrack_vllm.reading.messages import read_problem
-from logictrack_vllm.reading.model import CutOff
+from logictrack_vllm.reading.model import CutOff, Prompt
 from logictrack_vllm.reading.problem import Problem, Statement
-from logictrack_vllm.reading.prompt import Prompt
 from logictrack_vllm.search.engine import Piece, Prefill, Thinking
 from logictrack_vllm.search.events import Finished, Text
-from logictrack_vllm.search.service import Job, Roles, Service
+from logictrack_vllm.search.roles import Roles
+from logictrack_vllm.service import Job, Service
 from logictrack_vllm.settings import Settings
 
 HANG = object()
@@ -171,7 +171,7 @@ class Reader:
 
 _ROLES = {
     opinion.PROMPT.instructions.strip(): "opinion",
-    Prompt.beside(triage.__file__).instructions.strip(): "triage",
+    Prompt.beside(opinion.__file__, "triage").instructions.strip(): "triage",
     conversation.PROMPT.instructions.strip(): "topic",
 }
 

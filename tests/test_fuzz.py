@@ -8,14 +8,14 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from logictrack_vllm.audit.chain import read_chain
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
-from logictrack_vllm.audit.methods.paper.format import PaperFormat
+from logictrack_vllm.audit.methods.base import read_chain
+from logictrack_vllm.audit.methods.ledger_format import LedgerFormat
+from logictrack_vllm.audit.methods.paper_format import PaperFormat
 from logictrack_vllm.audit.steps import Draft
 from logictrack_vllm.audit.trace import StepStatus
 from logictrack_vllm.english.readback import to_english
-from logictrack_vllm.json_file import json_rows
+from logictrack_vllm.files import json_rows
 from logictrack_vllm.logic.formula import FormulaError
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.sorts import infer_sorts

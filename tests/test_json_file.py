@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from logictrack_vllm.json_file import json_rows
+from logictrack_vllm.files import json_rows
 
 A, B = {"a": ["]", {"b": "{\u2028"}]}, {"c": 1}
 ONE, TWO = (json.dumps(row, ensure_ascii=False) for row in (A, B))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.steps import Answer
 from logictrack_vllm.audit.trace import Label
-from logictrack_vllm.english.words import AUXILIARY
+from logictrack_vllm.english.tokens import AUXILIARY
 from logictrack_vllm.logic.text import number_text
 
 MAX_CHARACTERS = 10_000

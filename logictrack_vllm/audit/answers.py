@@ -3,9 +3,8 @@
 from dataclasses import dataclass, replace
 
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.solution import Solution, solve
 from logictrack_vllm.audit.trace import Label, Scenario, Status, StepStatus
-from logictrack_vllm.audit.trust import dispute, doubt_about, need_of_opinion
+from logictrack_vllm.audit.trust import Solution, dispute, doubt_about, need_of_opinion, solve
 from logictrack_vllm.logic.pool import SolverError, SolverPool
 from logictrack_vllm.reading.problem import ReadBy
 

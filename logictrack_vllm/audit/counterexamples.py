@@ -7,8 +7,8 @@ from typing import Protocol
 
 from logictrack_vllm.english.glossary import USER
 from logictrack_vllm.english.readback import ReadBack
+from logictrack_vllm.english.tokens import symbol_words
 from logictrack_vllm.english.wording import Wording
-from logictrack_vllm.english.words import symbol_words
 from logictrack_vllm.logic.formula import (
     Compound,
     Connective,

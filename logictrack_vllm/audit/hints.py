@@ -6,10 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from logictrack_vllm.audit.citations import MAX_CITED, is_rule, needed_of
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.trace import StepStatus
-from logictrack_vllm.audit.verdicts import check_conclusion
+from logictrack_vllm.audit.verdicts import MAX_CITED, check_conclusion, is_rule, needed_of
 from logictrack_vllm.logic.chaining import Chain, Literal
 from logictrack_vllm.logic.decision import Result, denying, only_value
 from logictrack_vllm.logic.formula import Comparison, Formula, FormulaError, Quantified, predicates

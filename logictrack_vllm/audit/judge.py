@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
-from logictrack_vllm.reading.model import YES_OR_NO, Message, Model, ModelError
-from logictrack_vllm.reading.prompt import Prompt
+from logictrack_vllm.reading.model import YES_OR_NO, Message, Model, ModelError, Prompt
 
 _PROMPT = Prompt.beside(__file__)
-_GROUNDING = Prompt.beside(str(Path(__file__).with_stem("grounding")))
+_GROUNDING = Prompt.beside(__file__, "grounding")
 
 
 async def is_acceptable(model: Model, assumption: str) -> bool:

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, fields, replace
 
 from logictrack_vllm.audit.trace import Given, Label, Sentence, Step, StepStatus, Trace
 from logictrack_vllm.english.phrasebook import Phrasebook
-from logictrack_vllm.logic.decision import Decision, decide
+from logictrack_vllm.logic.decision import Checker, Decision, Outcomes, Remembering, decide
 from logictrack_vllm.logic.formula import Formula
-from logictrack_vllm.logic.memory import Checker, Outcomes, Remembering
 from logictrack_vllm.logic.pool import (
     Satisfiable,
     SolverError,

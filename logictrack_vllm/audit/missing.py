@@ -6,7 +6,8 @@ from dataclasses import replace
 from itertools import islice, product
 
 from logictrack_vllm.audit.ledger import Ledger, Lines, lines_of
-from logictrack_vllm.logic.decision import Result, decide, only_value
+from logictrack_vllm.logic.check import Satisfiable, Unsatisfiable
+from logictrack_vllm.logic.decision import Checker, Result, decide, only_value
 from logictrack_vllm.logic.formula import (
     AnyNode,
     Atom,
@@ -22,8 +23,6 @@ from logictrack_vllm.logic.formula import (
     constants,
     rewrite,
 )
-from logictrack_vllm.logic.memory import Checker
-from logictrack_vllm.logic.outcome import Satisfiable, Unsatisfiable
 from logictrack_vllm.logic.shape import (
     Symbol,
     consequence,

@@ -7,16 +7,15 @@ from enum import StrEnum
 
 from logictrack_vllm.audit import judge
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
-from logictrack_vllm.audit.seam import Tools
+from logictrack_vllm.audit.methods.base import Tools
+from logictrack_vllm.audit.methods.ledger import LedgerAuditor
 from logictrack_vllm.audit.trace import Sentence, Step, StepStatus
 from logictrack_vllm.audit.verdicts import check_assuming
 from logictrack_vllm.logic.decision import Result
 from logictrack_vllm.logic.formula import constants
 from logictrack_vllm.logic.pool import SolverError
-from logictrack_vllm.reading.model import CutOff, ModelError
+from logictrack_vllm.reading.model import CutOff, ModelError, Prompt
 from logictrack_vllm.reading.problem import Problem
-from logictrack_vllm.reading.prompt import Prompt
 
 MAX_PROPOSED = 3
 

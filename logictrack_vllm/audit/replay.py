@@ -5,12 +5,18 @@ from dataclasses import replace
 from string import ascii_uppercase
 
 from logictrack_vllm.audit.answers import Ruling, check_answer, overall
-from logictrack_vllm.audit.citations import MAX_CITED, is_leap
 from logictrack_vllm.audit.ledger import Ledger, lines_of
-from logictrack_vllm.audit.methods.paper.verdicts import chain_status, check_step
-from logictrack_vllm.audit.solution import SEVERAL
+from logictrack_vllm.audit.methods.paper import chain_status, check_step
 from logictrack_vllm.audit.trace import Sentence, Status, Step, StepStatus, Trace
-from logictrack_vllm.audit.verdicts import Verdict, check_assuming, check_conclusion, check_open
+from logictrack_vllm.audit.trust import SEVERAL
+from logictrack_vllm.audit.verdicts import (
+    MAX_CITED,
+    Verdict,
+    check_assuming,
+    check_conclusion,
+    check_open,
+    is_leap,
+)
 from logictrack_vllm.logic.pool import SolverPool
 
 _SOLVERS_WORD = {Status.VERIFIED, Status.CONDITIONAL, Status.REFUTED, Status.INCONSISTENT}

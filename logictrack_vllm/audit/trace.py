@@ -1,6 +1,6 @@
 """The trace: the record of one audited answer, whole enough to be checked again with no model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum
 from typing import Annotated, Final, Literal
 
@@ -14,7 +14,6 @@ from pydantic import (
     model_validator,
 )
 
-from logictrack_vllm.audit.closure import closure
 from logictrack_vllm.audit.counterexamples import described
 from logictrack_vllm.english.readback import to_english
 from logictrack_vllm.logic.formula import Comparison, Formula, FormulaError, Not, Relation
@@ -23,6 +22,17 @@ from logictrack_vllm.logic.text import term_text, to_text
 from logictrack_vllm.reading.calibration import Calibration
 from logictrack_vllm.reading.problem import ReadBy, RuleSetId, SetAside
 from logictrack_vllm.settings import Method, ReadingMode, Search
+
+
+def closure(final: str | None, grounds: Mapping[str, Iterable[str]]) -> tuple[str, ...]:
+    """`grounds` has every line in order, with those it rests on. Only earlier ones count."""
+    wanted, found = {final}, []
+    for line in reversed(list(grounds)):
+        if line in wanted:
+            found.append(line)
+            wanted.update(grounds[line])
+    return tuple(reversed(found))
+
 
 VERSION: Final = 2
 VERSIONS = (1, 2)

@@ -1,17 +1,90 @@
-"""The solver's verdict on one translated step. No model is involved."""
+"""The solver's verdict on one step: the lines that it needs, and its reward. No model."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from statistics import fmean
 
-from logictrack_vllm.audit.citations import cite, is_leap, needed_of
 from logictrack_vllm.audit.ledger import Ledger, Lines
 from logictrack_vllm.audit.trace import Label, Scenario, Step, StepStatus
 from logictrack_vllm.audit.trust import MAY_ONLY_LOOK_OPEN
-from logictrack_vllm.logic.decision import Decision, Result, decide, denying
-from logictrack_vllm.logic.formula import Compound, Connective, Formula, Not
-from logictrack_vllm.logic.memory import Checker
+from logictrack_vllm.logic.decision import Checker, Decision, Result, decide, denying
+from logictrack_vllm.logic.formula import (
+    Compound,
+    Connective,
+    Formula,
+    Not,
+    Quantified,
+    per_formula,
+    predicates,
+    walk,
+)
 from logictrack_vllm.logic.pool import Satisfiable, SolverPool, Undecided, Unsatisfiable
 from logictrack_vllm.logic.shape import plainly_equivalent
+from logictrack_vllm.settings import Settings
+
+MAX_CITED = 5
+MAX_UNCITED_RULES = 2
+
+_predicates = per_formula(predicates)
+
+
+def is_leap(lines: Lines, uses: Iterable[str], cited: Collection[str]) -> bool:
+    return len(_uncited_rules(lines, uses, cited)) > MAX_UNCITED_RULES
+
+
+async def cite(
+    pool: Checker, lines: Lines, goal: Formula, cited: Collection[str], core: tuple[str, ...]
+) -> tuple[str, ...]:
+    """A minimal set of lines that entail `goal`, as `core` does, close to the model's own.
+
+    Z3's core may go back to the premises where an earlier step would do, which would turn a small
+    step into a leap. So the cited lines come first, then facts and rules near the goal.
+    """
+    if set(core) <= set(cited):
+        return core
+    free = {name for name, line in lines.items() if name in cited or not is_rule(line)}
+    symbols = _predicates(goal)
+    near = {name for name, line in lines.items() if _predicates(line) & symbols}
+    for pick in (cited, free | near):
+        if (closer := await needed_of(pool, lines, pick, goal)) is not None:
+            core = closer
+            break
+
+    needed: set[str] = set()
+    while len(needed) <= MAX_UNCITED_RULES:
+        doubtful = [rule for rule in _uncited_rules(lines, core, cited) if rule not in needed]
+        if not doubtful:
+            break
+        shorter = await needed_of(pool, lines, (free | set(core)) - {doubtful[0]}, goal)
+        if shorter is None:
+            needed.add(doubtful[0])
+        else:
+            core = shorter
+    return core
+
+
+async def needed_of(
+    pool: Checker, lines: Lines, pick: Collection[str], goal: Formula
+) -> tuple[str, ...] | None:
+    """A minimal set of the picked lines that entail the goal, if they were shown to."""
+    picked = {name: line for name, line in lines.items() if name in pick}
+    outcome = await pool.check(denying(picked, goal), scenario=False)
+    if not isinstance(outcome, Unsatisfiable):
+        return None
+    return tuple(name for name in outcome.core if name in picked)
+
+
+def _uncited_rules(lines: Lines, uses: Iterable[str], cited: Collection[str]) -> list[str]:
+    return [name for name in uses if name not in cited and is_rule(lines[name])]
+
+
+@per_formula
+def is_rule(formula: Formula) -> bool:
+    return any(
+        isinstance(node, Quantified)
+        or (isinstance(node, Compound) and node.connective is not Connective.AND)
+        for node in walk(formula)
+    )
 
 
 @dataclass(frozen=True)
@@ -171,3 +244,26 @@ async def _equivalent(pool: Checker, left: Formula, right: Formula) -> bool:
         return plain
     differ = Compound(Connective.XOR, left, right)
     return isinstance(await pool.check({"differ": differ}, scenario=False), Unsatisfiable)
+
+
+def reward(verdict: Verdict, settings: Settings) -> float | None:
+    """Fidelity and the solver's score, weighted. None where there is no verdict."""
+    match verdict.status:
+        case StepStatus.ERROR | StepStatus.RETRACTED | StepStatus.NOT_AUDITED:
+            return None
+        case StepStatus.VERIFIED | StepStatus.CONDITIONAL:
+            score = 1.0
+        case StepStatus.UNSUPPORTED | StepStatus.LEAP | StepStatus.UNDECIDED:
+            score = settings.partial_credit
+        case StepStatus.CONTRADICTED | StepStatus.REDUNDANT | StepStatus.UNTRANSLATABLE:
+            score = 0.0
+    weight = {"both": settings.fidelity_weight, "fidelity": 1, "solver": 0}[settings.reward]
+    return weight * verdict.faithful + (1 - weight) * score
+
+
+def passes(step: Step, ledger: Ledger, settings: Settings) -> bool:
+    """Whether a step that is not excused goes forward."""
+    if step.status.proved or step.reward is None:
+        return True  # Even where the mean is low: no retry could raise it further.
+    rewards = [each.reward for each in (*ledger.steps, step) if each.reward is not None]
+    return step.reward >= settings.step_threshold and fmean(rewards) >= settings.mean_threshold

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 
-from logictrack_vllm.english.words import PREPOSITION
-from logictrack_vllm.logic.arithmetic import fixed_value
-from logictrack_vllm.logic.formula import FormulaError
+from logictrack_vllm.english.tokens import PREPOSITION
+from logictrack_vllm.logic.formula import FormulaError, fixed_value
 from logictrack_vllm.logic.parser import parse_term
 from logictrack_vllm.logic.text import number_text
 

@@ -17,8 +17,7 @@ from logictrack_vllm.audit.trace import Label
 from logictrack_vllm.chains.arithmetic import sums, without
 from logictrack_vllm.chains.claims import Kind
 from logictrack_vllm.english.inflection import stem
-from logictrack_vllm.english.tokens import NEGATIONS, NUMERALS, is_content
-from logictrack_vllm.english.words import symbol_words, unaccented
+from logictrack_vllm.english.tokens import NEGATIONS, NUMERALS, is_content, symbol_words, unaccented
 from logictrack_vllm.logic.formula import (
     Atom,
     Comparison,

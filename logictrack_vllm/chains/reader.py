@@ -18,8 +18,7 @@ from logictrack_vllm.logic.formula import Comparison, FormulaError
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.logic.text import term_text, to_text
 from logictrack_vllm.reading import reader
-from logictrack_vllm.reading.model import CutOff, Ebnf, Message, Model
-from logictrack_vllm.reading.prompt import Prompt
+from logictrack_vllm.reading.model import CutOff, Ebnf, Message, Model, Prompt
 
 PROMPT = Prompt.beside(__file__)
 

@@ -1,18 +1,20 @@
-"""The audit of a free-form chain, and how often chains pass theirs."""
+"""The audit of a free-form chain, and handing its findings back to a model for a better one."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from pydantic import computed_field
 
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.proposals import Proposal
-from logictrack_vllm.audit.trace import Status, StepStatus, Trace
+from logictrack_vllm.audit.methods.ledger_format import task
+from logictrack_vllm.audit.proposals import Outcome, Proposal
+from logictrack_vllm.audit.trace import Label, Status, StepStatus, Trace
 from logictrack_vllm.audit.verdicts import Verdict
 from logictrack_vllm.chains.claims import Argument, Claim
-from logictrack_vllm.reading.problem import SetAside
+from logictrack_vllm.reading.model import Model, Prompt
+from logictrack_vllm.reading.problem import Problem, SetAside, option_id
 
 BAD = (StepStatus.UNSUPPORTED, StepStatus.CONTRADICTED, StepStatus.LEAP)
 _UNCHECKED = (StepStatus.UNTRANSLATABLE, StepStatus.UNDECIDED, StepStatus.ERROR)
@@ -144,3 +146,33 @@ def _cause(audit: Audit) -> str:
 
 def share(part: int, whole: int) -> str:
     return f"{part / whole:.1%} ({part}/{whole})" if whole else "n/a"
+
+
+_MAX_FINDINGS = 8
+_MAX_LINES = 24
+_MAX_TOKENS = 1024
+_PROMPT = Prompt.beside(__file__, "reflection")
+
+
+async def rewritten(model: Model, problem: Problem, audit: Audit) -> str:
+    """Raises `ModelError`."""
+    findings = "\n".join(f"- {each}" for each in _findings(audit))
+    asked = f"{task(problem)}\n\nArgument:\n{audit.reasoning.strip()}\n\nFindings:\n{findings}"
+    values = Label if problem.claim else map(option_id, range(len(problem.options)))
+    answer = "|".join(values) or r"[^\n<]+"
+    grammar = rf"([^\n<.:]+\.\n){{1,{_MAX_LINES}}}Answer: ({answer})"
+    return await model.reply(_PROMPT.messages(asked), grammar=grammar, max_tokens=_MAX_TOKENS)
+
+
+def _findings(audit: Audit) -> Iterator[str]:
+    faults = [each for each in audit.claims if each.is_bad or each.is_unchecked]
+    for each in faults[:_MAX_FINDINGS]:
+        cause = f"is {each.status}: {each.reason}" if each.is_bad else "could not be checked"
+        yield f'"{each.text}" {cause.removesuffix(".")}.'
+    for proposal in audit.proposals:
+        if proposal.outcome is Outcome.USED:
+            yield f'It takes "{proposal.text}" for granted.'
+    if audit.answer_status is Status.REFUTED:
+        yield "The answer is wrong."
+    elif not faults:
+        yield f"It is {audit.status}: {audit.reason}."

@@ -5,32 +5,28 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
-from pathlib import Path
 from typing import Any
 
 from logictrack_vllm.audit import judge
 from logictrack_vllm.audit.answer_reader import AnswerReader, awaits_answer
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.seam import Tools
+from logictrack_vllm.audit.methods.base import Tools
 from logictrack_vllm.audit.steps import Answer
 from logictrack_vllm.chains import reader
 from logictrack_vllm.chains.arithmetic import Sum, sums, without
 from logictrack_vllm.chains.claims import Argument, Claim, Kind
 from logictrack_vllm.chains.fidelity import Fidelity, Line, Read
-from logictrack_vllm.chains.text import Prose
+from logictrack_vllm.chains.request import Prose
 from logictrack_vllm.english.layout import is_about_the_reply
 from logictrack_vllm.english.readback import to_english
-from logictrack_vllm.english.tokens import NEGATIONS
-from logictrack_vllm.english.words import words
-from logictrack_vllm.logic.arithmetic import fixed_value
-from logictrack_vllm.logic.formula import Comparison, Formula, Relation
+from logictrack_vllm.english.tokens import NEGATIONS, words
+from logictrack_vllm.logic.formula import Comparison, Formula, Relation, fixed_value
 from logictrack_vllm.reading.messages import MAX_SENTENCE_CHARACTERS
-from logictrack_vllm.reading.model import CutOff, ModelError
+from logictrack_vllm.reading.model import CutOff, ModelError, Prompt
 from logictrack_vllm.reading.problem import ReadBy, SetAside
-from logictrack_vllm.reading.prompt import Prompt
 from logictrack_vllm.reading.translator import OUTAGE, Translator
 
-_IDLE = Prompt.beside(str(Path(__file__).with_stem("idle")))
+_IDLE = Prompt.beside(__file__, "idle")
 _STRETCH = 24
 """Sentences in one call, so that a long chain is read in parallel and fits any context."""
 _BEFORE = 12

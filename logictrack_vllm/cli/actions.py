@@ -16,10 +16,8 @@ from logictrack_vllm.audit.actions.proofs import Report, check_proof
 from logictrack_vllm.audit.actions.records import Proof
 from logictrack_vllm.cli.flags import add_solver_input
 from logictrack_vllm.cli.terminal import printable
-from logictrack_vllm.files import text_lines
-from logictrack_vllm.json_file import json_rows
+from logictrack_vllm.files import explain, json_rows, text_lines
 from logictrack_vllm.logic.pool import DEFAULT_TIMEOUT, SolverPool
-from logictrack_vllm.settings import explain
 
 Row = dict[str, object]
 

@@ -11,7 +11,7 @@ from logictrack_vllm.cli.flags import url
 from logictrack_vllm.cli.terminal import printable
 
 if TYPE_CHECKING:
-    from logictrack_vllm.engines.adapter_client import AliasState
+    from logictrack_vllm.client import AliasState
 
 _ACTIONS = {
     "load": "point ALIAS at a copy of the adapter in PATH",
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
 
 async def _act(args: argparse.Namespace) -> Sequence["AliasState"]:
     # Slow to import, and `--help` does not need them.
-    from logictrack_vllm.engines.adapter_client import AdapterClient
+    from logictrack_vllm.client import AdapterClient
     from logictrack_vllm.engines.remote import connect_to_server
 
     async with connect_to_server(args.url, timeout=600) as server:

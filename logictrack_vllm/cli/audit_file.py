@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import TextIO
 
+from logictrack_vllm.api import Unaudited, attempt, chain_auditor
 from logictrack_vllm.audit.answer_reader import AnswerReader
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.trace import Label, Status
@@ -15,7 +16,6 @@ from logictrack_vllm.cli.audit_view import AuditView
 from logictrack_vllm.cli.chain_file import Entry, read_entries
 from logictrack_vllm.cli.flags import given_settings
 from logictrack_vllm.cli.terminal import printable, take_stdout
-from logictrack_vllm.engines.auditors import Unaudited, attempt, chain_auditor
 
 Done = list[tuple[Entry, Audit]]
 

@@ -12,17 +12,19 @@ from openai import AsyncOpenAI
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from logictrack_vllm.adapters.folder import TRANSLATOR, Adapter
+from logictrack_vllm.adapters.manifest import Manifest
+from logictrack_vllm.api import only_policy
 from logictrack_vllm.audit.trace import Trace
+from logictrack_vllm.calibrate import Calibrating, Labelled, Read, labelled, reading_here
 from logictrack_vllm.cli.flags import (
     given_settings,
     refuse_server_flags,
 )
 from logictrack_vllm.cli.terminal import printable, take_stdout
-from logictrack_vllm.engines.adapter import TRANSLATOR, Adapter
-from logictrack_vllm.engines.manifest import Manifest
-from logictrack_vllm.engines.placement import audits, only_policy, require_api
+from logictrack_vllm.client import audits, require_api
+from logictrack_vllm.engines.cast import local_roles
 from logictrack_vllm.engines.remote import connect_to_server, failures, require_rules
-from logictrack_vllm.engines.standalone import local_roles
 from logictrack_vllm.reading.calibration import (
     MAX_WRONG_PER_CENT,
     MIN_VERIFIED,
@@ -32,8 +34,7 @@ from logictrack_vllm.reading.calibration import (
     text_digest,
 )
 from logictrack_vllm.reading.problem import Policy, RuleSetId
-from logictrack_vllm.search.calibrating import Calibrating, Labelled, Read, labelled, reading_here
-from logictrack_vllm.search.service import Service
+from logictrack_vllm.service import Service
 from logictrack_vllm.settings import Settings, read_settings, remote_model
 
 

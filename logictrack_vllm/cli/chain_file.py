@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from pydantic import ValidationError
 
 from logictrack_vllm.chains.request import ChainRequest, ChainRow
-from logictrack_vllm.files import text_lines
-from logictrack_vllm.json_file import JsonRow, json_rows
-from logictrack_vllm.settings import explain
+from logictrack_vllm.files import JsonRow, explain, json_rows, text_lines
 
 _DIVIDER = re.compile(r"^[#* \t]*reasoning\**(?::\**|[ \t]*$)", re.IGNORECASE | re.MULTILINE)
 

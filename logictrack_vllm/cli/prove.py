@@ -10,16 +10,15 @@ import json
 import re
 
 from logictrack_vllm.cli.flags import add_solver_input
-from logictrack_vllm.files import text_lines
-from logictrack_vllm.json_file import JsonRow, json_rows
+from logictrack_vllm.files import JsonRow, json_rows, text_lines
 from logictrack_vllm.logic.decision import Decision, Result, decide
 from logictrack_vllm.logic.formula import Formula, FormulaError
 from logictrack_vllm.logic.parser import parse_typed
 from logictrack_vllm.logic.pool import DEFAULT_TIMEOUT, SolverError, SolverPool
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.reading.messages import MAX_SENTENCE_CHARACTERS
-from logictrack_vllm.reading.plainly import read_plainly
 from logictrack_vllm.reading.problem import Problem, Statement, premise_id
+from logictrack_vllm.reading.translator import read_plainly
 
 Row = dict[str, object]
 

@@ -8,8 +8,8 @@ from pydantic import ValidationError
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.cli.saved import Saved, saved
 from logictrack_vllm.cli.terminal import printable
+from logictrack_vllm.files import explain
 from logictrack_vllm.page.report import OPENING, Entry, Unreadable, report
-from logictrack_vllm.settings import explain
 
 _LABELS = ("id", "model", "time", "created", "message")
 

@@ -21,7 +21,7 @@ from logictrack_vllm.reading.model import Message, Model
 from logictrack_vllm.reading.problem import premise_id
 from logictrack_vllm.reading.translator import Models
 from logictrack_vllm.search.engine import Engine
-from logictrack_vllm.search.replies import Replies
+from logictrack_vllm.search.roles import Replies
 from logictrack_vllm.settings import Settings
 
 _ACTIONS = {
@@ -114,7 +114,7 @@ class _OnDemand:
         self, messages: Sequence[Message], *, grammar: str, max_tokens: int, seed: int | None = None
     ) -> str:
         if self._engine is None:
-            from logictrack_vllm.engines.standalone import translator_roles  # Slow to import.
+            from logictrack_vllm.engines.cast import translator_roles  # Slow to import.
 
             print("Asking a model", file=sys.stderr)
             roles = translator_roles(self._settings, self._args.model, self._args.vllm_flags)

@@ -8,11 +8,9 @@ from functools import lru_cache
 from pydantic import ValidationError
 
 from logictrack_vllm.audit.trace import VERSION, VERSIONS, Trace
-from logictrack_vllm.files import text_lines
-from logictrack_vllm.json_file import json_rows
+from logictrack_vllm.files import explain, json_rows, text_lines
 from logictrack_vllm.logic.formula import FormulaError
 from logictrack_vllm.logic.parser import parse
-from logictrack_vllm.settings import explain
 
 _parse = lru_cache(maxsize=1024)(parse)
 

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     require_vllm()
-    from logictrack_vllm.engines.adapter import Adapter  # Too slow to import for `--help`.
+    from logictrack_vllm.adapters.folder import Adapter  # Too slow to import for `--help`.
 
     settings = read_settings(given_settings(args))
     # To refuse a bad file now, and not after the model has loaded.

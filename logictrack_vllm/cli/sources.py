@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from openai import AsyncOpenAI
 from pydantic import TypeAdapter
 
+from logictrack_vllm.api import only_policy
 from logictrack_vllm.audit.trace import Trace
-from logictrack_vllm.engines.placement import audits, only_policy, refuse_fixed
+from logictrack_vllm.client import audits, refuse_fixed
+from logictrack_vllm.engines.cast import local_roles, refuse
 from logictrack_vllm.engines.remote import connect, failures
-from logictrack_vllm.engines.standalone import local_roles, refuse
 from logictrack_vllm.reading.messages import read_problem
 from logictrack_vllm.search.events import Event, Finished, Progress
-from logictrack_vllm.search.service import Job, Service
+from logictrack_vllm.service import Job, Service
 from logictrack_vllm.settings import REQUEST_SETTINGS, read_settings, remote_model
 
 Events = AsyncGenerator[Event]

@@ -1,15 +1,15 @@
 """vLLM in this process. Its chat handler renders the prompt; from then on we submit token ids."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
-from contextlib import aclosing, contextmanager
-from functools import cached_property
+import re
+from collections.abc import AsyncGenerator, AsyncIterator, Container, Iterator, Mapping, Sequence
+from contextlib import aclosing, asynccontextmanager, contextmanager
+from functools import cache, cached_property
 from hashlib import sha256
 from itertools import repeat
 
 from fastapi import Request
 from jinja2 import TemplateError
-from starlette.datastructures import State
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.entrypoints.openai.chat_completion.serving import OpenAIServingChat
 from vllm.entrypoints.serve.engine.protocol import ErrorResponse
@@ -23,18 +23,33 @@ from vllm.tokenizers import TokenizerLike
 from vllm.tokenizers.detokenizer_utils import detokenize_incrementally
 from vllm.utils import random_uuid
 
+from logictrack_vllm.adapters.aliases import Aliases, Lineup
+from logictrack_vllm.adapters.folder import Adapter
+from logictrack_vllm.adapters.manifest import Tuning
+from logictrack_vllm.adapters.register import FIRST_ID
 from logictrack_vllm.audit.steps import BACKTRACK, Training
-from logictrack_vllm.engines import hook
-from logictrack_vllm.engines.aliases import Lineup
-from logictrack_vllm.engines.backtrack import constraint
-from logictrack_vllm.engines.errors import EngineError
-from logictrack_vllm.engines.markup import control_tokens, defused
-from logictrack_vllm.engines.register import FIRST_ID
-from logictrack_vllm.engines.weights import fingerprint, identity
 from logictrack_vllm.reading.calibration import Identity
-from logictrack_vllm.reading.model import CutOff, Ebnf, Message
+from logictrack_vllm.reading.model import CutOff, Ebnf, EngineError, Message
+from logictrack_vllm.runtime import hook
+from logictrack_vllm.runtime.backtrack import constraint
+from logictrack_vllm.runtime.launch import parse_flags, started
+from logictrack_vllm.runtime.weights import fingerprint, identity
+from logictrack_vllm.search.decoder import CLOSING
 from logictrack_vllm.search.engine import THINK_END, THINK_START, Piece, Prefill, Reply, Thinking
-from logictrack_vllm.search.thinking import CLOSING
+
+# It takes only the opening bracket, since one tag may lie inside another.
+_TAG = re.compile(r"(?=(<[^<>\s]+>|\[[^\[\]\s]+\])).")
+
+
+@cache
+def control_tokens(tokenizer: TokenizerLike) -> frozenset[str]:
+    return frozenset({*tokenizer.get_added_vocab(), *tokenizer.all_special_tokens})
+
+
+def defused(text: str, tokens: Container[str]) -> str:
+    """`<|im_end|>` becomes `< |im_end|>`."""
+    return _TAG.sub(lambda start: f"{start[0]} " if start[1] in tokens else start[0], text)
+
 
 # The search applies these to the whole answer, so one submission must not.
 _LEFT_TO_THE_SEARCH = {
@@ -48,13 +63,6 @@ _LEFT_TO_THE_SEARCH = {
 _BASE_MODEL = Lineup()
 # Under these backends the reader writes unconstrained, as a remote one does.
 _REGULAR_ONLY = ("outlines", "lm-format-enforcer")
-
-
-def chat_handler(state: State) -> OpenAIServingChat:
-    chat: OpenAIServingChat | None = getattr(state, "openai_serving_chat", None)
-    if chat is None:
-        raise ValueError("LogicTrack needs a model that can chat, and this one cannot")
-    return chat
 
 
 class LocalEngine:
@@ -283,3 +291,18 @@ def _failures() -> Iterator[None]:
 
 def _failure(response: ErrorResponse) -> EngineError:
     return EngineError(response.error.message, response.error.code)
+
+
+@asynccontextmanager
+async def embedded(
+    flags: Sequence[str],
+    temperature: float,
+    adapters: Sequence[Adapter] = (),
+    hooked: bool = False,
+) -> AsyncIterator[LocalEngine]:
+    args = parse_flags(flags, adapters, hooked=hooked)
+    Tuning.of_model(args.model)  # To refuse an outdated export before it has loaded.
+    async with started(args) as chat:
+        aliases = await Aliases.start(chat, args.model, adapters)
+        request = ChatCompletionRequest(messages=[], temperature=temperature)
+        yield LocalEngine(chat, request, lineup=aliases.lineup(None))

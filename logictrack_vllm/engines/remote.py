@@ -25,9 +25,8 @@ from openai.types import Model
 from openai.types.chat import ChatCompletionChunk
 
 from logictrack_vllm.audit.steps import Training
-from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.reading.calibration import Identity
-from logictrack_vllm.reading.model import CutOff, Ebnf, Message
+from logictrack_vllm.reading.model import CutOff, Ebnf, EngineError, Message
 from logictrack_vllm.reading.problem import RuleSetId
 from logictrack_vllm.search.engine import THINK_END, THINK_START, Piece, Prefill, Reply, Thinking
 from logictrack_vllm.settings import ENV_PREFIX

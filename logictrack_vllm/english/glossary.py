@@ -7,10 +7,8 @@ from fractions import Fraction
 
 from logictrack_vllm.english.inflection import singular
 from logictrack_vllm.english.readback import ReadBack
-from logictrack_vllm.english.tokens import CURRENCIES
+from logictrack_vllm.english.tokens import CURRENCIES, symbol_words
 from logictrack_vllm.english.wording import Wording, agreeing, capitalised
-from logictrack_vllm.english.words import symbol_words
-from logictrack_vllm.logic.arithmetic import fixed_value, has_decimal_form
 from logictrack_vllm.logic.dates import is_date
 from logictrack_vllm.logic.formula import (
     Arithmetic,
@@ -26,6 +24,8 @@ from logictrack_vllm.logic.formula import (
     Relation,
     Term,
     Variable,
+    fixed_value,
+    has_decimal_form,
     rewrite,
 )
 from logictrack_vllm.logic.shape import generalised

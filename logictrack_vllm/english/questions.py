@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from logictrack_vllm.english.inflection import third_person
-from logictrack_vllm.english.words import (
+from logictrack_vllm.english.tokens import (
     AUXILIARY,
     DETERMINER,
     FUNCTION_WORD,

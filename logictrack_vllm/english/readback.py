@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from logictrack_vllm.english.inflection import with_article
+from logictrack_vllm.english.tokens import symbol_words
 from logictrack_vllm.english.wording import Wording, agreeing, capitalised
-from logictrack_vllm.english.words import symbol_words
 from logictrack_vllm.logic.formula import (
     Arithmetic,
     Atom,

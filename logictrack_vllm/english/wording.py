@@ -26,8 +26,10 @@ from logictrack_vllm.english.tokens import (
     NUMERALS,
     PREPOSITIONS,
     is_content,
+    plain,
+    symbol_words,
+    unaccented,
 )
-from logictrack_vllm.english.words import plain, symbol_words, unaccented
 
 _WORD = re.compile(r"(?<![\W_])([\W_]*+(?:(?<=')s )?(?:(?:[Aa]n?|[Tt]he) )?)([^\W_]+)")
 _JOINT = re.compile(r"-|'s |\. | (?:an? |the )?")

@@ -1,4 +1,4 @@
-"""One question for any solver, and the SMT-LIB file that asks it."""
+"""One question for any solver: what it can come to, and the SMT-LIB file that asks it."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,6 +7,30 @@ from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.smtlib import assertions, declarations, symbol_names
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.logic.text import to_text
+
+
+class SolverError(RuntimeError):
+    """Z3 failed, which says nothing about the formulas."""
+
+
+@dataclass(frozen=True, slots=True)
+class Satisfiable:
+    scenario: tuple[Formula, ...] = ()
+    """A few facts from one model of the lines, those about the last line first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Unsatisfiable:
+    core: tuple[str, ...]
+    """The ids of lines that clash, in input order. None is spare unless time ran out."""
+
+
+@dataclass(frozen=True, slots=True)
+class Undecided:
+    reason: str
+
+
+Outcome = Satisfiable | Unsatisfiable | Undecided
 
 
 class Line(NamedTuple):

@@ -1,10 +1,14 @@
-"""What premises say about a claim."""
+"""What premises say about a claim. The solver is asked the same thing only once."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from fractions import Fraction
+from typing import Protocol
 
+from cachetools import LRUCache
+
+from logictrack_vllm.logic.check import Outcome, Satisfiable, Undecided, Unsatisfiable
 from logictrack_vllm.logic.dates import is_date
 from logictrack_vllm.logic.formula import (
     Arithmetic,
@@ -19,9 +23,40 @@ from logictrack_vllm.logic.formula import (
     Operator,
     Relation,
     Term,
+    per_formula,
 )
-from logictrack_vllm.logic.memory import Checker
-from logictrack_vllm.logic.outcome import Outcome, Satisfiable, Undecided, Unsatisfiable
+
+_MAX_OUTCOMES = 256
+
+_hash = per_formula(hash)
+
+
+class Checker(Protocol):
+    async def check(self, lines: Mapping[str, Formula], *, scenario: bool = True) -> Outcome:
+        """As `SolverPool.check`."""
+
+
+class Outcomes(LRUCache[Hashable, tuple[Mapping[str, Formula], Outcome]]):
+    """The latest checks that were decided, each with its lines."""
+
+    def __init__(self) -> None:
+        super().__init__(_MAX_OUTCOMES)
+
+
+@dataclass(frozen=True)
+class Remembering:
+    pool: Checker
+    outcomes: Outcomes
+
+    async def check(self, lines: Mapping[str, Formula], *, scenario: bool = True) -> Outcome:
+        key = scenario, *lines, *map(_hash, lines.values())
+        if (known := self.outcomes.get(key)) and known[0] == lines:
+            return known[1]
+        outcome = await self.pool.check(lines, scenario=scenario)
+        if not isinstance(outcome, Undecided):
+            self.outcomes[key] = dict(lines), outcome
+        return outcome
+
 
 # No formula can spell this name.
 _SOUGHT = Function("?value")

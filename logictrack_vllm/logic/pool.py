@@ -11,14 +11,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
 
-from logictrack_vllm.logic.formula import Formula
-from logictrack_vllm.logic.outcome import (
+from logictrack_vllm.logic.check import (
     Outcome,
     Satisfiable,
     SolverError,
     Undecided,
     Unsatisfiable,
 )
+from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.solver import Solver, gave_up
 
 __all__ = ["Outcome", "Satisfiable", "SolverError", "SolverPool", "Undecided", "Unsatisfiable"]

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from logictrack_vllm.logic.arithmetic import require_linear
 from logictrack_vllm.logic.formula import (
     Arithmetic,
     Atom,
@@ -20,6 +19,7 @@ from logictrack_vllm.logic.formula import (
     Symbol,
     Variable,
     per_formula,
+    require_linear,
     walk,
 )
 from logictrack_vllm.logic.sorts import Sort, infer_sorts

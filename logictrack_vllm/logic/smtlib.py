@@ -8,7 +8,6 @@ keeps Z3's process-wide name table from growing.
 from collections.abc import Container, Iterator, Mapping, Sequence
 from fractions import Fraction
 
-from logictrack_vllm.logic.arithmetic import require_linear
 from logictrack_vllm.logic.formula import (
     Arithmetic,
     Atom,
@@ -28,6 +27,7 @@ from logictrack_vllm.logic.formula import (
     Variable,
     Whole,
     quantifiers,
+    require_linear,
 )
 from logictrack_vllm.logic.sorts import Declaration, Signature, Sort, Symbol
 

@@ -8,26 +8,120 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from fractions import Fraction
 
 import z3
 
-from logictrack_vllm.logic.attempts import Parameters, attempts
-from logictrack_vllm.logic.dates import dating
-from logictrack_vllm.logic.formula import Formula
-from logictrack_vllm.logic.grounding import MAX_GROUND_SIZE, few_things, ground_size, is_finite
-from logictrack_vllm.logic.model import Model
-from logictrack_vllm.logic.outcome import (
+from logictrack_vllm.logic.check import (
     Outcome,
     Satisfiable,
     SolverError,
     Undecided,
     Unsatisfiable,
 )
+from logictrack_vllm.logic.dates import dating
+from logictrack_vllm.logic.formula import Atom, Comparison, Date, Formula, Function, Node, Number
+from logictrack_vllm.logic.grounding import MAX_GROUND_SIZE, few_things, ground_size, is_finite
 from logictrack_vllm.logic.relevance import are_all_needed, are_separable, relevant
-from logictrack_vllm.logic.scenario import describe
-from logictrack_vllm.logic.smtlib import line_index, to_smtlib
-from logictrack_vllm.logic.sorts import Signature, has_amounts, infer_sorts
-from logictrack_vllm.logic.witnesses import name_witnesses
+from logictrack_vllm.logic.scenario import Topic, describe, name_witnesses
+from logictrack_vllm.logic.smtlib import SORT_NAMES, line_index, symbol_names, to_smtlib
+from logictrack_vllm.logic.sorts import Signature, Sort, Symbol, has_amounts, infer_sorts
+
+Parameters = Mapping[str, bool | int | float]
+
+# Z3 can lose a short time-out, but never its count of steps. The rate is above a usual search's,
+# so that the clock is the limit that normally ends one.
+_STEPS_PER_SECOND = 20_000_000
+_MAX_UINT = 2**32 - 1
+
+# By default Z3 stops matching rules about 20 steps from the facts, and then times out.
+_MATCH_DEEPLY: Parameters = {"qi.eager_threshold": 1e5, "qi.lazy_threshold": 1e5}
+# Each instance takes about 4 KB.
+_MATCH_SOME: Parameters = {**_MATCH_DEEPLY, "qi.max_instances": 20_000}
+_BUILD_MODELS: Parameters = {"ematching": False}
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    strategy: Parameters
+    seconds: float
+
+    @property
+    def parameters(self) -> Parameters:
+        return {
+            "ctrl_c": False,
+            "timeout": min(int(self.seconds * 1000) + 1, _MAX_UINT),
+            "rlimit": min(int(self.seconds * _STEPS_PER_SECOND) + 1, _MAX_UINT),
+            **self.strategy,
+        }
+
+
+def attempts(timeout: float, *, finite: bool) -> tuple[Attempt, ...]:
+    """Deep matching is the fastest where it must end, and elsewhere fills memory.
+
+    On "every person has a parent" it would list ancestors for ever, while building a model finds
+    at once that one person will do. Capped matching then catches the proofs that this misses.
+    """
+    if finite:
+        return (Attempt(_MATCH_DEEPLY, timeout),)
+    return Attempt(_BUILD_MODELS, timeout / 2), Attempt(_MATCH_SOME, timeout / 2)
+
+
+_TRUTHS = {z3.Z3_L_TRUE: True, z3.Z3_L_FALSE: False}
+
+
+class Model:
+    """Borrows the context and the model: it must not outlive them, nor leave their thread."""
+
+    def __init__(self, context: z3.ContextObj, model: z3.ModelObj, signature: Signature) -> None:
+        self._context = context
+        self._model = model
+        self._declarations = signature.symbols
+        self._names = symbol_names(signature)
+        self._built: dict[Node, z3.Ast] = {}
+        thing = z3.Z3_mk_string_symbol(context, SORT_NAMES[Sort.THING])
+        self._sorts = {
+            Sort.THING: z3.Z3_mk_uninterpreted_sort(context, thing),
+            Sort.NUMBER: z3.Z3_mk_real_sort(context),
+            Sort.DATE: z3.Z3_mk_int_sort(context),
+            Sort.TRUTH: z3.Z3_mk_bool_sort(context),
+        }
+
+    def evaluate(self, topic: Topic) -> bool | Fraction | None:
+        value = (z3.Ast * 1)()
+        if not z3.Z3_model_eval(self._context, self._model, self._ast(topic), True, value):
+            return None
+        if not isinstance(topic, Function):
+            return _TRUTHS.get(z3.Z3_get_bool_value(self._context, value[0]))
+        if z3.Z3_is_numeral_ast(self._context, value[0]):
+            return Fraction(z3.Z3_get_numeral_string(self._context, value[0]))
+        return None
+
+    def _ast(self, node: Node) -> z3.Ast:
+        if node not in self._built:
+            self._built[node] = self._build(node)
+        return self._built[node]
+
+    def _build(self, node: Node) -> z3.Ast:
+        match node:
+            case Number(value):
+                sort = Sort.DATE if isinstance(node, Date) else Sort.NUMBER
+                return z3.Z3_mk_numeral(self._context, str(value), self._sorts[sort])
+            case Comparison(_, left, right):
+                return z3.Z3_mk_eq(self._context, self._ast(left), self._ast(right))
+            case Atom() | Function():
+                args = (z3.Ast * len(node.args))(*map(self._ast, node.args))
+                return z3.Z3_mk_app(self._context, self._declare(Symbol.of(node)), len(args), args)
+        raise TypeError(f"{node} is not a ground term")
+
+    def _declare(self, symbol: Symbol) -> z3.FuncDecl:
+        """Z3 shares equal declarations, so this is the very one that the script made."""
+        places, result = self._declarations[symbol]
+        name = z3.Z3_mk_string_symbol(self._context, self._names[symbol])
+        domain = (z3.Sort * symbol.arity)(*(self._sorts[sort] for sort in places))
+        return z3.Z3_mk_func_decl(self._context, name, symbol.arity, domain, self._sorts[result])
+
 
 _CHECKS_PER_CONTEXT = 500
 _SETTERS = {

@@ -3,7 +3,6 @@
 from decimal import Decimal, localcontext
 from fractions import Fraction
 
-from logictrack_vllm.logic.arithmetic import has_decimal_form
 from logictrack_vllm.logic.formula import (
     Arithmetic,
     Atom,
@@ -20,6 +19,7 @@ from logictrack_vllm.logic.formula import (
     Term,
     Variable,
     Whole,
+    has_decimal_form,
 )
 
 _BINDING = {connective: rank for rank, connective in enumerate(reversed(Connective))}

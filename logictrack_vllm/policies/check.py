@@ -7,9 +7,9 @@ from itertools import combinations, islice
 
 from logictrack_vllm.audit.answer_reader import AnswerReader
 from logictrack_vllm.audit.ledger import Ledger, Lines
-from logictrack_vllm.audit.solution import solve
+from logictrack_vllm.audit.trust import solve
 from logictrack_vllm.english.inflection import stem
-from logictrack_vllm.english.words import symbol_words
+from logictrack_vllm.english.tokens import symbol_words
 from logictrack_vllm.logic.decision import Result, decide
 from logictrack_vllm.logic.formula import Compound, FormulaError, Function, predicates, quantifiers
 from logictrack_vllm.logic.pool import Satisfiable, SolverPool, Undecided, Unsatisfiable

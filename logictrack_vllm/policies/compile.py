@@ -12,11 +12,10 @@ from logictrack_vllm.policies.document import Passage
 from logictrack_vllm.policies.rule_set import GAP, NO_RULE, Definition, Rule, RuleSet
 from logictrack_vllm.reading import reader
 from logictrack_vllm.reading.messages import MAX_SENTENCE_CHARACTERS
-from logictrack_vllm.reading.model import CutOff, Ebnf, Message, Model
-from logictrack_vllm.reading.plainly import read_plainly
+from logictrack_vllm.reading.model import CutOff, Ebnf, Message, Model, Prompt
 from logictrack_vllm.reading.problem import Problem, SetAside, Statement
-from logictrack_vllm.reading.prompt import Prompt
 from logictrack_vllm.reading.reader import Line, Task
+from logictrack_vllm.reading.translator import read_plainly
 
 PROMPT = Prompt.beside(__file__)
 

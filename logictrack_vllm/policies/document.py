@@ -11,8 +11,7 @@ from bs4.element import NavigableString, PageElement
 from markdown_it import MarkdownIt
 from mdit_py_plugins.front_matter import front_matter_plugin
 
-from logictrack_vllm.english.lines import read_lines
-from logictrack_vllm.english.sentences import split_sentences
+from logictrack_vllm.english.layout import read_lines, split_sentences
 
 MAX_DOCUMENT_CHARACTERS = 1_000_000
 MAX_PASSAGES = 2_000

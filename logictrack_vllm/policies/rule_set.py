@@ -22,9 +22,9 @@ from pydantic import (
 from logictrack_vllm.audit.trace import FormulaField, Strict
 from logictrack_vllm.english.glossary import Gloss, Glossary
 from logictrack_vllm.english.readback import to_english
+from logictrack_vllm.english.tokens import symbol_words
 from logictrack_vllm.english.wording import Wording
-from logictrack_vllm.english.words import symbol_words
-from logictrack_vllm.files import parse_toml, read_text
+from logictrack_vllm.files import explain, parse_toml, read_text
 from logictrack_vllm.logic.formula import (
     Atom,
     Comparison,
@@ -39,7 +39,6 @@ from logictrack_vllm.logic.formula import (
 from logictrack_vllm.logic.shape import AND, condition_met, consequence, members, symbols
 from logictrack_vllm.logic.sorts import Sort, infer_sorts
 from logictrack_vllm.reading.messages import MAX_PREMISES, MAX_SENTENCE_CHARACTERS
-from logictrack_vllm.reading.plainly import read_plainly
 from logictrack_vllm.reading.problem import (
     Policy,
     Problem,
@@ -49,7 +48,7 @@ from logictrack_vllm.reading.problem import (
     Statement,
     premise_id,
 )
-from logictrack_vllm.settings import explain
+from logictrack_vllm.reading.translator import read_plainly
 
 VERSION: Final = 3
 NO_RULE = "it states no rule"

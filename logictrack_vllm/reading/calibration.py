@@ -8,7 +8,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from logictrack_vllm.english.words import words
+from logictrack_vllm.english.tokens import words
 from logictrack_vllm.reading import case, opinion, reader
 from logictrack_vllm.reading.problem import RuleSetId
 

@@ -11,8 +11,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from logictrack_vllm.english.glossary import DATE, SOMEONE, USER, GlossedBack
-from logictrack_vllm.english.tokens import AUXILIARIES, NEGATIONS
-from logictrack_vllm.english.words import (
+from logictrack_vllm.english.tokens import (
+    AUXILIARIES,
+    NEGATIONS,
     QUANTIFIER,
     content_words,
     stems,
@@ -35,9 +36,8 @@ from logictrack_vllm.logic.formula import (
     walk,
 )
 from logictrack_vllm.logic.shape import AND, join, members, symbols
-from logictrack_vllm.reading.model import Ebnf, Message
+from logictrack_vllm.reading.model import Ebnf, Message, Prompt
 from logictrack_vllm.reading.problem import ANSWER, Policy, Problem, SetAside, Statement
-from logictrack_vllm.reading.prompt import Prompt
 from logictrack_vllm.reading.reader import Task
 
 PROMPT = Prompt.beside(__file__)

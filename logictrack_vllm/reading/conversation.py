@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from logictrack_vllm.english.layout import sentences
-from logictrack_vllm.reading.model import Model, ModelError
+from logictrack_vllm.reading.model import Model, ModelError, Prompt
 from logictrack_vllm.reading.problem import Problem
-from logictrack_vllm.reading.prompt import Prompt
 
 PROMPT = Prompt.beside(__file__)
 

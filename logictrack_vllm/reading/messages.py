@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from logictrack_vllm.english import layout, questions
 from logictrack_vllm.english.layout import Sentence
-from logictrack_vllm.english.words import as_sentence, pattern, stems, words
+from logictrack_vllm.english.tokens import as_sentence, pattern, stems, words
 from logictrack_vllm.reading.conversation import questions_in, remarks_in, spoken
 from logictrack_vllm.reading.problem import (
     NOT_NEEDED,

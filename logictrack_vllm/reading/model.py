@@ -1,7 +1,14 @@
-"""What the audit needs of a language model: one short reply at a time."""
+"""A language model as the audit needs it: one short reply at a time, its prompts, and a cache."""
 
-from collections.abc import Sequence
-from typing import Literal, Protocol, TypedDict
+import asyncio
+import re
+import tomllib
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, Literal, Protocol, TypedDict, TypeVar
+
+from cachetools import LRUCache
 
 YES_OR_NO = "Yes|No"
 
@@ -44,3 +51,87 @@ class NoModel:
 
     async def reply(self, messages: Sequence[Message], *, grammar: str, **_: object) -> str:
         return "No" if grammar == YES_OR_NO else ""
+
+
+class EngineError(ModelError):
+    """`status` is the HTTP status with which a server should pass the failure on."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Example:
+    """One with a `cue`, a regular expression, is worth its tokens only for a text that has it."""
+
+    task: str
+    reply: str
+    cue: str | None = None
+
+
+@dataclass(frozen=True)
+class Prompt:
+    instructions: str
+    examples: tuple[Example, ...]
+
+    @classmethod
+    def beside(cls, module_file: str, name: str = "") -> "Prompt":
+        """From the TOML file of that name, or else of the module's own."""
+        module = Path(module_file)
+        text = module.with_name(f"{name or module.stem}.toml").read_text(encoding="utf-8")
+        file = tomllib.loads(text)
+        return cls(file["instructions"], tuple(Example(**each) for each in file["examples"]))
+
+    def cued(self, text: str) -> list[Example]:
+        return [each for each in self.examples if each.cue and re.search(each.cue, text, re.I)]
+
+    def messages(
+        self, task: str, *, system: str = "", examples: Sequence[Example] = ()
+    ) -> list[Message]:
+        """What is given follows what is fixed, which requests then share in the prefix cache."""
+        instructions = f"{self.instructions.strip()}\n\n{system}".strip()
+        messages = [Message(role="system", content=instructions)]
+        for example in (*(each for each in self.examples if not each.cue), *examples):
+            messages.append(Message(role="user", content=example.task.strip()))
+            messages.append(Message(role="assistant", content=example.reply.strip()))
+        return [*messages, Message(role="user", content=task)]
+
+
+T = TypeVar("T")
+
+
+class Memo(Generic[T]):
+    """Keeps the last `size` values. Callers who want one at the same time wait for the first.
+
+    Each caller brings its own way to make the value, so that one request's failure or departure
+    is never another's.
+    """
+
+    def __init__(self, size: int, on_lookup: Callable[[bool], None] = lambda hit: None) -> None:
+        self._values: LRUCache[Hashable, T] = LRUCache(size)
+        self._making: dict[Hashable, asyncio.Event] = {}
+        self._on_lookup = on_lookup
+
+    async def get(
+        self,
+        key: Hashable,
+        make: Callable[[], Awaitable[T]],
+        keep: Callable[[T], bool] = lambda _: True,
+    ) -> T:
+        # Only once: after a failure, callers must not queue up to wait out a dead model in turn.
+        if other := self._making.get(key):
+            await other.wait()
+        self._on_lookup(key in self._values)
+        if key in self._values:
+            return self._values[key]
+        done = self._making[key] = asyncio.Event()
+        try:
+            value = await make()
+            if self._values.maxsize and keep(value):
+                self._values[key] = value
+            return value
+        finally:
+            done.set()
+            if self._making.get(key) is done:
+                del self._making[key]

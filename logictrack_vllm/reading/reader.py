@@ -13,8 +13,7 @@ from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 
-from logictrack_vllm.english.tokens import NUMERALS
-from logictrack_vllm.english.words import stems
+from logictrack_vllm.english.tokens import NUMERALS, stems
 from logictrack_vllm.logic.formula import (
     Comparison,
     Compound,
@@ -33,9 +32,8 @@ from logictrack_vllm.logic.formula import (
 from logictrack_vllm.logic.parser import parse, parse_term, parse_typed
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.logic.text import number_text, to_text
-from logictrack_vllm.reading.model import CutOff, Ebnf, Message, Model
+from logictrack_vllm.reading.model import CutOff, Ebnf, Message, Model, Prompt
 from logictrack_vllm.reading.problem import ANSWER, Statement, option_id
-from logictrack_vllm.reading.prompt import Prompt
 
 PROMPT = Prompt.beside(__file__)
 RULES = Path(__file__).with_suffix(".ebnf").read_text(encoding="utf-8")

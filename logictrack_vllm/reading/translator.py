@@ -1,24 +1,25 @@
-"""Single sentences in a problem's symbols. A model is asked only for one that is not plain."""
+"""Sentences in a problem's symbols. A model is asked only for one that is not plain."""
 
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from logictrack_vllm.english.grammar import MAX_TOKENS, NotPlain
 from logictrack_vllm.english.phrasebook import Phrasebook
 from logictrack_vllm.english.tokens import tokens
 from logictrack_vllm.english.vocabulary import Vocabulary, require_statement
+from logictrack_vllm.logic.check import Unsatisfiable
 from logictrack_vllm.logic.formula import (
     Compound,
     Connective,
     Formula,
     FormulaError,
+    SortError,
     constants,
     predicates,
 )
-from logictrack_vllm.logic.outcome import Unsatisfiable
 from logictrack_vllm.logic.pool import SolverError, SolverPool
 from logictrack_vllm.logic.shape import symbols
 from logictrack_vllm.logic.sorts import infer_sorts
@@ -26,10 +27,63 @@ from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.reading import shorthand
 from logictrack_vllm.reading.case import own_part, read_back
 from logictrack_vllm.reading.model import CutOff, Model, ModelError
-from logictrack_vllm.reading.plainly import vocabulary_of
 from logictrack_vllm.reading.problem import Problem, ReadBy, Statement
 from logictrack_vllm.reading.reader import Reading
 from logictrack_vllm.settings import Settings
+
+
+def read_plainly(problem: Problem, *, literal: bool) -> tuple[Problem, Vocabulary]:
+    """A sentence that is not plain gets a reason. Premises come first, so no goal shapes them."""
+    vocabulary = vocabulary_of(problem.statements, literal=literal)
+
+    def read(each: Statement, *, is_goal: bool) -> Statement:
+        if each.formula:
+            return attributed(each)
+        try:
+            if not is_goal:
+                require_statement(each.text)
+            return replace(
+                each, formula=vocabulary.add(each.text, is_asked=is_goal), read_by=ReadBy.GRAMMAR
+            )
+        except NotPlain as error:
+            return replace(each, reason=str(error))
+
+    statements = [read(each, is_goal=False) for each in problem.premises]
+    statements += [read(each, is_goal=True) for each in problem.goals]
+    try:
+        infer_sorts(each.formula for each in statements if each.formula)
+    except SortError as error:
+        lost = {"formula": None, "read_by": None, "reason": f"its formula does not fit: {error}"}
+        statements = [
+            replace(each, **lost) if each.read_by is ReadBy.GRAMMAR else each  # type: ignore[arg-type]
+            for each in statements
+        ]
+    return problem.restated(statements), vocabulary
+
+
+def attributed(each: Statement) -> Statement:
+    """A formula that nobody has read is the client's."""
+    return replace(each, read_by=ReadBy.CLIENT) if each.formula and not each.read_by else each
+
+
+def vocabulary_of(statements: Sequence[Statement], *, literal: bool) -> Vocabulary:
+    """It has the symbols of those that have a formula."""
+    vocabulary = Vocabulary((each.text for each in statements), literal=literal)
+    for each in statements:
+        if each.formula:
+            vocabulary.learn(each.text, each.formula)
+    return vocabulary
+
+
+def names_strangers(problem: Problem) -> bool:
+    """Whether a goal has a symbol that no premise has, as a paraphrase would."""
+    read = (each.formula for each in problem.goals if each.read_by is not ReadBy.CLIENT)
+    unseen = {name for each in read if each for name in predicates(each) | constants(each)}
+    for premise in reversed(problem.premises):
+        if unseen and premise.formula:
+            unseen -= predicates(premise.formula) | constants(premise.formula)
+    return bool(unseen)
+
 
 OUTAGE = "the translator failed"
 """How a reason starts that tells of the model being down."""

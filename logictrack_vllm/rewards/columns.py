@@ -9,14 +9,13 @@ from pydantic import ValidationError
 from logictrack_vllm.audit.answer_reader import AnswerReader
 from logictrack_vllm.audit.given import GivenParts
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
-from logictrack_vllm.audit.methods.ledger.trained import TrainedFormat
+from logictrack_vllm.audit.methods.ledger_format import LedgerFormat, TrainedFormat
+from logictrack_vllm.files import explain
 from logictrack_vllm.logic.formula import Comparison, Function, Relation
 from logictrack_vllm.logic.parser import parse_term
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.reading.model import Message
 from logictrack_vllm.reading.problem import ANSWER, Problem, Statement
-from logictrack_vllm.settings import explain
 
 Chat = str | Sequence[Mapping[str, Any]]
 """A prompt or a completion, in TRL's standard format or its conversational one."""

@@ -14,12 +14,12 @@ from typing import Any
 from pydantic import HttpUrl, ValidationError
 
 from logictrack_vllm.audit.answer_reader import reply_text
-from logictrack_vllm.audit.chain import Chain
+from logictrack_vllm.audit.methods.base import Chain
 from logictrack_vllm.engines.cast import Cast
-from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.remote import connect_to_server
+from logictrack_vllm.files import explain
 from logictrack_vllm.logic.pool import SolverPool
-from logictrack_vllm.reading.model import ModelError
+from logictrack_vllm.reading.model import EngineError, ModelError
 from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.rewards.columns import (
     GOLD_COLUMN,
@@ -36,8 +36,8 @@ from logictrack_vllm.rewards.scoring import Scoring
 from logictrack_vllm.rewards.served import Served
 from logictrack_vllm.rewards.similarity import EMBEDDER, NoEmbedder
 from logictrack_vllm.rewards.written import Written, read_written
-from logictrack_vllm.search.relay import together
-from logictrack_vllm.settings import ReadingMode, Settings, explain
+from logictrack_vllm.search.streams import together
+from logictrack_vllm.settings import ReadingMode, Settings
 
 PROBLEMS_AT_ONCE = 8
 _NOT_CALIBRATED = (

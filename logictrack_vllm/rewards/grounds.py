@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from statistics import fmean
 
-from logictrack_vllm.audit.citations import MAX_CITED
 from logictrack_vllm.audit.steps import Draft
 from logictrack_vllm.audit.trace import Step, Trace
-from logictrack_vllm.english.sentences import split_sentences
+from logictrack_vllm.audit.verdicts import MAX_CITED
+from logictrack_vllm.english.layout import split_sentences
 from logictrack_vllm.reading.problem import Problem, premise_id
 from logictrack_vllm.rewards.columns import wording_of
 from logictrack_vllm.rewards.similarity import nearest, same_words

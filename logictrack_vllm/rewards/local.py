@@ -4,12 +4,11 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
-from logictrack_vllm.audit.chain import Chain
 from logictrack_vllm.audit.ledger import Ledger, unread
-from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
-from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
+from logictrack_vllm.audit.methods.base import Chain, Tools
+from logictrack_vllm.audit.methods.ledger import LedgerAuditor
+from logictrack_vllm.audit.methods.ledger_format import LedgerFormat
 from logictrack_vllm.audit.proposals import Outcome, Proposer
-from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.steps import Draft
 from logictrack_vllm.audit.trace import Step, StepStatus, Trace
 from logictrack_vllm.logic.pool import SolverPool
@@ -18,9 +17,8 @@ from logictrack_vllm.reading.formulas import Caches
 from logictrack_vllm.reading.model import ModelError, NoModel
 from logictrack_vllm.reading.problem import Problem, ProblemError
 from logictrack_vllm.reading.translator import Translation
-from logictrack_vllm.search.replies import Replies
 from logictrack_vllm.search.review import review
-from logictrack_vllm.search.service import Roles
+from logictrack_vllm.search.roles import Replies, Roles
 from logictrack_vllm.search.transcript import Transcript
 from logictrack_vllm.settings import Settings
 

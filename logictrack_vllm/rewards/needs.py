@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from logictrack_vllm.audit.answer_reader import Span
-from logictrack_vllm.audit.closure import closure
 from logictrack_vllm.audit.ledger import Ledger, lines_of
-from logictrack_vllm.audit.trace import Label, Rejected, Status, Step, StepStatus, Trace
-from logictrack_vllm.logic.arithmetic import fixed_value
+from logictrack_vllm.audit.trace import Label, Rejected, Status, Step, StepStatus, Trace, closure
 from logictrack_vllm.logic.formula import (
     Atom,
     Comparison,
@@ -17,6 +15,7 @@ from logictrack_vllm.logic.formula import (
     Number,
     Quantified,
     Relation,
+    fixed_value,
     predicates,
     walk,
 )

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from openai import AsyncOpenAI
 
-from logictrack_vllm.audit.chain import Chain
 from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.methods.base import Chain
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.engines.remote import failures
 from logictrack_vllm.logic.text import to_text

@@ -15,7 +15,6 @@ from fractions import Fraction
 from logictrack_vllm.chains.arithmetic import sums
 from logictrack_vllm.english.inflection import stem
 from logictrack_vllm.english.tokens import NEGATIONS, is_content, tokens
-from logictrack_vllm.logic.arithmetic import fixed_value
 from logictrack_vllm.logic.formula import (
     Arithmetic,
     Comparison,
@@ -25,6 +24,7 @@ from logictrack_vllm.logic.formula import (
     Number,
     Relation,
     Term,
+    fixed_value,
     rewrite,
     walk,
 )

@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from logictrack_vllm.audit.answer_reader import LINE, AnswerReader, Span
-from logictrack_vllm.audit.chain import MAX_STEP_CHARACTERS, MAX_STEP_LINES, dropped_word
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
-from logictrack_vllm.audit.methods.paper.format import PaperFormat
-from logictrack_vllm.audit.seam import Format
+from logictrack_vllm.audit.methods.base import (
+    MAX_STEP_CHARACTERS,
+    MAX_STEP_LINES,
+    Format,
+    dropped_word,
+)
+from logictrack_vllm.audit.methods.ledger_format import LedgerFormat
+from logictrack_vllm.audit.methods.paper_format import PaperFormat
 from logictrack_vllm.audit.steps import Answer, Draft
 from logictrack_vllm.audit.trace import StepStatus
 from logictrack_vllm.reading.problem import Problem

@@ -4,20 +4,51 @@ import asyncio
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 
-from logictrack_vllm.audit.reward import passes
-from logictrack_vllm.audit.seam import Auditor
+from logictrack_vllm.audit.answers import Ruling
+from logictrack_vllm.audit.methods.base import Auditor
 from logictrack_vllm.audit.steps import Answer, Draft, Expect, Training
-from logictrack_vllm.audit.trace import Budget, Step, StepStatus
+from logictrack_vllm.audit.trace import Budget, Status, Step, StepStatus
+from logictrack_vllm.audit.verdicts import passes
 from logictrack_vllm.reading.model import CutOff
-from logictrack_vllm.search.context import Context
-from logictrack_vllm.search.cutter import Line
-from logictrack_vllm.search.decoder import Decoder
-from logictrack_vllm.search.feedback import Coach
-from logictrack_vllm.search.offers import Offers
-from logictrack_vllm.search.refuted import Refuted
-from logictrack_vllm.search.thinking import think
+from logictrack_vllm.search.decoder import Context, Decoder, Line, think
+from logictrack_vllm.search.feedback import Coach, Refuted
 from logictrack_vllm.search.transcript import Transcript
 from logictrack_vllm.settings import Settings
+
+
+@dataclass
+class Offer:
+    answer: Answer
+    tokens: int
+    refuted: bool = False
+    ticket: int | None = None
+
+
+class Offers:
+    def __init__(self, auditor: Auditor, transcript: Transcript, settings: Settings) -> None:
+        self._auditor = auditor
+        self._transcript = transcript
+        self._retries = settings.retries if settings.answer_check else 0
+        self._offers: list[Offer] = []
+
+    async def objection(self, answer: Answer, tokens: int, *, can_prove: bool) -> Ruling | None:
+        """Why the reasoner should try again, or None if the search is over."""
+        # It counts from now, since time may run out during its check.
+        self._offers.append(offer := Offer(answer, tokens))
+        self._transcript.offered(answer)
+        ruling = await self._auditor.answer(self._transcript.ledger, answer)
+        offer.refuted = ruling.status is Status.REFUTED
+        faulty = offer.refuted or (ruling.lacks_proof and can_prove)
+        if not faulty or len(self._offers) > self._retries:
+            return None
+        offer.ticket = self._transcript.reject_answer(answer, ruling)
+        return ruling
+
+    def standing(self) -> Offer | None:
+        """The latest answer that was not refuted. If all were, the first."""
+        unrefuted = [offer for offer in reversed(self._offers) if not offer.refuted]
+        return next(iter(unrefuted or self._offers), None)
+
 
 # A reasoner that repeats itself this often between two steps is asked for its answer.
 MAX_LOOPS = 3

@@ -5,16 +5,15 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from logictrack_vllm.audit.answer_reader import as_asked
-from logictrack_vllm.audit.chain import Chain
-from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
-from logictrack_vllm.audit.seam import Auditor
+from logictrack_vllm.audit.methods.base import Auditor, Chain
+from logictrack_vllm.audit.methods.ledger import LedgerAuditor
 from logictrack_vllm.audit.trace import Budget, StepStatus, Trace
 from logictrack_vllm.chains.checker import Checker
 from logictrack_vllm.chains.report import Audit
+from logictrack_vllm.chains.request import Prose
 from logictrack_vllm.chains.splitter import Splitter
-from logictrack_vllm.chains.text import Prose
 from logictrack_vllm.reading.problem import Problem
-from logictrack_vllm.search.context import Context
+from logictrack_vllm.search.decoder import Context
 from logictrack_vllm.search.transcript import Transcript
 
 

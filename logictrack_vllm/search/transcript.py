@@ -7,13 +7,13 @@ from typing import Any
 from logictrack_vllm.audit.account import account, conclusion
 from logictrack_vllm.audit.answers import Ruling
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.seam import Auditor, Format
+from logictrack_vllm.audit.methods.base import Auditor, Format
 from logictrack_vllm.audit.steps import Answer, Training
 from logictrack_vllm.audit.trace import Budget, Rejected, Status, Step, Trace
 from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.search.engine import Prefill
 from logictrack_vllm.search.events import Event, Finished, Kept, Refused, Text, Translated
-from logictrack_vllm.search.until import Until
+from logictrack_vllm.search.streams import Until
 from logictrack_vllm.settings import Settings
 
 

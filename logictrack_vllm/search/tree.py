@@ -1,25 +1,99 @@
-"""The tree of checked steps that beam search and MCTS grow, and how one path becomes the answer."""
+"""Beam search and Monte Carlo tree search, over one tree of checked steps."""
 
 import asyncio
 from bisect import insort
-from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from math import log, sqrt
+from statistics import fmean
 
-from logictrack_vllm.audit.reward import passes, reward
-from logictrack_vllm.audit.seam import Auditor
+from logictrack_vllm.audit.answers import Ruling
+from logictrack_vllm.audit.ledger import Ledger
+from logictrack_vllm.audit.methods.base import Auditor
 from logictrack_vllm.audit.steps import Answer, Draft, Expect
-from logictrack_vllm.audit.trace import Budget, StepStatus
-from logictrack_vllm.audit.verdicts import Verdict
+from logictrack_vllm.audit.trace import Budget, Status, Step, StepStatus
+from logictrack_vllm.audit.verdicts import Verdict, passes, reward
 from logictrack_vllm.reading.model import CutOff
-from logictrack_vllm.search.context import Context
-from logictrack_vllm.search.cutter import Line
-from logictrack_vllm.search.decoder import Decoder
+from logictrack_vllm.search.decoder import Context, Decoder, Line, think
 from logictrack_vllm.search.feedback import Coach
-from logictrack_vllm.search.node import Node
-from logictrack_vllm.search.relay import together
-from logictrack_vllm.search.thinking import think
+from logictrack_vllm.search.streams import together
 from logictrack_vllm.search.transcript import Transcript
 from logictrack_vllm.settings import Settings
+
+
+@dataclass(eq=False)
+class Node:
+    """`expect` is None where the path has ended, and `tokens` counts the path's kept tokens.
+
+    `reward` is None for a line that has no say in the path's score: a restated or retracted line,
+    an answer with no fault, or a step that we failed to check. `tries` counts the continuations
+    decoded, and `branches` says which try each line of the path was.
+    """
+
+    ledger: Ledger
+    context: Context
+    expect: Expect | None
+    parent: "Node | None" = None
+    branches: tuple[int, ...] = ()
+    tokens: int = 0
+    content: Draft | Answer | None = None
+    step: Step | None = None
+    answer: Answer | None = None
+    ruling: Ruling | None = None
+    reward: float | None = None
+    excused: bool = False
+    tries: int = 0
+    children: list["Node"] = field(default_factory=list)
+
+    def child(self, branch: int, line: Line) -> "Node":
+        """A continuation, as yet unchecked."""
+        return Node(
+            self.ledger,
+            self.context,
+            Expect.STEP_OR_ANSWER,
+            parent=self,
+            branches=(*self.branches, branch),
+            tokens=self.tokens + line.tokens,
+            content=line.content,
+        )
+
+    def reaches(self, threshold: float) -> bool:
+        return self.reward is None or self.excused or self.reward >= threshold
+
+    @property
+    def score(self) -> float:
+        """The mean reward along the path."""
+        return fmean([node.reward for node in self.path() if node.reward is not None] or [1])
+
+    @property
+    def merit(self) -> tuple[float, bool]:
+        """The score, which unchecked and restated lines do not lower, and then a real proof."""
+        steps = self.ledger.steps
+        return self.score, bool(steps) and all(step.status.proved for step in steps)
+
+    @property
+    def refuted(self) -> bool:
+        """Whether the answer check has turned this answer down."""
+        return self.reward is not None and bool(
+            self.ruling and self.ruling.status is Status.REFUTED
+        )
+
+    def path(self) -> list["Node"]:
+        path = [self]
+        while parent := path[-1].parent:
+            path.append(parent)
+        return path[::-1]
+
+    def leaves(self) -> Iterator["Node"]:
+        unseen = [self]
+        while unseen:
+            node = unseen.pop()
+            unseen += reversed(node.children)
+            if not node.children:
+                yield node
+
 
 Strategy = Callable[["Tree"], Awaitable[Node]]
 
@@ -164,3 +238,61 @@ class Tree:
             transcript.reject_step(node.step, rewound=node.reward is not None)
         elif node.step and node.ledger.steps[-1].forced and not taken:
             transcript.reject_step(node.step)
+
+
+async def beam(tree: Tree) -> Node:
+    """Ends when the best path has. If every new line is pruned, the best one goes forward."""
+    settings = tree.settings
+    frontier = [tree.root]
+    while frontier[0].expect:
+        layers = await together(tree.expand(n, settings.branches) for n in frontier if n.expect)
+        candidates = [*(node for node in frontier if not node.expect), *chain(*layers)]
+        if not candidates:
+            break
+        candidates.sort(key=lambda node: (node.merit, node.answer is not None), reverse=True)
+        survivors = [node for node in candidates if node.reaches(settings.beam_threshold)]
+        frontier = survivors[: settings.beam_width] or candidates[:1]
+    return frontier[0]
+
+
+Returns = dict[Node, list[float]]
+"""For each node, the score of every leaf that was reached through it."""
+
+
+async def mcts(tree: Tree) -> Node:
+    """Stops early at an answer with a perfect proof, which no later one could displace."""
+    settings = tree.settings
+    returns: Returns = defaultdict(list)
+    for _ in range(settings.iterations):
+        node = _select(tree, returns)
+        untried = 0 if _is_terminal(node) else settings.branches - node.tries
+        children = await tree.expand(node, untried)
+        for leaf in await together(_roll_out(tree, child) for child in children) or [node]:
+            for ancestor in leaf.path():
+                returns[ancestor].append(leaf.score)
+        if (best := tree.best_leaf()).answer and best.merit == (1, True):
+            break
+    return tree.best_leaf()
+
+
+def _select(tree: Tree, returns: Returns) -> Node:
+    def upper_bound(child: Node) -> float:
+        bonus = sqrt(log(len(returns[node])) / len(returns[child]))
+        return fmean(returns[child]) + tree.settings.exploration * bonus
+
+    node = tree.root
+    while node.children and node.tries >= tree.settings.branches:
+        node = max(node.children, key=upper_bound)
+    return node
+
+
+async def _roll_out(tree: Tree, node: Node) -> Node:
+    while not _is_terminal(node) and node.reaches(tree.settings.step_threshold):
+        if not (children := await tree.expand(node, 1)):
+            break
+        (node,) = children
+    return node
+
+
+def _is_terminal(node: Node) -> bool:
+    return node.expect is None or (node.reward == 0 and not node.excused)

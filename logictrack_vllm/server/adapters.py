@@ -14,18 +14,19 @@ from pydantic import Field, ValidationError
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.entrypoints.serve.utils.api_utils import validate_json_request, with_cancellation
 
+from logictrack_vllm.adapters.aliases import Aliases
+from logictrack_vllm.adapters.folder import FILES, REASONER, TRANSLATOR, Adapter
+from logictrack_vllm.adapters.register import Alias
+from logictrack_vllm.adapters.rehearsal import Rehearsal, rehearse
 from logictrack_vllm.audit.trace import Strict
-from logictrack_vllm.engines.adapter import FILES, REASONER, TRANSLATOR, Adapter
-from logictrack_vllm.engines.adapter_client import AliasState, Listing
-from logictrack_vllm.engines.aliases import Aliases
-from logictrack_vllm.engines.errors import EngineError
+from logictrack_vllm.client import AliasState, Listing
 from logictrack_vllm.engines.local import LocalEngine
-from logictrack_vllm.engines.register import Alias
+from logictrack_vllm.files import explain
 from logictrack_vllm.reading.messages import MAX_CHARACTERS
-from logictrack_vllm.search.rehearsal import Rehearsal, rehearse
-from logictrack_vllm.search.service import Job
+from logictrack_vllm.reading.model import EngineError
 from logictrack_vllm.server.auditing import Auditing
-from logictrack_vllm.settings import Settings, explain
+from logictrack_vllm.service import Job
+from logictrack_vllm.settings import Settings
 
 # A trace says each sentence several times over: as typed, as read, as a formula and read back.
 _MAX_REHEARSAL = 8 * MAX_CHARACTERS

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 from vllm.entrypoints.openai.chat_completion.serving import OpenAIServingChat
 
+from logictrack_vllm.adapters.aliases import Aliases
+from logictrack_vllm.adapters.register import Version
 from logictrack_vllm.audit.trace import Trace
-from logictrack_vllm.engines.aliases import Aliases
 from logictrack_vllm.engines.cast import Cast
-from logictrack_vllm.engines.ranks import Ranks
-from logictrack_vllm.engines.register import Version
 from logictrack_vllm.policies.rule_set import RuleSet
 from logictrack_vllm.reading.problem import Policy
-from logictrack_vllm.search.service import Service
+from logictrack_vllm.runtime.processes import Ranks
 from logictrack_vllm.server.capacity import Capacity
 from logictrack_vllm.server.trace_log import TraceLog
+from logictrack_vllm.service import Service
 
 
 @dataclass(frozen=True)

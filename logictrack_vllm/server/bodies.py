@@ -4,8 +4,8 @@ import json
 from http import HTTPStatus
 from typing import Any
 
-from logictrack_vllm.engines.errors import EngineError
-from logictrack_vllm.search.service import Usage
+from logictrack_vllm.reading.model import EngineError
+from logictrack_vllm.service import Usage
 
 Json = dict[str, Any]
 

@@ -9,13 +9,13 @@ from fastapi import APIRouter, Request
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.platforms import current_platform
 
-from logictrack_vllm.engines.aliases import Lineup
+from logictrack_vllm.adapters.aliases import Lineup
+from logictrack_vllm.calibrate import Calibrating, labelled, reading_here
 from logictrack_vllm.engines.local import LocalEngine
 from logictrack_vllm.logic.pool import SolverError
 from logictrack_vllm.reading.calibration import PROBLEMS, Identity
 from logictrack_vllm.reading.model import ModelError
-from logictrack_vllm.search.calibrating import Calibrating, labelled, reading_here
-from logictrack_vllm.search.service import Roles
+from logictrack_vllm.search.roles import Roles
 from logictrack_vllm.server.auditing import Auditing
 
 # Few enough to leave the batch to the server's clients.

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from logictrack_vllm.engines.errors import EngineError
+from logictrack_vllm.reading.model import EngineError
 from logictrack_vllm.server import metrics
 
 _POLL_SECONDS = 0.05

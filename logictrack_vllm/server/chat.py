@@ -18,14 +18,12 @@ from vllm.entrypoints.serve.utils.api_utils import (
 from vllm.entrypoints.serve.utils.sse_keep_alive import with_sse_keep_alive
 from vllm.exceptions import VLLMValidationError
 
+from logictrack_vllm.adapters.aliases import Lineup
 from logictrack_vllm.audit.trace import Trace
-from logictrack_vllm.engines.aliases import Lineup
-from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.local import LocalEngine
 from logictrack_vllm.reading.messages import system_prompt
-from logictrack_vllm.reading.model import ModelError
+from logictrack_vllm.reading.model import EngineError, ModelError
 from logictrack_vllm.reading.problem import NoProblem, Problem
-from logictrack_vllm.search.service import Job, Run
 from logictrack_vllm.server import metrics
 from logictrack_vllm.server.auditing import Auditing, signed
 from logictrack_vllm.server.bodies import error_body
@@ -33,6 +31,7 @@ from logictrack_vllm.server.completion import Completion
 from logictrack_vllm.server.disclosure import Disclosure
 from logictrack_vllm.server.options import RULES_MODEL, Options
 from logictrack_vllm.server.passthrough import conflict, pass_through
+from logictrack_vllm.service import Job, Run
 from logictrack_vllm.settings import MAX_CHOICES, Settings
 
 _REMOTE_SAMPLING = {"temperature", "top_p", "frequency_penalty", "presence_penalty"}

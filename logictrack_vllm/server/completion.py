@@ -5,11 +5,11 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 
 from logictrack_vllm.audit.trace import Trace
-from logictrack_vllm.engines.errors import EngineError
+from logictrack_vllm.reading.model import EngineError
 from logictrack_vllm.search.events import Event, Finished, Text
-from logictrack_vllm.search.service import Run
 from logictrack_vllm.server.bodies import Json, error_body, sse, usage_body
 from logictrack_vllm.server.disclosure import Disclosure
+from logictrack_vllm.service import Run
 
 
 class Completion:

@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 from vllm.entrypoints.serve.middleware.authenticate import AuthenticationMiddleware
 
-from logictrack_vllm.engines.errors import EngineError
+from logictrack_vllm.reading.model import EngineError
 from logictrack_vllm.server.bodies import error_body
 
 _PUBLIC = ("/health", "/ping", "/load", "/version", "/metrics", "/logictrack")

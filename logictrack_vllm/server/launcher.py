@@ -8,8 +8,9 @@ from vllm import envs
 from vllm.entrypoints.cli.serve import ServeSubcommand
 from vllm.plugins import load_endpoint_plugins
 
-from logictrack_vllm.engines.adapter import Adapter
-from logictrack_vllm.engines.launch import parse_flags, starting
+from logictrack_vllm.adapters.folder import Adapter
+from logictrack_vllm.adapters.manifest import Tuning
+from logictrack_vllm.runtime.launch import parse_flags, starting
 from logictrack_vllm.settings import Settings
 
 _PLUGIN = "logictrack"
@@ -23,6 +24,7 @@ def serve(settings: Settings, vllm_flags: Sequence[str]) -> None:
     args = parse_flags(
         vllm_flags, Adapter.named_in(settings), swapping=swapping, hooked=settings.hook
     )
+    Tuning.of_model(args.model)  # To refuse an outdated export before it has loaded.
     # vLLM only logs a plugin that fails to load, and would then answer unaudited.
     if _PLUGIN not in (plugin.name for plugin in load_endpoint_plugins()):
         raise ValueError(

@@ -4,7 +4,7 @@ from prometheus_client import Counter, Gauge, Histogram
 from vllm.v1.metrics.prometheus import get_prometheus_registry
 
 from logictrack_vllm.audit.trace import Trace
-from logictrack_vllm.search.service import Usage, Watcher
+from logictrack_vllm.service import Usage, Watcher
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pydantic import Field, StrictBool, StrictInt, ValidationError
 
 from logictrack_vllm.audit.given import GivenParts
+from logictrack_vllm.files import explain
 from logictrack_vllm.reading.problem import ProblemError
 from logictrack_vllm.settings import (
     MAX_RETRIES,
@@ -14,7 +15,6 @@ from logictrack_vllm.settings import (
     Reward,
     Search,
     Settings,
-    explain,
 )
 
 RULES_MODEL = "rules/"

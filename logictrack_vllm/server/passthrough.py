@@ -9,8 +9,8 @@ from fastapi.responses import StreamingResponse
 from vllm.entrypoints.openai.chat_completion.api_router import create_chat_completion
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 
+from logictrack_vllm.adapters.aliases import Lineup
 from logictrack_vllm.audit.trace import Trace
-from logictrack_vllm.engines.aliases import Lineup
 from logictrack_vllm.server import metrics
 from logictrack_vllm.server.auditing import signed
 from logictrack_vllm.server.bodies import Json, sse

@@ -13,17 +13,15 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from vllm import envs
 from vllm.engine.protocol import EngineClient
 
-from logictrack_vllm.engines import lora
-from logictrack_vllm.engines.adapter import Adapter
-from logictrack_vllm.engines.aliases import Aliases
+from logictrack_vllm.adapters.aliases import Aliases
+from logictrack_vllm.adapters.folder import Adapter
 from logictrack_vllm.engines.cast import Cast
-from logictrack_vllm.engines.errors import EngineError
-from logictrack_vllm.engines.local import chat_handler
-from logictrack_vllm.engines.ranks import Ranks
-from logictrack_vllm.engines.shared import Shared
-from logictrack_vllm.engines.weights import fingerprint
 from logictrack_vllm.policies.rule_set import RuleSet, rule_files, rule_sets_in
-from logictrack_vllm.search.service import Service
+from logictrack_vllm.reading.model import EngineError
+from logictrack_vllm.runtime import launch
+from logictrack_vllm.runtime.launch import chat_handler
+from logictrack_vllm.runtime.processes import Ranks, Shared
+from logictrack_vllm.runtime.weights import fingerprint
 from logictrack_vllm.server import adapters, calibration, chat, page, review, rules, status
 from logictrack_vllm.server.auditing import Auditing
 from logictrack_vllm.server.bodies import error_body
@@ -31,6 +29,7 @@ from logictrack_vllm.server.capacity import Capacity
 from logictrack_vllm.server.gate import Gate
 from logictrack_vllm.server.metrics import Meter
 from logictrack_vllm.server.trace_log import TraceLog
+from logictrack_vllm.service import Service
 from logictrack_vllm.settings import Settings
 
 _log = logging.getLogger(__name__)
@@ -66,7 +65,7 @@ class Plugin:
         rule_sets = await agreed_rule_sets(settings.rules, shared)
         policies = {name: each.as_policy(name) for name, each in rule_sets.items()}
         if settings.adapters:
-            lora.config_of(config)
+            launch.config_of(config)
             if parallel.local_engines_only:
                 _log.warning("each server behind your balancer has its own aliases: swap in each")
         aliases = await Aliases.start(handler, args.model, Adapter.named_in(settings), shared)

@@ -10,22 +10,21 @@ from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionReque
 from vllm.entrypoints.serve.utils.api_utils import validate_json_request, with_cancellation
 from vllm.exceptions import VLLMValidationError
 
-from logictrack_vllm.audit.chain import Chain, read_chain
+from logictrack_vllm.adapters.aliases import Lineup
+from logictrack_vllm.audit.methods.base import Chain, read_chain
 from logictrack_vllm.audit.methods.choice import format_for
 from logictrack_vllm.audit.trace import Trace
-from logictrack_vllm.chains.request import ChainRequest
-from logictrack_vllm.chains.text import Prose
-from logictrack_vllm.engines.aliases import Lineup
-from logictrack_vllm.engines.errors import EngineError
+from logictrack_vllm.chains.request import ChainRequest, Prose
 from logictrack_vllm.engines.local import LocalEngine
+from logictrack_vllm.files import explain
+from logictrack_vllm.reading.model import EngineError
 from logictrack_vllm.reading.problem import ProblemError
-from logictrack_vllm.search.reflect import audit_prose
-from logictrack_vllm.search.service import Job
 from logictrack_vllm.server import metrics
 from logictrack_vllm.server.auditing import Auditing, signed
 from logictrack_vllm.server.bodies import usage_body
 from logictrack_vllm.server.options import Options
-from logictrack_vllm.settings import FormatName, explain
+from logictrack_vllm.service import Job, audit_prose
+from logictrack_vllm.settings import FormatName
 
 router = APIRouter(prefix="/v1/logictrack")
 

@@ -12,14 +12,13 @@ from pydantic import ValidationError
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.entrypoints.serve.utils.api_utils import validate_json_request, with_cancellation
 
-from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.local import LocalEngine
+from logictrack_vllm.files import explain
 from logictrack_vllm.logic.pool import SolverError
 from logictrack_vllm.policies.review import Change, view
-from logictrack_vllm.reading.model import ModelError
-from logictrack_vllm.search.replies import Replies
+from logictrack_vllm.reading.model import EngineError, ModelError
+from logictrack_vllm.search.roles import Replies
 from logictrack_vllm.server.auditing import Auditing
-from logictrack_vllm.settings import explain
 
 router = APIRouter(prefix="/v1/logictrack/rules")
 

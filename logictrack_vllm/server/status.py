@@ -9,9 +9,9 @@ from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionReque
 from vllm.entrypoints.serve.engine.protocol import ModelCard, ModelList
 from vllm.platforms import current_platform
 
-from logictrack_vllm.engines.adapter import REASONER
+from logictrack_vllm.adapters.folder import REASONER
+from logictrack_vllm.adapters.register import Alias
 from logictrack_vllm.engines.local import LocalEngine
-from logictrack_vllm.engines.register import Alias
 from logictrack_vllm.server import metrics
 from logictrack_vllm.server.auditing import Auditing
 from logictrack_vllm.server.options import RULES_MODEL

@@ -2,8 +2,7 @@
 
 import pytest
 
-from logictrack_vllm.audit.closure import closure
-from logictrack_vllm.audit.trace import Trace
+from logictrack_vllm.audit.trace import Trace, closure
 
 
 def trace(answer, *steps):

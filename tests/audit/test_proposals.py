@@ -2,14 +2,14 @@
 
 import pytest
 
-from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
+from logictrack_vllm.audit.methods.base import Tools
+from logictrack_vllm.audit.methods.ledger import LedgerAuditor
 from logictrack_vllm.audit.proposals import Proposer
-from logictrack_vllm.audit.seam import Tools
 from logictrack_vllm.audit.steps import Draft
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.reading.formulas import Caches
 from logictrack_vllm.reading.model import ModelError
-from logictrack_vllm.search.replies import Replies
+from logictrack_vllm.search.roles import Replies
 from logictrack_vllm.settings import Settings
 from tests.scripted import PREMISES, Phrasebook, Scripted, problem
 

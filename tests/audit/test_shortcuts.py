@@ -8,8 +8,8 @@ from logictrack_vllm.audit.hints import MAX_STEPS, next_steps
 from logictrack_vllm.audit.trace import Step
 from logictrack_vllm.audit.verdicts import check_conclusion
 from logictrack_vllm.logic import solver
+from logictrack_vllm.logic.decision import Outcomes, Remembering
 from logictrack_vllm.logic.formula import Compound, Connective, Not
-from logictrack_vllm.logic.memory import Outcomes, Remembering
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.pool import Satisfiable, SolverPool, Undecided, Unsatisfiable
 from logictrack_vllm.logic.shape import plainly_equivalent

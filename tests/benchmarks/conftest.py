@@ -1,6 +1,6 @@
 import pytest
 
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data import Row
 
 
 @pytest.fixture

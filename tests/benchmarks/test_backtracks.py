@@ -7,9 +7,10 @@ from benchmarks import backtracks
 from logictrack_benchmarks.accuracy.arms import Arm
 from logictrack_benchmarks.accuracy.evaluation import Plan, evaluate
 from logictrack_benchmarks.accuracy.folder import Folder
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data import Row
 from logictrack_vllm.audit.steps import Training
-from logictrack_vllm.search.service import Roles, Service
+from logictrack_vllm.search.roles import Roles
+from logictrack_vllm.service import Service
 from logictrack_vllm.settings import Settings
 from tests.benchmarks.accuracy.stand_in import stand_in
 from tests.scripted import PREMISES, Scripted

@@ -6,9 +6,9 @@ from contextlib import closing
 from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.chains import reader
 from logictrack_vllm.chains.report import Audit
-from logictrack_vllm.chains.text import Prose
-from logictrack_vllm.search.reflect import audit_prose
-from logictrack_vllm.search.service import Job, Roles, Service
+from logictrack_vllm.chains.request import Prose
+from logictrack_vllm.search.roles import Roles
+from logictrack_vllm.service import Job, Service, audit_prose
 from logictrack_vllm.settings import Settings
 from tests.scripted import FORMULAS, PREMISES, Reader, problem
 

@@ -2,7 +2,7 @@ import pytest
 from pydantic import ValidationError
 
 from logictrack_vllm.chains.request import ChainRequest
-from logictrack_vllm.settings import explain
+from logictrack_vllm.files import explain
 
 MANY = 100_000
 

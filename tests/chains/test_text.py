@@ -3,7 +3,7 @@
 import pytest
 
 from logictrack_vllm.chains.arithmetic import sums
-from logictrack_vllm.chains.text import Prose
+from logictrack_vllm.chains.request import Prose
 
 
 def said(text):

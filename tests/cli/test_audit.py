@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from logictrack_vllm import api
 from logictrack_vllm.api import audit_chains
 from logictrack_vllm.cli.chain_file import read_entries
-from logictrack_vllm.engines import auditors
 from tests.chains.auditing import ChainReader
 from tests.scripted import FORMULAS, LOOSE_PREMISES, PREMISES, Scripted, roles
 from tests.servers import LOGICTRACK, QuietHandler, mock_openai, serving
@@ -130,7 +130,7 @@ def started(monkeypatch):
         finally:
             events.append("stopped")
 
-    monkeypatch.setattr(auditors, "local_roles", local_roles)
+    monkeypatch.setattr(api, "local_roles", local_roles)
     return events
 
 

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import openai
 import pytest
 
-from logictrack_vllm.search.calibrating import Labelled
+from logictrack_vllm.calibrate import Labelled
 from tests.benchmarks.questions import RULES, amended, as_served
 from tests.cli.test_audit import logictrack
 from tests.search.test_calibrating import rows

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from logictrack_vllm.cli.main import main
-from logictrack_vllm.engines import standalone
+from logictrack_vllm.engines import cast
 from logictrack_vllm.policies.document import read_document
 from logictrack_vllm.policies.rule_set import RuleSet
 from tests.policies.leave import COMPILED, DOCUMENT, EXAMPLES
@@ -26,7 +26,7 @@ def rules(policy):
 
 @pytest.fixture
 def no_model(monkeypatch):
-    monkeypatch.delattr(standalone, "translator_roles")
+    monkeypatch.delattr(cast, "translator_roles")
 
 
 def run(*words, reply=COMPILED):

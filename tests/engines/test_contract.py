@@ -7,14 +7,13 @@ import pytest
 import pytest_asyncio
 
 from logictrack_kernels.arguments import KEY
+from logictrack_vllm.adapters.aliases import Lineup
+from logictrack_vllm.adapters.manifest import Tuning
 from logictrack_vllm.audit.steps import BACKTRACK, Training
-from logictrack_vllm.engines import backtrack
-from logictrack_vllm.engines.aliases import Lineup
-from logictrack_vllm.engines.launch import embedded
-from logictrack_vllm.engines.local import LocalEngine
+from logictrack_vllm.engines.local import LocalEngine, embedded
 from logictrack_vllm.engines.remote import Endpoint, RemoteEngine, connect
-from logictrack_vllm.engines.tuning import Tuning
 from logictrack_vllm.reading.model import CutOff
+from logictrack_vllm.runtime import backtrack
 from logictrack_vllm.search.engine import Piece
 from tests.scripted import Scripted
 from tests.servers import BLOCK_SIZE, MODEL, SMALL

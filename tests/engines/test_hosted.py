@@ -4,10 +4,9 @@ import json
 
 import pytest
 
-from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.remote import Endpoint, RemoteEngine, connect
-from logictrack_vllm.reading.model import CutOff
-from logictrack_vllm.search.replies import Replies
+from logictrack_vllm.reading.model import CutOff, EngineError
+from logictrack_vllm.search.roles import Replies
 from tests.servers import QuietHandler, mock_openai, serving
 
 ASKED = [{"role": "user", "content": "Well?"}]

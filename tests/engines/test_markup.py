@@ -1,6 +1,6 @@
 import pytest
 
-from logictrack_vllm.engines.markup import defused
+from logictrack_vllm.engines.local import defused
 
 TOKENS = {"<|im_end|>", "[INST]", "<｜User｜>"}
 

@@ -5,8 +5,8 @@ from contextlib import aclosing
 import pytest
 
 from logictrack_vllm.engines.cast import Cast
-from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.remote import Endpoint, connect
+from logictrack_vllm.reading.model import EngineError
 from logictrack_vllm.settings import Settings
 from tests.benchmarks.accuracy.stand_in import stand_in
 from tests.scripted import FORMULAS, LOOSE_PREMISES, Scripted, audit, problem

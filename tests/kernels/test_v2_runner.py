@@ -10,8 +10,8 @@ pytest.importorskip("vllm")
 import openai
 from transformers import LlamaConfig, LlamaForCausalLM
 
-from logictrack_vllm.audit.methods.ledger import trained
-from logictrack_vllm.engines.manifest import Manifest
+from logictrack_vllm.adapters.manifest import Manifest
+from logictrack_vllm.audit.methods import ledger_format
 from tests.server.chat import chat, trace_of
 from tests.servers import LOGICTRACK, mock_openai, vllm_server
 from tests.training import tiny
@@ -37,7 +37,7 @@ def model(tmp_path):
     for part in tokenizer, LlamaForCausalLM(config):
         part.save_pretrained(tmp_path)
     origin = {"base_model": "", "recipe": {}, "examples": 0, "examples_sha256": "", "seed": 0}
-    Manifest(version=1, role="reasoner", steps=trained.VERSION, **origin).write(tmp_path)
+    Manifest(version=1, role="reasoner", steps=ledger_format.VERSION, **origin).write(tmp_path)
     return tmp_path
 
 

@@ -4,7 +4,7 @@ from logictrack_vllm.policies.compile import compile_rules
 from logictrack_vllm.policies.document import read_document
 from logictrack_vllm.policies.review import decided
 from logictrack_vllm.reading import opinion
-from logictrack_vllm.search.replies import Replies
+from logictrack_vllm.search.roles import Replies
 from tests.scripted import Reader
 
 PARENTAL = (

@@ -12,12 +12,12 @@ from fastapi.responses import JSONResponse, StreamingResponse
 
 from logictrack_vllm.policies.review import Change, view
 from logictrack_vllm.policies.rule_set import policies_in, rule_files, rule_sets_in
-from logictrack_vllm.search.replies import Replies
-from logictrack_vllm.search.service import Job, Service
+from logictrack_vllm.search.roles import Replies
 from logictrack_vllm.server import page
 from logictrack_vllm.server.completion import Completion
 from logictrack_vllm.server.disclosure import Disclosure
 from logictrack_vllm.server.options import Options
+from logictrack_vllm.service import Job, Service
 from logictrack_vllm.settings import Settings
 from tests.scripted import Scripted, calibrated, roles
 from tests.servers import wait_until

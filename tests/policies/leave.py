@@ -7,7 +7,7 @@ from logictrack_vllm.policies.document import read_document
 from logictrack_vllm.policies.review import decided
 from logictrack_vllm.policies.rule_set import load_policies
 from logictrack_vllm.reading.messages import read_problem
-from logictrack_vllm.search.replies import Replies
+from logictrack_vllm.search.roles import Replies
 from tests.scripted import Reader
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

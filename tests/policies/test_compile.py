@@ -8,7 +8,7 @@ from logictrack_vllm.policies import compile
 from logictrack_vllm.policies.document import read_document
 from logictrack_vllm.policies.review import Change, corrected, decided, view
 from logictrack_vllm.policies.rule_set import NO_RULE, RuleSet
-from logictrack_vllm.search.replies import Replies
+from logictrack_vllm.search.roles import Replies
 from tests.policies.leave import COMPILED, DOCUMENT, approved, compiled
 from tests.scripted import Reader
 

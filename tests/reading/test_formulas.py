@@ -11,7 +11,7 @@ from logictrack_vllm.reading import calibration
 from logictrack_vllm.reading.calibration import READER, Record
 from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.reading.problem import Statement
-from logictrack_vllm.search.service import Job, Service
+from logictrack_vllm.service import Job, Service
 from logictrack_vllm.settings import Settings
 from tests.scripted import (
     FORMULAS,

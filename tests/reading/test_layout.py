@@ -1,6 +1,6 @@
 import pytest
 
-from logictrack_vllm.english.sentences import split_sentences
+from logictrack_vllm.english.layout import split_sentences
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from logictrack_vllm.reading.memo import Memo
+from logictrack_vllm.reading.model import Memo
 
 
 class Maker:

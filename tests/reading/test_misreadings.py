@@ -10,8 +10,8 @@ import pytest
 
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.policies.rule_set import load_policies
-from logictrack_vllm.reading.plainly import read_plainly
 from logictrack_vllm.reading.problem import Problem, Statement
+from logictrack_vllm.reading.translator import read_plainly
 from tests.scripted import FORMULAS, Reader, audit_typed, calibrated, typed
 from tests.stories import AMOUNT, LOOSE
 

@@ -5,7 +5,7 @@ import pytest
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.reading.model import CutOff
 from logictrack_vllm.reading.reader import Task, Unusable, read
-from logictrack_vllm.search.replies import Replies
+from logictrack_vllm.search.roles import Replies
 from tests.scripted import Reader
 
 ASK = "ASK 2 | Is Bo in? | admitted(bo)"

@@ -7,8 +7,7 @@ import pytest
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.reading import reader
 from logictrack_vllm.reading.model import CutOff, ModelError
-from logictrack_vllm.reading.plainly import read_plainly
-from logictrack_vllm.reading.translator import Models, Translator
+from logictrack_vllm.reading.translator import Models, Translator, read_plainly
 from logictrack_vllm.settings import Settings
 from tests.scripted import PREMISES, problem
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import pytest
 
+from logictrack_vllm.calibrate import Calibrating, Labelled, labelled, reading_here
 from logictrack_vllm.reading import calibration, case
 from logictrack_vllm.reading.calibration import Calibration, Identity, Record, Records
 from logictrack_vllm.reading.model import CutOff, ModelError
 from logictrack_vllm.reading.problem import RuleSetId
-from logictrack_vllm.search.calibrating import Calibrating, Labelled, labelled, reading_here
-from logictrack_vllm.search.service import Service
+from logictrack_vllm.service import Service
 from logictrack_vllm.settings import Settings
 from tests.scripted import Reader, calibrated, roles
 from tests.stories import AMOUNT, LOOSE, PLAIN

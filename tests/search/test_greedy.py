@@ -4,10 +4,10 @@ from contextlib import closing
 
 import pytest
 
-from logictrack_vllm.audit.methods.ledger import auditor
+from logictrack_vllm.audit.methods import ledger
 from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.search.events import Kept
-from logictrack_vllm.search.service import Job, Service
+from logictrack_vllm.service import Job, Service
 from logictrack_vllm.settings import Settings
 from tests.scripted import (
     HANG,
@@ -235,7 +235,7 @@ async def test_discarded_tokens_do_not_count_against_max_tokens(scripts):
 
 
 async def test_an_answer_stands_unverified_if_time_runs_out_during_its_check(monkeypatch):
-    monkeypatch.setattr(auditor, "check_answer", lambda *_: asyncio.Event().wait())
+    monkeypatch.setattr(ledger, "check_answer", lambda *_: asyncio.Event().wait())
     trace = (await audit(Scripted(PROOF), time_budget=1)).trace
     assert (trace.answer, trace.status, trace.budget) == ("True", "unverified", "time")
 

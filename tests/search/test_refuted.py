@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from logictrack_vllm.audit.steps import Training
-from logictrack_vllm.search.refuted import MAX_ATTEMPTS
+from logictrack_vllm.search.feedback import MAX_ATTEMPTS
 from tests import scripted
 from tests.scripted import Scripted
 

@@ -1,9 +1,7 @@
 import pytest
 
-from logictrack_vllm.reading.memo import Memo
-from logictrack_vllm.reading.model import ModelError
-from logictrack_vllm.search.remembered import Remembered
-from logictrack_vllm.search.replies import Replies
+from logictrack_vllm.reading.model import Memo, ModelError
+from logictrack_vllm.search.roles import Remembered, Replies
 from tests.scripted import Scripted
 
 

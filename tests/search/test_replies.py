@@ -1,6 +1,6 @@
 import pytest
 
-from logictrack_vllm.search.replies import Replies
+from logictrack_vllm.search.roles import Replies
 from tests.scripted import Scripted
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from logictrack_vllm.search.service import Job, Service
+from logictrack_vllm.service import Job, Service
 from logictrack_vllm.settings import Settings
 from tests.scripted import LOOSE_PREMISES, Phrasebook, Reader, Scripted, problem, roles
 

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from logictrack_vllm.search.until import Until
+from logictrack_vllm.search.streams import Until
 
 TEXT = st.text("ab", max_size=4)
 

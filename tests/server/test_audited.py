@@ -10,7 +10,7 @@ import pytest
 from transformers import AutoTokenizer
 
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
+from logictrack_vllm.audit.methods.ledger_format import LedgerFormat
 from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.audit.trace import Step
 from logictrack_vllm.logic.pool import SolverPool

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from logictrack_vllm.engines.errors import EngineError
+from logictrack_vllm.reading.model import EngineError
 from logictrack_vllm.server.capacity import Capacity
 
 

@@ -8,7 +8,7 @@ from vllm.platforms import current_platform
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.server.plugin import Plugin
 from logictrack_vllm.settings import Settings
-from tests.adapters import adapter_at
+from tests.adapters.folders import adapter_at
 from tests.servers import MODEL, mock_openai
 
 

@@ -6,7 +6,7 @@ import openai
 import pytest
 
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.methods.paper.format import PaperFormat
+from logictrack_vllm.audit.methods.paper_format import PaperFormat
 from logictrack_vllm.audit.steps import Expect, Steer
 from logictrack_vllm.audit.trace import Given
 from logictrack_vllm.logic.formula import predicates

@@ -12,9 +12,9 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from logictrack_training.lora.tokens import tokenized
 from logictrack_training.preference.recipe import RECIPES, DpoRecipe
+from logictrack_vllm.adapters.folder import Adapter
 from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.cli.main import main
-from logictrack_vllm.engines.adapter import Adapter
 from tests.training import test_sft
 from tests.training.test_sft import PROMPT, RECIPE, row, save, weights
 

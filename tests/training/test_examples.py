@@ -5,14 +5,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from logictrack_benchmarks.row import GoldLogic
+from logictrack_benchmarks.data import GoldLogic
 from logictrack_training.translator import examples as module
 from logictrack_training.translator.alignment import aligned
 from logictrack_training.translator.examples import examples
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.reading import shorthand
-from logictrack_vllm.reading.plainly import read_plainly
 from logictrack_vllm.reading.problem import Problem, Statement
+from logictrack_vllm.reading.translator import read_plainly
 
 
 @pytest.mark.parametrize(

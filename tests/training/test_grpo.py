@@ -16,10 +16,10 @@ from trl.trainer.grpo_trainer import GRPOTrainer
 from logictrack_training.grpo.advantages import Attempt, advantages
 from logictrack_training.grpo.lines import Decoded, Line, graded_lines
 from logictrack_training.grpo.trainer import ProofTrainer
+from logictrack_vllm.adapters.manifest import Manifest
 from logictrack_vllm.audit.actions.grades import Check, Fault, Grade
 from logictrack_vllm.audit.actions.rules import Rule
 from logictrack_vllm.cli.main import main
-from logictrack_vllm.engines.manifest import Manifest
 from logictrack_vllm.rewards import LogicReward, Span
 from tests.rewards import chains
 from tests.servers import MODEL

@@ -12,8 +12,8 @@ from logictrack_training.loop.plan import Plan
 from logictrack_training.loop.rows import Rows
 from logictrack_training.loop.stages import Stages
 from logictrack_training.reasoner.recipe import ReasonerRecipe
+from logictrack_vllm.adapters.rehearsal import Grade
 from logictrack_vllm.cli.main import main
-from logictrack_vllm.search.rehearsal import Grade
 from tests.servers import free_port
 
 GIB = memory.GIB

@@ -9,12 +9,12 @@ import pytest
 from logictrack_training.loop.outcome import Outcome
 from logictrack_training.reasoner.drops import Drop
 from logictrack_training.reasoner.harvest import harvest
+from logictrack_vllm.adapters.manifest import Manifest
+from logictrack_vllm.adapters.rehearsal import Rehearsal
 from logictrack_vllm.cli.main import main
-from logictrack_vllm.engines.adapter_client import AdapterClient
-from logictrack_vllm.engines.errors import EngineError
-from logictrack_vllm.engines.manifest import Manifest
+from logictrack_vllm.client import AdapterClient
 from logictrack_vllm.engines.remote import connect_to_server
-from logictrack_vllm.search.rehearsal import Rehearsal
+from logictrack_vllm.reading.model import EngineError
 from tests.policies.leave import EXAMPLES
 from tests.scripted import Scripted
 from tests.servers import LOGICTRACK, MODEL, get, vllm_server

@@ -6,8 +6,8 @@ import pytest
 from transformers import AutoTokenizer
 
 from logictrack_training.lora.tokens import UNSCORED, tokenized
+from logictrack_vllm.adapters.folder import Adapter
 from logictrack_vllm.cli.main import main
-from logictrack_vllm.engines.adapter import Adapter
 from tests.cli.test_audit import logictrack
 from tests.servers import LOGICTRACK, MODEL, get, vllm_server
 

@@ -11,14 +11,14 @@ import pytest
 
 from logictrack_training.translator.lessons import Drop
 from logictrack_training.translator.sources import harvest
+from logictrack_vllm.adapters.folder import Adapter
+from logictrack_vllm.adapters.manifest import Manifest
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.cli.main import main
-from logictrack_vllm.engines.adapter import Adapter
-from logictrack_vllm.engines.manifest import Manifest
 from logictrack_vllm.policies.rule_set import RuleSet
 from logictrack_vllm.reading.calibration import PROBLEMS, READER, Identity, Record, Records
 from logictrack_vllm.search.events import Finished
-from logictrack_vllm.search.service import Job, Service
+from logictrack_vllm.service import Job, Service
 from logictrack_vllm.settings import Settings
 from tests.policies.leave import EXAMPLES, EXPENSES, approved, asked, compiled
 from tests.scripted import Reader, Scripted, audit_typed, calibrated, roles, statement, typed

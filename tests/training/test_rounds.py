@@ -6,7 +6,7 @@ import pytest
 
 from logictrack_training.loop import rounds
 from logictrack_training.loop.outcome import Grades
-from logictrack_vllm.search.rehearsal import Grade
+from logictrack_vllm.adapters.rehearsal import Grade
 
 
 class Interrupted(Exception):

@@ -11,8 +11,8 @@ from logictrack_training.lora.recipe import Recipe
 from logictrack_training.lora.tokens import UNSCORED, tokenized
 from logictrack_training.lora.trainer import LoraTrainer
 from logictrack_training.translator.command import RECIPES
+from logictrack_vllm.adapters.folder import Adapter
 from logictrack_vllm.cli.main import main
-from logictrack_vllm.engines.adapter import Adapter
 from logictrack_vllm.settings import Settings
 from tests.training import tiny
 

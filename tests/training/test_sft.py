@@ -15,11 +15,10 @@ from logictrack_training.lora import backtrack
 from logictrack_training.lora.backtrack import add_token
 from logictrack_training.reasoner import sft
 from logictrack_training.reasoner.recipe import RECIPES, ReasonerRecipe
+from logictrack_vllm.adapters.folder import Adapter
+from logictrack_vllm.adapters.manifest import Manifest, Tuning
 from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.cli.main import main
-from logictrack_vllm.engines.adapter import Adapter
-from logictrack_vllm.engines.manifest import Manifest
-from logictrack_vllm.engines.tuning import Tuning
 from logictrack_vllm.reading import shorthand
 from tests.training import tiny
 

@@ -13,9 +13,9 @@ from logictrack_training.loop.rows import Rows
 from logictrack_training.reasoner.drops import Drop
 from logictrack_training.reasoner.harvest import harvest
 from logictrack_training.reasoner.sources import holds_traces
+from logictrack_vllm.adapters.rehearsal import Grade, Rehearsal, rehearse
 from logictrack_vllm.audit.steps import Training
-from logictrack_vllm.search.rehearsal import Grade, Rehearsal, rehearse
-from logictrack_vllm.search.service import Service
+from logictrack_vllm.service import Service
 from logictrack_vllm.settings import Settings
 from tests.policies.leave import EXPENSES, approved, compiled
 from tests.scripted import Reader, Scripted, roles

@@ -1,12 +1,12 @@
 """The solver's proofs for generated problems."""
 
 from logictrack_training.reasoner.warm.proofs import solved
-from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
-from logictrack_vllm.audit.methods.ledger.trained import TrainedFormat
-from logictrack_vllm.audit.seam import Tools
+from logictrack_vllm.audit.methods.base import Tools
+from logictrack_vllm.audit.methods.ledger import LedgerAuditor
+from logictrack_vllm.audit.methods.ledger_format import TrainedFormat
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.reading.formulas import Caches
-from logictrack_vllm.search.replies import Replies
+from logictrack_vllm.search.roles import Replies
 from logictrack_vllm.settings import Settings
 from tests.scripted import Scripted
 

@@ -9,7 +9,7 @@ import openai
 from openai import AsyncOpenAI, RequestOptions
 
 from logictrack_benchmarks.accuracy.records import Setup
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data import Row
 from logictrack_vllm.audit.trace import Record, Trace
 from logictrack_vllm.engines.remote import failures, models, require_rules
 from logictrack_vllm.reading.problem import RuleSetId

@@ -13,8 +13,7 @@ from pathlib import Path
 from logictrack_benchmarks.accuracy.arms import DEFAULT_ARMS, Arm
 from logictrack_benchmarks.accuracy.records import Key
 from logictrack_benchmarks.accuracy.serving import own_server
-from logictrack_benchmarks.data import BENCHMARKS, PAPER_BENCHMARKS, load
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data import BENCHMARKS, PAPER_BENCHMARKS, Row, load
 from logictrack_vllm.cli.flags import (
     ASK_SETTINGS,
     add_settings,

@@ -16,9 +16,8 @@ from logictrack_benchmarks.accuracy.records import Key, Manifest, Setup
 from logictrack_benchmarks.accuracy.runner import Runner
 from logictrack_benchmarks.accuracy.scores import Scores
 from logictrack_benchmarks.accuracy.tables import markdown
-from logictrack_benchmarks.data import SPLIT_BY_STORY
-from logictrack_benchmarks.row import Row
-from logictrack_vllm.engines.placement import audits, refuse_fixed, require_api
+from logictrack_benchmarks.data import SPLIT_BY_STORY, Row
+from logictrack_vllm.client import audits, refuse_fixed, require_api
 from logictrack_vllm.engines.remote import connect_to_server
 from logictrack_vllm.reading.problem import RuleSetId
 from logictrack_vllm.settings import read_settings, remote_model

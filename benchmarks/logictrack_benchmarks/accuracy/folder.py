@@ -10,8 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
 from logictrack_benchmarks.accuracy.records import Key, Manifest, Result
-from logictrack_benchmarks.locks import locked
-from logictrack_vllm.settings import explain
+from logictrack_vllm.files import explain, locked
 
 Stored = TypeVar("Stored", bound=BaseModel)
 

@@ -1,10 +1,10 @@
 """The label that a reply amounts to."""
 
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data import Row
 from logictrack_vllm.audit.answer_reader import AnswerReader, amount_in
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.solution import solve
 from logictrack_vllm.audit.trace import Label, Status, Trace
+from logictrack_vllm.audit.trust import solve
 from logictrack_vllm.logic.pool import SolverPool
 
 _INCONSISTENT = "Inconsistent"

@@ -9,19 +9,20 @@ from typing import Self, cast
 
 from logictrack_benchmarks.accuracy.client import Reply
 from logictrack_benchmarks.accuracy.records import Setup
-from logictrack_benchmarks.row import Row
-from logictrack_vllm.audit.chain import read_chain
+from logictrack_benchmarks.data import Row
+from logictrack_vllm.audit.methods.base import read_chain
 from logictrack_vllm.audit.methods.choice import format_for
 from logictrack_vllm.audit.trace import Trace
-from logictrack_vllm.engines.standalone import local_roles
+from logictrack_vllm.calibrate import model_failure
+from logictrack_vllm.engines.cast import local_roles
 from logictrack_vllm.reading.messages import system_prompt
 from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.reading.problem import Problem
 from logictrack_vllm.reading.translator import OUTAGE
-from logictrack_vllm.search.calibrating import model_failure
 from logictrack_vllm.search.events import Finished, Text
-from logictrack_vllm.search.service import Job, Roles, Service, Usage
+from logictrack_vllm.search.roles import Roles
 from logictrack_vllm.server.options import Options
+from logictrack_vllm.service import Job, Service, Usage
 from logictrack_vllm.settings import FormatName, Settings
 
 

@@ -7,8 +7,7 @@ from statistics import fmean
 from typing import Self
 
 from logictrack_benchmarks.accuracy.metrics import Estimate
-from logictrack_vllm.audit.actions.grades import Grade
-from logictrack_vllm.audit.actions.steps import grade_steps
+from logictrack_vllm.audit.actions.grades import Grade, grade_steps
 from logictrack_vllm.audit.trace import Trace
 
 

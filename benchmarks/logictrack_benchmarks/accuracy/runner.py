@@ -15,7 +15,7 @@ from logictrack_benchmarks.accuracy.client import Answerer
 from logictrack_benchmarks.accuracy.folder import Folder
 from logictrack_benchmarks.accuracy.records import Key, Manifest
 from logictrack_benchmarks.accuracy.tasks import Task, unmarked
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data import Row
 from logictrack_vllm.logic.pool import SolverError, SolverPool
 from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.reading.problem import ProblemError

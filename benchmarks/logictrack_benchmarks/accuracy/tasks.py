@@ -9,10 +9,9 @@ from logictrack_benchmarks.accuracy.arms import Arm
 from logictrack_benchmarks.accuracy.client import Answerer, Reply
 from logictrack_benchmarks.accuracy.grading import predicted, solved
 from logictrack_benchmarks.accuracy.records import Key, Manifest, Phase, Result
-from logictrack_benchmarks.data.chains import reference_steps
-from logictrack_benchmarks.row import Row
-from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
-from logictrack_vllm.audit.methods.paper.format import PaperFormat
+from logictrack_benchmarks.data import Row, reference_steps
+from logictrack_vllm.audit.methods.ledger_format import LedgerFormat
+from logictrack_vllm.audit.methods.paper_format import PaperFormat
 from logictrack_vllm.audit.steps import Answer
 from logictrack_vllm.audit.trace import StepStatus
 from logictrack_vllm.logic.pool import SolverPool

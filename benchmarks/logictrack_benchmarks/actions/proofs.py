@@ -7,10 +7,9 @@ own rule's formula, and the rule is named by that formula's shape.
 import re
 from typing import Any
 
+from logictrack_benchmarks.data.row import GoldLogic, Link, Row
 from logictrack_benchmarks.gold import matching
-from logictrack_benchmarks.row import GoldLogic, Link, Row
-from logictrack_vllm.audit.actions.forms import negated
-from logictrack_vllm.audit.actions.rules import Rule, attempted
+from logictrack_vllm.audit.actions.rules import Rule, attempted, negated
 from logictrack_vllm.audit.trace import Label
 from logictrack_vllm.logic.formula import Atom, Formula, Not, predicates, walk
 from logictrack_vllm.logic.text import to_text

@@ -7,9 +7,8 @@ import sys
 
 from logictrack_benchmarks.chains.scores import scores, table
 from logictrack_benchmarks.chains.sets import Written
-from logictrack_vllm.api import Audit, ChainRequest, chain_auditor
+from logictrack_vllm.api import Audit, ChainRequest, Unaudited, attempt, chain_auditor
 from logictrack_vllm.cli.flags import given_settings
-from logictrack_vllm.engines.auditors import Unaudited, attempt
 
 
 async def evaluate(args: argparse.Namespace, sets: dict[str, list[Written]]) -> str:

@@ -8,10 +8,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from logictrack_benchmarks.data import formats, stories
-from logictrack_benchmarks.data.parts import IS_IT_TRUE, digest, letters, sentences, tidy
-from logictrack_benchmarks.data.records import read_file
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data import (
+    IS_IT_TRUE,
+    Row,
+    digest,
+    formats,
+    letters,
+    read_file,
+    sentences,
+    stories,
+    tidy,
+)
 from logictrack_vllm.files import read_text
 
 _LINC = {"True": "True", "False": "False", "Unknown": "Uncertain"}

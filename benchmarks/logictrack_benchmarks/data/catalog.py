@@ -9,7 +9,7 @@ import logictrack_vllm
 from logictrack_benchmarks.data import formats
 from logictrack_benchmarks.data.own import own
 from logictrack_benchmarks.data.records import Record
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data.row import Row
 
 
 class Division(Enum):

@@ -3,7 +3,7 @@
 import re
 
 from logictrack_benchmarks.data.parts import tidy
-from logictrack_benchmarks.row import Link, Row
+from logictrack_benchmarks.data.row import Link, Row
 
 _LINK = re.compile(r"((?:^fact\d+: .*\n)+)^rule: (.*)\n^conclusion: (.*)", re.MULTILINE)
 

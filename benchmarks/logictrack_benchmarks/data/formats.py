@@ -16,9 +16,9 @@ from logictrack_benchmarks.data.parts import (
     tidy,
 )
 from logictrack_benchmarks.data.records import Record
+from logictrack_benchmarks.data.row import GoldLogic, Row
 from logictrack_benchmarks.data.statutes import cited_premises, read_statutes
-from logictrack_benchmarks.row import GoldLogic, Row
-from logictrack_vllm.english.words import FUNCTION_WORD, as_sentence, pattern
+from logictrack_vllm.english.tokens import FUNCTION_WORD, as_sentence, pattern
 from logictrack_vllm.files import read_text
 
 _LABELS = {

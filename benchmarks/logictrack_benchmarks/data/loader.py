@@ -19,8 +19,8 @@ from logictrack_benchmarks.data.catalog import (
 from logictrack_benchmarks.data.own import question
 from logictrack_benchmarks.data.parts import digest, words
 from logictrack_benchmarks.data.records import Record, read_file, read_hub
-from logictrack_benchmarks.row import GoldLogic, Row
-from logictrack_vllm.engines.placement import only_policy
+from logictrack_benchmarks.data.row import GoldLogic, Row
+from logictrack_vllm.api import only_policy
 from logictrack_vllm.settings import read_settings
 
 _Read = tuple[Record, Row]

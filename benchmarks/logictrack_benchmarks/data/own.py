@@ -17,11 +17,11 @@ from logictrack_benchmarks.data.parts import (
     words,
 )
 from logictrack_benchmarks.data.records import Record
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data.row import Row
 from logictrack_vllm.audit.answer_reader import amount_in
+from logictrack_vllm.calibrate import VALUES
 from logictrack_vllm.reading.messages import MAX_OPTIONS
 from logictrack_vllm.reading.problem import Policy
-from logictrack_vllm.search.calibrating import VALUES
 
 _LABELS = {answer: answer for answer in ("True", "False", "Unknown", "Inconsistent")}
 _ALIASES = {

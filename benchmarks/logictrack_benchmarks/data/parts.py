@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from string import ascii_uppercase
 
-from logictrack_benchmarks.row import GoldLogic
-from logictrack_vllm.english.sentences import split_sentences
+from logictrack_benchmarks.data.row import GoldLogic
+from logictrack_vllm.english.layout import split_sentences
 from logictrack_vllm.logic.formula import FormulaError
 from logictrack_vllm.logic.parser import parse
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from logictrack_benchmarks.data.parts import digest
 from logictrack_benchmarks.data.records import read_file
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data.row import Row
 from logictrack_vllm.files import read_text, text_lines
 
 DISPUTED = "Disputed"

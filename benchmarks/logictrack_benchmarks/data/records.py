@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from logictrack_vllm.files import text_lines
-from logictrack_vllm.json_file import JsonRow, json_rows
+from logictrack_vllm.files import JsonRow, json_rows, text_lines
 
 
 @dataclass(frozen=True)

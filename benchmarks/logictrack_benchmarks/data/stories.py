@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 import snowballstemmer
 
 from logictrack_benchmarks.data.parts import digest, sentences, words
-from logictrack_benchmarks.row import Row
-from logictrack_vllm.english.words import FUNCTION_WORD
+from logictrack_benchmarks.data.row import Row
+from logictrack_vllm.english.tokens import FUNCTION_WORD
 
 Story = tuple[str, ...]
 

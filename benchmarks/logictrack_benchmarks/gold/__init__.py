@@ -2,5 +2,6 @@
 
 from logictrack_benchmarks.gold.backtracks import Backtracks, count_backtracks
 from logictrack_benchmarks.gold.checker import GoldCheck, check
+from logictrack_benchmarks.gold.templates import logic_of
 
-__all__ = ["Backtracks", "GoldCheck", "check", "count_backtracks"]
+__all__ = ["Backtracks", "GoldCheck", "check", "count_backtracks", "logic_of"]

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from logictrack_benchmarks.data.row import Row
 from logictrack_benchmarks.gold.checker import Gold
-from logictrack_benchmarks.row import Row
 from logictrack_vllm.audit.trace import Rejected, Step, StepStatus, Trace
 from logictrack_vllm.logic.pool import SolverPool
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
+from logictrack_benchmarks.data.row import Row
 from logictrack_benchmarks.gold import matching, templates
-from logictrack_benchmarks.row import Row
 from logictrack_vllm.audit.trace import Rejected, Step, StepStatus, Trace
 from logictrack_vllm.logic.decision import Result, decide
 from logictrack_vllm.logic.formula import Formula, FormulaError, Not

@@ -7,9 +7,9 @@ from functools import lru_cache
 
 import snowballstemmer
 
+from logictrack_benchmarks.data.row import GoldLogic
 from logictrack_benchmarks.gold.wording import plain
-from logictrack_benchmarks.row import GoldLogic
-from logictrack_vllm.audit.actions.forms import negated
+from logictrack_vllm.audit.actions.rules import negated
 from logictrack_vllm.logic.formula import Atom, Comparison, Formula, Function, Not, constants, walk
 
 Stems = tuple[str, ...]

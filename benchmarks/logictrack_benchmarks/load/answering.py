@@ -6,9 +6,9 @@ from string import ascii_uppercase
 
 from logictrack_benchmarks.accuracy.arms import Arm
 from logictrack_benchmarks.accuracy.grading import predicted
+from logictrack_benchmarks.data import Row
 from logictrack_benchmarks.load.chat import Chat, Streamed
 from logictrack_benchmarks.load.records import Tokens
-from logictrack_benchmarks.row import Row
 from logictrack_vllm.audit.trace import Status
 
 _ANY_VALUE = r"the answer in \boxed{}: a number, or a date as YYYY-MM-DD"

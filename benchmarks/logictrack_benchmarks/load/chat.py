@@ -10,8 +10,8 @@ from openai import AsyncStream
 from logictrack_benchmarks.accuracy.client import Json, Server
 from logictrack_benchmarks.load.records import Tokens
 from logictrack_vllm.audit.trace import StepStatus, Trace
-from logictrack_vllm.engines.errors import EngineError
 from logictrack_vllm.engines.remote import failures
+from logictrack_vllm.reading.model import EngineError
 
 
 @dataclass(frozen=True)

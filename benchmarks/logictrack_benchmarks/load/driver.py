@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data import Row
 
 Outcome = TypeVar("Outcome")
 Send = Callable[[Row, float], Awaitable[Outcome]]

@@ -9,7 +9,7 @@ from logictrack_benchmarks.load.plot import draw
 from logictrack_benchmarks.load.records import Run
 from logictrack_benchmarks.load.summary import summarise
 from logictrack_benchmarks.load.tables import markdown
-from logictrack_benchmarks.locks import locked
+from logictrack_vllm.files import locked
 
 
 class Folder:

@@ -10,7 +10,7 @@ from functools import partial
 from secrets import token_hex
 
 from logictrack_benchmarks.accuracy.client import Server
-from logictrack_benchmarks.data.parts import IS_IT_TRUE, digest
+from logictrack_benchmarks.data import IS_IT_TRUE, Row, digest
 from logictrack_benchmarks.load.arms import Contender
 from logictrack_benchmarks.load.chat import Chat
 from logictrack_benchmarks.load.counters import gained, read_counters
@@ -18,7 +18,6 @@ from logictrack_benchmarks.load.driver import closed_loop, open_loop
 from logictrack_benchmarks.load.machine import server_memory
 from logictrack_benchmarks.load.records import Block, Sample, Workload
 from logictrack_benchmarks.load.schedule import Heat, repeated_premises
-from logictrack_benchmarks.row import Row
 from logictrack_vllm.engines.remote import failures
 from logictrack_vllm.reading.model import ModelError
 

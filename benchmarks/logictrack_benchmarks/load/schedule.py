@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
+from logictrack_benchmarks.data import Row
 from logictrack_benchmarks.load.records import Level, Workload
-from logictrack_benchmarks.row import Row
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from itertools import count
 from typing import Any
 
 from logictrack_benchmarks.accuracy.arms import Arm
+from logictrack_benchmarks.data import Row
 from logictrack_benchmarks.load.answering import Answer, by_method
 from logictrack_benchmarks.load.chat import Chat
 from logictrack_benchmarks.load.peers import peer
 from logictrack_benchmarks.load.records import Tokens
-from logictrack_benchmarks.row import Row
 from logictrack_vllm.reading.model import ModelError
 
 SAMPLES = 5

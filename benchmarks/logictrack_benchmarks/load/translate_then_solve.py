@@ -10,11 +10,11 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from logictrack_benchmarks.data import Row
 from logictrack_benchmarks.load.answering import Answer, written_out
 from logictrack_benchmarks.load.chat import Chat, Streamed
 from logictrack_benchmarks.load.peers import peer
 from logictrack_benchmarks.load.records import Tokens
-from logictrack_benchmarks.row import Row
 from logictrack_vllm.reading.model import ModelError
 
 _Z3 = str(Path(sysconfig.get_path("scripts"), "z3"))

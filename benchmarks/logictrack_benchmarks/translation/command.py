@@ -8,10 +8,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from logictrack_benchmarks.data import BENCHMARKS, load
+from logictrack_benchmarks.data import BENCHMARKS, Row, load
 from logictrack_benchmarks.generated import Pair, pairs
 from logictrack_benchmarks.gold import templates
-from logictrack_benchmarks.row import Row
 from logictrack_benchmarks.translation.folder import Folder
 from logictrack_benchmarks.translation.plan import GENERATED, SETTINGS, Plan
 from logictrack_benchmarks.translation.report import Report
@@ -109,9 +108,9 @@ async def _evaluate(
 ) -> Report:
     # Slow to import.
     from logictrack_benchmarks.translation.evaluation import evaluate
-    from logictrack_vllm.engines.standalone import translator_roles
+    from logictrack_vllm.engines.cast import translator_roles
     from logictrack_vllm.reading.model import NoModel
-    from logictrack_vllm.search.replies import Replies
+    from logictrack_vllm.search.roles import Replies
 
     if not (
         args.model or args.vllm_flags or settings.translator_url or settings.translator_adapter

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from random import Random
 
+from logictrack_benchmarks.data import GoldLogic, Row
 from logictrack_benchmarks.gold import templates
-from logictrack_benchmarks.row import GoldLogic, Row
 from logictrack_benchmarks.translation.decisions import from_gold
 from logictrack_benchmarks.translation.wording import Wording, atom_of
 from logictrack_vllm.logic.decision import Result

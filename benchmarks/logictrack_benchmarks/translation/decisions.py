@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from logictrack_benchmarks.row import GoldLogic
+from logictrack_benchmarks.data import GoldLogic
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.solution import solve
-from logictrack_vllm.audit.trust import doubt_about
+from logictrack_vllm.audit.trust import doubt_about, solve
 from logictrack_vllm.logic.decision import Decision, Result, decide
 from logictrack_vllm.logic.formula import Formula, FormulaError
 from logictrack_vllm.logic.pool import SolverPool

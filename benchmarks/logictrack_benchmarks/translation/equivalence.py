@@ -4,7 +4,7 @@ from dataclasses import replace
 from enum import StrEnum
 
 from logictrack_vllm.english.inflection import stem
-from logictrack_vllm.english.words import symbol_words
+from logictrack_vllm.english.tokens import symbol_words
 from logictrack_vllm.logic.formula import (
     Atom,
     Compound,

@@ -9,7 +9,7 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TextColumn
 
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data import Row
 from logictrack_benchmarks.translation import damage, measures
 from logictrack_benchmarks.translation.examiner import Examiner
 from logictrack_benchmarks.translation.folder import Folder
@@ -22,7 +22,7 @@ from logictrack_benchmarks.translation.steps import check_steps
 from logictrack_benchmarks.translation.thresholds import threshold_trials
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.reading.model import Model
-from logictrack_vllm.search.relay import together
+from logictrack_vllm.search.streams import together
 from logictrack_vllm.settings import Settings
 
 Item = TypeVar("Item")

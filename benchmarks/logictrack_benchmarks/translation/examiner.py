@@ -1,8 +1,8 @@
 """Puts a row, or one sentence, through the product and marks what comes out."""
 
+from logictrack_benchmarks.data import Row
 from logictrack_benchmarks.generated import Pair
 from logictrack_benchmarks.gold import templates
-from logictrack_benchmarks.row import Row
 from logictrack_benchmarks.translation.decisions import decide_gold, decide_ledger
 from logictrack_benchmarks.translation.equivalence import Comparer
 from logictrack_benchmarks.translation.plan import GENERATED

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, get_args
 
-from logictrack_benchmarks.locks import locked
 from logictrack_benchmarks.translation.records import Detail
 from logictrack_benchmarks.translation.report import Report
+from logictrack_vllm.files import locked
 
 Details = Literal["rows", "steps"]
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from logictrack_benchmarks.data import Row
 from logictrack_benchmarks.generated import Pair
-from logictrack_benchmarks.row import Row
 
 GENERATED = "generated"
 SETTINGS = ("strict", "repairs", "solver_timeout")

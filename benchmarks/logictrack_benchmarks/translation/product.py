@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data import Row
 from logictrack_vllm.audit.given import GivenParts
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
-from logictrack_vllm.audit.seam import Tools
+from logictrack_vllm.audit.methods.base import Tools
+from logictrack_vllm.audit.methods.ledger import LedgerAuditor
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.reading.formulas import Caches, Formulas
 from logictrack_vllm.reading.model import Model

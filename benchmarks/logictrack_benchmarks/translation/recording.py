@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from logictrack_benchmarks.data.parts import digest
+from logictrack_benchmarks.data import digest
 from logictrack_vllm.audit.trace import Record
 from logictrack_vllm.reading.model import CutOff, Message, Model, ModelError
 

@@ -8,7 +8,7 @@ from logictrack_benchmarks.translation.damage import Trial
 from logictrack_benchmarks.translation.product import Product, read
 from logictrack_benchmarks.translation.records import Checked
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.methods.ledger.auditor import LedgerAuditor
+from logictrack_vllm.audit.methods.ledger import LedgerAuditor
 from logictrack_vllm.audit.steps import Draft
 from logictrack_vllm.logic.pool import SolverPool
 

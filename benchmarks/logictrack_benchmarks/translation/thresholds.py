@@ -2,8 +2,7 @@
 
 from random import Random
 
-from logictrack_benchmarks.data.parts import IS_IT_TRUE
-from logictrack_benchmarks.row import GoldLogic, Row
+from logictrack_benchmarks.data import IS_IT_TRUE, GoldLogic, Row
 from logictrack_benchmarks.translation.damage import Damage, Premise, Trial
 from logictrack_vllm.logic.parser import parse
 

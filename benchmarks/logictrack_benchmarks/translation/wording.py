@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from logictrack_benchmarks.generated.english import sentence, with_s
-from logictrack_benchmarks.row import GoldLogic
+from logictrack_benchmarks.data import GoldLogic
+from logictrack_benchmarks.generated import sentence, with_s
 from logictrack_vllm.logic.formula import (
     Atom,
     Compound,

@@ -1,11 +1,14 @@
-"""The checks that a proof action must pass, in order, and what each outcome is worth."""
+"""The checks that a proof action or a ledger step must pass, and what each outcome is worth."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Self
 
-from logictrack_vllm.audit.actions.rules import Rule
+from logictrack_vllm.audit.actions.rules import Rule, attempted, canonical, fitting
+from logictrack_vllm.audit.ledger import Lines, lines_of
+from logictrack_vllm.audit.trace import Step, StepStatus, Trace
+from logictrack_vllm.logic.formula import Formula, Not
 
 
 class Check(StrEnum):
@@ -86,3 +89,123 @@ class ActionRates:
     @property
     def rvr(self) -> float:
         return self.faithful / self.eligible if self.eligible else 0
+
+
+@dataclass(frozen=True)
+class Move:
+    """A well-formed action. With no `rule`, any may fit. A `final` one may say a line again."""
+
+    id: str
+    conclusion: Formula
+    dependencies: tuple[str, ...]
+    rule: str | None = None
+    final: bool = False
+
+
+class ProofState:
+    """A conclusion that follows may be built on. Only one that passed every check is trusted."""
+
+    def __init__(self, premises: Lines) -> None:
+        self._lines = dict(premises)
+        self._faults: dict[str, Fault] = {}
+        self._known = {canonical(line): name for name, line in premises.items()}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._lines or name in self._faults
+
+    def grounds(self, move: Move) -> Lines:
+        return {name: self._lines[name] for name in move.dependencies if name in self._lines}
+
+    def dangling(self, dependencies: tuple[str, ...]) -> Fault | None:
+        missing = [name for name in dependencies if name not in self]
+        return Fault(Check.SCHEMA, f"no earlier line is called {missing[0]}") if missing else None
+
+    def refuse(self, name: str | None, fault: Fault) -> Grade:
+        """For an action that could not be read as a move."""
+        if name is not None and name not in self:
+            self._faults[name] = fault
+        return Grade(name, fault=fault)
+
+    def admit(self, move: Move, semantics: Fault | None, last: Fault | None = None) -> Grade:
+        """`semantics` is what the solver found, and `last` what counts once all else has passed."""
+        grounds = list(self.grounds(move).values())
+        rule = attempted(grounds, move.conclusion) if move.rule is None else _named(move.rule)
+        fault = self._unfounded(move) or semantics or self._misuse(move) or self._idle(move) or last
+        if rule is Rule.OPEN:
+            self._faults[move.id] = Fault(Check.SEMANTICS, "it states no fact")
+            if not fault:
+                # To say that a statement is open is to say that its negation is.
+                for side in (move.conclusion, Not(move.conclusion)):
+                    self._known.setdefault(canonical(side), move.id)
+            return Grade(move.id, rule, fault)
+        self._lines[move.id] = move.conclusion
+        if fault:
+            self._faults[move.id] = fault
+        else:
+            self._known.setdefault(canonical(move.conclusion), move.id)
+        return Grade(move.id, rule, fault)
+
+    def _unfounded(self, move: Move) -> Fault | None:
+        unproved = [
+            Fault(Check.SEMANTICS, f"it depends on {name}, which was not proved", fault.ours)
+            for name, fault in self._faulty(move)
+            if fault.check in (Check.SCHEMA, Check.SEMANTICS)
+        ]
+        return min(unproved, key=lambda fault: fault.ours, default=None)
+
+    def _misuse(self, move: Move) -> Fault | None:
+        for name, fault in self._faulty(move):
+            return Fault(Check.RULE, f"it depends on {name}, which failed the {fault.check} check")
+        if move.rule == Rule.OPEN:
+            return None
+        fits = fitting(self.grounds(move).values(), move.conclusion)
+        if move.rule in fits or (fits and move.rule is None):
+            return None
+        if move.rule is None:
+            return Fault(Check.RULE, "it is not one use of any rule")
+        cause = "it is not" if _named(move.rule) else "there is no rule"
+        advice = f"it fits {min(fits)}" if fits else "it is not one use of any rule"
+        return Fault(Check.RULE, f"{cause} {move.rule}; {advice}")
+
+    def _idle(self, move: Move) -> Fault | None:
+        earlier = None if move.final else self._known.get(canonical(move.conclusion))
+        return Fault(Check.PROGRESS, f"it says {earlier} again") if earlier else None
+
+    def _faulty(self, move: Move) -> list[tuple[str, Fault]]:
+        return [(name, self._faults[name]) for name in move.dependencies if name in self._faults]
+
+
+def _named(name: str) -> Rule | None:
+    return next((rule for rule in Rule if rule == name), None)
+
+
+def grade_steps(trace: Trace) -> list[Grade]:
+    """A grade for each step of a `ledger` trace. They name no rule, so any one may fit."""
+    state = ProofState(lines_of(trace.premises))
+    for premise in trace.premises:
+        if premise.formula is None:
+            state.refuse(premise.id, Fault(Check.SCHEMA, "it could not be translated", ours=True))
+    lost = any(premise.formula is None for premise in trace.premises)
+    return [_grade(state, step, trace.states_answer(step), lost) for step in trace.steps]
+
+
+def _grade(state: ProofState, step: Step, final: bool, lost: bool) -> Grade:
+    if step.formula is None:
+        # A translator that fails on the premises is the likelier culprit of failing on a step.
+        ours = lost or step.status is not StepStatus.UNTRANSLATABLE
+        return state.refuse(step.id, Fault(Check.SCHEMA, step.reason or step.status, ours))
+    if fault := state.dangling(step.cited):
+        return state.refuse(step.id, fault)
+    rule = Rule.OPEN if step.open else None
+    move = Move(str(step.id), step.formula, step.cited, rule, final or step.settles is not None)
+    return state.admit(move, _semantics(step))
+
+
+def _semantics(step: Step) -> Fault | None:
+    """The auditor prefers cited lines, so it uses others only where those do not suffice."""
+    if step.status is not StepStatus.VERIFIED:
+        doubted = step.open and step.status is StepStatus.CONDITIONAL
+        return Fault(Check.SEMANTICS, step.reason or step.status, step.status.is_ours or doubted)
+    if uncited := [name for name in step.uses if name not in step.cited]:
+        return Fault(Check.SEMANTICS, f"it needs {', '.join(uncited)}, which it does not cite")
+    return None

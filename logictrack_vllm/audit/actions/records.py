@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
-from logictrack_vllm.audit.citations import MAX_CITED
 from logictrack_vllm.audit.trace import Given, Label, Strict, TypedFormula
+from logictrack_vllm.audit.verdicts import MAX_CITED
 from logictrack_vllm.logic.formula import Formula, Not
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.logic.text import to_text

@@ -7,9 +7,9 @@ from collections.abc import Collection
 
 from outlines.types.dsl import Regex, String, Term, either, optional, to_regex, zero_or_more
 
-from logictrack_vllm.audit.citations import MAX_CITED
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.steps import BACKTRACK, Draft, Expect, Steer, answer_values
+from logictrack_vllm.audit.verdicts import MAX_CITED
 from logictrack_vllm.english.phrasebook import any_of
 
 MAX_QUOTED = 6

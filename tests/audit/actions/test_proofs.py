@@ -2,10 +2,9 @@
 
 import pytest
 
-from logictrack_vllm.audit.actions.grades import ActionRates
+from logictrack_vllm.audit.actions.grades import ActionRates, grade_steps
 from logictrack_vllm.audit.actions.proofs import check_proof
 from logictrack_vllm.audit.actions.records import Proof
-from logictrack_vllm.audit.actions.steps import grade_steps
 from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.logic.pool import SolverError
 
@@ -148,7 +147,7 @@ async def test_a_failure_of_ours_gives_no_signal_and_counts_in_no_rate(check, mo
     async def broken(*_, **__):
         raise SolverError("out of memory")
 
-    monkeypatch.setattr("logictrack_vllm.audit.actions.checks.decide", broken)
+    monkeypatch.setattr("logictrack_vllm.audit.actions.proofs.decide", broken)
     report = await check(WORKER, LAST)
     assert ([grade.signal for grade in report.grades], report.passed) == ([None, None], False)
     assert ActionRates.of(report.grades).eligible == 0

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
+from logictrack_vllm.audit.methods.ledger_format import LedgerFormat
 from logictrack_vllm.audit.steps import Answer, Draft, Expect, Steer
 from logictrack_vllm.audit.trace import Given
 from tests.scripted import problem

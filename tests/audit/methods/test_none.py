@@ -4,10 +4,10 @@ from contextlib import closing
 
 import pytest
 
-from logictrack_vllm.audit.chain import read_chain
+from logictrack_vllm.audit.methods.base import read_chain
 from logictrack_vllm.audit.methods.choice import format_for
 from logictrack_vllm.reading.problem import ProblemError
-from logictrack_vllm.search.service import Job, Service
+from logictrack_vllm.service import Job, Service
 from logictrack_vllm.settings import Settings
 from tests.audit.methods.test_paper import COOK, TRUE, WORKER, Judge, WholeSteps
 from tests.scripted import HANG, Scripted, audit, problem, roles

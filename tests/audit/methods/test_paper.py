@@ -5,7 +5,7 @@ import re
 import pytest
 
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.methods.paper.format import PaperFormat
+from logictrack_vllm.audit.methods.paper_format import PaperFormat
 from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.audit.steps import Answer, Draft, Expect, Steer
 from logictrack_vllm.audit.trace import StepStatus

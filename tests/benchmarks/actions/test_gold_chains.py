@@ -10,7 +10,7 @@ from logictrack_benchmarks.actions.proofs import gold_proof
 from logictrack_benchmarks.data.chains import reference_steps
 from logictrack_benchmarks.data.formats import proverqa
 from logictrack_benchmarks.data.records import read_file
-from logictrack_vllm.audit.actions.checks import first_fault
+from logictrack_vllm.audit.actions.proofs import first_fault
 from logictrack_vllm.audit.actions.records import Proof
 from logictrack_vllm.logic.pool import SolverPool
 

@@ -1,7 +1,7 @@
 import pytest
 
+from logictrack_benchmarks.data.row import GoldLogic, Row
 from logictrack_benchmarks.gold import Backtracks, GoldCheck, check, count_backtracks
-from logictrack_benchmarks.row import GoldLogic, Row
 from logictrack_vllm.audit.trace import Rejected, Step, Trace
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.pool import SolverPool

@@ -1,7 +1,7 @@
 import pytest
 
+from logictrack_benchmarks.data.row import GoldLogic
 from logictrack_benchmarks.gold.matching import match
-from logictrack_benchmarks.row import GoldLogic
 from logictrack_vllm.logic.parser import parse
 
 PREMISES = {

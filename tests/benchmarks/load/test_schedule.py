@@ -7,10 +7,10 @@ from statistics import fmean, stdev
 
 import pytest
 
+from logictrack_benchmarks.data import Row
 from logictrack_benchmarks.load.driver import closed_loop, open_loop
 from logictrack_benchmarks.load.records import Level, Workload
 from logictrack_benchmarks.load.schedule import Schedule, repeated_premises
-from logictrack_benchmarks.row import Row
 
 
 def rows(*stories):

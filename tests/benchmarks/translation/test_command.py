@@ -7,13 +7,13 @@ from types import SimpleNamespace
 import pytest
 
 from logictrack_benchmarks.accuracy.metrics import Estimate
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data import Row
 from logictrack_benchmarks.translation import command
 from logictrack_benchmarks.translation.report import Report
 from logictrack_vllm.cli.main import main
-from logictrack_vllm.engines import standalone
+from logictrack_vllm.engines import cast
 from logictrack_vllm.reading.model import ModelError
-from logictrack_vllm.search import replies
+from logictrack_vllm.search import roles
 
 RULE, FACT, CLAIM = "Every pilot is insured.", "Mara is a pilot.", "Mara is insured."
 NOT_PLAIN, UNKNOWN_TO_IT = "Mara is never late.", "Tom is still a cook."
@@ -30,8 +30,8 @@ def model(learned, monkeypatch):
     async def translator_roles(*_):
         yield SimpleNamespace(trained=model, reader=None)
 
-    monkeypatch.setattr(standalone, "translator_roles", translator_roles)
-    monkeypatch.setattr(replies, "Replies", lambda engine: engine)
+    monkeypatch.setattr(cast, "translator_roles", translator_roles)
+    monkeypatch.setattr(roles, "Replies", lambda engine: engine)
     return model
 
 

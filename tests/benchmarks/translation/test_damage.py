@@ -1,8 +1,7 @@
 from dataclasses import replace
 
-from logictrack_benchmarks.data.parts import IS_IT_TRUE, gold_logic
+from logictrack_benchmarks.data import IS_IT_TRUE, Row, gold_logic
 from logictrack_benchmarks.gold import templates
-from logictrack_benchmarks.row import Row
 from logictrack_benchmarks.translation.damage import Damage, is_as_meant, trials
 from logictrack_benchmarks.translation.thresholds import threshold_trials
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from logictrack_training.grpo.recipe import RECIPES, GrpoRecipe
 from logictrack_training.lora import flags
+from logictrack_vllm.adapters.manifest import Manifest
 from logictrack_vllm.cli.flags import url
-from logictrack_vllm.engines.manifest import Manifest
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

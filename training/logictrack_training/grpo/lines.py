@@ -7,8 +7,7 @@ from typing import Self
 
 from transformers import PreTrainedTokenizerBase
 
-from logictrack_vllm.audit.actions.grades import Check, Fault, Grade
-from logictrack_vllm.audit.actions.steps import grade_steps
+from logictrack_vllm.audit.actions.grades import Check, Fault, Grade, grade_steps
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.rewards import ChainScore, Credit, Span, StepScore
 from logictrack_vllm.rewards.credit import distrust

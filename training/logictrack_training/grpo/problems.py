@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
-from logictrack_benchmarks.gold.templates import logic_of
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data import Row
+from logictrack_benchmarks.gold import logic_of
 from logictrack_training.loop.rows import Rows
-from logictrack_vllm.audit.methods.ledger.trained import TrainedFormat
+from logictrack_vllm.audit.methods.ledger_format import TrainedFormat
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.reading.model import Message

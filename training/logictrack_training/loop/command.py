@@ -8,7 +8,7 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from logictrack_benchmarks.accuracy.serving import own_server
+from logictrack_benchmarks.harness import own_server
 from logictrack_training.reasoner.commands.data import add_salted
 from logictrack_training.reasoner.recipe import RECIPES, ReasonerRecipe
 from logictrack_vllm.cli.flags import positive, refuse_server_flags, url
@@ -57,9 +57,9 @@ def run(args: argparse.Namespace) -> int:
     if args.url and args.model:
         raise ValueError("--model cannot go with --url: the loop trains that server's model")
     # Slow to import, and behind an extra.
-    from logictrack_benchmarks.locks import locked
     from logictrack_training.loop.plan import Plan
     from logictrack_training.loop.rows import Rows
+    from logictrack_vllm.files import locked
 
     recipe = ReasonerRecipe.read(args.recipe, RECIPES, model=args.model)
     plan = Plan.of(args, recipe)

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
-from logictrack_benchmarks.data import stories
-from logictrack_benchmarks.data.parts import sentences
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data import Row, sentences, stories
 from logictrack_training.reasoner.harvest import reading_of
 from logictrack_training.reasoner.sources import Attempt, attempts
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.trace import Given, Record, Trace
-from logictrack_vllm.english.words import stems
+from logictrack_vllm.english.tokens import stems
 from logictrack_vllm.reading.problem import RuleSetId
 
 ONE_IN = 5

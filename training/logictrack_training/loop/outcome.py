@@ -7,10 +7,10 @@ from itertools import count
 from pathlib import Path
 from typing import Literal, Self
 
-from logictrack_benchmarks.accuracy.metrics import Flips
+from logictrack_benchmarks.harness import Flips
+from logictrack_vllm.adapters.rehearsal import Grade
 from logictrack_vllm.audit.trace import Record
-from logictrack_vllm.engines.stored import read_record
-from logictrack_vllm.search.rehearsal import Grade
+from logictrack_vllm.files import read_record
 
 SIGNIFICANCE = 0.05
 FEWEST_PROBLEMS = next(n for n in count(1) if Flips(lost=0, won=n).p_value < SIGNIFICANCE)

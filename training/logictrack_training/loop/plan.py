@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from logictrack_benchmarks.accuracy.folder import difference
-from logictrack_benchmarks.accuracy.records import WEIGHTS
+from logictrack_benchmarks.harness import WEIGHTS, difference
 from logictrack_training.reasoner.recipe import ReasonerRecipe
 from logictrack_training.reasoner.sources import holds_traces
 from logictrack_vllm.audit.trace import Record
-from logictrack_vllm.engines.stored import read_record, write_record
+from logictrack_vllm.files import read_record, write_record
 
 _TERMS = "loop.json"
 _FIXED = ("warm_start", "rows", "validation", "seed")

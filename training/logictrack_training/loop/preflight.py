@@ -15,10 +15,10 @@ from logictrack_training.lora.run import Course, start_digest
 from logictrack_training.reasoner.dataset import PRIVATE
 from logictrack_training.reasoner.harvest import harvest
 from logictrack_training.reasoner.summary import summary
-from logictrack_vllm.engines.adapter import REASONER, TRANSLATOR
-from logictrack_vllm.engines.adapter_client import AdapterClient, check_alias
-from logictrack_vllm.engines.errors import EngineError
-from logictrack_vllm.engines.stored import read_record, write_record
+from logictrack_vllm.adapters.folder import REASONER, TRANSLATOR, check_alias
+from logictrack_vllm.client import AdapterClient
+from logictrack_vllm.files import read_record, write_record
+from logictrack_vllm.reading.model import EngineError
 from logictrack_vllm.reading.problem import RuleSetId
 
 

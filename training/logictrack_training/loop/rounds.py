@@ -6,16 +6,16 @@ from pathlib import Path
 
 from openai import AsyncOpenAI
 
-from logictrack_benchmarks.accuracy.client import Server
+from logictrack_benchmarks.harness import Server
 from logictrack_training.loop import preflight
 from logictrack_training.loop.outcome import Grades, Outcome
 from logictrack_training.loop.plan import Plan
 from logictrack_training.loop.rows import Rows
 from logictrack_training.loop.stages import Stages
-from logictrack_vllm.engines.adapter_client import AdapterClient, AliasState
-from logictrack_vllm.engines.errors import EngineError
+from logictrack_vllm.client import AdapterClient, AliasState
 from logictrack_vllm.engines.remote import connect_to_server, failures
-from logictrack_vllm.engines.stored import write_record
+from logictrack_vllm.files import write_record
+from logictrack_vllm.reading.model import EngineError
 
 
 async def run_loop(plan: Plan, rows: Rows, url: str) -> Path | None:

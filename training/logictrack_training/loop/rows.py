@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from logictrack_benchmarks.data import BENCHMARKS, load, stories
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data import BENCHMARKS, Row, load, stories
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,8 @@ from secrets import token_hex
 
 import torch
 
-from logictrack_benchmarks.accuracy import evaluation
-from logictrack_benchmarks.accuracy.arms import Arm
-from logictrack_benchmarks.accuracy.client import Server
-from logictrack_benchmarks.accuracy.folder import Folder
-from logictrack_benchmarks.accuracy.serving import end_with_parent
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data import Row
+from logictrack_benchmarks.harness import Arm, Folder, Server, end_with_parent, evaluation
 from logictrack_training.loop.held_out import Case, HeldOut
 from logictrack_training.loop.outcome import Grades
 from logictrack_training.loop.plan import Plan
@@ -25,10 +21,10 @@ from logictrack_training.reasoner.harvest import harvest
 from logictrack_training.reasoner.sources import is_private
 from logictrack_training.reasoner.summary import summary
 from logictrack_training.reasoner.warm.proofs import solved
-from logictrack_vllm.engines.adapter_client import AdapterClient
-from logictrack_vllm.engines.manifest import MANIFEST
-from logictrack_vllm.search.rehearsal import Grade, Rehearsal
-from logictrack_vllm.search.relay import together
+from logictrack_vllm.adapters.manifest import MANIFEST
+from logictrack_vllm.adapters.rehearsal import Grade, Rehearsal
+from logictrack_vllm.client import AdapterClient
+from logictrack_vllm.search.streams import together
 
 
 @dataclass(frozen=True)

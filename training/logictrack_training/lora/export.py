@@ -12,8 +12,8 @@ from transformers.utils import CONFIG_NAME
 
 from logictrack_training.lora.backtrack import add_token
 from logictrack_training.lora.saved import finished_adapter
-from logictrack_vllm.engines.adapter import TRANSLATOR
-from logictrack_vllm.engines.manifest import Manifest, model_id
+from logictrack_vllm.adapters.folder import TRANSLATOR
+from logictrack_vllm.adapters.manifest import Manifest, model_id
 
 
 def export(adapter: Path, out: Path, translator: Path | None = None) -> Manifest:

@@ -3,8 +3,8 @@
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from logictrack_benchmarks.locks import locked
-from logictrack_vllm.engines.manifest import MANIFEST, Manifest
+from logictrack_vllm.adapters.manifest import MANIFEST, Manifest
+from logictrack_vllm.files import locked
 
 
 class Folder:

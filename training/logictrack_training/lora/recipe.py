@@ -5,8 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
-from logictrack_vllm.files import parse_toml, read_text
-from logictrack_vllm.settings import explain
+from logictrack_vllm.files import explain, parse_toml, read_text
 
 
 class Recipe(BaseModel):

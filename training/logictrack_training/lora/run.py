@@ -32,8 +32,8 @@ from logictrack_training.lora.recipe import Recipe
 from logictrack_training.lora.saved import finished_adapter
 from logictrack_training.lora.tokens import require_fit, tokenized
 from logictrack_training.lora.trainer import LoraTrainer
+from logictrack_vllm.adapters.manifest import MANIFEST, Manifest, model_id
 from logictrack_vllm.audit.steps import BACKTRACK
-from logictrack_vllm.engines.manifest import MANIFEST, Manifest, model_id
 
 Example = TypeVar("Example")
 

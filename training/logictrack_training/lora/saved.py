@@ -5,7 +5,7 @@ from pathlib import Path
 from peft.utils import CONFIG_NAME, SAFETENSORS_WEIGHTS_NAME
 from safetensors import SafetensorError, safe_open
 
-from logictrack_vllm.engines.manifest import MANIFEST, Manifest
+from logictrack_vllm.adapters.manifest import MANIFEST, Manifest
 
 
 def finished_adapter(path: Path, role: str) -> Manifest:

@@ -8,18 +8,18 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from logictrack_benchmarks.accuracy.grading import predicted
-from logictrack_benchmarks.row import Row
+from logictrack_benchmarks.data import Row
+from logictrack_benchmarks.harness import predicted
 from logictrack_training.preference.sampler import Sampler
 from logictrack_training.preference.samples import Group, Sample
-from logictrack_vllm.audit.methods.ledger.trained import TrainedFormat
+from logictrack_vllm.audit.methods.ledger_format import TrainedFormat
 from logictrack_vllm.cli.terminal import printable
-from logictrack_vllm.engines.stored import read_record, write_record
+from logictrack_vllm.files import read_record, write_record
 from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.reading.problem import ProblemError
 from logictrack_vllm.rewards import ChainScore, LogicReward
 from logictrack_vllm.rewards.columns import problem_in
-from logictrack_vllm.search.relay import together
+from logictrack_vllm.search.streams import together
 
 
 @dataclass(frozen=True)

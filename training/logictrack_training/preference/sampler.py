@@ -6,10 +6,9 @@ from typing import Self
 from openai import AsyncOpenAI
 from openai.types.chat.chat_completion import Choice
 
-from logictrack_benchmarks.accuracy.client import Server
+from logictrack_benchmarks.harness import Server
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.methods.ledger.format import LedgerFormat
-from logictrack_vllm.audit.methods.ledger.trained import TrainedFormat
+from logictrack_vllm.audit.methods.ledger_format import LedgerFormat, TrainedFormat
 from logictrack_vllm.audit.steps import Expect, Steer
 from logictrack_vllm.engines.remote import failures
 from logictrack_vllm.reading.problem import Problem

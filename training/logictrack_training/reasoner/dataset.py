@@ -11,9 +11,7 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from logictrack_training.lora.exchange import Exchange
 from logictrack_training.reasoner.trajectory import Trajectory
-from logictrack_vllm.files import text_lines
-from logictrack_vllm.json_file import json_rows
-from logictrack_vllm.settings import explain
+from logictrack_vllm.files import explain, json_rows, text_lines
 
 WITH_BACKTRACKS, CONTROL = "backtrack.jsonl", "control.jsonl"
 PRIVATE = 0o600

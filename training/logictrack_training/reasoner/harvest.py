@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
-from logictrack_benchmarks.data.parts import digest
+from logictrack_benchmarks.data import digest
 from logictrack_training.reasoner.drops import Drop
 from logictrack_training.reasoner.paths import Paths
 from logictrack_training.reasoner.places import problem_of

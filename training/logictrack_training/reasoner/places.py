@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import accumulate, takewhile
 
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.methods.ledger.format import task
+from logictrack_vllm.audit.methods.ledger_format import task
 from logictrack_vllm.audit.trace import Step, StepStatus, Trace
 from logictrack_vllm.reading.problem import Problem
 

@@ -9,7 +9,7 @@ from logictrack_training.lora.exchange import Exchange
 from logictrack_training.lora.run import Course, start_digest, train
 from logictrack_training.lora.saved import finished_adapter
 from logictrack_training.reasoner.recipe import ReasonerRecipe
-from logictrack_vllm.audit.methods.ledger import trained
+from logictrack_vllm.audit.methods import ledger_format
 from logictrack_vllm.audit.steps import BACKTRACK
 
 
@@ -31,7 +31,7 @@ def fine_tune(
         print(f"{recipe.model} has no spare token, so {BACKTRACK} is added", file=sys.stderr)
     course = Course(
         role="reasoner",
-        steps=trained.VERSION,
+        steps=ledger_format.VERSION,
         backtrack=backtrack,
         mask_wrong_steps=recipe.mask_wrong_steps,
         start=start,
@@ -45,4 +45,4 @@ def continuing(start: Path | None) -> Course:
     backtrack = None
     if earlier and earlier.backtrack_token is not None:
         backtrack = Backtrack(earlier.backtrack_token, earlier.token_added)
-    return Course(role="reasoner", steps=trained.VERSION, backtrack=backtrack, start=start)
+    return Course(role="reasoner", steps=ledger_format.VERSION, backtrack=backtrack, start=start)

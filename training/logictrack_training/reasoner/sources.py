@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 from stat import S_IROTH
 
-from logictrack_benchmarks.accuracy.folder import Folder
 from logictrack_benchmarks.data import BENCHMARKS, SPLIT_BY_STORY
+from logictrack_benchmarks.harness import Folder
 from logictrack_training.reasoner.drops import Drop
 from logictrack_vllm.audit.ledger import Ledger, unread
 from logictrack_vllm.audit.trace import Status, Trace

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal, TypedDict
 
-from logictrack_vllm.audit.methods.ledger.trained import TrainedFormat
+from logictrack_vllm.audit.methods.ledger_format import TrainedFormat
 from logictrack_vllm.audit.steps import BACKTRACK, Answer
 from logictrack_vllm.audit.trace import Step
 from logictrack_vllm.reading.model import Message

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from logictrack_training.reasoner.drops import Drop
 from logictrack_training.reasoner.places import Place, places, problem_of
 from logictrack_vllm.audit.ledger import name_gap
-from logictrack_vllm.audit.methods.ledger.trained import TrainedFormat
+from logictrack_vllm.audit.methods.ledger_format import TrainedFormat
 from logictrack_vllm.audit.steps import BACKTRACK
 from logictrack_vllm.audit.trace import Record, Rejected, Sentence, Step, StepStatus, Trace
 

@@ -8,8 +8,7 @@ import re
 from itertools import groupby
 
 from logictrack_vllm.english.inflection import stem
-from logictrack_vllm.english.tokens import ARTICLES, MODALS, is_spelt
-from logictrack_vllm.english.words import symbol_words
+from logictrack_vllm.english.tokens import ARTICLES, MODALS, is_spelt, symbol_words
 from logictrack_vllm.logic.formula import Atom, Compound, Connective, Formula, walk
 from logictrack_vllm.logic.shape import is_constant, rename
 from logictrack_vllm.reading import shorthand

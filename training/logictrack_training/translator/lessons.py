@@ -9,8 +9,7 @@ from itertools import pairwise
 
 import xgrammar
 
-from logictrack_benchmarks.data.parts import words
-from logictrack_benchmarks.data.records import read_file
+from logictrack_benchmarks.data import read_file, words
 from logictrack_training.lora.exchange import Exchange
 from logictrack_vllm.logic.formula import (
     Comparison,

@@ -11,22 +11,19 @@ from functools import partial
 from itertools import accumulate, islice, pairwise
 from pathlib import Path
 
-from logictrack_benchmarks.data.own import own
-from logictrack_benchmarks.data.parts import words
-from logictrack_benchmarks.data.records import Record, read_file
+from logictrack_benchmarks.data import Record, own, read_file, words
 from logictrack_training.lora.exchange import Exchange
 from logictrack_training.reasoner import drops
 from logictrack_training.reasoner.sources import Attempt, Unreadable, attempts, holds_traces
 from logictrack_training.translator.lessons import Drop, Dropped, Lesson
 from logictrack_vllm.audit.given import GivenParts
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.solution import solve
 from logictrack_vllm.audit.trace import Given, Trace
-from logictrack_vllm.audit.trust import confirmed
+from logictrack_vllm.audit.trust import confirmed, solve
 from logictrack_vllm.cli.saved import saved
 from logictrack_vllm.english import layout
-from logictrack_vllm.english.sentences import split_sentences
-from logictrack_vllm.english.words import as_sentence
+from logictrack_vllm.english.layout import split_sentences
+from logictrack_vllm.english.tokens import as_sentence
 from logictrack_vllm.logic.formula import Date, Formula, FormulaError, walk
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.pool import SolverPool

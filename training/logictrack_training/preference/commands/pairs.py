@@ -13,7 +13,7 @@ from logictrack_training.lora.flags import add_reading
 from logictrack_vllm.cli.flags import positive, url
 
 if TYPE_CHECKING:
-    from logictrack_benchmarks.row import Row
+    from logictrack_benchmarks.data import Row
     from logictrack_training.preference.samples import Group
 
 _SCORING = ("label_free", "assumed", "refine", "reading", "translator_url", "translator_model")
@@ -68,10 +68,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from logictrack_benchmarks.locks import locked
     from logictrack_training.loop.rows import Rows
     from logictrack_training.preference import pairs
     from logictrack_training.preference.ranking import Measure, Ranking
+    from logictrack_vllm.files import locked
 
     pools = Rows.load(args.names, args.data, 0, labelled=not args.label_free).pools
     rows = [row for pool in pools for row in pool[: args.limit]]

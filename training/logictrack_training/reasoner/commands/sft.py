@@ -65,7 +65,7 @@ def sample(rows: list[Row], count: int | None, seed: int) -> list[Row]:
 
 
 def next_step(out: Path) -> str:
-    from logictrack_vllm.engines.manifest import Manifest
+    from logictrack_vllm.adapters.manifest import Manifest
 
     folder = shlex.quote(str(out))
     if not Manifest.read(out).token_added:

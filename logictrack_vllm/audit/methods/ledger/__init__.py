@@ -1,1 +1,0 @@
-"""Method `ledger`: translate the premises once, then each conclusion, and ask the solver."""

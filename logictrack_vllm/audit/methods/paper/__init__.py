@@ -1,1 +1,0 @@
-"""Method `paper`: translate each whole step afresh, and have a judge rule on every one."""

@@ -1,0 +1,1 @@
+"""Launching vLLM, and every private use or patch of it."""
