@@ -4,23 +4,21 @@ import argparse
 import os
 from collections.abc import Mapping, Sequence
 
-from vllm import envs
 from vllm.config import ModelConfig
 from vllm.logprobs import Logprob
 from vllm.platforms import current_platform
 from vllm.sampling_params import SamplingParams
-from vllm.triton_utils import HAS_TRITON
 
 from logictrack_kernels.arguments import KEY, MAX_STEPS, MAX_TOKENS, RefutedStep, write_steps
 from logictrack_kernels.odds import TOP, as_drawn
+from logictrack_vllm.runtime.releases import has_v2_runner
 from logictrack_vllm.search.engine import Reply
 
 _V1, _V2 = "logictrack_kernels.v1:Hook", "logictrack_kernels.v2:Hook"
 
 
 def load(args: argparse.Namespace) -> None:
-    chosen = envs.VLLM_USE_V2_MODEL_RUNNER
-    hook = _V2 if (HAS_TRITON if chosen is None else chosen) else _V1
+    hook = _V2 if has_v2_runner() else _V1
     speculates = args.speculative_config or args.spec_method or args.spec_model or args.spec_tokens
     if obstacle := "speculative decoding" if speculates else _obstacle(args):
         raise ValueError(f"the logits hook cannot run with {obstacle}")
