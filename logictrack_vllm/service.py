@@ -8,16 +8,17 @@ from dataclasses import astuple, dataclass, replace
 from functools import partial
 
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.methods.base import Chain, Format, Tools
+from logictrack_vllm.audit.methods.base import Chain, Tools
 from logictrack_vllm.audit.methods.choice import auditor_for, format_for
 from logictrack_vllm.audit.methods.ledger import LedgerAuditor
+from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.audit.trace import Status, Trace
 from logictrack_vllm.chains.report import Audit, rewritten
 from logictrack_vllm.chains.request import Prose
 from logictrack_vllm.logic.pool import PoolWatcher, SolverPool
 from logictrack_vllm.reading.calibration import Calibration, Records
 from logictrack_vllm.reading.formulas import Caches
-from logictrack_vllm.reading.model import Memo, ModelError
+from logictrack_vllm.reading.model import Bill, Memo, Message, ModelError
 from logictrack_vllm.reading.opinion import is_problem
 from logictrack_vllm.reading.problem import Problem, ProblemError, RuleSetId
 from logictrack_vllm.search.decoder import Decoder
@@ -73,6 +74,8 @@ class Watcher(PoolWatcher):
 
 
 class Service:
+    """What all requests share: the solver pool, the caches of readings, and calibration records."""
+
     def __init__(self, settings: Settings, watcher: Watcher | None = None) -> None:
         self.settings = settings
         self.watcher = watcher = watcher or Watcher()
@@ -84,9 +87,13 @@ class Service:
 
     async def prepare(self, job: Job, roles: Roles) -> "Run":
         """Raises `ModelError` if the reasoner refuses the prompt. Nothing is decoded yet."""
-        format = format_for(job.settings, roles.reasoner.training)
-        conversation = await roles.reasoner.open(format.briefing(job.problem, job.system))
-        return Run(_Audit(self, job, roles, live=True), format, conversation)
+        run = Run(self, job, roles, live=True)
+        await run.brief(job.problem)
+        return run
+
+    async def review(self, job: Job, roles: Roles, chain: Chain | Prose) -> tuple[Trace, Usage]:
+        run = Run(self, job, roles, live=False)
+        return await run.review(chain), run.usage
 
     async def is_problem(self, problem: Problem, roles: Roles) -> bool:
         """Raises `ModelError` if the translator is asked, and fails."""
@@ -101,87 +108,43 @@ class Service:
             record = self.records.find(await roles.identity(), rules)
             if record and roles.reader:
                 base = self.records.find(await roles.translator.identity(), rules)
-                return record.model_copy(update={"adapter_only": not (base and base.passed)})
+                adapter_only = not (base and base.passed and not base.narrow)
+                return record.model_copy(update={"adapter_only": adapter_only})
         except ModelError:
             return None
         return record
-
-    async def review(self, job: Job, roles: Roles, chain: Chain | Prose) -> tuple[Trace, Usage]:
-        audit = _Audit(self, job, roles)
-        with audit.running(audit.usage) as deadline:
-            ledger, format = await audit.open(), format_for(job.settings)
-            transcript = Transcript(job.problem, ledger, job.settings, format, (), lambda _: None)
-            trace = await review(chain, job.problem, audit.auditor, transcript, deadline)
-            return trace, audit.usage()
 
     def close(self) -> None:
         self.pool.close()
 
 
-class _Audit:
-    """One request's auditor, and what it has cost."""
-
-    def __init__(self, service: Service, job: Job, roles: Roles, *, live: bool = False) -> None:
-        self.job = job
-        self.reasoner = roles.reasoner
-        self._service = service
-        self._translator = Replies(roles.translator)
-        self._judge = Replies(roles.judge)
-        self._trained = Replies(roles.trained) if roles.trained else None
-        self._reader = Replies(roles.reader) if roles.reader else None
-        self.auditor = auditor_for(
-            Tools(
-                service.pool,
-                self._translator,
-                self._judge,
-                job.settings,
-                service.caches,
-                job.cache_salt,
-                self._trained and Remembered(self._trained, service.translations, job.cache_salt),
-                partial(service.calibration, roles, job.problem.rules),
-                live,
-                self._reader,
-            )
-        )
-
-    @contextmanager
-    def running(self, usage: Callable[[], Usage]) -> Iterator[float]:
-        """Gives the request's deadline."""
-        try:
-            yield asyncio.get_running_loop().time() + self.job.settings.time_budget
-        finally:
-            self._service.watcher.spent(usage())
-
-    async def open(self) -> Ledger:
-        try:
-            async with asyncio.timeout(_TRANSLATION_SHARE * self.job.settings.time_budget):
-                if self.job.read and isinstance(self.auditor, LedgerAuditor):
-                    return await self.auditor.reopen(self.job.problem, self.job.read)
-                return await self.auditor.open(self.job.problem)
-        except TimeoutError:
-            return Ledger.untranslated(self.job.problem, TOO_SLOW)
-
-    def usage(self, prompt: int = 0, kept: int = 0, discarded: int = 0) -> Usage:
-        translators = filter(None, (self._translator, self._trained, self._reader))
-        translation = sum(each.tokens for each in translators)
-        return Usage(prompt, kept, discarded, translation, self._judge.tokens)
-
-
 class Run:
-    """One request: its premises are translated once, then its `n` answers are searched for."""
+    """One request. Its problem is read once. Then each answer is reasoned, checked and given."""
 
-    def __init__(self, audit: _Audit, format: Format, conversation: Conversation) -> None:
-        self._format = format
-        self._audit = audit
-        self._job = audit.job
-        self._conversation = conversation
+    def __init__(self, service: Service, job: Job, roles: Roles, *, live: bool) -> None:
+        self._job = job
+        self._watcher = service.watcher
+        self._reasoner = roles.reasoner
+        self._format = format_for(job.settings, roles.reasoner.training if live else Training.NONE)
+        self._briefing: list[Message] = []
+        self._conversation: Conversation | None = None
         self._decoders: list[Decoder] = []
-
-    @property
-    def usage(self) -> Usage:
-        kept = sum(decoder.kept for decoder in self._decoders)
-        decoded = sum(decoder.decoded for decoder in self._decoders)
-        return self._audit.usage(self._conversation.prompt_tokens, kept, decoded - kept)
+        self._bill = Bill()
+        self._judge = Replies(roles.judge)
+        trained = roles.trained and Replies(roles.trained)
+        tools = Tools(
+            service.pool,
+            Replies(roles.translator),
+            self._judge,
+            job.settings,
+            service.caches,
+            job.cache_salt,
+            trained=trained and Remembered(trained, service.translations, job.cache_salt),
+            reader=roles.reader and Replies(roles.reader),
+            calibration=partial(service.calibration, roles, job.problem.rules),
+            live=live,
+        )
+        self._auditor = auditor_for(tools)
 
     def events(self) -> aclosing[AsyncGenerator[tuple[int, Event]]]:
         """Each event with its choice's index. Leaving the block stops decoding and solving.
@@ -190,30 +153,52 @@ class Run:
         """
         return aclosing(relay(self._answer_all))
 
+    async def review(self, chain: Chain | Prose) -> Trace:
+        """In the place of `events`, for a chain that is already written."""
+        job = self._job
+        with self._running() as deadline:
+            ledger = await self._read()
+            transcript = Transcript(
+                job.problem, ledger, job.settings, self._format, (), lambda _: None
+            )
+            return await review(chain, job.problem, self._auditor, transcript, deadline)
+
     async def _answer_all(self, emit: Callable[[tuple[int, Event]], None]) -> None:
         def tell(index: int, event: Event) -> None:
             emit((index, event))
 
-        seeds = None if self._job.seed is None else random.Random(str(self._job.seed))
-        own = [seeds.getrandbits(64) if seeds else None for _ in range(self._job.n)]
-        with self._audit.running(lambda: self.usage) as deadline:
-            ledger = await self._audit.open()
-            await self._brief(ledger.as_problem(self._job.problem.question))
+        job = self._job
+        seeds = None if job.seed is None else random.Random(str(job.seed))
+        own = [seeds.getrandbits(64) if seeds else None for _ in range(job.n)]
+        with self._running() as deadline:
+            ledger = await self._read()
+            # The reasoner sees the premises as they were read, which may not be as they were typed.
+            await self.brief(ledger.as_problem(job.problem.question))
             await together(
                 self._answer(ledger, partial(tell, index), seed, deadline)
                 for index, seed in enumerate(own)
             )
 
-    async def _brief(self, read: Problem) -> None:
-        """The reasoner sees the premises as they were read, which may not be as they were typed."""
+    async def _read(self) -> Ledger:
         job = self._job
-        briefing = self._format.briefing(read, job.system)
-        if briefing != self._format.briefing(job.problem, job.system):
-            self._conversation = await self._audit.reasoner.open(briefing)
+        try:
+            async with asyncio.timeout(_TRANSLATION_SHARE * job.settings.time_budget):
+                if job.read and isinstance(self._auditor, LedgerAuditor):
+                    return await self._auditor.reopen(job.problem, job.read)
+                return await self._auditor.open(job.problem)
+        except TimeoutError:
+            return Ledger.untranslated(job.problem, TOO_SLOW)
+
+    async def brief(self, problem: Problem) -> None:
+        """Renders the reasoner's prompt, unless it is the one that it has."""
+        briefing = self._format.briefing(problem, self._job.system)
+        if briefing != self._briefing:
+            self._briefing, self._conversation = briefing, await self._reasoner.open(briefing)
 
     async def _answer(
         self, ledger: Ledger, emit: Callable[[Event], None], seed: int | None, deadline: float
     ) -> None:
+        assert self._conversation
         job, settings = self._job, self._job.settings
         transcript = Transcript(job.problem, ledger, settings, self._format, job.stop, emit)
         decoder = Decoder(
@@ -225,11 +210,30 @@ class Run:
             on_prefill=transcript.prefilled,
         )
         self._decoders.append(decoder)
-        parts = decoder, self._audit.auditor, transcript, settings
+        parts = decoder, self._auditor, transcript, settings
         if strategy := _STRATEGIES.get(settings.search):
             await Tree(*parts).run(strategy, deadline)
         else:
             await GreedySearch(*parts).run(deadline)
+
+    @property
+    def usage(self) -> Usage:
+        """As the client is told it, with a cached reading at its first cost."""
+        prompt = self._conversation.prompt_tokens if self._conversation else 0
+        kept = sum(decoder.kept for decoder in self._decoders)
+        decoded = sum(decoder.decoded for decoder in self._decoders)
+        judge = self._judge.tokens
+        return Usage(prompt, kept, decoded - kept, self._bill.tokens - judge, judge)
+
+    @contextmanager
+    def _running(self) -> Iterator[float]:
+        """Gives the request's deadline, and tells the watcher what it really spent."""
+        try:
+            with self._bill.kept():
+                yield asyncio.get_running_loop().time() + self._job.settings.time_budget
+        finally:
+            usage = self.usage
+            self._watcher.spent(replace(usage, translation=usage.translation - self._bill.cached))
 
 
 async def audit_prose(

@@ -8,6 +8,7 @@ import re
 from contextlib import closing
 from dataclasses import dataclass, field
 
+from logictrack_vllm.audit.agreement import agreement
 from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.audit.trace import Trace
@@ -245,6 +246,8 @@ async def audit_typed(text, translator, *scripts, **settings):
     posed = typed(text) if isinstance(text, str) else text
     settings = {"reading": "auto"} | settings
     outcome = await audit(Scripted(*scripts), posed, translator=translator, **settings)
+    saved = Trace.model_validate_json(outcome.trace.model_dump_json())
     with SolverPool() as pool:
-        assert await replay(pool, Trace.model_validate_json(outcome.trace.model_dump_json())) == []
+        assert await replay(pool, saved) == []
+    assert agreement(saved, [posed.policy] if posed.policy else []).faults == []
     return outcome

@@ -50,9 +50,9 @@ def overall(ledger: Ledger, ruling: Ruling) -> tuple[Status, str | None]:
             cause = "may only look open" if step.open else "rests on an assumption"
             return Status.CONDITIONAL, f"{step.id} {cause}"
     guessed = [step.id for step in ledger.steps if step.read_by is ReadBy.MODEL]
-    if ruling.status is Status.VERIFIED and guessed and not ledger.is_calibrated_for_steps:
-        cause = "is not a plain sentence, and the model that read it is not calibrated"
-        return Status.CONDITIONAL, f"{guessed[0]} {cause}. Run `logictrack calibrate` on it"
+    if ruling.status is Status.VERIFIED and guessed and (doubt := ledger.doubt_about_steps):
+        cause = f"is not a plain sentence, and the model that read it {doubt}"
+        return Status.CONDITIONAL, f"{guessed[0]} {cause}"
     return ruling.status, ruling.reason
 
 

@@ -185,9 +185,18 @@ class Ledger:
         return self.calibration is not None and self.calibration.passed
 
     @property
+    def doubt_about_steps(self) -> str | None:
+        """Why the model's reading of a step cannot be trusted. The base model reads those."""
+        record = self.calibration
+        if record is None or not record.passed or record.adapter_only:
+            return "is not calibrated. Run `logictrack calibrate` on it"
+        if record.narrow:
+            return "passed its calibration too narrowly for that. Serve a stronger one"
+        return None
+
+    @property
     def is_calibrated_for_steps(self) -> bool:
-        """The base model reads those, so an adapter's pass does not cover them."""
-        return self.is_calibrated and not (self.calibration and self.calibration.adapter_only)
+        return self.doubt_about_steps is None
 
     @property
     def is_exact(self) -> bool:

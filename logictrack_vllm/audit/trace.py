@@ -20,7 +20,7 @@ from logictrack_vllm.logic.formula import Comparison, Formula, FormulaError, Not
 from logictrack_vllm.logic.parser import parse, parse_typed
 from logictrack_vllm.logic.text import term_text, to_text
 from logictrack_vllm.reading.calibration import Calibration
-from logictrack_vllm.reading.problem import ReadBy, RuleSetId, SetAside
+from logictrack_vllm.reading.problem import Policy, Problem, ReadBy, RuleSetId, SetAside, Statement
 from logictrack_vllm.settings import Method, ReadingMode, Search
 
 
@@ -156,6 +156,18 @@ class Given(Sentence):
     def assumed(self) -> bool:
         return self.read_by is ReadBy.MODEL and self.source is None
 
+    @property
+    def statement(self) -> Statement:
+        return Statement(
+            self.text,
+            self.formula,
+            self.typed,
+            self.read_by,
+            self.reason,
+            self.assumed,
+            self.section,
+        )
+
 
 class Step(Sentence):
     """A conclusion and its verdict.
@@ -215,7 +227,7 @@ class Rejected(Record):
 class Trace(Record):
     """`reason` says why `status` is not `verified`, or what a weaker `verified` means.
 
-    docs/traces.md describes every field.
+    docs/reference.md describes every field.
     """
 
     version: Literal[1, 2] = VERSION
@@ -286,6 +298,19 @@ class Trace(Record):
     @property
     def is_disputed(self) -> bool:
         return bool(self.solver_answer) and self.second_opinion not in (None, self.solver_answer)
+
+    def as_problem(self, policy: Policy | None) -> Problem:
+        """As it was read."""
+        return Problem(
+            premises=tuple(each.statement for each in self.premises),
+            claim=self.claim and self.claim.statement,
+            options=tuple(each.statement for each in self.options),
+            quantity=self.quantity and self.quantity.statement,
+            question=self.question,
+            set_aside=self.set_aside,
+            doubts=self.doubts,
+            policy=policy,
+        )
 
     def states_answer(self, step: Step) -> bool:
         """Whether the step says what the answer does, with or without a proof."""

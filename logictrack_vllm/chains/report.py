@@ -102,9 +102,8 @@ def _capped(trace: Trace, argument: Argument, claims: Sequence[Finding]) -> dict
         return capped(Status.UNVERIFIED, failed[0])
     if trace.status is not Status.VERIFIED:
         return {}
-    if argument.is_read_by_model and not Ledger.of(trace).is_calibrated_for_steps:
-        reason = "the model that read the chain is not calibrated. Run `logictrack calibrate` on it"
-        return {"status": Status.CONDITIONAL, "reason": reason}
+    if argument.is_read_by_model and (doubt := Ledger.of(trace).doubt_about_steps):
+        return {"status": Status.CONDITIONAL, "reason": f"the model that read the chain {doubt}"}
     conditional = [each for each in claims if each.status is StepStatus.CONDITIONAL]
     return capped(Status.CONDITIONAL, conditional[0]) if conditional else {}
 

@@ -28,14 +28,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    failed = False
+    results = set()
     # The loop runs only during a row, so Ctrl-C works while waiting for input.
     with SolverPool(threads=1, timeout=args.timeout) as pool, asyncio.Runner() as runner:
         for each in json_rows(text_lines(args.file)):
             answer = runner.run(_answer(pool, each))
             print(json.dumps(answer), flush=True)
-            failed |= answer["result"] == "error"
-    return int(failed)
+            results.add(answer["result"])
+    if not results:
+        raise ValueError(f"{args.file} holds no problem")
+    return int("error" in results)
 
 
 async def _answer(pool: SolverPool, each: JsonRow) -> Row:

@@ -1,16 +1,17 @@
 """Check saved traces again, with no model. Exits with 1 if a status does not hold, or else with 3
-if the second solver left a check undecided."""
+if the second solver left a check undecided. What cannot be checked with no model is listed."""
 
 import argparse
 import asyncio
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import partial
 from pathlib import Path
 
+from logictrack_vllm.audit.agreement import Unchecked, agreement
 from logictrack_vllm.audit.checks import checks_of
 from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.cli.saved import Saved, saved
@@ -18,6 +19,8 @@ from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.logic.check import Check
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.pool import SolverError, SolverPool
+from logictrack_vllm.policies.rule_set import load_policies
+from logictrack_vllm.reading.problem import Policy
 
 _SECONDS = 10
 _NAME_CHARACTERS = 60
@@ -36,6 +39,7 @@ class _Finding(IntEnum):
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", metavar="FILE", help="traces or whole chat replies, as JSON; - reads stdin")
+    add("--rules", type=Path, help="the rule set that the traces used, or a folder of them")
     add("--solver", choices=["z3", "cvc5"], default="z3", help="cvc5 confirms what Z3 finds")
     add("--smtlib", type=Path, metavar="DIR", help="write each check there as an SMT-LIB file")
 
@@ -44,8 +48,9 @@ def run(args: argparse.Namespace) -> int:
     second = _cvc5() if args.solver == "cvc5" else None
     if args.smtlib and args.smtlib.exists() and any(args.smtlib.iterdir()):
         raise ValueError(f"--smtlib: {args.smtlib} is not empty. Name a new folder")
+    policies = list(load_policies(args.rules).values())
     with SolverPool(threads=1, timeout=_SECONDS) as pool:
-        return int(asyncio.run(_Replay(pool, second, args.smtlib).file(args.file)))
+        return int(asyncio.run(_Replay(pool, second, args.smtlib, policies).file(args.file)))
 
 
 def _cvc5() -> Solver:
@@ -61,6 +66,8 @@ class _Replay:
     pool: SolverPool
     second: Solver | None
     folder: Path | None
+    policies: Sequence[Policy]
+    unchecked: Counter[Unchecked] = field(default_factory=Counter)
     checks: int = 0
     confirmed: int = 0
 
@@ -72,6 +79,8 @@ class _Replay:
             print(f"{self.checks} checks written to {self.folder}")
         if self.second:
             print(f"cvc5 confirms {self.confirmed} of {self.checks} checks")
+        for what, count in sorted(self.unchecked.items()):
+            print(f"not checked in {count} of {found.total()} traces: {what}")
         undecided = found[_Finding.UNDECIDED]
         rest = f", and {undecided} neither hold nor fail" if undecided else ""
         print(f"{found[_Finding.HOLDS]} of {found.total()} traces hold{rest}")
@@ -81,6 +90,10 @@ class _Replay:
         try:
             trace = each.trace()
             faults = await replay(self.pool, trace)
+            if not faults:
+                words = agreement(trace, self.policies)
+                faults = words.faults
+                self.unchecked.update(words.unchecked)
             wanted = not faults and (self.second or self.folder)
             checks = await checks_of(self.pool, trace) if wanted else []
         except (ValueError, SolverError) as error:

@@ -1,4 +1,4 @@
-"""The grammar of plain sentences: from tokens to a formula. docs/grammar.md shows it on a page.
+"""The grammar of plain sentences: from tokens to a formula.
 
 It knows the little words of English, and tells nouns from verbs by agreement alone. Here clauses
 become statements and rules.

@@ -1,4 +1,4 @@
-"""The rule set, and its TOML file. docs/rules.md describes the format."""
+"""The rule set, and its TOML file. docs/policies.md describes the format."""
 
 import json
 import re

@@ -9,6 +9,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from logictrack_vllm.english.tokens import words
+from logictrack_vllm.files import write_record
 from logictrack_vllm.reading import case, opinion, reader
 from logictrack_vllm.reading.problem import RuleSetId
 
@@ -20,9 +21,8 @@ _SHIPPED = Path(__file__).with_name("records")
 
 _CHECKS = 1
 """Raise it with any change to what the reader accepts, or to how its lines are used."""
-READER = sha256(repr((_CHECKS, reader.PROMPT, reader.RULES, opinion.PROMPT)).encode()).hexdigest()[
-    :12
-]
+_PARTS = _CHECKS, reader.PROMPT, reader.RULES, opinion.PROMPT
+READER = sha256(repr(_PARTS).encode()).hexdigest()[:12]
 """The reader's version. A changed prompt makes another reader, which no record has measured."""
 
 _WITH = " with adapter "
@@ -72,7 +72,9 @@ def text_digest(text: str) -> str:
 class Calibration(BaseModel):
     """How many answers would have been `verified`, and how many of those were `wrong`.
 
-    `adapter_only` says that an adapter read them, and that its base has no pass of its own.
+    `adapter_only` says that an adapter read them, and that its base has no sure pass of its own.
+    A `narrow` pass is one on under half of the problems. It does not cover harder work than was
+    measured: a case in a rule set's long vocabulary, or a step that could be mended in the reading.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -80,6 +82,7 @@ class Calibration(BaseModel):
     verified: int
     wrong: int
     adapter_only: bool = Field(default=False, exclude_if=lambda value: not value)
+    narrow: bool = Field(default=False, exclude_if=lambda value: not value)
 
     @property
     def passed(self) -> bool:
@@ -116,8 +119,6 @@ class Records:
     def find(self, identity: Identity, rules: RuleSetId | None = None) -> Calibration | None:
         """A record made with these `rules` stands, pass or fail, in the place of the general one.
 
-        Putting a case into a long vocabulary is harder than what that one measured, so it counts
-        under a rule set only if the model read most of its problems well.
         Read anew each time, so that a running server sees a record as soon as it is made.
         """
         with_rules = [self.path(identity.under(rules.sha256))] if rules else []
@@ -132,10 +133,8 @@ class Records:
             is_narrow = record.passed and 2 * record.verified < record.problems
             if rules and is_narrow and path not in with_rules:
                 return None
-            return Calibration(verified=record.verified, wrong=record.wrong)
+            return Calibration(verified=record.verified, wrong=record.wrong, narrow=is_narrow)
         return None
 
     def save(self, identity: Identity, record: Record) -> None:
-        draft = self.path(identity).with_suffix(".new")
-        draft.write_text(record.model_dump_json(indent=2) + "\n", encoding="utf-8")
-        draft.replace(self.path(identity))
+        write_record(record, self.path(identity))

@@ -229,7 +229,7 @@ class Formulas:
         model = self._models.reader or self._models.general
         key = task, model.version, self._repair, seed, self._salt
         read = partial(reader.read, model, task, repair=self._repair, seed=seed)
-        return await self._cache.get(key, read)
+        return await self._cache.get(key, read, keep=lambda reading: reading.final)
 
 
 def task_for(problem: Problem, known: tuple[Statement, ...] = ()) -> Task:

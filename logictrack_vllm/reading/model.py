@@ -3,10 +3,12 @@
 import asyncio
 import re
 import tomllib
-from collections.abc import Awaitable, Callable, Hashable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, Literal, Protocol, TypedDict, TypeVar
+from typing import Generic, Literal, Protocol, Self, TypedDict, TypeVar
 
 from cachetools import LRUCache
 
@@ -98,6 +100,35 @@ class Prompt:
         return [*messages, Message(role="user", content=task)]
 
 
+_BILLS: ContextVar[tuple["Bill", ...]] = ContextVar("bills", default=())
+
+
+@dataclass
+class Bill:
+    """The tokens of the replies that some work used, of which some were `cached`.
+
+    Those count too, or a client's usage would show whether another had sent the same text.
+    """
+
+    tokens: int = 0
+    cached: int = 0
+
+    @contextmanager
+    def kept(self) -> Iterator[Self]:
+        """It takes the charges of this block, and of the tasks that start in it."""
+        token = _BILLS.set((*_BILLS.get(), self))
+        try:
+            yield self
+        finally:
+            _BILLS.reset(token)
+
+    @staticmethod
+    def charge(tokens: int, *, cached: bool = False) -> None:
+        for bill in _BILLS.get():
+            bill.tokens += tokens
+            bill.cached += tokens * cached
+
+
 T = TypeVar("T")
 
 
@@ -109,7 +140,7 @@ class Memo(Generic[T]):
     """
 
     def __init__(self, size: int, on_lookup: Callable[[bool], None] = lambda hit: None) -> None:
-        self._values: LRUCache[Hashable, T] = LRUCache(size)
+        self._values: LRUCache[Hashable, tuple[T, int]] = LRUCache(size)
         self._making: dict[Hashable, asyncio.Event] = {}
         self._on_lookup = on_lookup
 
@@ -117,19 +148,22 @@ class Memo(Generic[T]):
         self,
         key: Hashable,
         make: Callable[[], Awaitable[T]],
-        keep: Callable[[T], bool] = lambda _: True,
+        keep: Callable[[T], object] = lambda _: True,
     ) -> T:
         # Only once: after a failure, callers must not queue up to wait out a dead model in turn.
         if other := self._making.get(key):
             await other.wait()
         self._on_lookup(key in self._values)
         if key in self._values:
-            return self._values[key]
+            value, tokens = self._values[key]
+            Bill.charge(tokens, cached=True)
+            return value
         done = self._making[key] = asyncio.Event()
         try:
-            value = await make()
+            with Bill().kept() as bill:
+                value = await make()
             if self._values.maxsize and keep(value):
-                self._values[key] = value
+                self._values[key] = value, bill.tokens
             return value
         finally:
             done.set()

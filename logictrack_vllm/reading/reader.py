@@ -138,12 +138,16 @@ class Line:
 
 @dataclass(frozen=True)
 class Reading:
-    """`goals` has the question, or each option. `conversation` ends with the model's reply."""
+    """`goals` has the question, or each option. `conversation` ends with the model's reply.
+
+    One that is not `final` has faults which the model was asked to mend, and gave no reading for.
+    """
 
     task: Task
     premises: tuple[Line, ...]
     goals: tuple[Line, ...]
     conversation: tuple[Message, ...]
+    final: bool = True
 
     @classmethod
     def of(cls, known: Sequence[Statement]) -> "Reading":
@@ -199,7 +203,9 @@ async def read(model: Model, task: Task, *, repair: bool, seed: int | None = Non
     try:
         again = Message(role="user", content=f"{faults}Mend that, and write all the lines again.")
         second = await ask(first.conversation[-1], again)
-    except (Unusable, CutOff):
+    except Unusable:
+        return replace(first, final=False)
+    except CutOff:
         return first
     return second if len(second.faults) < len(first.faults) else first
 

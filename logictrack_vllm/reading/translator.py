@@ -117,6 +117,38 @@ class Models:
     reader: Model | None = None
 
 
+class PlainReader:
+    """Reads later sentences in the symbols of a problem that has been read, with no model."""
+
+    def __init__(self, problem: Problem, literal: bool, vocabulary: Vocabulary | None) -> None:
+        self.known = [each for each in problem.statements if each.formula]
+        self.back = read_back(own_part(problem), problem.policy) if problem.policy else None
+        self.phrasebook = Phrasebook(_stated(problem.premises), _stated(problem.goals), self.back)
+        self._literal = literal
+        self._given = vocabulary
+
+    def read(self, text: str, *, known_only: bool) -> Translation:
+        """Raises `NotPlain`."""
+        if formula := self.phrasebook.find(text):
+            return Translation(formula, ReadBy.GRAMMAR)
+        if earlier := self._by_text.get(_key(text)):
+            return Translation(earlier.formula, earlier.read_by)
+        require_statement(text)
+        return Translation(self.vocabulary.read(text, known_only=known_only), ReadBy.GRAMMAR)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return self._given or vocabulary_of(self.known, literal=self._literal)
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {node.name for each in self.known if each.formula for node in symbols(each.formula)}
+
+    @cached_property
+    def _by_text(self) -> dict[str, Statement]:
+        return {_key(each.text): each for each in reversed(self.known)}
+
+
 class Translator:
     """For a problem that has been read: by the model's `reading`, or else in this `vocabulary`.
 
@@ -131,12 +163,10 @@ class Translator:
         vocabulary: Vocabulary | None = None,
         reading: Reading | None = None,
     ) -> None:
-        self._known = [each for each in problem.statements if each.formula]
-        self._back = read_back(own_part(problem), problem.policy) if problem.policy else None
-        self.phrasebook = Phrasebook(_stated(problem.premises), _stated(problem.goals), self._back)
+        self._plain = PlainReader(problem, models.settings.reading == "literal", vocabulary)
+        self.phrasebook = self._plain.phrasebook
         self._models = models
         self._reading = reading
-        self._given = vocabulary
         self._asked: dict[str, Translation] = {}
 
     @property
@@ -147,7 +177,7 @@ class Translator:
     async def translate(self, text: str) -> Translation:
         try:
             # A model that read the problem also knows which other words mean the same.
-            return self._plainly(text, known_only=self.is_whole)
+            return self._plain.read(text, known_only=self.is_whole)
         except NotPlain as cause:
             if (translation := self._asked.get(text)) is None or translation.fault:
                 translation = self._asked[text] = await self.ask(text, str(cause))
@@ -162,20 +192,12 @@ class Translator:
         with suppress(NotPlain):
             require_statement(text)
             is_puzzle = self._models.settings.reading == "literal" and not self.is_whole
-            formula = self._plainly(text, known_only=not is_puzzle).formula
+            formula = self._plain.read(text, known_only=not is_puzzle).formula
             assert formula
-            things, new = constants(formula), predicates(formula) - self._names
-            if things <= self._names and (not new or (things and "_" not in "".join(new))):
+            things, new = constants(formula), predicates(formula) - self._plain.names
+            if things <= self._plain.names and (not new or (things and "_" not in "".join(new))):
                 return formula
         return None
-
-    def _plainly(self, text: str, *, known_only: bool) -> Translation:
-        if formula := self.phrasebook.find(text):
-            return Translation(formula, ReadBy.GRAMMAR)
-        if earlier := self._by_text.get(_key(text)):
-            return Translation(earlier.formula, earlier.read_by)
-        require_statement(text)
-        return Translation(self._vocabulary.read(text, known_only=known_only), ReadBy.GRAMMAR)
 
     async def ask(self, text: str, cause: str) -> Translation:
         settings = self._models.settings
@@ -193,7 +215,7 @@ class Translator:
         except FormulaError as error:
             return Translation(None, reason=f"{cause}, and {error}")
         # A client can talk to the model, and must not get a step's words past a rule set.
-        shown = self._back.sentence(first) if self._back else None
+        shown = self._plain.back.sentence(first) if self._plain.back else None
         return Translation(first, ReadBy.MODEL, text=shown)
 
     @property
@@ -209,30 +231,17 @@ class Translator:
         return await self._attempt(text, (draw + 1) * attempts - 1)
 
     async def _attempt(self, text: str, seed: int) -> Formula:
-        known = [each.formula for each in self._known if each.formula]
+        known = [each.formula for each in self._plain.known if each.formula]
         if self._reading:
             return await self._reading.step(self._models.general, text, known)
         if trained := self._models.trained:
-            formula = self._vocabulary.adopt(await _shorthand(trained, text, seed))
+            formula = self._plain.vocabulary.adopt(await _shorthand(trained, text, seed))
             infer_sorts([*known, formula])
         else:
-            formula = await Reading.of(self._known).step(self._models.general, text, known)
-        if mismatch := self._vocabulary.mismatch(text, formula):
+            formula = await Reading.of(self._plain.known).step(self._models.general, text, known)
+        if mismatch := self._plain.vocabulary.mismatch(text, formula):
             raise FormulaError(f"the model's `{to_text(formula)}` was refused: {mismatch}")
         return formula
-
-    @cached_property
-    def _names(self) -> set[str]:
-        return {node.name for each in self._known if each.formula for node in symbols(each.formula)}
-
-    @cached_property
-    def _by_text(self) -> dict[str, Statement]:
-        return {_key(each.text): each for each in reversed(self._known)}
-
-    @cached_property
-    def _vocabulary(self) -> Vocabulary:
-        literal = self._models.settings.reading == "literal"
-        return self._given or vocabulary_of(self._known, literal=literal)
 
 
 async def _shorthand(model: Model, text: str, seed: int) -> Formula:

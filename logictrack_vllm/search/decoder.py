@@ -92,7 +92,10 @@ class Line:
 
 
 class Cutter:
-    """A step that the reasoner could yet take back is held until the token after it."""
+    """A step that the reasoner could yet take back is held until the token after it.
+
+    `tokens` counts those of the line in progress.
+    """
 
     def __init__(self, format: Format, ledger: Ledger, reply: Reply) -> None:
         self._format = format
@@ -100,20 +103,20 @@ class Cutter:
         self._context = list(reply)
         self._last = reply
         self._text = ""
-        self._tokens = 0
+        self.tokens = 0
         self._held: Draft | None = None
 
     def feed(self, piece: Piece) -> Iterator[Line]:
         if self._held and piece.text == BACKTRACK:
             self._context.append(piece)
-            self._tokens += 1
+            self.tokens += 1
             yield self._line(replace(self._held, retracted=True))
             return
         if piece.text == BACKTRACK:  # A grammar may let it into a sentence, as plain text.
             yield Line(None, self._last, 0)
             return
         yield from self._release()
-        self._tokens += 1
+        self.tokens += 1
         for part in _split_lines(piece):
             yield from self._release()
             self._context.append(part)
@@ -145,8 +148,8 @@ class Cutter:
             yield self._line(self._held)
 
     def _line(self, content: Draft | Answer) -> Line:
-        line = Line(content, tuple(self._context), self._tokens)
-        self._last, self._tokens, self._held = line.reply, 0, None
+        line = Line(content, tuple(self._context), self.tokens)
+        self._last, self.tokens, self._held = line.reply, 0, None
         return line
 
 
@@ -278,6 +281,7 @@ class Decoder:
                     yield line
                     if line.content is None:
                         return
+                self.require_room(cutter.tokens)
         for line in cutter.end():
             yield line
 

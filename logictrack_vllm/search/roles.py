@@ -8,7 +8,7 @@ from functools import partial
 from hashlib import sha256
 
 from logictrack_vllm.reading.calibration import Identity
-from logictrack_vllm.reading.model import CutOff, Memo, Message, Model, ModelError
+from logictrack_vllm.reading.model import Bill, CutOff, Memo, Message, Model, ModelError
 from logictrack_vllm.search.decoder import CLOSING
 from logictrack_vllm.search.engine import Engine, Piece, Thinking
 
@@ -50,6 +50,7 @@ class Replies:
             async for item in stream:
                 if isinstance(item, Piece):
                     self.tokens += 1
+                    Bill.charge(1)
                     text += item.text
         return text
 

@@ -31,23 +31,22 @@ def trusted(tmp_path):
     return calibrated(tmp_path)
 
 
-def given(claim, by):
+def given(claim):
     def statement(text):
-        return replace(problem([(text, FORMULAS[text])]).premises[0], read_by=by)
+        return replace(problem([(text, FORMULAS[text])]).premises[0], read_by=ReadBy.CLIENT)
 
     premises = [*map(statement, (*PREMISES, "Mara is rich."))]
-    return typed("", premises=premises, claim=replace(statement(claim), read_by=ReadBy.CLIENT))
+    return typed("", premises=premises, claim=statement(claim))
 
 
-@pytest.mark.parametrize("by", [ReadBy.REVIEW, ReadBy.CLIENT])
 @pytest.mark.parametrize(
     ("claim", "proof"), [("Mara is insured.", PLAIN.proof), ("Mara is a cook.", OPEN)]
 )
-async def test_given_formulas_need_nothing_but_the_proof(by, claim, proof, trusted):
+async def test_given_formulas_need_nothing_but_the_proof(claim, proof, trusted):
     model = Reader(says="No")
-    trace = (await audit_typed(given(claim, by), model, proof, **trusted)).trace
+    trace = (await audit_typed(given(claim), model, proof, **trusted)).trace
     assert (trace.status, trace.second_opinion, model.calls) == ("verified", None, [])
-    assert {each.read_by for each in trace.premises} == {by}
+    assert {each.read_by for each in trace.premises} == {"client"}
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from logictrack_vllm.chains.claims import Kind
 from logictrack_vllm.chains.report import Audit, Rates
 from logictrack_vllm.reading.model import ModelError
 from tests.chains.auditing import GOOD, ChainReader, audited, audited_with
-from tests.scripted import HANG, PREMISES, Scripted, problem, typed
+from tests.scripted import HANG, PREMISES, Scripted, calibrated, problem, typed
 
 RANKS = ["pilot", "captain", "major", "colonel", "general"]
 RULES = [f"Every {a} is a {b}." for a, b in pairwise(RANKS)]
@@ -266,3 +266,9 @@ def test_the_rates():
         "Precision": "50.0% (1/2)",
         "VCAR": "25.0% (1/4)",
     }
+
+
+async def test_a_model_that_passed_narrowly_does_not_verify_a_chain_that_it_read(tmp_path):
+    narrow = calibrated(tmp_path, verified=50)
+    audit = await audited_with("Mara could well be a cook.", "possible | cook(mara)", **narrow)
+    assert (audit.status, "too narrowly" in audit.reason) == ("conditional", True)

@@ -1,6 +1,7 @@
 import argparse
 import json
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -167,3 +168,16 @@ def test_a_sentence_that_cannot_be_read_is_its_rows_error(run, file, premise, ca
     status, (error, following) = run(write(file, row, PILOT))
     assert (status, error["id"], error["result"], following) == (1, 1, "error", PROVED)
     assert cause in error["message"]
+
+
+def test_an_empty_file_is_refused(run, file):
+    file.write_text("\n")
+    with pytest.raises(ValueError, match="holds no problem"):
+        run(file)
+
+
+def test_the_example_problems_get_their_answers(run):
+    example = Path(__file__).parents[2] / "examples" / "problems.jsonl"
+    answers = [json.loads(line)["answer"].lower() for line in example.read_text().splitlines()]
+    status, rows = run(example)
+    assert (status, [row["result"] for row in rows]) == (0, answers)

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from logictrack_vllm.audit.agreement import Unchecked
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.logic import cvc5_solver
-from tests.scripted import Scripted, audit, calibrated
+from logictrack_vllm.policies.rule_set import load_policies
+from tests.scripted import Scripted, audit, calibrated, typed
 from tests.stories import LOOSE
 
 SAVED = Path(__file__).with_name("trace-v1.json")
@@ -48,14 +50,16 @@ def opens_whole(stored):
 def test_a_stored_version_1_trace_opens_whole_and_holds(replay):
     stored = json.loads(SAVED.read_text(encoding="utf-8"))
     assert opens_whole(stored)
-    assert replay(json.dumps(stored)) == (0, "1 of 1 traces hold\n")
+    unchecked = f"not checked in 1 of 1 traces: {Unchecked.WORDING}\n"
+    assert replay(json.dumps(stored)) == (0, f"{unchecked}1 of 1 traces hold\n")
 
 
 def test_a_version_1_trace_log_opens_whole_and_holds_by_the_rules_of_its_day(replay):
     log = SAVED.with_name("trace-log-v1.jsonl").read_text(encoding="utf-8")
     stored = [json.loads(line)["logictrack"] for line in log.splitlines()]
     assert all(map(opens_whole, stored))
-    assert replay(log) == (0, "5 of 5 traces hold\n")
+    code, out = replay(log)
+    assert (code, out.splitlines()[-1]) == (0, "5 of 5 traces hold")
     with_an_unused_premise = stored[2]
     assert replay(json.dumps(with_an_unused_premise | {"version": 2}))[0] == 1
 
@@ -118,6 +122,14 @@ def test_traces_are_found_however_they_were_saved(trace, replay, saved, count):
         (("clash",), ["P1", "P2"], "P1, P2 do not contradict each other"),
         (("claim", "formula"), "insured(", "not a trace: claim.formula"),
         (("claim", "formula"), "insured(mara) > 3", "insured"),
+        (("claim", "text"), "Mara is a thief.", "is not that of its source"),
+        (("steps", 0, "text"), "Mara is rich.", "the text of S1 says `rich(mara)`"),
+        (("premises", 0, "reviewed"), True, "P1 is marked as reviewed, and is in no rule set"),
+        (("answer_text",), "No", "its answer is True, and answer_text says otherwise"),
+        (("answer_text",), "Pay Mara $900", "its answer is True, and answer_text says otherwise"),
+        (("conclusion",), "Mara is rich.", "it has a conclusion"),
+        (("method",), "paper", "this method checks none"),
+        (("method",), "none", "method none gives no verdicts"),
         (("version",), 3, "the trace has version 3"),
     ],
 )
@@ -198,3 +210,54 @@ def test_a_trace_that_claims_nothing_needs_no_solver(replay, trace, monkeypatch)
     steps = [step | {"status": "undecided", "settles": None} for step in trace["steps"]]
     undecided = trace | {"status": "unverified", "answer_status": "unverified", "steps": steps}
     assert replay(json.dumps(undecided)) == (0, "1 of 1 traces hold\n")
+
+
+def reworded(sentence, text):
+    sentence.update(text=text, source=text, typed=None)
+
+
+def test_a_claim_that_was_reworded_with_its_source_is_read_again(trace, replay):
+    edited = copy.deepcopy(trace)
+    reworded(edited["claim"], "Mara is not insured.")
+    code, out = replay(json.dumps(edited))
+    assert (code, "says `not insured(mara)`" in out) == (1, True)
+    reworded(edited["claim"], "Mara, whatever she says, stole it.")
+    assert Unchecked.WORDING in replay(json.dumps(edited))[1]
+
+
+def test_it_says_that_it_cannot_check_a_models_reading(replay, tmp_path):
+    trace = asyncio.run(LOOSE.audit(**calibrated(tmp_path))).trace
+    assert Unchecked.WORDING in replay(trace.model_dump_json())[1]
+
+
+class TestUnderARuleSet:
+    RULES = Path(__file__).parents[2] / "examples" / "expenses.toml"
+
+    @pytest.fixture
+    def trace(self):
+        (policy,) = load_policies(self.RULES).values()
+        posed = typed("The wine is an alcohol purchase. Is the wine reimbursed?", policy=policy)
+        reply = "S1. From P4: The wine is not reimbursed.\nAnswer: False"
+        trace = asyncio.run(audit(Scripted(reply), posed)).trace
+        assert trace.status == "verified"
+        return trace.model_dump(mode="json")
+
+    def test_the_rules_are_checked_only_if_they_are_given(self, trace, replay):
+        assert replay(json.dumps(trace), "--rules", str(self.RULES)) == (0, "1 of 1 traces hold\n")
+        assert Unchecked.RULES in replay(json.dumps(trace))[1]
+
+    @pytest.mark.parametrize(
+        ("edit", "fault"),
+        [
+            (lambda t: t["rules"].update(sha256="0" * 64), "has a hash that no given one has"),
+            (lambda t: t.update(rules=None), "is marked as reviewed, and is in no rule set"),
+            (lambda t: reworded(t["premises"][0], "All is paid."), "P1 is not the rule set's rule"),
+            (lambda t: t["premises"][0].update(formula="0 = 0"), "P1 is not the rule set's rule"),
+            (lambda t: reworded(t["claim"], "The taxi is reimbursed."), "is not its formula's"),
+            (lambda t: t.update(conclusion="The wine is reimbursed."), "is not its answer"),
+        ],
+    )
+    def test_an_edit_is_found(self, trace, replay, edit, fault):
+        edit(trace)
+        code, out = replay(json.dumps(trace), "--rules", str(self.RULES))
+        assert (code, fault in out) == (1, True)

@@ -349,3 +349,9 @@ async def test_without_hints_feedback_names_no_line_and_no_next_step():
         '"Mara is not a pilot." is wrong.',
         "no step proves that answer.",
     ]
+
+
+async def test_decoding_stops_once_a_line_cannot_fit_in_max_tokens():
+    outcome = await audit(Scripted(["S1", ".", *[" "] * 590]), job={"max_tokens": 30})
+    assert outcome.end.finish_reason == "length"
+    assert outcome.usage.discarded <= 32

@@ -1,4 +1,4 @@
-"""A proof as its writer hands it in. docs/proof-actions.md describes the format."""
+"""A proof as its writer hands it in. docs/chains.md describes the format."""
 
 import re
 from typing import Annotated, Any, Literal, Self
@@ -11,7 +11,7 @@ from logictrack_vllm.logic.formula import Formula, Not
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.reading.messages import MAX_OPTIONS
-from logictrack_vllm.reading.problem import option_id, premise_id
+from logictrack_vllm.reading.problem import ReadBy, option_id, premise_id
 
 MAX_ACTIONS = 100
 MAX_PREMISES = 1000
@@ -41,7 +41,7 @@ class Line(Strict):
 
     def given(self, name: str | None) -> Given:
         text = self.text or to_text(self.formula)
-        return Given(id=name, text=text, formula=self.formula, reviewed=True)
+        return Given(id=name, text=text, formula=self.formula, read_by=ReadBy.CLIENT, source=text)
 
 
 Written = Annotated[Line, BeforeValidator(_bare_formula)]

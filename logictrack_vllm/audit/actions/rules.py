@@ -150,7 +150,7 @@ FORALL, EXISTS = Quantifier.FORALL, Quantifier.EXISTS
 
 
 class Rule(StrEnum):
-    """docs/proof-actions.md has the schema of each."""
+    """The rules of inference that an action may name."""
 
     MODUS_PONENS = auto()
     MODUS_TOLLENS = auto()

@@ -121,8 +121,10 @@ async def _opinion(tools: Tools, problem: Problem) -> str | None:
     """None if the model is down, which says nothing of what it would have answered."""
     text = own_words(problem)
     key = text, tools.translator.version, tools.cache_salt
+    ask = partial(second_opinion, tools.translator, text)
     try:
-        return await tools.caches.opinions.get(key, partial(second_opinion, tools.translator, text))
+        # A host may send "Sorry, overloaded" as if it were a reply.
+        return await tools.caches.opinions.get(key, ask, keep=AnswerReader().final)
     except ModelError as error:
         return "" if isinstance(error, CutOff) else None
 
