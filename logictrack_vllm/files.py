@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from boltons.fileutils import atomic_save
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
@@ -171,12 +172,23 @@ def read_record(kind: type[Kind], path: Path) -> Kind:
         raise ValueError(f"{path}: {explain(error)}") from None
 
 
-def write_record(record: BaseModel, path: Path, mode: int = 0o666) -> None:
-    """Whole or not at all."""
-    draft = path.with_name(f"{path.name}.part")
-    draft.touch(mode)
-    draft.write_text(record.model_dump_json(indent=2) + "\n", encoding="utf-8")
-    draft.replace(path)
+def write_record(record: BaseModel, path: Path, mode: int | None = None) -> None:
+    write_whole(path, record.model_dump_json(indent=2) + "\n", mode)
+
+
+def write_whole(path: Path, text: str, mode: int | None = None) -> None:
+    """Whole or not at all. With no `mode`, a file that is there keeps its permissions."""
+    with atomic_save(path, file_perms=mode, overwrite_part=True) as file:
+        file.write(text.encode())
+
+
+def locked(folder: Path) -> AbstractContextManager[object]:
+    """Makes the folder, and holds it for a `with` block."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        return FileLock(folder / "lock").acquire(blocking=False)
+    except Timeout:
+        raise ValueError(f"another run is writing to {folder}") from None
 
 
 def explain(error: ValidationError, *prefix: str) -> str:
@@ -188,12 +200,3 @@ def explain(error: ValidationError, *prefix: str) -> str:
     more = error.error_count() - _FAULTS_SHOWN
     shown = "; ".join(f"{field}: {cause}" if field else cause for field, cause in faults)
     return f"{shown}; and {more:,} more" if more > 0 else shown
-
-
-def locked(folder: Path) -> AbstractContextManager[object]:
-    """Makes the folder, and holds it for a `with` block."""
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        return FileLock(folder / "lock").acquire(blocking=False)
-    except Timeout:
-        raise ValueError(f"another run is writing to {folder}") from None

@@ -76,6 +76,8 @@ class Settings(BaseSettings):
     """Refuse every request and route that would give unaudited text."""
     withhold_unverified: bool = False
     """Send an answer only if it is verified. This implies --require-audit."""
+    admin_api_key: SecretStr | None = None
+    """The key of the adapter routes. A server that has an API key keeps them closed without it."""
     max_audits: int = Field(256, ge=1)
     """Most audited requests in progress in one API process. The next gets a 429."""
     max_body_mb: int = Field(32, ge=1)

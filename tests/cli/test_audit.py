@@ -7,7 +7,7 @@ import pytest
 
 from logictrack_vllm import api
 from logictrack_vllm.api import audit_chains
-from logictrack_vllm.cli.chain_file import read_entries
+from logictrack_vllm.cli.audit import read_entries
 from tests.chains.auditing import ChainReader
 from tests.scripted import FORMULAS, LOOSE_PREMISES, PREMISES, Scripted, roles
 from tests.servers import LOGICTRACK, QuietHandler, mock_openai, serving
