@@ -37,7 +37,10 @@ class Text:
 
 @dataclass(frozen=True)
 class Finished:
+    """`stop` is the client's stop string, if one ended the content."""
+
     trace: Trace
+    stop: str | None = None
 
     @property
     def finish_reason(self) -> Literal["stop", "length", "content_filter"]:

@@ -36,18 +36,22 @@ async def relay(
 
 class Until:
     def __init__(self, markers: Sequence[str]) -> None:
-        self.reached = False
+        self.marker: str | None = None
         self._markers = [marker for marker in markers if marker]
         self._held = ""
+
+    @property
+    def reached(self) -> bool:
+        return self.marker is not None
 
     def feed(self, text: str) -> str:
         """The text that is now sure to come before any marker."""
         if self.reached:
             return ""
         text = self._held + text
-        if found := [text.index(marker) for marker in self._markers if marker in text]:
-            self.reached, self._held = True, ""
-            return text[: min(found)]
+        if found := [(text.index(marker), marker) for marker in self._markers if marker in text]:
+            (start, self.marker), self._held = min(found), ""
+            return text[:start]
         safe = next(
             (i for i in range(len(text)) if any(m.startswith(text[i:]) for m in self._markers)),
             len(text),

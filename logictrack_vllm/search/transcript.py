@@ -105,7 +105,7 @@ class Transcript:
             self._say(self._content.feed(f"[{trace.status}: {trace.reason}]\n" if warns else ""))
             self._say(self._content.feed(self.format.show_answer(answer) if answer else ""))
         self._say(self._content.flush())
-        self._emit(Finished(trace))
+        self._emit(Finished(trace, self._content.marker))
         return trace
 
     def _account(self, trace: Trace) -> str:
