@@ -11,11 +11,9 @@ from importlib.metadata import version
 
 import torch
 
-from logictrack_kernels import kernel, reference
+from logictrack_kernels import kernel, trie
 from logictrack_kernels.arguments import MAX_STEPS, MAX_TOKENS, RefutedStep, read_steps, write_steps
-from logictrack_kernels.batch import Batch
-from logictrack_kernels.table import TrieTable
-from logictrack_kernels.trie import Trie
+from logictrack_kernels.trie import Batch, Trie, TrieTable
 
 VOCABULARY = 152_064
 PROMPT_TOKENS = 512
@@ -94,7 +92,7 @@ def steering_times(load: Load, rows: int, repeats: int) -> list[float]:
     logits = torch.randn(rows, VOCABULARY, device=DEVICE)
     before, expected = logits.clone(), logits.clone()
     by_kernel = partial(kernel.steer, logits, tries, pinned(batch))
-    by_reference = partial(reference.steer, expected, tries, batch)
+    by_reference = partial(trie.steer, expected, tries, batch)
     by_kernel()
     by_reference()
     if not torch.equal(logits, expected) or (logits != before).sum() != rows * load.steps:

@@ -11,11 +11,10 @@ from collections import Counter
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing, closing
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any, cast
-from unittest.mock import patch
 
 from logictrack_benchmarks.accuracy.metrics import Estimate
 from logictrack_benchmarks.accuracy.tables import Cells, markdown_table
@@ -27,7 +26,6 @@ from logictrack_vllm.engines.local import LocalConversation
 from logictrack_vllm.reading.problem import Problem, Statement
 from logictrack_vllm.search.engine import Engine, Piece, Prefill, Reply
 from logictrack_vllm.search.events import Finished
-from logictrack_vllm.search.feedback import Refuted
 from logictrack_vllm.search.roles import Roles
 from logictrack_vllm.service import Job, Service
 from logictrack_vllm.settings import read_settings
@@ -42,6 +40,8 @@ class Reasoner:
 
     inner: Any
     arm: str
+    ruled_out: set[tuple[object, Reply, Reply]] = field(default_factory=set)
+    """Each line that a submission had to avoid, with its conversation and the reply before it."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.inner, name)
@@ -53,6 +53,7 @@ class Reasoner:
         self, reply: Reply, *, avoid: Sequence[Reply] | None, **options: Any
     ) -> AsyncGenerator[Prefill | Piece]:
         conversation: LocalConversation = copy(self.inner)
+        self.ruled_out.update((self.inner, reply, line) for line in avoid or ())
         if self.arm == HOOK:
             options["avoid"] = avoid
         elif self.arm == BAD_WORDS:
@@ -99,29 +100,23 @@ async def answer(service: Service, roles: Roles, row: Row, seed: int) -> Counter
 
 
 async def measure(service: Service, roles: Roles, rows: list[Row], arm: str) -> Cells:
-    roles = replace(roles, reasoner=cast(Engine, Reasoner(roles.reasoner, arm)))
-    redraws, original = Counter[bool](), Refuted.redraws
-
+    reasoner = Reasoner(roles.reasoner, arm)
+    reasoner.request.cache_salt = arm
+    roles = replace(roles, reasoner=cast(Engine, reasoner))
     slots = asyncio.Semaphore(CONCURRENCY)
-    roles.reasoner.request.cache_salt = arm  # type: ignore[attr-defined]
 
     async def in_turn(seed: int) -> Counter[str]:
         async with slots:
             return await answer(service, roles, rows[seed], seed)
 
-    def counted(*args: Any) -> bool:
-        redraws[redrawn := original(*args)] += 1
-        return redrawn
-
-    with patch.object(Refuted, "redraws", counted):
-        start = time.perf_counter()
-        tally = sum(await asyncio.gather(*map(in_turn, range(len(rows)))), Counter[str]())
-        seconds = time.perf_counter() - start
+    start = time.perf_counter()
+    tally = sum(await asyncio.gather(*map(in_turn, range(len(rows)))), Counter[str]())
+    seconds = time.perf_counter() - start
     return {
         "Arm": arm,
         "Retries": tally["retries"],
         "Repeats": tally["repeats"],
-        "Drawn again": redraws[True],
+        "Lines ruled out": 0 if arm == NO_HOOK else len(reasoner.ruled_out),
         "Retries that pass": share(tally["passed"], tally["retries"]),
         **{name.title(): share(tally[name], len(rows)) for name in ("right", "verified")},
         "Out of budget": tally["unfinished"],

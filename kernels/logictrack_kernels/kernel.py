@@ -9,12 +9,11 @@ import triton
 import triton.language as tl
 
 from logictrack_kernels.arguments import MAX_STEPS, MAX_TOKENS
-from logictrack_kernels.batch import Batch
-from logictrack_kernels.trie import Trie
+from logictrack_kernels.trie import Batch, Trie
 
 
 def steer(logits: torch.Tensor, tries: Trie, batch: Batch) -> None:
-    """Does what `reference.steer` does. Only `logits` and the history may have padded rows."""
+    """Does what `trie.steer` does. Only `logits` and the history may have padded rows."""
     _steer_row[(len(logits),)](
         logits,
         logits.stride(0),

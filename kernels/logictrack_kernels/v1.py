@@ -9,8 +9,7 @@ from vllm.v1.sample.logits_processor import BatchUpdate, LogitsProcessor
 from vllm.v1.sample.logits_processor.builtin import process_dict_updates
 
 from logictrack_kernels.arguments import MAX_TOKENS, read_steps
-from logictrack_kernels.reference import steer_rows
-from logictrack_kernels.trie import Trie
+from logictrack_kernels.trie import Trie, steer_rows
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,8 @@ from vllm.v1.worker.gpu.sample.logits_processor import (
 )
 
 from logictrack_kernels.arguments import read_steps
-from logictrack_kernels.batch import Batch
 from logictrack_kernels.kernel import steer
-from logictrack_kernels.table import TrieTable
-from logictrack_kernels.trie import Trie
+from logictrack_kernels.trie import Batch, Trie, TrieTable
 
 
 class Hook(LogitsProcessor):

@@ -10,7 +10,7 @@ from vllm.platforms import current_platform
 from vllm.sampling_params import SamplingParams
 
 from logictrack_kernels.arguments import KEY, MAX_STEPS, MAX_TOKENS, RefutedStep, write_steps
-from logictrack_kernels.odds import TOP, as_drawn
+from logictrack_kernels.trie import TOP, as_drawn
 from logictrack_vllm.runtime.releases import has_v2_runner
 from logictrack_vllm.search.engine import Reply
 

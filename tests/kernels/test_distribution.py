@@ -7,9 +7,7 @@ import pytest
 import torch
 
 from logictrack_kernels.arguments import MAX_STEPS, MAX_TOKENS, RefutedStep
-from logictrack_kernels.odds import as_drawn
-from logictrack_kernels.reference import steer_rows
-from logictrack_kernels.trie import BAN, Trie
+from logictrack_kernels.trie import BAN, Trie, as_drawn, steer_rows
 
 END, VOCABULARY, LONGEST = 0, 3, 4
 

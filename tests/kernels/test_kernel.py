@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 import torch
+import triton
+from triton.backends.compiler import GPUTarget
+from triton.compiler import ASTSource
 
-from logictrack_kernels import kernel, reference
+from logictrack_kernels import kernel, trie
 from logictrack_kernels.arguments import MAX_STEPS, MAX_TOKEN_ID, MAX_TOKENS, RefutedStep
-from logictrack_kernels.batch import Batch
-from logictrack_kernels.table import TrieTable
-from logictrack_kernels.trie import BAN, Trie
+from logictrack_kernels.trie import BAN, Batch, Trie, TrieTable
 
 VOCABULARY = 5
 LENGTH = MAX_TOKENS + 16
@@ -79,7 +80,7 @@ def defined_shifts(steps, output):
     return shifts
 
 
-@pytest.fixture(params=[reference.steer, kernel.steer], ids=["reference", "kernel"])
+@pytest.fixture(params=[trie.steer, kernel.steer], ids=["reference", "kernel"])
 def steer(request):
     return request.param
 
@@ -89,7 +90,7 @@ def test_the_reference_shifts_each_token_by_the_chance_of_leaving_after_it(seed)
     rng = random.Random(seed)
     tries, batch, seen = lay_out([random_request(rng) for _ in range(64)], "cpu", seed)
     logits = torch.zeros(len(seen), VOCABULARY)
-    reference.steer(logits, tries, batch)
+    trie.steer(logits, tries, batch)
     torch.testing.assert_close(logits, torch.tensor([defined_shifts(*each) for each in seen]))
 
 
@@ -102,7 +103,7 @@ def test_the_kernel_equals_the_reference_bit_for_bit(device, seed):
     before = torch.randn(len(seen), width + 3, generator=generator, device=device)
     before[before < -1] = -math.inf
     expected, actual = before.clone(), before.clone()
-    reference.steer(expected[:, :width], tries, batch)
+    trie.steer(expected[:, :width], tries, batch)
     kernel.steer(actual[:, :width], tries, batch)
     assert torch.equal(actual, expected)
     assert not torch.equal(actual, before)
@@ -132,6 +133,20 @@ def test_a_row_that_is_still_in_its_prompt_is_left_alone(steer, device):
     logits = torch.zeros(1, VOCABULARY, device=device)
     steer(logits, tries, batch)
     assert not logits.any()
+
+
+@pytest.mark.parametrize("capability", [80, 90], ids=["A100", "H100"])
+def test_the_kernel_compiles_for_a_gpu_that_need_not_be_here(capability, monkeypatch, tmp_path):
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    constants = {"STEPS": MAX_STEPS, "TOKENS": MAX_TOKENS}
+    types = dict.fromkeys(["logits", "trie_shifts"], "*fp32") | {"positions": "*i64"}
+    types |= dict.fromkeys(["logits_stride", "vocabulary", "history_stride"], "i32")
+    types |= dict.fromkeys(constants, "constexpr")
+    signature = {name: types.get(name, "*i32") for name in kernel._steer_row.arg_names}
+    source = ASTSource(kernel._steer_row, signature, constants)
+    compiled = triton.compile(source, target=GPUTarget("cuda", capability, 32))
+    assert f".target sm_{capability}" in compiled.asm["ptx"]
+    assert compiled.asm["cubin"].startswith(b"\x7fELF")
 
 
 @needs_cuda

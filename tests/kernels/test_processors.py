@@ -8,12 +8,19 @@ import torch
 pytest.importorskip("vllm")
 
 from vllm.sampling_params import SamplingParams
-from vllm.v1.sample.logits_processor import BatchUpdate, MoveDirectionality
 from vllm.v1.worker.gpu.sample.logits_processor import LogitsContext
 
-from logictrack_kernels import v1, v2
+from logictrack_kernels import v2
 from logictrack_kernels.arguments import KEY, MAX_TOKENS, RefutedStep, write_steps
 from logictrack_kernels.trie import BAN
+from logictrack_vllm.runtime.releases import IS_0_32
+
+if IS_0_32:
+    from vllm.v1.sample.logits_processor import BatchUpdate, MoveDirectionality
+
+    from logictrack_kernels import v1
+
+needs_v1 = pytest.mark.skipif(not IS_0_32, reason="this vLLM has no V1 runner")
 
 VOCABULARY = 8
 PLAIN = SamplingParams()
@@ -69,7 +76,7 @@ class V2:
         return self.hook.apply(torch.zeros(len(slots), VOCABULARY, device=device), context)
 
 
-@pytest.mark.parametrize("hook", [v1.Hook, v2.Hook])
+@pytest.mark.parametrize("hook", [v1.Hook, v2.Hook] if IS_0_32 else [v2.Hook])
 def test_arguments_are_checked_on_admission(hook):
     hook.validate_params(PLAIN)
     hook.validate_params(refuting(1, 2))
@@ -77,6 +84,7 @@ def test_arguments_are_checked_on_admission(hook):
         hook.validate_params(SamplingParams(extra_args={KEY: "[1]"}))
 
 
+@needs_v1
 def test_v1_follows_an_output_as_it_grows():
     runner, output = V1(), []
     assert banned(runner.step(2, added=[(0, PLAIN, []), (1, refuting(1, 2), output)])) == [[], []]
@@ -87,6 +95,7 @@ def test_v1_follows_an_output_as_it_grows():
         assert not runner.step(2).any()
 
 
+@needs_v1
 def test_v1_follows_requests_from_row_to_row():
     runner = V1()
     added = [(0, refuting(1), []), (1, PLAIN, []), (2, refuting(2, 3), [2])]
@@ -126,5 +135,6 @@ def test_v2_launches_nothing_for_a_batch_without_retries(device, monkeypatch):
 def test_both_scale_their_shifts_by_the_temperature(device, temperature, shift):
     params, runner = refuting(1, 2, temperature=temperature), V2(device)
     runner.hook.add_request(0, params)
-    for logits in (V1().step(1, added=[(0, params, [])]), runner.step({0: []})):
-        assert logits[0, 1].item() == pytest.approx(shift, abs=1e-4)
+    assert runner.step({0: []})[0, 1].item() == pytest.approx(shift, abs=1e-4)
+    if IS_0_32:
+        assert V1().step(1, added=[(0, params, [])])[0, 1].item() == pytest.approx(shift, abs=1e-4)

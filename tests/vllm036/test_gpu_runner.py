@@ -1,13 +1,8 @@
 """A whole audited request on the model runner that a GPU uses, with the Triton kernel in it."""
 
-from pathlib import Path
-
+import openai
 import pytest
 import torch
-
-pytest.importorskip("vllm")
-
-import openai
 from transformers import LlamaConfig, LlamaForCausalLM
 
 from logictrack_vllm.adapters.manifest import Manifest
@@ -17,8 +12,6 @@ from tests.servers import LOGICTRACK, mock_openai, vllm_server
 from tests.training import tiny
 
 pytestmark = pytest.mark.vllm
-
-INTERPRETED = {"TRITON_INTERPRET": "1", "PYTHONPATH": str(Path(__file__).with_name("interpreted"))}
 
 
 @pytest.fixture
@@ -44,7 +37,7 @@ def model(tmp_path):
 def test_greedy_retries_differ_from_the_steps_that_were_refuted(model):
     encode = tiny.tokenizer().encode
     short_steps = {str(encode(text)[0]): 90 - 10 * n for n, text in enumerate("\nSO.")}
-    env = {"VLLM_USE_V2_MODEL_RUNNER": "1"} | ({} if torch.cuda.is_available() else INTERPRETED)
+    env = {} if torch.cuda.is_available() else {"TRITON_INTERPRET": "1"}
     with mock_openai(lambda _: "((") as (translator, _):
         command = [LOGICTRACK, "serve", str(model), "--hook=true", "--translator-url", translator]
         command += ["--step-budget=3", "--hints=false", "--lead=0", "--max-num-seqs=4"]

@@ -1,0 +1,78 @@
+"""Each thing that we ask of vLLM, once, in one server."""
+
+import pkgutil
+from importlib import import_module
+
+import openai
+import pytest
+
+import logictrack_vllm
+from logictrack_vllm.cli.main import main
+from tests.parrots import matrices, parrot_at, token
+from tests.server.chat import LOOSE, REVIEWED, WORDY, chat, content_of, trace_of
+from tests.servers import BLOCK_SIZE, LOGICTRACK, MODEL, vllm_server
+
+pytestmark = pytest.mark.vllm
+
+
+@pytest.fixture(scope="module")
+def adapters(tmp_path_factory):
+    return tmp_path_factory.mktemp("adapters")
+
+
+@pytest.fixture(scope="module")
+def url(adapters):
+    command = [LOGICTRACK, "serve", MODEL, "--adapters", str(adapters), "--max-lora-rank", "8"]
+    command += ["--step-budget", "4", "--repairs", "0", "--time-budget", "600"]
+    with vllm_server(command, adapters / "log") as url:
+        yield url
+
+
+@pytest.fixture
+def client(url):
+    with openai.OpenAI(base_url=f"{url}/v1", api_key="none", max_retries=0) as client:
+        yield client
+
+
+def swap_in(url, folder):
+    assert main(["adapter", "load", "live", str(folder), "--url", url]) == 0
+
+
+def test_every_module_that_a_gpu_runs_imports():
+    found = pkgutil.walk_packages(logictrack_vllm.__path__, "logictrack_vllm.")
+    for name in {each.name for each in found} - {"logictrack_vllm.__main__"}:
+        import_module(name)
+    assert import_module("vllm").__version__.startswith("0.36.")
+
+
+def test_an_answer_is_verified_after_a_rewind_that_reuses_the_cache(client):
+    replies = (chat(client, seed=seed) for seed in range(20))
+    reply, rewound = next(
+        (reply, rewound)
+        for reply in replies
+        for rewound in trace_of(reply).rejected
+        if rewound.kind == "step" and rewound.rewound and trace_of(reply).status == "verified"
+    )
+    assert trace_of(reply).answer == "True"
+    assert rewound.reused_tokens >= reply.usage.prompt_tokens - BLOCK_SIZE
+
+
+def test_a_stream_is_audited_and_the_model_reads_under_its_grammar(client):
+    *_, last = chat(client, LOOSE, True, max_tokens=1, stream=True)
+    assert "model" in {each.read_by for each in trace_of(last).premises}
+
+
+def test_a_hot_swap_changes_who_writes_the_next_answer(url, client, adapters):
+    for word, other in ("apple", "bread"), ("bread", "apple"):
+        swap_in(url, parrot_at(adapters / word, word))
+        unchecked = REVIEWED | {"method": "none"}
+        text = content_of(chat(client, logictrack=unchecked, model="live", stream=True))
+        assert word in text and other not in text
+
+
+def test_a_reasoner_writes_its_spare_token_and_takes_its_step_back(url, client, adapters):
+    spare = "<empty_output>"
+    weights = matrices(spare, "\n", " egg", ":", ".", "S", "1")
+    swap_in(url, parrot_at(adapters / "egg", "egg", weights=weights, backtrack_token=token(spare)))
+    first, *_ = trace_of(chat(client, logictrack=WORDY, model="live")).rejected
+    assert (first.text, first.status) == ("egg", "retracted")
