@@ -1,4 +1,4 @@
-"""Benchmarks and users' own files, read as rows. `docs/datasets.md` gives the rules."""
+"""Benchmarks and users' own files, read as rows."""
 
 from logictrack_benchmarks.data.catalog import BENCHMARKS, PAPER_BENCHMARKS, SPLIT_BY_STORY
 from logictrack_benchmarks.data.chains import reference_steps
@@ -13,21 +13,30 @@ from logictrack_benchmarks.data.parts import (
     tidy,
     words,
 )
+from logictrack_benchmarks.data.policies import DISPUTED, POLICY_SETS
 from logictrack_benchmarks.data.records import Record, read_file
 from logictrack_benchmarks.data.row import GoldLogic, Row
+from logictrack_benchmarks.data.sources import find
+from logictrack_benchmarks.data.written import CHAIN_SETS, Written, load_chains
 
 __all__ = [
     "BENCHMARKS",
+    "CHAIN_SETS",
+    "DISPUTED",
     "IS_IT_TRUE",
     "PAPER_BENCHMARKS",
+    "POLICY_SETS",
     "SPLIT_BY_STORY",
     "GoldLogic",
     "Record",
     "Row",
+    "Written",
     "digest",
+    "find",
     "gold_logic",
     "letters",
     "load",
+    "load_chains",
     "own",
     "read_file",
     "reference_steps",

@@ -37,8 +37,6 @@ class Benchmark:
 
     name: str
     formats: tuple[Format, ...]
-    home: str = ""
-    hub: str | None = None
     division: Division = Division.BY_STORY
     reworded: bool = False
     columns: tuple[str, ...] = ()
@@ -53,40 +51,25 @@ FOLIO = Format(formats.folio, "conclusion", ("folio-train.jsonl", "folio-validat
 OWN = Format(own, "answer", ("problems.jsonl",))
 UNLABELLED = tuple(Format(own, marker, ()) for marker in ("premises", "message"))
 _LOGIC_REWARD = Format(formats.logic_reward, "premise", ("data.jsonl",))
-_LOGIC_REWARD_HOME = "https://github.com/Aiden0526/Logic-Reward"
 _SHIPPED = Path(logictrack_vllm.__file__).parent / "reading" / "problems"
 
 _ALL = (
-    Benchmark("esnli", (_LOGIC_REWARD,), _LOGIC_REWARD_HOME),
+    Benchmark("esnli", (_LOGIC_REWARD,)),
     Benchmark(
         "folio",
         (_LOGIC_REWARD, FOLIO, _logic_llm("FOLIO/dev.json")),
-        _LOGIC_REWARD_HOME,
-        hub="hf:yale-nlp/FOLIO",
         reworded=True,
     ),
-    Benchmark("logiqa", (_LOGIC_REWARD,), _LOGIC_REWARD_HOME, reworded=True),
-    Benchmark(
-        "prontoqa",
-        (_LOGIC_REWARD, _logic_llm("ProntoQA/dev.json")),
-        _LOGIC_REWARD_HOME,
-        hub="hf:renma/ProntoQA",
-    ),
+    Benchmark("logiqa", (_LOGIC_REWARD,), reworded=True),
+    Benchmark("prontoqa", (_LOGIC_REWARD, _logic_llm("ProntoQA/dev.json"))),
     Benchmark(
         "proofwriter",
         (_LOGIC_REWARD, _logic_llm("ProofWriter/dev.json", "ProofWriter/test.json")),
-        _LOGIC_REWARD_HOME,
     ),
-    Benchmark(
-        "qasc",
-        (_LOGIC_REWARD, Format(formats.qasc, "formatted_question")),
-        _LOGIC_REWARD_HOME,
-        hub="hf:allenai/qasc::validation",
-    ),
+    Benchmark("qasc", (_LOGIC_REWARD, Format(formats.qasc, "formatted_question"))),
     Benchmark(
         "sara",
         (Format(formats.sara, "case", ("train.tsv", "test.tsv")),),
-        "https://github.com/SgfdDttt/sara",
         division=Division.TEST_ONLY,
         columns=("case", "question", "answer"),
     ),
@@ -96,7 +79,6 @@ _ALL = (
             Format(formats.semeval, "syllogism", ("test_data_subtask_2.json", "train_data.json")),
             Format(formats.semeval, "syllogism", ("test_data_subtask_1.json",)),
         ),
-        "https://github.com/neuro-symbolic-ai/semeval_2026_task_11",
         division=Division.BY_FILE,
     ),
     Benchmark(
@@ -105,18 +87,11 @@ _ALL = (
             Format(formats.proverqa, "nl2fol", ("easy.json", "medium.json", "hard.json")),
             _LOGIC_REWARD,
         ),
-        "https://huggingface.co/datasets/opendatalab/ProverQA",
     ),
-    Benchmark(
-        "pubmedqa",
-        (Format(formats.pubmedqa, "final_decision", ("ori_pqal.json",)),),
-        "https://github.com/pubmedqa/pubmedqa",
-        hub="hf:qiaojin/PubMedQA:pqa_labeled:train",
-    ),
+    Benchmark("pubmedqa", (Format(formats.pubmedqa, "final_decision", ("ori_pqal.json",)),)),
     Benchmark(
         "everyday",
         (OWN,),
-        str(_SHIPPED / "everyday-short.jsonl"),
         division=Division.TEST_ONLY,
         shipped={split: _SHIPPED / f"everyday-{split}.jsonl" for split in ("test", "dev")},
     ),

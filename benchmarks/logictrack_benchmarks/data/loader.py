@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from logictrack_benchmarks.data import sources, stories
+from logictrack_benchmarks.data import policies, sources, stories
 from logictrack_benchmarks.data.catalog import (
     BENCHMARKS,
     CATALOG,
@@ -15,6 +15,7 @@ from logictrack_benchmarks.data.catalog import (
     UNLABELLED,
     Benchmark,
     Division,
+    Format,
 )
 from logictrack_benchmarks.data.own import question
 from logictrack_benchmarks.data.parts import digest, words
@@ -24,6 +25,8 @@ from logictrack_vllm.api import only_policy
 from logictrack_vllm.settings import read_settings
 
 _Read = tuple[Record, Row]
+
+_HEAD_BYTES = 65_536
 
 
 def load(
@@ -37,12 +40,17 @@ def load(
 ) -> list[Row]:
     """The rows of a benchmark, of `benchmark=SOURCE` or of a user's own file.
 
+    With no `data` folder and no source, a named set is downloaded.
     The `seed` shuffles them, so the first N are a sample, and moves none to another split.
     A user's rows need answers only if they are to be `labelled`. With `rules`, the path of a rule
     set, they are questions to it. Any fault in the input is a `ValueError`.
     """
     if data is not None and not data.is_dir():
         raise ValueError(f"The data folder {data} is not a folder.")
+    if name in policies.POLICY_SETS and rules is None:
+        if split != "test":
+            raise ValueError(f"{name} is for testing only, and has no {split} split.")
+        return _shuffled(policies.POLICY_SETS[name](data), seed)
     benchmark, source = _identify(name, labelled)
     if rules is not None:
         if source != name:
@@ -57,11 +65,12 @@ def load(
         raise ValueError(f"{name} has no dev split: only everyday does.")
     read = _distinct(_rows(benchmark, _records(benchmark, source, data)))
     rows, test = _divide(benchmark, read)
+    # Someone who names their own copy may have no network.
+    releases = benchmark.formats if data or not source else ()
     if split != "train":
         rows = test
     else:
-        elsewhere = _rows_under(data, benchmark)
-        test += _divide(benchmark, elsewhere)[1]
+        test += _divide(benchmark, _rows_under(data, benchmark, releases))[1]
         rows = stories.unlike(rows, test, reworded=benchmark.reworded)
     if not read:
         raise ValueError(f"{name} has no rows.")
@@ -69,8 +78,12 @@ def load(
         raise ValueError(f"{name} has {len(read)} rows, and none is in the {split} split.")
     if all(row.gold != "Inconsistent" for row in rows):
         rows = [replace(row, labels=_without("Inconsistent", row.labels)) for row in rows]
-    if FOLIO in benchmark.formats:
-        rows = _with_logic(rows, _rows_under(data, replace(benchmark, formats=(FOLIO,))))
+    if FOLIO in releases:
+        rows = _with_logic(rows, _rows_under(data, benchmark, [FOLIO]))
+    return _shuffled(rows, seed)
+
+
+def _shuffled(rows: Iterable[Row], seed: int) -> list[Row]:
     return sorted(rows, key=lambda row: digest(seed, row.id))
 
 
@@ -83,34 +96,68 @@ def _identify(name: str, labelled: bool) -> tuple[Benchmark, str]:
     if known.lower() in CATALOG:
         return CATALOG[known.lower()], source
     if not Path(name).suffix or ("=" in name and not Path(name).expanduser().exists()):
-        raise ValueError(
-            f"{known!r} is not a benchmark ({', '.join(BENCHMARKS)}) or a .jsonl or .csv file."
-        )
+        names = ", ".join((*BENCHMARKS, *policies.POLICY_SETS))
+        raise ValueError(f"{known!r} is not a benchmark ({names}) or a .jsonl or .csv file.")
     return Benchmark(
         Path(name).stem, (OWN,) if labelled else UNLABELLED, division=Division.TEST_ONLY
     ), name
 
 
 def _records(benchmark: Benchmark, source: str, data: Path | None) -> Iterator[Record]:
-    if not source and data is not None:
-        return _read(benchmark, sources.find(data, benchmark, benchmark.formats[:1]))
-    source = source or benchmark.hub or ""
     if not source:
-        raise sources.missing(benchmark, "No data folder was given")
+        return _read(benchmark, _files(data, benchmark, benchmark.formats[:1]))
     if source.startswith("hf:"):
         return read_hub(source)
     path = Path(source).expanduser()
-    paths = sources.find(path, benchmark, benchmark.formats) if path.is_dir() else [path]
+    paths = _files(path, benchmark, benchmark.formats) if path.is_dir() else [path]
     return _read(benchmark, paths)
+
+
+def _files(data: Path | None, benchmark: Benchmark, formats: Sequence[Format]) -> list[Path]:
+    """Of the first format that is there. Two that differ under one name are an error."""
+    for format in formats:
+        found = []
+        for name in format.files:
+            named = _named(data, benchmark, name)
+            # If none fits, reading one gives a better message than "not found".
+            paths = [path for path in named if _fits(path, format)] or named
+            if len(paths) > 1 and len({path.read_bytes() for path in paths}) > 1:
+                raise ValueError(
+                    f"{benchmark.name} could be any of {', '.join(map(str, paths))}. "
+                    f"Choose with {benchmark.name}=FILE."
+                )
+            found += paths[:1]
+        if found:
+            return found
+    raise sources.missing(formats[0].files[0], data)
+
+
+def _named(data: Path | None, benchmark: Benchmark, name: str) -> list[Path]:
+    paths = sources.find_all(name, data)
+    if benchmark.columns:  # Many data sets have a test.tsv. SARA's is beside its statutes.
+        homes = {each.parent for each in sources.find_all("statutes.txt", data)}
+        if paths and not homes:
+            raise sources.missing("statutes.txt", data)
+        return [path for path in paths if path.parent in homes]
+    return paths
+
+
+def _fits(path: Path, format: Format) -> bool:
+    with path.open("rb") as file:
+        return f'"{format.marker}"'.encode() in file.read(_HEAD_BYTES).lower()
 
 
 def _read(benchmark: Benchmark, paths: Iterable[Path]) -> Iterator[Record]:
     return (record for path in paths for record in read_file(path, benchmark.columns))
 
 
-def _rows_under(data: Path | None, benchmark: Benchmark) -> Iterator[_Read]:
-    paths = sources.find_all(data, benchmark, benchmark.formats) if data else []
-    return _rows(benchmark, _read(benchmark, paths))
+def _rows_under(
+    data: Path | None, benchmark: Benchmark, formats: Iterable[Format]
+) -> Iterator[_Read]:
+    named = (
+        (path, f) for f in formats for name in f.files for path in _named(data, benchmark, name)
+    )
+    return _rows(benchmark, _read(benchmark, (path for path, f in named if _fits(path, f))))
 
 
 def _rows(benchmark: Benchmark, records: Iterable[Record]) -> Iterator[_Read]:

@@ -13,6 +13,7 @@ from pathlib import Path
 from logictrack_benchmarks.data.parts import digest
 from logictrack_benchmarks.data.records import read_file
 from logictrack_benchmarks.data.row import Row
+from logictrack_benchmarks.data.sources import find, find_all, missing
 from logictrack_vllm.files import read_text, text_lines
 
 DISPUTED = "Disputed"
@@ -22,10 +23,10 @@ _LABELS = {"True": "True", "False": "False"}
 _GOLD = {"yes": "True", "no": "False"}
 
 
-def or_sharc(folder: Path) -> Iterator[Row]:
-    rules = json.loads(read_text(folder / "id2snippet.json"))
+def or_sharc(data: Path | None) -> Iterator[Row]:
+    rules = json.loads(read_text(find("id2snippet.json", data)))
     for split in ("dev", "test"):
-        for record in read_file(folder / f"open_retrieval_sharc_{split}.json"):
+        for record in read_file(find(f"open_retrieval_sharc_{split}.json", data)):
             if (gold := _GOLD.get(record.text("answer").lower())) and "scenario" in record:
                 history = "".join(
                     f"\n- {turn['follow_up_question']} {turn['follow_up_answer']}."
@@ -42,31 +43,40 @@ def or_sharc(folder: Path) -> Iterator[Row]:
                 )
 
 
-def conditionalqa(folder: Path) -> Iterator[Row]:
+def conditionalqa(data: Path | None) -> Iterator[Row]:
     for split in ("dev", "train"):
-        for record in read_file(folder / f"{split}.json"):
+        for record in read_file(find(f"conditionalqa/{split}.json", data)):
             match record.get("answers"):
-                case [["yes" | "no" as answer, []]]:
+                case [["yes" | "no" as answer, []]] if "evidences" in record:
                     rule = "\n".join(map(_without_tags, record["evidences"]))
                     asked = record.text("scenario"), record.text("question")
                     yield _row("conditionalqa", record.text("id"), _GOLD[answer], rule, *asked)
 
 
-def legalbench_diversity(folder: Path) -> Iterator[Row]:
-    rule = read_text(folder / "rule.txt").replace("\\$", "$")
-    for path in sorted(folder.glob("diversity_*/test.tsv")):
+def legalbench_diversity(data: Path | None) -> Iterator[Row]:
+    rule = read_text(find("legalbench_diversity/rule.txt", data)).replace("\\$", "$")
+    # The publisher gives it only as a paragraph of the task's README.
+    rule = rule.partition("## Task description\n\n")[2].partition("\n\n")[0] or rule
+    if not (paths := find_all("diversity_*/test.tsv", data)):
+        raise missing("diversity_*/test.tsv", data)
+    for path in paths:
         for number, case in enumerate(csv.DictReader(text_lines(path), delimiter="\t"), 1):
             key, gold = f"{path.parent.name}-{number}", _GOLD[case["label"].lower()]
             question = "Is there diversity jurisdiction?"
             yield _row("legalbench_diversity", key, gold, rule, case["text"], question)
 
 
-def vague_contracts(folder: Path) -> Iterator[Row]:
-    for case in csv.DictReader(text_lines(folder / "fineTuneDataSet.csv")):
+def vague_contracts(data: Path | None) -> Iterator[Row]:
+    for case in csv.DictReader(text_lines(find("fineTuneDataSet.csv", data))):
         if case["version"] == "controversial":
             clause, claim = _without_tags(case["header"]), _without_tags(case["continuation"])
             question = "Does the insurance cover this claim?"
             yield _row("vague_contracts", digest(clause, claim), DISPUTED, clause, claim, question)
+
+
+POLICY_SETS = {
+    read.__name__: read for read in (or_sharc, conditionalqa, legalbench_diversity, vague_contracts)
+}
 
 
 def _row(name: str, key: str, gold: str, *paragraphs: str) -> Row:

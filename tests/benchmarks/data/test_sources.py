@@ -54,12 +54,6 @@ def test_a_repeated_problem_comes_once(write, only):
     assert only("esnli").id == "esnli_1"
 
 
-@pytest.mark.parametrize("has_folder", [True, False])
-def test_a_missing_set_says_where_to_get_it(tmp_path, has_folder):
-    with pytest.raises(ValueError, match=r"needs data.jsonl.*github.com/Aiden0526"):
-        load("logiqa", data=tmp_path if has_folder else None)
-
-
 @pytest.mark.parametrize("name", ["foolio", "foolio=a.json"])
 def test_an_unknown_name_lists_the_benchmarks(name):
     with pytest.raises(ValueError, match=r"'foolio' is not a benchmark \(esnli, folio"):
