@@ -1,5 +1,5 @@
-# This image has not been built or run by the project. docs/operations.md has the commands.
-FROM vllm/vllm-openai:v0.32.0
+# This image has not been built or run by the project. docs/serving.md has the commands.
+FROM vllm/vllm-openai:v0.36.0
 
 COPY . /opt/logictrack
 # The image's tilelang limits the version of Z3. Naming it keeps that limit in force.

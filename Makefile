@@ -2,15 +2,21 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEVICE ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo gpu || echo cpu)
 TORCH_CPU := torch==2.13.0+cpu
+VLLM_036 := .venv/vllm-0.36
 
-.PHONY: demo test lint install resolve-gpu
+.PHONY: demo test test-0.36 lint install resolve-gpu
 .DEFAULT_GOAL := demo
 
 demo: install
 	$(BIN)/logictrack ask --temperature 0 --time-budget 3000 - < examples/problem.txt
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder $(ARGS)
+
+# The vLLM that a GPU gets, on a CPU: see tests/vllm036/sitecustomize.py. ARGS may name any tests.
+test-0.36: install $(VLLM_036)/installed
+	PYTHONPATH=$(CURDIR)/$(VLLM_036):$(CURDIR)/tests/vllm036 \
+		$(BIN)/pytest $(or $(ARGS),tests/vllm036 tests/runtime tests/kernels/test_processors.py)
 
 lint: install
 	$(BIN)/ruff check
@@ -38,4 +44,12 @@ $(BIN)/pip:
 		$(BIN)/pip install --quiet '$(TORCH_CPU)' --index-url https://download.pytorch.org/whl/cpu
 	$(BIN)/pip install --quiet --editable '.[cpu,dev]'
 	$(BIN)/pip uninstall --quiet --yes torchvision torchaudio torchcodec
+	touch $@
+
+# Only the packages that differ from the CPU's. Its torch stays, so vLLM must not ask for another.
+$(VLLM_036)/installed: | $(BIN)/pip
+	rm -rf $(@D)
+	$(BIN)/pip install --quiet --no-deps --no-compile --target $(@D) \
+		vllm==0.36.0 xgrammar==0.2.9 compressed-tensors==0.20.1 'meteorjson==3.*'
+	sed -i '/^Requires-Dist: torch/d' $(@D)/vllm-*.dist-info/METADATA
 	touch $@

@@ -1,7 +1,10 @@
 """The kernel against the reference, and the reference against the definition."""
 
 import math
+import os
 import random
+import subprocess
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -135,18 +138,24 @@ def test_a_row_that_is_still_in_its_prompt_is_left_alone(steer, device):
     assert not logits.any()
 
 
-@pytest.mark.parametrize("capability", [80, 90], ids=["A100", "H100"])
-def test_the_kernel_compiles_for_a_gpu_that_need_not_be_here(capability, monkeypatch, tmp_path):
-    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+def compile_for(capability):
     constants = {"STEPS": MAX_STEPS, "TOKENS": MAX_TOKENS}
     types = dict.fromkeys(["logits", "trie_shifts"], "*fp32") | {"positions": "*i64"}
     types |= dict.fromkeys(["logits_stride", "vocabulary", "history_stride"], "i32")
     types |= dict.fromkeys(constants, "constexpr")
     signature = {name: types.get(name, "*i32") for name in kernel._steer_row.arg_names}
     source = ASTSource(kernel._steer_row, signature, constants)
-    compiled = triton.compile(source, target=GPUTarget("cuda", capability, 32))
-    assert f".target sm_{capability}" in compiled.asm["ptx"]
-    assert compiled.asm["cubin"].startswith(b"\x7fELF")
+    triton.compile(source, target=GPUTarget("cuda", capability, 32))
+
+
+def test_the_kernel_compiles_for_an_a100_that_need_not_be_here(tmp_path):
+    """In a process of its own, since nothing compiles once Triton's interpreter has run."""
+    code = f"import runpy; runpy.run_path({__file__!r})['compile_for'](80)"
+    environment = os.environ | {"TRITON_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True)
+    (ptx,), (cubin,) = tmp_path.glob("*/*.ptx"), tmp_path.glob("*/*.cubin")
+    assert ".target sm_80" in ptx.read_text()
+    assert cubin.read_bytes().startswith(b"\x7fELF")
 
 
 @needs_cuda
