@@ -22,14 +22,32 @@ def pip(*arguments):
     subprocess.run([sys.executable, "-m", "pip", "--quiet", *map(str, arguments)], check=True)
 
 
-@pytest.fixture(scope="module")
-def bare(tmp_path_factory):
-    """Runs `logictrack` as installed from the last commit's git URL, with no extras."""
+def git_url():
+    """It gives the last commit."""
     if not (ROOT / ".git").exists():
         pytest.skip("this copy of the source is not a git repository")
+    return f"git+{ROOT.as_uri()}"
+
+
+def wheel():
+    pip("wheel", "--no-deps", ROOT)
+    (built,) = Path().glob("*.whl")
+    return built
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _no_way_to_the_checkout():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("PYTHONPATH", raising=False)
+        yield
+
+
+@pytest.fixture(scope="module")
+def bare(tmp_path_factory):
+    """Runs `logictrack` as installed from a git URL, with no extras."""
     folder = tmp_path_factory.mktemp("bare")
     venv.create(folder)
-    pip("--python", folder, "install", "--no-compile", f"git+{ROOT.as_uri()}")
+    pip("--python", folder, "install", "--no-compile", git_url())
 
     def run(*arguments, stdin=""):
         command = [folder / "bin" / "logictrack", *arguments]
@@ -82,11 +100,11 @@ def test_a_missing_extra_gets_its_command(bare, arguments, extra):
 
 
 @pytest.mark.vllm
-def test_a_wheel_serves_and_answers(tmp_path, monkeypatch):
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_it_serves_and_answers(source, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     venv.create("env")
-    pip("wheel", "--no-deps", ROOT)
-    pip("--python", "env", "install", "--no-deps", *tmp_path.glob("*.whl"))
+    pip("--python", "env", "install", "--no-deps", "--no-compile", source())
     # This lends it our vLLM, but not the link to the checkout, which is a .pth file itself.
     (site,) = tmp_path.glob("env/lib/*/site-packages")
     (site / "lent.pth").write_text(sysconfig.get_path("purelib"))
