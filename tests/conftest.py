@@ -9,6 +9,8 @@ from tests.servers import LOGICTRACK, MODEL, vllm_server
 os.environ["VLLM_NO_USAGE_STATS"] = "1"
 for name in [name for name in os.environ if name.startswith("LOGICTRACK_")]:
     del os.environ[name]
+# No test may reach a publisher, and nothing downloads from this. `tests.publishers` stands in.
+os.environ["LOGICTRACK_DATA_MIRROR"] = "none://tests-never-download"
 
 
 @pytest.fixture(scope="session", autouse=True)

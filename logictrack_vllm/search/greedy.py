@@ -63,7 +63,11 @@ class _Failure:
 
 
 class GreedySearch:
-    """A rewind is nothing but a new submission, from the context that the coach gives."""
+    """A rewind is nothing but a new submission, from the context that the coach gives.
+
+    The engine's prefix cache has the kept tokens. Cutting a request short inside vLLM's scheduler
+    would save less than one block, and could corrupt blocks that other requests share.
+    """
 
     def __init__(
         self, decoder: Decoder, auditor: Auditor, transcript: Transcript, settings: Settings
@@ -139,6 +143,7 @@ class GreedySearch:
         if len(self._failures) <= self._settings.retries:
             await self._rewind_step(line, draft, step)
         else:
+            # A tie goes to the first, which is what the model would have written unaudited.
             best = max(self._failures, key=lambda failure: failure.step.reward or 0)
             self._transcript.reinstate(best.ticket)
             self._accept(best.line, best.draft, best.step.model_copy(update={"forced": True}))
