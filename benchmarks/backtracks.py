@@ -16,11 +16,9 @@ from math import sqrt
 from pathlib import Path
 from statistics import NormalDist, fmean
 
-from logictrack_benchmarks.accuracy.folder import Folder
-from logictrack_benchmarks.accuracy.metrics import Estimate, metrics
-from logictrack_benchmarks.accuracy.scores import Score
-from logictrack_benchmarks.accuracy.tables import Cells, markdown_table
 from logictrack_benchmarks.data import Row, load
+from logictrack_benchmarks.harness import Cells, Estimate, Folder, markdown_table
+from logictrack_benchmarks.harness.scores import RowScore, metrics
 from logictrack_training.reasoner import dataset
 from logictrack_training.reasoner.trajectory import Source, Trajectory
 from logictrack_training.reasoner.turns import unwritable
@@ -150,7 +148,7 @@ Scored = dict[tuple[str, str, str], tuple[frozenset[str], dict[str, float]]]
 """The story and the measures of each row, by its benchmark, id and digest."""
 
 
-def measures(score: Score) -> dict[str, float]:
+def measures(score: RowScore) -> dict[str, float]:
     """VU also counts a chain that stops early and guesses right, which the last does not."""
     paper = metrics([score.chain])
     proved = score.chain.right and score.status is Status.VERIFIED
@@ -164,7 +162,7 @@ def scored(folder: Folder) -> Scored:
     for key, audit in results.items():
         if key.phase == "audit" and key.sample == 0:
             story = frozenset(premise.text for premise in audit.trace.premises)
-            score = Score.of(results[key._replace(phase="answer")]).audited(Score.of(audit))
+            score = RowScore.of(results[key._replace(phase="answer")]).audited(RowScore.of(audit))
             rows[key.benchmark, key.row, audit.digest] = story, measures(score)
     return rows
 

@@ -1,6 +1,6 @@
 """The baseline for `eval-audit`: a model is simply asked for a chain's first wrong line.
 
-python benchmarks/chain_judge.py SET... --data DATA --url URL
+python benchmarks/chain_judge.py SET... --url URL
 """
 
 import argparse
@@ -8,10 +8,12 @@ import asyncio
 import re
 from pathlib import Path
 
-from logictrack_benchmarks.chains.scores import table
-from logictrack_benchmarks.chains.sets import SETS, Written, load
+from logictrack_benchmarks.data import CHAIN_SETS, Written, load_chains
+from logictrack_benchmarks.harness.report import markdown_table, turned
+from logictrack_benchmarks.harness.runner import run_all
 from logictrack_vllm.audit.answer_reader import AnswerReader
 from logictrack_vllm.chains.report import share
+from logictrack_vllm.cli.flags import positive
 from logictrack_vllm.engines.remote import connect
 from logictrack_vllm.reading.problem import option_id
 
@@ -73,17 +75,18 @@ async def main(args: argparse.Namespace) -> None:
 
         columns = {}
         for name in args.names:
-            chains = load(name, args.data, "test", args.problems, args.samples)
-            columns[name] = scores(await asyncio.gather(*map(judge, chains)))
-    print(table(columns))
+            chains = load_chains(name, args.data, "test", args.problems, args.samples)
+            columns[name] = scores(await run_all(judge, chains, args.concurrency, name))
+    print(markdown_table(turned(columns)))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="+", choices=SETS, metavar="SET")
-    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("names", nargs="+", choices=CHAIN_SETS, metavar="SET")
+    parser.add_argument("--data", type=Path, help="default: download the publishers' files")
     parser.add_argument("--url", required=True, help="any OpenAI-compatible server")
     parser.add_argument("--model")
-    parser.add_argument("--problems", type=int)
-    parser.add_argument("--samples", type=int, default=1)
+    parser.add_argument("--problems", type=positive)
+    parser.add_argument("--samples", type=positive, default=1)
+    parser.add_argument("--concurrency", type=positive, default=8)
     asyncio.run(main(parser.parse_args()))

@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 
 import tomli_w
 
-from logictrack_benchmarks.accuracy.tables import Cells, markdown_table
+from logictrack_benchmarks.harness import Cells, markdown_table
 
 HERE = Path(__file__).resolve().parents[1]
 DEADLINE = "forall x. p0(x) and filed(x) > 2027-02-15 -> late(x)"

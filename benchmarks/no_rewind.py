@@ -14,6 +14,7 @@ from uuid import uuid4
 from openai import AsyncOpenAI
 
 from logictrack_benchmarks.data import Row, load
+from logictrack_benchmarks.harness.runner import run_all
 from logictrack_vllm.cli.flags import url
 from logictrack_vllm.engines.remote import connect_to_server
 
@@ -22,17 +23,17 @@ CONCURRENCY = 16
 
 async def block(client: AsyncOpenAI, rows: dict[int, Row], method: str) -> tuple[float, list[int]]:
     """How long it took, and the seeds of the rows that needed no rewind."""
-    slots, salt = asyncio.Semaphore(CONCURRENCY), uuid4().hex
+    salt = uuid4().hex
 
-    async def is_clean(seed: int, row: Row) -> bool:
+    async def is_clean(seed: int) -> bool:
+        row = rows[seed]
         audit = row.given | {"method": method}
         body = {"messages": row.messages, "seed": seed, "cache_salt": salt, "logictrack": audit}
-        async with slots:
-            reply: Any = await client.post("chat/completions", body=body, cast_to=object)
+        reply: Any = await client.post("chat/completions", body=body, cast_to=object)
         return not reply["logictrack"]["rejected"]
 
     start = time.perf_counter()
-    clean = await asyncio.gather(*(is_clean(*each) for each in rows.items()))
+    clean = await run_all(is_clean, list(rows), CONCURRENCY)
     return time.perf_counter() - start, [seed for seed, ok in zip(rows, clean, strict=True) if ok]
 
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The LogicTrack paper's experiments, with method ledger beside them. Run it again to resume.
 #
-#   DATA        the folder with the publishers' files (docs/datasets.md)
+#   DATA        a folder with the publishers' files. Without it they are downloaded
 #   OUT         where the runs go (runs/grid)
 #   TRANSLATOR  an OpenAI model that translates and judges (gpt-4o-mini), paid for with
 #               OPENAI_API_KEY; or "local" for each model to be its own
@@ -12,7 +12,6 @@
 # Arguments go to every `logictrack eval`, such as --limit 20 or --tensor-parallel-size 2.
 set -euo pipefail
 
-: "${DATA:?name the folder that holds the benchmarks}"
 : "${OUT:=runs/grid}"
 : "${TRANSLATOR:=gpt-4o-mini}"
 : "${MODELS:=Qwen/Qwen2.5-7B-Instruct Qwen/Qwen2.5-14B-Instruct meta-llama/Llama-3.1-8B-Instruct
@@ -23,7 +22,8 @@ OPENAI=https://api.openai.com/v1
 GEMINI=https://generativelanguage.googleapis.com/v1beta/openai
 ABLATIONS=paper+fidelity,paper+solver,paper+beam,paper+mcts,ledger+beam,ledger+mcts
 
-common=(--data "$DATA" --token-budget 10240 --time-budget 1800)
+common=(--token-budget 10240 --time-budget 1800)
+[[ -z ${DATA-} ]] || common+=(--data "$DATA")
 if [[ $TRANSLATOR != local ]]; then
   export LOGICTRACK_TRANSLATOR_API_KEY=${OPENAI_API_KEY:?set it, or set TRANSLATOR=local}
   common+=(--translator-url "$OPENAI" --translator-model "$TRANSLATOR")

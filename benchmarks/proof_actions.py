@@ -7,10 +7,10 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
-from logictrack_benchmarks.accuracy.tables import Cells, markdown_table
 from logictrack_benchmarks.actions.damage import DAMAGES, Damage
 from logictrack_benchmarks.actions.proofs import Json, Unreadable, gold_proof
 from logictrack_benchmarks.data import Row, load
+from logictrack_benchmarks.harness import Cells, markdown_table
 from logictrack_vllm.audit.actions.proofs import first_fault
 from logictrack_vllm.audit.actions.records import Proof
 from logictrack_vllm.logic.pool import SolverPool

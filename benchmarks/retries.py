@@ -16,9 +16,8 @@ from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any, cast
 
-from logictrack_benchmarks.accuracy.metrics import Estimate
-from logictrack_benchmarks.accuracy.tables import Cells, markdown_table
 from logictrack_benchmarks.data import Row, load
+from logictrack_benchmarks.harness import Cells, Estimate, markdown_table
 from logictrack_vllm.audit.trace import Rejected, Step, StepStatus, Trace
 from logictrack_vllm.cli.flags import add_settings, given_settings
 from logictrack_vllm.engines.cast import local_roles

@@ -28,10 +28,10 @@ COMMANDS = {
     "train": "fine-tune a LoRA adapter",
 }
 _ELSEWHERE = {
-    "eval": "logictrack_benchmarks.accuracy.command",
-    "eval-translator": "logictrack_benchmarks.translation.command",
-    "eval-audit": "logictrack_benchmarks.chains.command",
-    "bench": "logictrack_benchmarks.load.command",
+    "eval": "logictrack_benchmarks.commands.eval",
+    "eval-translator": "logictrack_benchmarks.commands.eval_translator",
+    "eval-audit": "logictrack_benchmarks.commands.eval_audit",
+    "bench": "logictrack_benchmarks.commands.bench",
     "train": "logictrack_training.command",
 }
 

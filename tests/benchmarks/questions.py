@@ -41,7 +41,7 @@ def amended(folder):
 
 def question_counts(report):
     """The first line of that table in `eval`'s report."""
-    return re.findall(r"\d+ of \d+", report.partition("## Questions to the rule set")[2])[:3]
+    return re.findall(r"\d+/\d+", report.partition("## Questions to the rule set")[2])[:3]
 
 
 def write_questions(path, answers):

@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 
 from benchmarks import backtracks
-from logictrack_benchmarks.accuracy.arms import Arm
-from logictrack_benchmarks.accuracy.evaluation import Plan, evaluate
-from logictrack_benchmarks.accuracy.folder import Folder
 from logictrack_benchmarks.data import Row
+from logictrack_benchmarks.harness.arms import Arm
+from logictrack_benchmarks.harness.evaluation import Plan, evaluate
+from logictrack_benchmarks.harness.folder import Folder
 from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.search.roles import Roles
 from logictrack_vllm.service import Service

@@ -105,7 +105,7 @@ def test_a_refused_request_is_shown_and_tried_again(run):
 
 def test_each_planted_step_is_in_another_true_or_false_row(run):
     with mock_server() as (url, received):
-        assert "30/30 (100%) |\n| Status unsupported" in run(url, "planted")
+        assert "30/30 100.0% (88.6–100.0) |\n| Status unsupported" in run(url, "planted")
     golds = {row.message: row.gold for row in load("everyday", data=None)}
     assert len({body["context"] for body in received}) == 30
     assert {golds[body["context"]] for body in received} == {"True", "False"}
@@ -131,12 +131,12 @@ def test_policy_rows_give_no_label_away_and_disagreements_are_listed(run, tmp_pa
         "More than $75k.\n\nAl sues Bo.\n\nIs there diversity jurisdiction?",
         "It covers floods.\n\nA pipe bursts.\n\nDoes the insurance cover this claim?",
     }
-    assert "2/3 (67%) |\n| Proved and confirmed |" in table
-    assert "or_sharc s1: verified True, and is labelled False" in table
+    assert "2/3 66.7% (20.8–93.9) |\n| Proved and confirmed |" in table
+    assert "| or_sharc | s1 | verified True, and is labelled False" in table
 
 
 def test_any_prefix_has_its_share_of_each_label():
-    cases = [ordinary.Case(str(n), "set", {}, "True" if n % 3 else "False") for n in range(30)]
+    cases = [ordinary.Probe(str(n), "set", {}, "True" if n % 3 else "False") for n in range(30)]
     ordered = ordinary.fair_order(cases)
     assert ordered == ordinary.fair_order(reversed(cases))
     for size in range(1, 31):

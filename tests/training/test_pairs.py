@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from logictrack_benchmarks.accuracy.records import Setup
 from logictrack_benchmarks.data import load
+from logictrack_benchmarks.harness import Setup
 from logictrack_training.preference import pairs
 from logictrack_training.preference.collection import Collection
 from logictrack_training.preference.ranking import Measure, Ranking

@@ -2,6 +2,16 @@
 
 from logictrack_benchmarks.gold.backtracks import Backtracks, count_backtracks
 from logictrack_benchmarks.gold.checker import GoldCheck, check
+from logictrack_benchmarks.gold.templates import BENCHMARKS as TEMPLATED
 from logictrack_benchmarks.gold.templates import logic_of
+from logictrack_benchmarks.gold.templates import read as read_template
 
-__all__ = ["Backtracks", "GoldCheck", "check", "count_backtracks", "logic_of"]
+__all__ = [
+    "TEMPLATED",
+    "Backtracks",
+    "GoldCheck",
+    "check",
+    "count_backtracks",
+    "logic_of",
+    "read_template",
+]

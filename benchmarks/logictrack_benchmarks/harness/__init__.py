@@ -1,23 +1,25 @@
-"""Running rows through a server and grading them. Training uses these names and no others."""
+"""Running rows through a server, grading them and reporting. Others use these names alone."""
 
-from logictrack_benchmarks.accuracy import evaluation
-from logictrack_benchmarks.accuracy.arms import Arm
-from logictrack_benchmarks.accuracy.client import Server
-from logictrack_benchmarks.accuracy.folder import Folder, difference
-from logictrack_benchmarks.accuracy.grading import predicted
-from logictrack_benchmarks.accuracy.metrics import Flips
-from logictrack_benchmarks.accuracy.records import WEIGHTS
-from logictrack_benchmarks.accuracy.serving import end_with_parent, own_server
+from logictrack_benchmarks.harness import evaluation
+from logictrack_benchmarks.harness.arms import Arm, predicted
+from logictrack_benchmarks.harness.folder import Folder
+from logictrack_benchmarks.harness.records import WEIGHTS, Setup, difference
+from logictrack_benchmarks.harness.report import Cells, Estimate, Flips, markdown_table
+from logictrack_benchmarks.harness.servers import Server, end_with_parent, own_server
 
 __all__ = [
     "WEIGHTS",
     "Arm",
+    "Cells",
+    "Estimate",
     "Flips",
     "Folder",
     "Server",
+    "Setup",
     "difference",
     "end_with_parent",
     "evaluation",
+    "markdown_table",
     "own_server",
     "predicted",
 ]

@@ -1,6 +1,6 @@
 import pytest
 
-from logictrack_benchmarks.accuracy.arms import Arm
+from logictrack_benchmarks.harness.arms import Arm
 
 
 def test_switches_in_any_order_name_one_arm():

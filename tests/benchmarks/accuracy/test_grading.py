@@ -1,7 +1,7 @@
 import pytest
 
-from logictrack_benchmarks.accuracy.grading import predicted, solved
 from logictrack_benchmarks.data import Row
+from logictrack_benchmarks.harness.arms import predicted, solved
 from logictrack_vllm.audit.trace import Given, Trace
 from logictrack_vllm.logic.pool import SolverPool
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from logictrack_benchmarks.accuracy.folder import Folder
+from logictrack_benchmarks.harness.folder import Folder
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.reading.calibration import Identity, Record, Records
 from tests.benchmarks.questions import (
@@ -96,5 +96,5 @@ def test_a_calibration_with_the_rule_set_lets_its_answers_be_verified(evaluate, 
         done = logictrack("calibrate", practice, "--url", url, *flags)
         after = evaluate(url, *flags)[1]
     assert "mock passes for this rule set." in done.stdout, done.stdout + done.stderr
-    assert question_counts(before) == ["0 of 1", "0 of 2", "1 of 1"]
-    assert question_counts(after) == ["1 of 1", "0 of 2", "1 of 1"]
+    assert question_counts(before) == ["0/1", "0/2", "1/1"]
+    assert question_counts(after) == ["1/1", "0/2", "1/1"]

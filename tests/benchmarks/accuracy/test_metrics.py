@@ -2,14 +2,15 @@
 
 import pytest
 
-from logictrack_benchmarks.accuracy.metrics import Chain, Estimate, Flips, metrics
+from logictrack_benchmarks.harness import Estimate, Flips
+from logictrack_benchmarks.harness.scores import StepCounts, metrics
 
 CHAINS = [
-    Chain(right=True, steps=4, verified=4, unrepaired=1),
-    Chain(right=True, steps=4, verified=2, unrepaired=2, conditional=2),
-    Chain(right=False, steps=5, verified=5, unrepaired=5),
-    Chain(right=True, steps=0, verified=0),
-    Chain(right=False, steps=4, verified=1),
+    StepCounts(right=True, steps=4, verified=4, unrepaired=1),
+    StepCounts(right=True, steps=4, verified=2, unrepaired=2, conditional=2),
+    StepCounts(right=False, steps=5, verified=5, unrepaired=5),
+    StepCounts(right=True, steps=0, verified=0),
+    StepCounts(right=False, steps=4, verified=1),
 ]
 
 
@@ -37,10 +38,7 @@ def test_the_interval_is_wilsons(hits, rows, low, high):
 
 
 def test_flips_are_counted_row_by_row():
-    def chains(*rights):
-        return [Chain(bool(right), 0, 0) for right in rights]
-
-    assert Flips.between(chains(1, 1, 0, 0, 0), chains(1, 0, 1, 1, 0)) == Flips(lost=1, won=2)
+    assert Flips.between([1, 1, 0, 0, 0], [1, 0, 1, 1, 0]) == Flips(lost=1, won=2)
 
 
 @pytest.mark.parametrize(

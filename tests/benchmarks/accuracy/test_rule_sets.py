@@ -53,15 +53,15 @@ def evaluate(tmp_path, capsys):
 def test_the_report_counts_right_and_wrong_verified_answers_and_questions_asked(evaluate):
     with serving() as (url, received):
         status, report, _ = evaluate(url)
-    assert (status, question_counts(report)) == (0, ["2 of 6", "2 of 9", "1 of 3"])
-    assert f"Rule set expenses, with hash {as_served()['sha256'][:12]}" in report
+    assert (status, question_counts(report)) == (0, ["2/6", "2/9", "1/3"])
+    assert f"Rule set | expenses, with hash {as_served()['sha256'][:12]}" in report
     assert {body["logictrack"]["rules"] for body in received} == {"expenses"}
 
 
 def test_several_files_are_put_to_the_one_rule_set(evaluate, tmp_path):
     more = write_questions(tmp_path / "more.jsonl", {"Am I paid?": True})
     with serving() as (url, _):
-        assert "| all rows | ledger | 10 | 3 of 7: " in evaluate(url, more)[1]
+        assert "| all rows | ledger | 10 | 3/7 " in evaluate(url, more)[1]
 
 
 def test_a_server_that_lacks_the_rule_set_or_has_another_is_asked_nothing(evaluate, tmp_path):
@@ -96,7 +96,7 @@ def test_a_server_that_is_started_gets_the_rule_set_and_the_settings(evaluate, m
     given = []
     with serving() as (url, _):
         monkeypatch.setattr(
-            "logictrack_benchmarks.accuracy.command.own_server",
+            "logictrack_benchmarks.harness.own_server",
             lambda flags, _: given.extend(flags) or nullcontext(url),
         )
         assert evaluate(None, "--time-budget", "9", "--model", "tiny", "--enforce-eager")[0] == 0

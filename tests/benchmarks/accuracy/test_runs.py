@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from logictrack_benchmarks.accuracy.folder import Folder
-from logictrack_benchmarks.accuracy.plot import arrows
-from logictrack_benchmarks.accuracy.scores import Scores
 from logictrack_benchmarks.data import load
+from logictrack_benchmarks.harness.accuracy import arrows
+from logictrack_benchmarks.harness.folder import Folder
+from logictrack_benchmarks.harness.scores import RunScores
 from logictrack_vllm.cli.main import main
 from tests.benchmarks.accuracy.stand_in import stand_in
 from tests.scripted import PREMISES
@@ -43,11 +43,11 @@ def test_the_report_scores_base_by_its_audit_and_finds_a_wrong_verified(evaluate
     assert "| mine | none | 4 | 0.0 (0–49) | 50.0 (15–85) | 50.0 (15–85) | 0.0 (0–49) |" in report
     assert "| mine | ledger | 4 | 75.0 (30–95) | 100.0 (51–100) | 0.0 (0–49) | 75.0 (30–" in report
     assert "| mine | ledger | 4 | none | 0 | 3 | 0.250 |" in report
-    assert "| ledger | 4 | 4 | 1 of 4: 25.0 (5–70)% | 1 of 4: 25.0 (5–70)% |" in report
+    assert "| ledger | 4 | 4 | 1/4 25.0% (4.6–69.9) | 1/4 25.0% (4.6–69.9) |" in report
     assert "| mine | none | 4 | 15 |" in report
     chains = [body["reasoning"] for body in received if "reasoning" in body]
     assert chains == ["S1. From P2: Mara is a cook.\nAnswer: False"] * 4
-    assert list(arrows(Scores.read(Folder(out)))) == [("tiny, ledger", (0, 0), (75, 75))]
+    assert list(arrows(RunScores.read(Folder(out)))) == [("tiny, ledger", (0, 0), (75, 75))]
     assert (out / "arrows.png").read_bytes().startswith(b"\x89PNG")
 
 

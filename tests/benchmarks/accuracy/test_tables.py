@@ -1,6 +1,6 @@
 import pytest
 
-from logictrack_benchmarks.accuracy.tables import markdown_table
+from logictrack_benchmarks.harness.report import markdown_table
 
 
 @pytest.mark.parametrize(

@@ -42,4 +42,4 @@ def results(out):
 @pytest.fixture
 def no_plots(monkeypatch):
     """A plot takes most of a second."""
-    monkeypatch.setattr("logictrack_benchmarks.load.folder.draw", lambda *_: None)
+    monkeypatch.setattr("logictrack_benchmarks.harness.speed.sweep_plot", lambda *_: b"")

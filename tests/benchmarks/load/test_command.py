@@ -8,16 +8,16 @@ from itertools import count, groupby
 import pytest
 
 from logictrack_benchmarks import data
-from logictrack_benchmarks.load.machine import without_secrets
-from logictrack_benchmarks.load.records import Run
+from logictrack_benchmarks.harness.machine import without_secrets
+from logictrack_benchmarks.harness.records import LoadRun
 from tests.benchmarks.load.mock_server import STEP_SECONDS, mock_server, reply, usual
 
 
 def test_a_run_writes_results_a_report_and_a_plot_for_each_sweep(bench, results, out, capsys):
     with mock_server() as (url, _):
         assert bench(url, "plain,none,ledger", "--rate", "100") == 0
-    run = Run.model_validate(results())
-    assert (run.version, run.setup.versions, run.serve_flags) == (3, {"vllm": "0"}, None)
+    run = LoadRun.model_validate(results())
+    assert (run.version, run.setup.versions, run.serve_flags) == (4, {"vllm": "0"}, None)
     assert run.machine.cores and "python" in run.machine.versions
     plain, _, ledger = results()["summary"][:3]
     assert (plain["accuracy"]["mean"], plain["unfinished"], plain["tokens"]["kept"]) == (0, 0, 10)
@@ -51,6 +51,17 @@ class TestRequests:
         assert len({body["cache_salt"] for body in received[-5:]}) == 1
         for key in ("premises", "claim"):
             assert sorted(a[key] for a in audits) == sorted(c[key] for c in chats)
+
+    def test_a_row_that_a_block_repeats_meets_no_cache_that_has_seen_it(self, bench, out):
+        with mock_server() as (url, received):
+            assert bench(url, "ledger+cached", "--requests", "10", "--warm-up", "0") == 0
+        chats = [(b["logictrack"]["claim"], b["cache_salt"]) for b in received if "seed" in b]
+        audits = {(b["claim"], b["cache_salt"]) for b in received if "reasoning" in b}
+        assert len(set(chats)) == len(chats) == 3 + 10, "a primer for each pass, and the block"
+        assert audits == set(chats[3:])
+        report = (out / "report.md").read_text()
+        assert "There are 4 problems for blocks of up to 10 requests" in report
+        assert "| 10 | 100.0 (51–100) |" in report, "the interval is that of four problems"
 
     def test_a_cache_that_may_be_too_small_gets_a_warning(self, bench, capsys):
         with mock_server() as (url, _):
@@ -115,7 +126,7 @@ class TestTrouble:
                 raise KeyboardInterrupt
             return {}
 
-        monkeypatch.setattr("logictrack_benchmarks.load.runner.read_counters", read_counters)
+        monkeypatch.setattr("logictrack_benchmarks.harness.load.read_counters", read_counters)
         with mock_server() as (url, _):
             assert bench(url, "plain,none", "--rounds", "2") == 130
         assert "2 of its blocks are missing" in (out / "report.md").read_text()
@@ -139,7 +150,6 @@ class TestTrouble:
         [
             (["solver"], "expected one of none, ledger"),
             (["paper+cached"], "only ledger"),
-            (["none", "--requests", "5"], "mine has 4"),
             (["none", "--concurrency", "3"], "cannot reach a concurrency of 3"),
             (["none", "--retries", "1"], "unknown arguments"),
         ],
@@ -156,14 +166,17 @@ class TestTrouble:
         assert "expected a number above 0" in capsys.readouterr().err
 
 
-def test_keys_and_urls_are_not_recorded():
-    flags = ["m", "--api-key", "a", "b", "--judge-url=http://x", "--token-budget", "9"]
-    assert " ".join(without_secrets(flags)) == "m --api-key … … --judge-url=… --token-budget 9"
+def test_keys_hosts_and_paths_are_not_recorded():
+    flags = (
+        "--api-key a b --judge-url=http://x --host gpu7 --rules=/home/jo/r.toml --token-budget 9"
+    )
+    shown = "--api-key … … --judge-url=… --host … --rules=… --token-budget 9"
+    assert " ".join(without_secrets(flags.split())) == shown
 
 
 def test_help_loads_nothing_heavy():
     script = (
-        "import sys, logictrack_benchmarks.load.command\n"
+        "import sys, logictrack_benchmarks.commands.bench\n"
         "print({'torch', 'vllm', 'openai', 'matplotlib', 'datasets', 'z3'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

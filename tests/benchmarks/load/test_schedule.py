@@ -8,9 +8,9 @@ from statistics import fmean, stdev
 import pytest
 
 from logictrack_benchmarks.data import Row
-from logictrack_benchmarks.load.driver import closed_loop, open_loop
-from logictrack_benchmarks.load.records import Level, Workload
-from logictrack_benchmarks.load.schedule import Schedule, repeated_premises
+from logictrack_benchmarks.harness.load import Asked, Schedule, repeated_premises
+from logictrack_benchmarks.harness.records import Level, Workload
+from logictrack_benchmarks.harness.runner import run_all, run_on_arrival
 
 
 def rows(*stories):
@@ -26,7 +26,7 @@ def heats(problems, level, seed=0):
 def test_each_round_starts_with_another_arm_and_takes_the_next_new_premises():
     planned = heats(rows("p", "p", "q", "r"), Level.of("concurrency", 1, 2))
     assert ["".join(heat.arms) for heat in planned] == ["abc", "bca", "cab"]
-    assert ["".join(row.id for row in heat.rows) for heat in planned] == ["02", "30", "23"]
+    assert ["".join(row.id for row, _ in heat.requests) for heat in planned] == ["02", "30", "23"]
 
 
 def test_arrivals_are_a_seeded_poisson_process():
@@ -44,20 +44,20 @@ def test_a_block_grows_with_its_load():
 
 
 def test_repeated_premises_are_counted_by_sentence():
-    assert repeated_premises(rows("pq", "pr")) == 0.25
+    assert repeated_premises([Asked(row, 0) for row in rows("pq", "pr")]) == 0.25
 
 
 async def test_a_closed_loop_keeps_its_concurrency():
     flying = set()
 
-    async def send(row, due):
+    async def send(row):
         flying.add(row.id)
         await asyncio.sleep(0)
         others = len(flying)
         flying.remove(row.id)
         return others
 
-    assert max(await closed_loop(send, rows(*"pqrstu"), 3)) == 3
+    assert max(await run_all(send, rows(*"pqrstu"), 3)) == 3
 
 
 async def test_an_open_loop_waits_for_no_reply_and_times_from_the_arrival():
@@ -69,5 +69,5 @@ async def test_an_open_loop_waits_for_no_reply_and_times_from_the_arrival():
         await all_sent.wait()
         return due
 
-    dues = await asyncio.wait_for(open_loop(send, rows(*"pqr"), [0, 0.01, 0.1]), 10)
+    dues = await asyncio.wait_for(run_on_arrival(send, rows(*"pqr"), [0, 0.01, 0.1]), 10)
     assert [due - dues[0] for due in dues] == pytest.approx([0, 0.01, 0.1], abs=1e-6)

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from logictrack_benchmarks.load.records import Block, Level, Sample, Tokens
-from logictrack_benchmarks.load.summary import Percentiles, Ratio, summarise
+from logictrack_benchmarks.harness.records import Block, Level, Sample, Tokens
+from logictrack_benchmarks.harness.speed import Percentiles, Ratio, summarise
 
 LEVEL = Level.of("concurrency", 1, 2)
 WRONG = Sample(row="r", gold="True", due=0, seconds=1, prediction="False", tokens=Tokens(kept=4))
@@ -53,3 +53,9 @@ def test_hits_are_pooled_over_rounds():
 def test_percentiles_stay_within_the_data():
     times = Percentiles.of([10, 0])
     assert (times.p50, times.p95, times.p99) == pytest.approx((5, 9.5, 9.9))
+
+
+def test_a_cached_reading_costs_what_the_server_spent_and_not_what_the_reply_was_charged():
+    charged = RIGHT.model_copy(update={"tokens": Tokens(kept=4, translation=100)})
+    summary = ledger(block("ledger", 2, charged, charged, translation_tokens=6))
+    assert (summary.tokens.translation, summary.per_second["tokens"]) == (3, 7)

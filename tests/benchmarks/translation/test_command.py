@@ -6,10 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from logictrack_benchmarks.accuracy.metrics import Estimate
+from logictrack_benchmarks.commands import eval_translator
 from logictrack_benchmarks.data import Row
-from logictrack_benchmarks.translation import command
-from logictrack_benchmarks.translation.report import Report
+from logictrack_benchmarks.harness import Estimate
+from logictrack_benchmarks.harness.translation import SentenceResults
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.engines import cast
 from logictrack_vllm.reading.model import ModelError
@@ -50,7 +50,7 @@ def measure(model, tmp_path, out):
         path.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
         flags = [each for each in given if isinstance(each, str)]
         assert main(["eval-translator", *[str(path)] * bool(rows), *flags, "--out", str(out)]) == 0
-        report = Report.model_validate_json((out / "results.json").read_text())
+        report = SentenceResults.model_validate_json((out / "results.json").read_text())
         return {
             title: [
                 {
@@ -77,7 +77,9 @@ def test_a_gap_keeps_a_right_decision_from_being_verifiable(measure, out, capsys
     details = [json.loads(line) for line in (out / "rows.jsonl").read_text().splitlines()]
     (blocked,) = (row["decided"] for row in details if row["right"] and row["decided"]["reason"])
     assert f'"{UNKNOWN_TO_IT}" (P3) could not be read' in blocked["reason"]
-    share = Report.model_validate_json((out / "results.json").read_text()).tables["Decisions"][0]
+    share = SentenceResults.model_validate_json((out / "results.json").read_text()).tables[
+        "Decisions"
+    ][0]
     assert share["Right"].estimate == Estimate.of([1, 1, 0])
 
 
@@ -128,9 +130,12 @@ def test_a_model_reads_only_what_the_grammar_leaves_and_only_once(measure, model
     assert tables["Verifiable decisions"][0]["Coverage"] == (0, 1)
 
 
-def test_a_version_1_folder_opens_and_keeps_its_replies(measure, out):
-    shutil.copytree(Path(__file__).parents[1] / "stored" / "eval-translator", out)
-    assert Report.model_validate_json((out / "results.json").read_text()).tables["Decisions"]
+@pytest.mark.parametrize("name", ["eval-translator", "eval-translator-2"])
+def test_an_older_folder_opens_and_keeps_its_replies(measure, out, name):
+    shutil.copytree(Path(__file__).parents[1] / "stored" / name, out)
+    assert SentenceResults.model_validate_json((out / "results.json").read_text()).tables[
+        "Decisions"
+    ]
     stored = (out / "replies.jsonl").read_text()
     assert measure(PROVED, WITH_MODEL)["Verifiable decisions"][0]["Coverage"] == (1, 1)
     assert (out / "replies.jsonl").read_text() == stored
@@ -138,7 +143,7 @@ def test_a_version_1_folder_opens_and_keeps_its_replies(measure, out):
 
 def test_only_the_undamaged_step_is_verified(measure, monkeypatch):
     row = Row("prontoqa", "1", "Is it?", "True", {"True": "True"}, (RULE, FACT), CLAIM)
-    monkeypatch.setattr(command, "load", lambda *_, **__: [row])
+    monkeypatch.setattr(eval_translator, "load", lambda *_, **__: [row])
     tables = measure("prontoqa", "--rows", "2")
     assert tables["Sentences"][0]["Equivalent to gold"] == (3, 3)
     assert tables["Steps verified"][0].items() >= {"Undamaged": (1, 1), "Damaged": (0, 4)}.items()

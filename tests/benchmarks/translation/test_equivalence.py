@@ -1,6 +1,6 @@
 import pytest
 
-from logictrack_benchmarks.translation.equivalence import Comparer, Match
+from logictrack_benchmarks.harness.equivalence import Comparer, Match
 from logictrack_vllm.logic.parser import parse
 
 RULE = "forall x. pilot(x) -> holds_licence(x)"

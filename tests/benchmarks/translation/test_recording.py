@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from logictrack_benchmarks.translation.recording import Outage, Recording
+from logictrack_benchmarks.harness.sentences import Outage, Recording
 from logictrack_vllm.reading.model import CutOff, ModelError
 
 

@@ -1,1 +1,0 @@
-"""`logictrack eval-audit`: the audit of chains that other models wrote."""

@@ -1,1 +1,0 @@
-"""`logictrack eval-translator`: the grammar and a translator, measured against gold logic."""
