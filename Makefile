@@ -55,6 +55,7 @@ $(BIN)/pip:
 $(VLLM_036)/installed: | $(BIN)/pip
 	rm -rf $(@D)
 	$(INSTALL) --no-deps --target $(@D) \
-		vllm==0.36.0 xgrammar==0.2.9 compressed-tensors==0.20.1 'meteorjson==3.*'
+		vllm==0.36.0 xgrammar==0.2.9 compressed-tensors==0.20.1 'meteorjson==3.*' \
+		'transformers==5.27.*' 'kernels==0.19.*' tomlkit
 	sed -i '/^Requires-Dist: torch/d' $(@D)/vllm-*.dist-info/METADATA
 	touch $@

@@ -211,7 +211,19 @@ def patch_layers(module):
     module.CustomOp.dispatch_forward = lambda self, *_, **__: self.forward_native
 
 
+def patch_interpreter(module):
+    """vLLM's kernel for grammars stores under a mask of integers, which only the compiler takes."""
+    store = module.InterpreterBuilder.create_masked_store
+
+    def with_boolean_mask(self, pointers, value, mask, *rest):
+        mask = module.TensorHandle(mask.data.astype(bool), mask.dtype)
+        return store(self, pointers, value, mask, *rest)
+
+    module.InterpreterBuilder.create_masked_store = with_boolean_mask
+
+
 PATCHES = {
+    "triton.runtime.interpreter": patch_interpreter,
     "vllm._cpu_ops": patch_ops,
     "vllm.platforms.cpu": patch_platform,
     "vllm.model_executor.custom_op": patch_layers,

@@ -5,10 +5,13 @@ from importlib import import_module
 
 import openai
 import pytest
+import torch
+from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
+from transformers import AutoModelForCausalLM
 
 import logictrack_vllm
 from logictrack_vllm.cli.main import main
-from tests.parrots import matrices, parrot_at, token
+from tests.parrots import RANK, matrices, parrot_at, token
 from tests.server.chat import LOOSE, REVIEWED, WORDY, chat, content_of, trace_of
 from tests.servers import BLOCK_SIZE, LOGICTRACK, MODEL, vllm_server
 
@@ -24,7 +27,8 @@ def adapters(tmp_path_factory):
 def url(adapters):
     command = [LOGICTRACK, "serve", MODEL, "--adapters", str(adapters), "--max-lora-rank", "8"]
     command += ["--step-budget", "4", "--repairs", "0", "--time-budget", "600"]
-    with vllm_server(command, adapters / "log") as url:
+    # vLLM would stall at the first log-probability, to compile C++.
+    with vllm_server(command, adapters / "log", TORCH_COMPILE_DISABLE="1") as url:
         yield url
 
 
@@ -68,6 +72,33 @@ def test_a_hot_swap_changes_who_writes_the_next_answer(url, client, adapters):
         unchecked = REVIEWED | {"method": "none"}
         text = content_of(chat(client, logictrack=unchecked, model="live", stream=True))
         assert word in text and other not in text
+
+
+def test_an_adapter_on_every_layer_does_what_it_did_in_training(url, client, adapters):
+    """vLLM runs this architecture on Transformers' code, and fuses and renames its layers."""
+    torch.manual_seed(0)
+    base = AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32, use_kernels=False)
+    config = LoraConfig(r=RANK, lora_alpha=RANK, target_modules="all-linear")
+    model = get_peft_model(base, config).requires_grad_(False)
+    weights = get_peft_model_state_dict(model)
+    for matrix in weights.values():
+        matrix.normal_(std=0.07)
+    layers = {"target_modules": sorted(model.peft_config["default"].target_modules)}
+    swap_in(url, parrot_at(adapters / "random", "", weights=weights, config=layers))
+
+    plain = {"max_tokens": 8, "temperature": 0, "logprobs": True}
+    reply = chat(client, logictrack=False, extra={"return_token_ids": True}, model="live", **plain)
+    (choice,) = reply.choices
+    served = torch.tensor([each.logprob for each in choice.logprobs.content])
+
+    def error():
+        logits = model(torch.tensor([reply.prompt_token_ids + choice.token_ids[:-1]])).logits
+        logprobs = logits[0, -len(served) :].log_softmax(1)[range(len(served)), choice.token_ids]
+        return (logprobs - served).abs().mean()
+
+    with_adapter = error()
+    with model.disable_adapter():
+        assert with_adapter < error() / 5
 
 
 def test_a_reasoner_writes_its_spare_token_and_takes_its_step_back(url, client, adapters):
