@@ -11,22 +11,25 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from importlib.metadata import distributions
+from importlib.metadata import distributions, version
 from pathlib import Path
 from urllib.error import URLError
 from urllib.request import urlopen
 
+import psutil
+
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BLOCK_SIZE = 32
 # In bfloat16 the make-up of a batch can change a sampled token, and with it a seeded reply.
-# But the GPU's LoRA kernels refuse float32. Only vLLM's CUDA build needs FlashInfer, and looking
-# for that is far quicker than importing torch.
-DTYPE = "auto" if any(distributions(name="flashinfer-python")) else "float32"
+# But the GPU's LoRA kernels refuse float32. Torch's version is far quicker to read than to import.
+DTYPE = "float32" if version("torch").endswith("+cpu") else "auto"
 SMALL = [
     *("--dtype", DTYPE, "--enforce-eager", "--max-model-len", "4096"),
     *("--block-size", str(BLOCK_SIZE), "--kv-cache-memory-bytes", "1G"),
     *("--gpu-memory-utilization", "0.1"),
 ]
+if any(each.version.startswith("0.36.") for each in distributions(name="vllm")):
+    SMALL.append("--enable-lora-embedding-modules")  # The parrots are adapters on `lm_head`.
 LOGICTRACK = str(Path(sys.executable).with_name("logictrack"))
 
 
@@ -62,12 +65,15 @@ def vllm_server(command, log, **env):
 
 @contextmanager
 def vllm_process(command, log, **env):
+    """A variable that is None is unset. Our own server must take its engines with it."""
+    # On a GPU a server would calibrate itself in the background, and upset what the tests count.
+    env = os.environ | {"VLLM_LOGGING_LEVEL": "INFO", "LOGICTRACK_AUTO_CALIBRATE": "false"} | env
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     with log.open("w") as out:
         process = subprocess.Popen(
             [*command, *SMALL, "--port", str(port)],
-            env=os.environ | {"VLLM_LOGGING_LEVEL": "INFO"} | env,
+            env={name: value for name, value in env.items() if value is not None},
             stdout=out,
             stderr=subprocess.STDOUT,
             start_new_session=True,
@@ -81,10 +87,31 @@ def vllm_process(command, log, **env):
     try:
         wait_until(healthy, 600)
         yield url, process
+        if command[0] == LOGICTRACK and process.poll() is None:
+            assert survivors_of_killing(process) == []
     finally:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+def survivors_of_killing(process):
+    """Sends SIGKILL to this one process, and then ends any descendant that outlives it."""
+    family = psutil.Process(process.pid).children(recursive=True)
+    assert family
+    process.kill()
+    process.wait()
+
+    def is_alive(each):
+        with suppress(psutil.NoSuchProcess):
+            return each.is_running() and each.status() != psutil.STATUS_ZOMBIE
+
+    with suppress(AssertionError):
+        wait_until(lambda: not any(map(is_alive, family)), 30)
+    survivors = list(filter(is_alive, family))
+    for each in survivors:
+        each.kill()
+    return survivors
 
 
 class QuietHandler(BaseHTTPRequestHandler):

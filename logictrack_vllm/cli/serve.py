@@ -19,7 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     require_vllm()
-    from logictrack_vllm.adapters.folder import Adapter  # Too slow to import for `--help`.
+    # Too slow to import for `--help`.
+    from logictrack_vllm.adapters.folder import Adapter
+    from logictrack_vllm.runtime import startup
 
     settings = read_settings(given_settings(args))
     # To refuse a bad file now, and not after the model has loaded.
@@ -29,6 +31,7 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError(f"--adapters: there is no folder {settings.adapters}")
     if settings.trace_log:
         TraceLog(settings.trace_log)
+    startup.begin()
     from logictrack_vllm.server.launcher import serve  # Importing vLLM takes seconds.
 
     serve(settings, ["--help=all"] if args.vllm_help else args.vllm_flags)

@@ -29,7 +29,7 @@ class View:
         self._premises: tuple[Given, ...] = ()
 
     async def follow(self, events: AsyncIterable[Event]) -> None:
-        with self._console.status("Starting, and reading the problem") as spinner:
+        with self._console.status("Reading the problem") as spinner:
             async for event in events:
                 match event:
                     case Translated():

@@ -1,6 +1,5 @@
 """Which model plays which role, in a server or in a command that has none around it."""
 
-import os
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from typing import TYPE_CHECKING
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 from logictrack_vllm.adapters.folder import Adapter
 from logictrack_vllm.engines.remote import Endpoint, RemoteEngine, connect
 from logictrack_vllm.installed import require_vllm
+from logictrack_vllm.runtime import startup
 from logictrack_vllm.search.engine import Engine
 from logictrack_vllm.search.roles import Roles
 from logictrack_vllm.settings import Settings
@@ -75,7 +75,7 @@ async def local_roles(
         local = None
         if model or adapters or not settings.reasoner_url:
             require_vllm()
-            os.environ.setdefault("VLLM_LOGGING_LEVEL", "ERROR")
+            startup.begin()
             from logictrack_vllm.engines.local import embedded
 
             flags = [model, *vllm_flags] if model else vllm_flags

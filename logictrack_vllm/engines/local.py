@@ -1,12 +1,12 @@
 """vLLM in this process. Its chat handler renders the prompt; from then on we submit token ids."""
 
 import asyncio
-import re
-from collections.abc import AsyncGenerator, AsyncIterator, Container, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager, contextmanager
+from datetime import date
 from functools import cache, cached_property
 from hashlib import sha256
-from itertools import repeat
+from itertools import repeat, takewhile
 
 from fastapi import Request
 from jinja2 import TemplateError
@@ -30,26 +30,13 @@ from logictrack_vllm.adapters.register import FIRST_ID
 from logictrack_vllm.audit.steps import BACKTRACK, Training
 from logictrack_vllm.reading.calibration import Identity
 from logictrack_vllm.reading.model import CutOff, Ebnf, EngineError, Message
-from logictrack_vllm.runtime import hook
+from logictrack_vllm.runtime import hook, internals
 from logictrack_vllm.runtime.backtrack import constraint
 from logictrack_vllm.runtime.launch import parse_flags, started
+from logictrack_vllm.runtime.template import Template
 from logictrack_vllm.runtime.weights import fingerprint, identity
 from logictrack_vllm.search.decoder import CLOSING
 from logictrack_vllm.search.engine import THINK_END, THINK_START, Piece, Prefill, Reply, Thinking
-
-# It takes only the opening bracket, since one tag may lie inside another.
-_TAG = re.compile(r"(?=(<[^<>\s]+>|\[[^\[\]\s]+\])).")
-
-
-@cache
-def control_tokens(tokenizer: TokenizerLike) -> frozenset[str]:
-    return frozenset({*tokenizer.get_added_vocab(), *tokenizer.all_special_tokens})
-
-
-def defused(text: str, tokens: Container[str]) -> str:
-    """`<|im_end|>` becomes `< |im_end|>`."""
-    return _TAG.sub(lambda start: f"{start[0]} " if start[1] in tokens else start[0], text)
-
 
 # The search applies these to the whole answer, so one submission must not.
 _LEFT_TO_THE_SEARCH = {
@@ -63,6 +50,8 @@ _LEFT_TO_THE_SEARCH = {
 _BASE_MODEL = Lineup()
 # Under these backends the reader writes unconstrained, as a remote one does.
 _REGULAR_ONLY = ("outlines", "lm-format-enforcer")
+_MAX_BIASES = 1024
+"""vLLM refuses a request with more."""
 
 
 class LocalEngine:
@@ -80,16 +69,19 @@ class LocalEngine:
     ) -> None:
         self.chat = chat
         reasoner = lineup.reasoner
-        self.adapter = reasoner.lora if reasoner else chat._maybe_get_adapters(request)
+        self.adapter = reasoner.lora if reasoner else internals.lora_of(chat, request)
         self.tuning = lineup.tuning
         self._translator = lineup.translator
         self._reads_with: str | None = None
         self.request = request.model_copy(update=_LEFT_TO_THE_SEARCH | {"stream": True})
-        if self.training is not Training.NONE:  # Its examples were rendered so.
-            options = request.chat_template_kwargs or {}
-            self.request.chat_template_kwargs = options | {"enable_thinking": False}
-        self.priority = chat._get_priority(request, http)
-        self.rank = chat._get_data_parallel_rank(http)
+        self.priority = internals.priority_of(chat, request, http)
+        self.rank = internals.asked_rank(chat, http)
+        self._is_trained = self.training is not Training.NONE
+        self._is_helper = False
+
+    @property
+    def template(self) -> Template:
+        return Template.of(self.chat.renderer.get_tokenizer(), self.chat.chat_template)
 
     @property
     def training(self) -> Training:
@@ -97,7 +89,10 @@ class LocalEngine:
 
     @property
     def version(self) -> str:
-        return f"{self.chat.models.model_name(self.adapter)} ({self.weights})"
+        """A template that prints the date makes each day's prompts, and replies, different."""
+        name = f"{self.chat.models.model_name(self.adapter)} ({self.weights})"
+        is_dated = self.template.is_dated and not self._is_trained
+        return f"{name} on {date.today()}" if is_dated else name
 
     @property
     def weights(self) -> str:
@@ -122,12 +117,11 @@ class LocalEngine:
             top_k=0,
             min_p=0,
             repetition_penalty=1,
-            chat_template_kwargs={"enable_thinking": False},
             cache_salt=self.request.cache_salt,
             priority=self.priority,
         )
         helper = LocalEngine(self.chat, request)
-        helper.rank = self.rank
+        helper.rank, helper._is_helper = self.rank, True
         return helper
 
     def as_translator(self, *, reads: bool) -> "LocalEngine | None":
@@ -135,16 +129,18 @@ class LocalEngine:
         if self._translator is None or self._translator.tuning.reads != reads:
             return None
         helper = self.as_helper()
-        helper.adapter = self._translator.lora
+        helper.adapter, helper._is_trained = self._translator.lora, True
         helper._reads_with = self._translator.name if reads else None
         return helper
 
     async def open(
         self, messages: Sequence[Message], *, temperature: float | None = None
     ) -> "LocalConversation":
-        controls = control_tokens(self.chat.renderer.get_tokenizer())
-        plain = [{**each, "content": defused(each["content"], controls)} for each in messages]
+        may_think = not (self._is_helper or self._is_trained)
+        plain = self.template.messages(messages, switches=may_think)
         request = self.request.model_copy(update={"messages": plain})
+        if not may_think:
+            request.chat_template_kwargs = self.template.options(trained=self._is_trained)
         if temperature is not None:
             request.temperature = temperature
         with _failures():
@@ -152,8 +148,7 @@ class LocalEngine:
             if isinstance(rendered, ErrorResponse):
                 raise _failure(rendered)
             _, (prompt,) = rendered
-            ids = self.chat._extract_prompt_components(prompt).token_ids
-            return LocalConversation(self, request, ids)
+            return LocalConversation(self, request, internals.token_ids(self.chat, prompt))
 
 
 class LocalConversation:
@@ -166,14 +161,16 @@ class LocalConversation:
         self._request = request
         self._prompt = prompt
         self._backtrack = engine.tuning.backtrack
-        self._tokenizer = engine.chat.renderer.get_tokenizer()
+        self._template = engine.template
+        self._tokenizer = self._template.tokenizer
+        self._submitted: list[list[int]] = []
 
     @cached_property
     def thinking(self) -> Thinking:
         ending = self._tokenizer.decode(self._prompt[-8:], skip_special_tokens=False).rstrip()
         if ending.endswith(THINK_START):
             return Thinking.STARTED
-        has_token = len(self._encode(THINK_START)) == 1
+        has_token = len(self._template.encode(THINK_START)) == 1
         return Thinking.MAYBE if has_token and not ending.endswith(THINK_END) else Thinking.NO
 
     async def generate(
@@ -185,20 +182,32 @@ class LocalConversation:
         seed: int | None,
         avoid: Sequence[Reply] | None = None,
     ) -> AsyncGenerator[Prefill | Piece]:
-        ids = self._prompt + [token for piece in reply for token in self._ids(piece)]
-        room = self.room - (len(ids) - self.prompt_tokens)
+        written = [token for piece in reply for token in self._ids(piece)]
+        ids, room = self._prompt + written, self.room - len(written)
         if room <= 0:
             raise CutOff("the model's context is full")
-        speller = _Speller(self._tokenizer, ids, self._backtrack)
+        speller, own = _Speller(self._tokenizer, ids, self._backtrack), self._own_cache(written)
         with _failures():
             outputs = self._submit(ids, self._params(grammar, min(max_tokens, room), seed, avoid))
             async with aclosing(outputs):
                 async for output in outputs:
                     if not speller.started:
-                        reused = output.num_cached_tokens or 0
+                        reused = min(output.num_cached_tokens or 0, own)
+                        self._submitted.append(written)
                         yield Prefill(reused, len(ids) - reused)
+                    written += output.outputs[0].token_ids
                     for piece in _pieces(output, speller):
                         yield piece
+
+    def _own_cache(self, written: list[int]) -> int:
+        """What this conversation has put in the KV cache. More would tell of another client's.
+
+        The last token that was decoded has no entry yet.
+        """
+        if not self._submitted:
+            return 0
+        shared = self.prompt_tokens + max(_common(written, each[:-1]) for each in self._submitted)
+        return shared - shared % self._engine.chat.engine_client.vllm_config.cache_config.block_size
 
     def _params(
         self, grammar: str | None, max_tokens: int, seed: int | None, avoid: Sequence[Reply] | None
@@ -208,9 +217,16 @@ class LocalConversation:
         params.seed = seed
         params.detokenize = False
         params.structured_outputs = self._constraint(grammar) if grammar else None
+        if grammar:
+            params.logit_bias = self._without_tags(params.logit_bias or {}) or None
         if hook.is_loaded(chat.model_config):
             hook.avoid(params, avoid)
         return params
+
+    def _without_tags(self, bias: dict[int, float]) -> dict[int, float]:
+        """xgrammar takes `[INST]` or `<think>` for text, and would let it into a sentence."""
+        banned = [each for each in _tags(self._engine.chat) if each != self._backtrack]
+        return bias | dict.fromkeys(banned[: max(_MAX_BIASES - len(bias), 0)], -100.0)
 
     def _constraint(self, grammar: str) -> StructuredOutputsParams | None:
         if not isinstance(grammar, Ebnf):
@@ -236,12 +252,24 @@ class LocalConversation:
             return [piece.token]
         if piece.text == BACKTRACK and self._backtrack is not None:
             return [self._backtrack]
-        if piece == CLOSING:
-            return self._encode(piece.text)
-        return self._encode(defused(piece.text, control_tokens(self._tokenizer)))
+        text = piece.text if piece == CLOSING else self._template.defused(piece.text)
+        return self._template.encode(text)
 
-    def _encode(self, text: str) -> list[int]:
-        return self._tokenizer.encode(text, add_special_tokens=False)
+
+@cache
+def _tags(chat: OpenAIServingChat) -> list[int]:
+    """Those that end no turn. Beside speculative decoding, vLLM refuses any bias."""
+    if chat.engine_client.vllm_config.speculative_config:
+        return []
+    template = Template.of(chat.renderer.get_tokenizer(), chat.chat_template)
+    listed = chat.model_config.try_get_generation_config().get("eos_token_id") or []
+    ends = {template.tokenizer.eos_token_id, *([listed] if isinstance(listed, int) else listed)}
+    size = chat.model_config.get_vocab_size()
+    return [each for each in template.tags if each not in ends and each < size]
+
+
+def _common(one: list[int], other: list[int]) -> int:
+    return sum(takewhile(bool, map(int.__eq__, one, other)))
 
 
 class _Speller:

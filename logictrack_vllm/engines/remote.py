@@ -19,7 +19,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 import openai
-from cachetools import LRUCache
+from cachetools import TTLCache
 from openai import AsyncOpenAI, AsyncStream
 from openai.types import Model
 from openai.types.chat import ChatCompletionChunk
@@ -28,18 +28,26 @@ from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.reading.calibration import Identity
 from logictrack_vllm.reading.model import CutOff, Ebnf, EngineError, Message
 from logictrack_vllm.reading.problem import RuleSetId
+from logictrack_vllm.runtime.template import NO_THINKING, alternating, defused
 from logictrack_vllm.search.engine import THINK_END, THINK_START, Piece, Prefill, Reply, Thinking
 from logictrack_vllm.settings import ENV_PREFIX
 
 Chunks = AsyncStream[ChatCompletionChunk]
+_Feature = tuple[str, float | None]
+"""What a provider may refuse. Sampling goes by value: one `temperature` may do and another not."""
 
 _CONTINUE = "Go on from your last line, in the same format. Write only the new lines."
 _MAX_THOUGHT = 16_384
 """Chunks of thinking, which do not count against a reply's limit."""
 _RATE_LIMIT_ROUNDS = 3
 """The client itself tries three times in each, and waits for as long as the provider asks."""
-_ENDED = {"stop", "eos", "eos_token", "end_turn", "stop_sequence"}
+_ENDED = {"stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete"}
 _FULL = {"length", "max_tokens", "model_length"}
+_SYSTEM_ROLE: _Feature = "system", None
+_CALLED = {"system": r"system|roles?|developer", "chat_template_kwargs": r"chat_template\w*"}
+"""How refusals name these."""
+_REFUSAL_SECONDS = 600
+"""A refusal may have been about one request's grammar, so it is not believed for ever."""
 
 
 def connect(url: str, api_key: str | None, timeout: float | None) -> AsyncOpenAI:
@@ -74,7 +82,7 @@ def failures(role: str) -> Iterator[None]:
     except openai.APIError as error:
         passed_on = openai.BadRequestError, openai.RateLimitError
         status = error.status_code if isinstance(error, passed_on) else 502
-        cause = _cause(error.body) or error.message
+        cause = _encodable(_cause(error.body) or error.message)
         raise EngineError(f"the {role} answered: {cause}", status) from error
     except (ValueError, TypeError, AttributeError) as error:
         # The client does not validate replies, so a wrong shape only shows when it is read.
@@ -89,6 +97,11 @@ def _cause(body: object) -> str | None:
         case {"message": message}:
             return message if isinstance(message, str) else _cause(message) or json.dumps(message)
     return None
+
+
+def _encodable(text: str) -> str:
+    """JSON can hold half a surrogate pair, and UTF-8 cannot."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 async def models(client: AsyncOpenAI) -> list[Model]:
@@ -126,7 +139,7 @@ class Endpoint:
         self.client = client
         self.version = f"{client.base_url} {model}"
         self._model = model
-        self._refused = LRUCache[tuple[str, float | None], bool](256)
+        self._refused = TTLCache[_Feature, bool](256, _REFUSAL_SECONDS)
         self.thinks_unopened: bool | None = None
 
     async def model(self) -> str:
@@ -143,26 +156,27 @@ class Endpoint:
         fields: Mapping[str, object],
         sampling: Mapping[str, float],
     ) -> Chunks:
-        """What the provider refuses is left out, and stays out if that was all that was wrong.
+        """What the provider refuses is left out, and stays out if that was what was wrong.
 
-        One client's `temperature` may be refused where another's is not, so those go by value.
+        If a refusal names nothing, what matters least goes first.
         """
         wanted = {(name, sampling.get(name)): each for name, each in {**fields, **sampling}.items()}
-        sent = {
-            k: each for k, each in wanted.items() if each is not None and k not in self._refused
-        }
-        dropped: list[tuple[str, float | None]] = []
+        sent = {key for key, each in wanted.items() if each is not None} | {_SYSTEM_ROLE}
+        sent -= self._refused.keys()
+        blamed, last = set[_Feature](), set[_Feature]()
         while True:
+            turns = alternating(messages, system=_SYSTEM_ROLE in sent)
             try:
-                chunks = await self._create(messages, {k[0]: v for k, v in sent.items()})
+                chunks = await self._create(turns, {k[0]: wanted[k] for k in wanted if k in sent})
             except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
-                named = [key for key in sent if re.search(rf"\b{key[0]}\b", error.response.text)]
-                if not named:
+                named = _named(sent, error.response.text)
+                blamed |= named
+                last = named or _suspects(sent)
+                if not last:
                     raise
-                dropped += named
-                sent = {key: each for key, each in sent.items() if key not in named}
+                sent -= last
             else:
-                self._refused.update(dict.fromkeys(dropped, True))
+                self._refused.update(dict.fromkeys(blamed | last, True))
                 return chunks
 
     async def _create(self, messages: Sequence[Message], fields: Mapping[str, object]) -> Chunks:
@@ -172,6 +186,25 @@ class Endpoint:
             with suppress(openai.RateLimitError):
                 return await create(stream=True, **asked)
         return await create(stream=True, **asked)
+
+
+def _named(sent: set[_Feature], refusal: str) -> set[_Feature]:
+    """A refusal may quote the messages, roles and all, so a field that it names comes first."""
+    named = {
+        key for key in sent if re.search(rf"\b({_CALLED.get(key[0], key[0])})\b", refusal, re.I)
+    }
+    return named - {_SYSTEM_ROLE} or named
+
+
+def _suspects(sent: set[_Feature]) -> set[_Feature]:
+    """Without `cache_salt` clients share a cache, and without `logictrack` a helper is audited."""
+    for names in (
+        {"structured_outputs", "chat_template_kwargs", "seed"},
+        {"cache_salt", "logictrack"},
+    ):
+        if found := {key for key in sent if key[0] in names}:
+            return found
+    return sent - {_SYSTEM_ROLE}
 
 
 @dataclass(frozen=True)
@@ -225,7 +258,7 @@ class RemoteConversation:
         kind = "grammar" if isinstance(grammar, Ebnf) else "regex"
         fields = {
             "structured_outputs": {kind: grammar} if grammar else None,
-            "chat_template_kwargs": {"enable_thinking": False},
+            "chat_template_kwargs": NO_THINKING,
             # Hashed, so that no client's salt can get this field refused for all the others.
             "cache_salt": engine.cache_salt and sha256(engine.cache_salt.encode()).hexdigest(),
             "logictrack": False,
@@ -241,15 +274,17 @@ class RemoteConversation:
                 async for text in spoken:
                     # We count, as a server refuses a limit that its context cannot hold.
                     if (max_tokens := max_tokens - 1) < 0:
+                        # Those may have been thoughts, so the next reply is held back to see.
+                        engine.endpoint.thinks_unopened = engine.endpoint.thinks_unopened or None
                         raise CutOff("the reply reached its token limit")
                     yield Piece(text)
 
     def _continuing(self, reply: Reply) -> list[Message]:
         """The chat API cannot resume a reply, so the model is shown it and asked to go on."""
-        if not reply:
-            return list(self._messages)
-        so_far = Message(role="assistant", content="".join(piece.text for piece in reply))
-        return [*self._messages, so_far, Message(role="user", content=_CONTINUE)]
+        turns = [(each["role"], each["content"]) for each in self._messages]
+        if so_far := "".join(piece.text for piece in reply):
+            turns += [("assistant", so_far), ("user", _CONTINUE)]
+        return [Message(role=role, content=defused(text)) for role, text in turns]
 
 
 async def _texts(stream: Chunks, endpoint: Endpoint) -> AsyncGenerator[str]:
@@ -263,11 +298,11 @@ async def _texts(stream: Chunks, endpoint: Endpoint) -> AsyncGenerator[str]:
             if isinstance(content, list):
                 content = "".join(each["text"] for each in content if each.get("type") == "text")
             if content:
-                yield content
-            ending = (choice.finish_reason or ending).lower()
+                yield _encodable(content)
+            ending = _encodable(choice.finish_reason or ending).lower()
     if ending in _FULL:
         raise CutOff(f"the {role} ran out of context")
-    if ending == "content_filter":
+    if ending.startswith(("content_filter", "safety", "refusal")):
         raise EngineError(f"the {role}'s content filter stopped its reply", 502)
     if ending not in _ENDED:
         raise EngineError(f"the {role} broke off its reply{f' ({ending})' * bool(ending)}", 502)

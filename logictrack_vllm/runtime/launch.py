@@ -2,8 +2,8 @@
 
 import argparse
 import os
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Protocol, get_args
 
@@ -15,13 +15,13 @@ from vllm.entrypoints.cli.serve import ServeSubcommand
 from vllm.entrypoints.launchers.api_server.app_state import init_app_state
 from vllm.entrypoints.launchers.api_server.entry import build_async_engine_client
 from vllm.entrypoints.openai.chat_completion.serving import OpenAIServingChat
-from vllm.entrypoints.serve.utils.api_utils import cli_env_setup
+from vllm.logger import configure_logging_from_args
 from vllm.platforms import current_platform
 from vllm.utils.argparse_utils import FlexibleArgumentParser
 
-from logictrack_vllm.runtime import hook
+from logictrack_vllm.runtime import hook, patches, startup
+from logictrack_vllm.runtime.releases import cli_env_setup
 
-CPU_WORKER = "logictrack_vllm.runtime.cpu_lora.Worker"
 SWAPPING = {"enable_lora": True, "max_loras": 3, "max_lora_rank": 32}
 """Defaults with a slot each for the translator, the serving version and a candidate."""
 
@@ -61,8 +61,6 @@ def config_of(config: VllmConfig) -> LoRAConfig:
         raise ValueError("adapters need --enable-lora")
     if config.lora_config.target_modules:
         raise ValueError("--lora-target-modules would leave out part of an adapter")
-    if current_platform.is_cpu() and config.parallel_config.worker_cls != CPU_WORKER:
-        raise ValueError(f"on a CPU, adapters need --worker-cls {CPU_WORKER}")
     return config.lora_config
 
 
@@ -97,11 +95,12 @@ def parse_flags(
     os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
     # vLLM compiles that sampler as it warms up, and dies on a machine with no CUDA compiler.
     os.environ.setdefault("VLLM_USE_FLASHINFER_SAMPLER", "0")
+    patches.adopt()
     cli_env_setup()
     command = ServeSubcommand()
     parser = FlexibleArgumentParser(prog="logictrack")
     serve = command.subparser_init(parser.add_subparsers(dest="subparser"))
-    serve.set_defaults(**_DEFAULTS)
+    serve.set_defaults(**_DEFAULTS, use_tqdm_on_load=not startup.is_quiet())
     if current_platform.is_cpu():
         serve.set_defaults(**_cpu_defaults())
         # vLLM takes a step of five minutes for a hang, and a batch of prompts can need that here.
@@ -119,10 +118,9 @@ def parse_flags(
         raise ValueError(f"there is no model at {args.model}")
     if adapters or swapping:
         make_room(args, adapters, swapping=swapping)
-    if args.enable_lora and current_platform.is_cpu() and args.worker_cls == "auto":
-        args.worker_cls = CPU_WORKER
     if hooked:
         hook.load(args)
+    configure_logging_from_args(args)
     command.validate(args)
     return args
 
@@ -142,26 +140,18 @@ def _cpu_defaults() -> dict[str, object]:
     }
 
 
-@contextmanager
-def starting() -> Iterator[None]:
-    """vLLM's own process has logged the cause by now, and a second traceback would bury it."""
-    try:
-        yield
-    except RuntimeError as error:
-        raise ValueError(f"vLLM failed: {error}") from None
-
-
 @asynccontextmanager
 async def started(args: argparse.Namespace) -> AsyncIterator[OpenAIServingChat]:
     """vLLM in this process, with no server around it."""
     async with AsyncExitStack() as stack:
         # Its `__del__` shuts down again as the interpreter exits, which prints a traceback.
         shut_down = stack.enter_context(ExitStack())
-        with starting():
+        with startup.starting(args):
             client = await stack.enter_async_context(build_async_engine_client(args))
         shut_down.callback(setattr, client, "shutdown", lambda: None)
         state = State()
         await init_app_state(client, state, args, await client.get_supported_tasks())
+        startup.say("Ready")
         yield chat_handler(state)
 
 

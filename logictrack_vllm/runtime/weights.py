@@ -1,5 +1,6 @@
 """Telling a local model's weights from any others, whatever they are called."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from hashlib import sha256
@@ -30,6 +31,15 @@ def fingerprint(model: str, revision: str | None = None, quantization: str | Non
     for sample in (sample for file in files for sample in _samples(file)):
         digest.update(sample)
     return digest.hexdigest() if files else f"{model} {revision} {quantization}"
+
+
+def is_downloaded(model: str, revision: str | None) -> bool:
+    """A shard's name says how many there are. What lies at a path or a URL is not downloaded."""
+    if Path(model).exists() or "://" in model:
+        return True
+    files = _files(model, revision)
+    counts = [int(count) for file in files for count in re.findall(r"-of-(\d+)", file.name)]
+    return len(files) >= max(counts, default=1)
 
 
 def _files(model: str, revision: str | None) -> list[Path]:

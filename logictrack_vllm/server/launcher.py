@@ -10,7 +10,8 @@ from vllm.plugins import load_endpoint_plugins
 
 from logictrack_vllm.adapters.folder import Adapter
 from logictrack_vllm.adapters.manifest import Tuning
-from logictrack_vllm.runtime.launch import parse_flags, starting
+from logictrack_vllm.runtime import startup
+from logictrack_vllm.runtime.launch import parse_flags
 from logictrack_vllm.settings import Settings
 
 _PLUGIN = "logictrack"
@@ -33,7 +34,8 @@ def serve(settings: Settings, vllm_flags: Sequence[str]) -> None:
         )
     if args.grpc or envs.VLLM_USE_RUST_FRONTEND:
         raise ValueError("vLLM's gRPC and Rust front ends load no plugins, so they cannot audit")
-    with starting():
+    with startup.starting(args):
+        startup.announce_ready(args)
         ServeSubcommand.cmd(args)
 
 

@@ -1,9 +1,13 @@
+import io
 import json
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import pytest
 
+from logictrack_vllm.cli import ask as command
+from logictrack_vllm.cli.main import main
 from tests.scripted import PREMISES, Reader
 from tests.servers import LOGICTRACK, MODEL, SMALL, free_port, mock_openai
 from tests.stories import AMOUNT
@@ -12,12 +16,27 @@ NOBODY = f"http://127.0.0.1:{free_port()}/v1"
 PROBLEM = f"{' '.join(PREMISES)} Is Mara insured?"
 
 
-def ask(*args, stdin=""):
-    command = [LOGICTRACK, "ask", *args]
-    return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=900)
+def launched(*args):
+    return subprocess.run([LOGICTRACK, "ask", *args], capture_output=True, text=True, timeout=900)
 
 
-def test_any_openai_compatible_url_is_audited_here_and_shown_in_order():
+@pytest.fixture
+def ask(capfd, monkeypatch):
+    """In this process, which saves a launch. Nothing here starts vLLM, which would print."""
+    monkeypatch.setattr(command, "take_stdout", lambda: nullcontext(sys.stdout))
+
+    def run(*args, stdin=""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        try:
+            code = main(["ask", *args])
+        except SystemExit as exit:
+            code = exit.code
+        return subprocess.CompletedProcess(args, code, *capfd.readouterr())
+
+    return run
+
+
+def test_any_openai_compatible_url_is_audited_here_and_shown_in_order(ask):
     steps = iter(
         [
             "S1. From P1: Mara is a cook.\n",
@@ -58,14 +77,14 @@ def test_any_openai_compatible_url_is_audited_here_and_shown_in_order():
         ([PROBLEM, "--url", "nowhere"], "URL"),
     ],
 )
-def test_bad_input_gets_a_message_and_no_traceback(args, cause):
+def test_bad_input_gets_a_message_and_no_traceback(ask, args, cause):
     done = ask(*args)
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
     assert "Traceback" not in done.stderr
 
 
-def test_a_models_reading_is_shown_beside_the_words_that_it_came_from():
+def test_a_models_reading_is_shown_beside_the_words_that_it_came_from(ask):
     def reply(body):
         is_reasoner = body["messages"][0]["content"].startswith("Reason")
         return AMOUNT.proof if is_reasoner else AMOUNT.reader().reply(body["messages"])
@@ -96,22 +115,23 @@ def test_help_imports_nothing_heavy():
 
 
 @pytest.mark.vllm
-def test_a_logictrack_server_is_followed_live(server):
+def test_a_logictrack_server_is_followed_live(ask, server):
     done = ask(PROBLEM, "--url", server, "--retries", "0", "--seed", "0", "--reading", "literal")
     assert done.returncode == 0, done.stderr
     assert done.stdout.index("Claim Mara is insured.") < done.stdout.index("Answer: ")
 
 
 @pytest.mark.vllm
-def test_an_embedded_model_prints_nothing_but_a_trace_that_replays():
-    done = ask(PROBLEM, "--model", MODEL, "--json", "--step-budget", "2", *SMALL)
+def test_an_embedded_model_prints_only_its_progress_and_a_trace_that_replays():
+    done = launched(PROBLEM, "--model", MODEL, "--json", "--step-budget", "2", *SMALL)
     assert done.returncode == 0, done.stderr
-    assert "Traceback" not in done.stderr
+    progress = done.stderr.partition("Loading")[2].splitlines()
+    assert progress == [f" {MODEL}", "Warming up", "Ready"]
     assert json.loads(done.stdout)["question"] == "Is Mara insured?"
     subprocess.run([LOGICTRACK, "replay", "-"], input=done.stdout, text=True, check=True)
 
 
-def test_an_answer_that_method_paper_did_not_check_is_not_shown_as_verified():
+def test_an_answer_that_method_paper_did_not_check_is_not_shown_as_verified(ask):
     steps = iter(["Step 1:\nPremises:\n- A.\nDerived Fact: A.\n", "\\boxed{False}"])
 
     def reply(body):

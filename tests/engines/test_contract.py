@@ -1,7 +1,11 @@
-"""What the search relies on, asked of the scripted engine, of vLLM, and of vLLM over HTTP."""
+"""What the search relies on, asked of the scripted engine, of vLLM, and of vLLM over HTTP.
+
+In this process vLLM has Mistral's tokenizer, and then SmolLM3's.
+"""
 
 import re
 from contextlib import aclosing
+from datetime import date
 
 import pytest
 import pytest_asyncio
@@ -14,20 +18,25 @@ from logictrack_vllm.engines.local import LocalEngine, embedded
 from logictrack_vllm.engines.remote import Endpoint, RemoteEngine, connect
 from logictrack_vllm.reading.model import CutOff
 from logictrack_vllm.runtime import backtrack
-from logictrack_vllm.search.engine import Piece
+from logictrack_vllm.search.engine import Piece, Thinking
+from tests.random_models import MISTRAL_FLAGS, mistral_at, smollm3_at
 from tests.scripted import Scripted
-from tests.servers import BLOCK_SIZE, MODEL, SMALL
+from tests.servers import BLOCK_SIZE, SMALL
 
 pytestmark = [pytest.mark.vllm, pytest.mark.asyncio(loop_scope="module")]
 
 TEXT = "Zoë naps at 5 € an hour 🙂\nShe wakes at noon\n"
 GRAMMAR = TEXT.replace("\n", r"\n")
 MESSAGES = [{"role": "user", "content": "Tell me about Zoë. " * 20}]
+THINK = [{"role": "system", "content": "Write steps. /think"}, *MESSAGES]
 
 
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def local():
-    async with embedded([MODEL, *SMALL], temperature=1.0, hooked=True) as engine:
+@pytest_asyncio.fixture(scope="module", loop_scope="module", params=["mistral", "smollm3"])
+async def local(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    is_mistral = request.param == "mistral"
+    flags = [mistral_at(folder), *MISTRAL_FLAGS] if is_mistral else [smollm3_at(folder)]
+    async with embedded([*flags, *SMALL], temperature=1.0, hooked=True) as engine:
         yield engine
 
 
@@ -74,6 +83,60 @@ async def test_vllm_reuses_the_blocks_that_it_decoded(local):
     assert prefill.recomputed <= BLOCK_SIZE < len(pieces)
 
 
+async def test_what_another_conversation_left_in_the_cache_is_not_told(local):
+    theirs, ours = await local.open(MESSAGES), await local.open(MESSAGES)
+    _, *pieces, _ = await decode(theirs, grammar=GRAMMAR * 4, max_tokens=300)
+    first, *_ = await decode(ours, grammar="Yes")
+    second, *_ = await decode(ours, tuple(pieces), grammar="Yes")
+    assert (first.reused, second.reused) == (0, ours.prompt_tokens // BLOCK_SIZE * BLOCK_SIZE)
+
+
+async def test_no_control_token_gets_into_a_sentence(local):
+    (tag,) = {"[INST]", "<think>"} & local.template.controls
+    token = local.template.tokenizer.convert_tokens_to_ids(tag)
+    request = local.request.model_copy(update={"logit_bias": {str(token): 100}})
+    conversation = await LocalEngine(local.chat, request).open(MESSAGES)
+    _, *pieces = await decode(conversation, grammar=r"[^\n]" * 12, seed=0)
+    assert len(text_of(pieces)) == 12
+    assert not {each.token for each in pieces} & {*local.template.tags}
+
+
+@pytest.fixture
+def submitted(local, monkeypatch):
+    """The token ids that vLLM is given."""
+    prompts, generate = [], local.chat.engine_client.generate
+
+    def listening(prompt, *args, **options):
+        prompts.append(prompt["prompt_token_ids"])
+        return generate(prompt, *args, **options)
+
+    monkeypatch.setattr(local.chat.engine_client, "generate", listening)
+    return prompts
+
+
+async def test_a_trained_reasoner_gets_its_training_prompt_and_exact_feedback(local, submitted):
+    asked = {"chat_template_kwargs": {"enable_thinking": True}, "reasoning_effort": "high"}
+    request = local.request.model_copy(update=asked)
+    engine = LocalEngine(local.chat, request, lineup=Lineup(tuning=Tuning(Training.STEPS)))
+    conversation = await engine.open(THINK)
+    await decode(conversation, (Piece("S1.\n"), Piece("Checker: no.\n")), grammar="Yes")
+    prompt = local.template.prompt(THINK)
+    assert submitted[0][: len(prompt)] == prompt
+    reply = local.template.tokenizer.decode(submitted[0][len(prompt) :], skip_special_tokens=True)
+    assert reply == "S1.\nChecker: no.\n"
+    assert str(date.today()) not in engine.version
+
+
+async def test_a_client_can_make_the_reasoner_think_and_never_a_helper(local, submitted):
+    is_smollm3 = "<think>" in local.template.controls
+    assert (await local.open(THINK)).thinking is (Thinking.MAYBE if is_smollm3 else Thinking.NO)
+    helper = local.as_helper()
+    conversation = await helper.open(THINK)
+    assert (conversation.thinking, text_of(await decode(conversation))) == (Thinking.NO, TEXT)
+    has_date = f"{date.today():%d %B %Y}" in local.template.tokenizer.decode(submitted[0])
+    assert has_date == (str(date.today()) in helper.version) == is_smollm3
+
+
 async def test_vllm_repeats_a_seed(local):
     conversation = await local.open(MESSAGES)
     letters = "[a-z]" * 12
@@ -103,7 +166,7 @@ async def test_a_clients_arguments_to_the_hook_do_not_reach_an_audit(local):
 
 async def test_backtrack_is_one_token_both_ways_and_cannot_be_spelt_out(local):
     tokenizer = local.chat.renderer.get_tokenizer()
-    token = tokenizer.convert_tokens_to_ids("<filename>")
+    token = local.template.tags[9]
     request = local.request.model_copy(
         update={"logit_bias": {str(tokenizer.convert_tokens_to_ids("<")): 100}}
     )

@@ -7,7 +7,8 @@ from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionReque
 
 from logictrack_vllm.engines.local import LocalEngine
 from logictrack_vllm.runtime import weights
-from logictrack_vllm.runtime.weights import identity
+from logictrack_vllm.runtime.weights import identity, is_downloaded
+from tests.training import tiny
 
 WEIGHTS, RETRAINED = (random.Random(seed).randbytes(4 * 2**20) for seed in (0, 1))
 
@@ -52,6 +53,8 @@ def test_new_weights_in_an_old_folder_count_from_the_next_start(saved):
 def test_replies_are_cached_by_the_weights_of_a_model_and_of_a_lora_of_vllms_own(saved):
     def version(model, lora=None):
         chat = Mock(model_config=Mock(model=model, revision=None, quantization=None))
+        chat.renderer.get_tokenizer.return_value = tiny.tokenizer()
+        chat.chat_template = None
         chat.models.model_name.return_value = "the same name"
         chat._maybe_get_adapters.return_value = lora and Mock(lora_int_id=1, lora_path=lora)
         return LocalEngine(chat, ChatCompletionRequest(messages=[])).version
@@ -64,3 +67,11 @@ def test_replies_are_cached_by_the_weights_of_a_model_and_of_a_lora_of_vllms_own
 def test_with_no_files_the_name_and_revision_have_to_do(saved):
     names = ["org/absent", "org/other", "s3://bucket/model", saved("empty")]
     assert len({key("org/absent", "v2"), *map(key, names)}) == 5
+
+
+def test_a_model_is_downloaded_once_all_its_shards_are(tmp_path, monkeypatch):
+    monkeypatch.setattr(weights, "try_to_load_from_cache", lambda *_, **__: f"{tmp_path}/config")
+    for shard in 1, 2:
+        assert not is_downloaded("org/model", None)
+        (tmp_path / f"model-0000{shard}-of-00002.safetensors").touch()
+    assert is_downloaded("org/model", None)

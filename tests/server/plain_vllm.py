@@ -1,11 +1,12 @@
-"""`vllm serve` with nothing of ours in it. The CPU wheel's own `vllm` command does not start."""
+"""`vllm serve` with none of our defaults. The CPU wheel's own `vllm` command does not start."""
 
 import sys
 
 if __name__ == "__main__":
     from vllm.entrypoints.cli.serve import ServeSubcommand
-    from vllm.entrypoints.serve.utils.api_utils import cli_env_setup
     from vllm.utils.argparse_utils import FlexibleArgumentParser
+
+    from logictrack_vllm.runtime.releases import cli_env_setup
 
     cli_env_setup()
     parser, command = FlexibleArgumentParser(), ServeSubcommand()

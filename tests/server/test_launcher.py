@@ -3,9 +3,10 @@ import os
 import pytest
 from vllm.entrypoints.cli.serve import ServeSubcommand
 from vllm.multimodal.media import MediaConnector
-from vllm.platforms import current_platform
 
 from logictrack_vllm.cli.main import main
+from logictrack_vllm.runtime import startup
+from logictrack_vllm.runtime.releases import has_v2_runner
 from logictrack_vllm.server.plugin import Plugin
 from logictrack_vllm.settings import Settings
 from tests.adapters.folders import adapter_at
@@ -18,6 +19,8 @@ def started(monkeypatch):
     started = []
     monkeypatch.setattr(os, "environ", dict(os.environ))
     monkeypatch.setattr(ServeSubcommand, "cmd", started.append)
+    monkeypatch.setattr(startup, "download", lambda _: None)
+    monkeypatch.setattr(startup, "announce_ready", lambda _: None)
     return started
 
 
@@ -83,6 +86,15 @@ def test_a_bad_flag_is_named(started, capsys, flags, cause):
     assert started == []
 
 
+@pytest.mark.parametrize(("level", "is_quiet"), [(None, True), ("INFO", False)])
+def test_vllm_shows_only_errors_unless_a_level_is_set(started, level, is_quiet):
+    os.environ.pop("VLLM_LOGGING_LEVEL", None)
+    os.environ.update({"VLLM_LOGGING_LEVEL": level} if level else {})
+    main(["serve", "some/model"])
+    assert os.environ["VLLM_LOGGING_LEVEL"] == (level or "ERROR")
+    assert started[0].use_tqdm_on_load != is_quiet
+
+
 def test_an_adapter_turns_lora_on_and_names_the_model(started, tmp_path):
     main(["serve", "--translator-adapter", str(adapter_at(tmp_path, rank=24))])
     (args,) = started
@@ -129,28 +141,13 @@ def test_an_adapter_is_refused_before_the_model_loads(started, tmp_path, capsys,
     assert started == []
 
 
-@pytest.mark.skipif(not current_platform.is_cpu(), reason="a GPU has other defaults")
-@pytest.mark.parametrize(
-    ("flags", "processors"),
-    [
-        ([], None),
-        (["--hook", "true"], ["logictrack_kernels.v1:Hook"]),
-        (
-            ["--hook=true", "--logits-processors=their:Own"],
-            ["their:Own", "logictrack_kernels.v1:Hook"],
-        ),
-    ],
-)
-def test_the_hook_is_loaded_if_asked_for_and_logprobs_stay_raw(started, flags, processors):
-    main(["serve", "some/model", *flags])
-    assert (started[0].logits_processors, started[0].logprobs_mode) == (processors, "raw_logprobs")
-
-
-def test_the_kernel_is_loaded_only_when_asked_for(started):
-    os.environ["VLLM_USE_V2_MODEL_RUNNER"] = "1"
+@pytest.mark.parametrize("theirs", [[], ["their:Own"]])
+def test_the_hook_is_loaded_only_if_asked_for_and_logprobs_stay_raw(started, theirs):
     main(["serve", "some/model"])
-    main(["serve", "some/model", "--hook", "true"])
-    assert [args.logits_processors for args in started] == [None, ["logictrack_kernels.v2:Hook"]]
+    main(["serve", "some/model", "--hook=true", *(f"--logits-processors={e}" for e in theirs)])
+    ours = f"logictrack_kernels.{'v2' if has_v2_runner() else 'v1'}:Hook"
+    assert [args.logits_processors for args in started] == [None, [*theirs, ours]]
+    assert started[1].logprobs_mode == "raw_logprobs"
 
 
 def test_asking_for_the_hook_where_it_cannot_run_is_refused(started, capsys):
