@@ -1,43 +1,180 @@
-"""The reward function, in TRL's signature."""
+"""The reward function, in TRL's signature, and the audits behind it: here, or by a server."""
 
 import asyncio
 import logging
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import groupby
 from statistics import fmean
 from typing import Any
 
+from openai import AsyncOpenAI
 from pydantic import HttpUrl, ValidationError
 
 from logictrack_vllm.audit.answer_reader import reply_text
-from logictrack_vllm.audit.methods.base import Chain
+from logictrack_vllm.audit.ledger import Ledger, unread
+from logictrack_vllm.audit.methods.base import Chain, Tools
+from logictrack_vllm.audit.methods.ledger import LedgerAuditor
+from logictrack_vllm.audit.methods.ledger_format import LedgerFormat
+from logictrack_vllm.audit.proposals import Outcome, Proposer
+from logictrack_vllm.audit.steps import Draft
+from logictrack_vllm.audit.trace import Step, StepStatus, Trace
 from logictrack_vllm.engines.cast import Cast
-from logictrack_vllm.engines.remote import connect_to_server
+from logictrack_vllm.engines.remote import connect_to_server, failures
 from logictrack_vllm.files import explain
 from logictrack_vllm.logic.pool import SolverPool
-from logictrack_vllm.reading.model import EngineError, ModelError
-from logictrack_vllm.reading.problem import Problem
-from logictrack_vllm.rewards.columns import (
+from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.reading.calibration import Calibration, Records
+from logictrack_vllm.reading.formulas import Caches
+from logictrack_vllm.reading.model import EngineError, ModelError, NoModel
+from logictrack_vllm.reading.problem import Problem, ProblemError, Statement
+from logictrack_vllm.reading.translator import Translation
+from logictrack_vllm.rewards.grounds import EMBEDDER, NoEmbedder, grounded
+from logictrack_vllm.rewards.scores import ChainScore, Rollout
+from logictrack_vllm.rewards.scoring import Scoring, is_guessed
+from logictrack_vllm.rewards.written import (
     GOLD_COLUMN,
     PROBLEM_COLUMNS,
     Chat,
+    Written,
+    as_line,
     gold_in,
     problem_in,
+    read_written,
 )
-from logictrack_vllm.rewards.credit import is_guessed
-from logictrack_vllm.rewards.grounds import grounded
-from logictrack_vllm.rewards.local import AuditChain, Local
-from logictrack_vllm.rewards.scores import ChainScore, Rollout
-from logictrack_vllm.rewards.scoring import Scoring
-from logictrack_vllm.rewards.served import Served
-from logictrack_vllm.rewards.similarity import EMBEDDER, NoEmbedder
-from logictrack_vllm.rewards.written import Written, read_written
+from logictrack_vllm.search.review import review
+from logictrack_vllm.search.roles import Replies, Roles
 from logictrack_vllm.search.streams import together
+from logictrack_vllm.search.transcript import Transcript
 from logictrack_vllm.settings import ReadingMode, Settings
+
+AuditChain = Callable[[Chain], Awaitable[Trace]]
+"""For the chains on one problem, whose premises are translated by then."""
+
+
+@dataclass(frozen=True)
+class Local:
+    """With no `roles` there is no model, and each sentence must be plain or bring its formula."""
+
+    pool: SolverPool
+    settings: Settings
+    roles: Roles | None
+    refine: bool
+
+    async def open(self, problem: Problem) -> AuditChain:
+        problem = _outright(problem)
+        tools = self._tools(problem)
+        auditor = _Refining(tools, problem) if self.refine else LedgerAuditor(tools)
+        ledger = await auditor.open(problem)
+        if (not self.roles or problem.quantity) and (lost := unread(ledger.statements)):
+            other = "" if problem.quantity else ", or name a server or a translator_url"
+            raise ProblemError(
+                f'"{lost[0].text}" has no formula, and {lost[0].reason}. Give it as '
+                f'{{"text": ..., "formula": ...}}{other}'
+            )
+
+        if not self.roles and not (problem.goals or problem.quantity):
+            raise ProblemError(
+                f'the question "{problem.question}" has no formula. Give it as {{"text": ..., '
+                '"formula": the amount that it asks for}, or name a server or a translator_url'
+            )
+
+        async def audit(chain: Chain) -> Trace:
+            settings = self.settings
+            transcript = Transcript(problem, ledger, settings, LedgerFormat(), (), lambda _: None)
+            deadline = asyncio.get_running_loop().time() + settings.time_budget
+            return await review(chain, problem, auditor, transcript, deadline)
+
+        return audit
+
+    def _tools(self, problem: Problem) -> Tools:
+        tools = Tools(self.pool, NoModel(), NoModel(), self.settings, Caches())
+        # The model reader would put its own formula in the place of the question's.
+        if self.roles is None or problem.quantity:
+            return tools
+        translator, judge = Replies(self.roles.translator), Replies(self.roles.judge)
+        return replace(tools, translator=translator, judge=judge, calibration=self._calibration)
+
+    async def _calibration(self) -> Calibration | None:
+        assert self.roles
+        try:
+            return Records(self.settings.records).find(await self.roles.translator.identity())
+        except ModelError:
+            return None
+
+
+def _outright(problem: Problem) -> Problem:
+    """A completion cites premises by their places, so the model reader must not move them."""
+    if problem.typed is None:
+        return problem
+    typed = replace(problem.typed, system="", user="", given=len(problem.premises), asked=False)
+    return replace(problem, typed=typed)
+
+
+class _Refining(LedgerAuditor):
+    """LogicReward's refinement: a step that does not follow is tried with proposed premises."""
+
+    def __init__(self, tools: Tools, problem: Problem) -> None:
+        super().__init__(tools)
+        self._problem = problem
+
+    async def step(self, ledger: Ledger, draft: Draft, known: Translation | None = None) -> Step:
+        step = await super().step(ledger, draft, known)
+        if draft.assumptions:
+            return step
+        found = await Proposer(self.tools, self, self._problem).support(ledger, step)
+        faults = (each.reason for each in found.proposals if each.outcome is Outcome.ERROR)
+        if not found.step.status.proved and (fault := found.fault or next(faults, None)):
+            return step.model_copy(update={"status": StepStatus.ERROR, "reason": fault})
+        return found.step
+
+
+@dataclass(frozen=True)
+class Served:
+    """Its audits raise `ModelError` if the server fails."""
+
+    client: AsyncOpenAI
+    reading: ReadingMode
+
+    async def open(self, problem: Problem) -> AuditChain:
+        async def audit(chain: Chain) -> Trace:
+            reasoning = _text(chain, Ledger.untranslated(problem))
+            body = _given(problem) | {
+                "reasoning": reasoning,
+                "method": "ledger",
+                "reading": self.reading,
+            }
+            with failures("server"):
+                reply = await self.client.post("logictrack/audit", body=body, cast_to=object)
+                trace = Trace.model_validate(reply)
+            if len(trace.steps) + len(trace.rejected) != len(chain.drafts):
+                raise ModelError("the server read other steps than were sent")
+            return trace
+
+        # Sent together, each chain would miss the server's cache and translate the premises.
+        await audit(Chain((), None))
+        return audit
+
+
+def _given(problem: Problem) -> dict[str, object]:
+    premises = [_statement(each) for each in problem.premises]
+    if problem.claim:
+        return {"premises": premises, "claim": _statement(problem.claim)}
+    if problem.options:
+        return {"premises": premises, "options": [_statement(each) for each in problem.options]}
+    return {"premises": premises, "messages": [{"role": "user", "content": problem.question}]}
+
+
+def _statement(given: Statement) -> dict[str, str | None]:
+    return {"text": given.text, "formula": to_text(given.formula) if given.formula else None}
+
+
+def _text(chain: Chain, ledger: Ledger) -> str:
+    return "".join(as_line(each, ledger) for each in (*chain.drafts, chain.answer) if each)
+
 
 PROBLEMS_AT_ONCE = 8
 _NOT_CALIBRATED = (

@@ -1,20 +1,115 @@
-"""Premise validity: whether what a step rests on is really there, and is what its proof uses."""
+"""What a step asserts, and premise validity: whether what it rests on is really there."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import threading
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from itertools import takewhile
 from statistics import fmean
+from typing import TYPE_CHECKING
 
+from logictrack_vllm.audit.answer_reader import plain
 from logictrack_vllm.audit.steps import Draft
 from logictrack_vllm.audit.trace import Step, Trace
 from logictrack_vllm.audit.verdicts import MAX_CITED
 from logictrack_vllm.english.layout import split_sentences
+from logictrack_vllm.english.tokens import MODALS, PRONOUN, QUANTIFIER, pattern
+from logictrack_vllm.installed import install
+from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.reading.problem import Problem, premise_id
-from logictrack_vllm.rewards.columns import wording_of
-from logictrack_vllm.rewards.similarity import nearest, same_words
-from logictrack_vllm.rewards.wording import asserted
 from logictrack_vllm.rewards.working import Working, working
+from logictrack_vllm.rewards.written import wording_of
+
+if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
+    from torch import Tensor
+
+EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+
+_lock = threading.Lock()
+"""A fast tokenizer cannot be used by two threads at once."""
+
+
+class NoEmbedder(ModelError):
+    """It is not installed, or did not load."""
+
+
+def nearest(embedder: str, sentence: str, others: Sequence[str]) -> tuple[int, float]:
+    """The first of the most alike, and its similarity from 0 to 1. A copy needs no model."""
+    for index, other in enumerate(others):
+        if same_words(sentence, other):
+            return index, 1.0
+    with _lock:
+        vector = _vector(embedder, sentence)
+        cosines = [float(vector @ _vector(embedder, other)) for other in others]
+    return cosines.index(max(cosines)), min(max(*cosines, 0.0), 1.0)
+
+
+def same_words(left: str, right: str) -> bool:
+    return left.casefold().rstrip(" .").split() == right.casefold().rstrip(" .").split()
+
+
+@lru_cache(maxsize=8192)
+def _vector(embedder: str, sentence: str) -> "Tensor":
+    return _model(embedder).encode(
+        sentence, convert_to_tensor=True, normalize_embeddings=True, show_progress_bar=False
+    )
+
+
+@cache
+def _model(name: str) -> "SentenceTransformer":
+    try:
+        from sentence_transformers import SentenceTransformer
+    except ModuleNotFoundError as error:
+        raise NoEmbedder(f"premise validity needs an extra: {install('similarity')}") from error
+    try:
+        # The GPU is the trainer's.
+        return SentenceTransformer(name, device="cpu")
+    except (OSError, ValueError) as error:
+        raise NoEmbedder(f"the embedder {name} did not load: {error}") from error
+
+
+_SO = r"(?:therefore|thus|hence|so),?\ "
+_INFERRING = pattern(
+    rf"""^(?:{_SO})?(?:(?:then|consequently|as\ a\ result),?\ |(?=since|because)
+    |(?:it\ follows|(?:this|that)\ (?:means|implies|shows)|we\ (?:can\ )?(?:conclude|infer|know))
+    (?:\ that)?\ )
+    |\ \((?:(?:by|from|and|modus\ (?:ponens|tollens)|[PS]\d+),?\ ?)+\)(?=\.?$)"""
+)
+_NECESSARILY = re.compile(r"\b(?:must be|(cannot be))\b")
+_MODAL = pattern(rf"\b(?:cannot|{'|'.join(sorted(MODALS))})\b")
+_REASONED = pattern(
+    rf"""(?:since|because)\ (?P<before>.+),\ (?P<then>.+)
+    |(?P<claim>.+?),?\ (?:because|since)\ (?P<after>.+)
+    |(?P<first>.+)[,;]\ {_SO}(?P<so>.+)"""
+)
+# Beside these, an "and" might reach further than the "because" that it stands for, or need a model.
+_SCOPED = pattern(rf"\b(?:if|or|unless|who|that|{QUANTIFIER}|{PRONOUN})\b")
+_LONGEST = 500
+
+
+def asserted(text: str, known: Collection[str], problem: str) -> str:
+    """A reason is dropped only if it is a `known` line. Any other is asserted too, and checked."""
+    if len(text) > _LONGEST or _is_among(text, known):
+        return text
+    said = _INFERRING.sub("", plain(text))
+    if not _MODAL.search(problem):
+        # With no duty or ability in the problem, these can only mean that it follows.
+        said = _NECESSARILY.sub(lambda found: "is not" if found[1] else "is", said)
+    if parts := _REASONED.fullmatch(said.rstrip(".")):
+        reason = parts["before"] or parts["after"] or parts["first"]
+        conclusion = parts["then"] or parts["claim"] or parts["so"]
+        if _is_among(reason, known) or all(_is_among(e, known) for e in reason.split(" and ")):
+            said = f"{conclusion}."
+        elif not _SCOPED.search(said):
+            said = f"{' and '.join(filter(None, parts.groups()))}."
+    return said[:1].upper() + said[1:] if said and said != text else text
+
+
+def _is_among(text: str, known: Collection[str]) -> bool:
+    return any(same_words(text, each) for each in known)
+
 
 _ASSUMES = re.compile(r"\bassum(?:e|ing|ption)", re.IGNORECASE)
 

@@ -1,8 +1,10 @@
 """What is scored, and what it scores."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import accumulate
 from statistics import fmean
 from typing import NamedTuple
 
@@ -120,3 +122,23 @@ class ChainScore:
 def disproved(trace: Trace) -> bool:
     """Refuted, and not just by a claim left open, which an accepted assumption might settle."""
     return trace.answer_status is Status.REFUTED and not (trace.example or trace.counterexample)
+
+
+def confidence(rollout: Rollout, span: Span, conclusion: str) -> float | None:
+    """The mean probability of a conclusion's tokens. None unless the tokens spell the text."""
+    text, tokens = rollout.text, rollout.tokens
+    if not b"".join(token.content for token in tokens).startswith(_bytes(text)):
+        return None
+    if (at := text.rfind(conclusion, *span)) >= 0:
+        span = Span(at, at + len(conclusion))
+    first, last = (len(_bytes(text[:position])) for position in span)
+    ends = accumulate(len(token.content) for token in tokens)
+    return fmean(
+        math.exp(token.logprob)
+        for token, end in zip(tokens, ends, strict=True)
+        if end > first and end - len(token.content) < last
+    )
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="replace")

@@ -13,6 +13,7 @@ from datetime import date
 from fractions import Fraction
 
 from logictrack_vllm.chains.arithmetic import sums
+from logictrack_vllm.chains.request import Prose
 from logictrack_vllm.english.inflection import stem
 from logictrack_vllm.english.tokens import NEGATIONS, is_content, tokens
 from logictrack_vllm.logic.formula import (
@@ -33,7 +34,6 @@ from logictrack_vllm.logic.shape import AND, members
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMERAL = re.compile(r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?")
 _RESULT = re.compile(rf"= ?(-?[$£€]?{_NUMERAL.pattern})$")
-_TIMES = re.compile(r"(?<=[\d)%]) ?(?:\*|\\times|\\cdot| x ) ?(?=[\d($£€])")
 _UNIT = re.compile(r"(?<=\d) ([a-z]+)(?= [-−+×*/÷=<>≤≥])")
 _UNCHECKED = re.compile(r"\d[^=<>≤≥]*[=<>≤≥][^=<>≤≥]*\d")
 _PER_CENT = re.compile(r"(\d{1,9}(?:\.\d{1,9})?) ?(?:%|per ?cent)")
@@ -57,9 +57,9 @@ def working(text: str, problem: str) -> tuple[str, Working | None]:
         return text, None
     known = {stem(word.lower()) for word in re.findall(r"\w+", problem)} | {"day"}
     dates = {_day(each): each for each in _DATE.findall(text)}
-    said = _UNIT.sub(lambda unit: "" if stem(unit[1]) in known else unit[0], text)
-    said = _TIMES.sub(" × ", _DATE.sub(lambda each: _day(each[0]), said).replace("−", "-"))
-    found = list(sums(said := said.replace("\\div", "÷")))
+    said = " ".join(each.text for each in Prose.of(text).sentences)
+    said = _UNIT.sub(lambda unit: "" if stem(unit[1]) in known else unit[0], said)
+    found = list(sums(said := _DATE.sub(lambda each: _day(each[0]), said)))
     if not found:
         return text, None
     operands: list[Fraction] = []

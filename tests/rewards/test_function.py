@@ -11,9 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from logictrack_vllm.logic.pool import SolverPool
-from logictrack_vllm.rewards import LogicReward, Rollout, with_prompt
-from logictrack_vllm.rewards.columns import problem_in
-from logictrack_vllm.rewards.scores import Token
+from logictrack_vllm.rewards import LogicReward, Rollout, Token, problem_in, with_prompt
 from tests.rewards.chains import (
     LOOSE_TEXTS,
     PROOF,

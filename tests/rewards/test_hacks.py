@@ -130,6 +130,14 @@ def test_a_proof_of_one_answer_does_not_pay_for_another(reward):
     assert scored(PROOF.replace("True", "False"), reward).score == 0
 
 
+def test_a_wrong_answer_is_not_paid_because_ordinary_english_was_read_as_a_puzzle():
+    premises = ["Every pilot has cover.", "Mara is a pilot."]
+    one = {"premises": premises, "claim": "Mara is insured.", "answer": "True"}
+    text = "S1. Open: Mara is insured.\nAnswer: Unknown"
+    assert scored(text, one=one).score == 0
+    assert scored(text, one=one | {"answer": "Unknown"}).score == 1
+
+
 def test_text_that_is_not_checked_lowers_the_score(reward):
     score = scored(f"Mara is rich.\n{PROOF}\nAnswer: True", reward)
     assert credits(score) == ["unreadable", "proved", "proved", "unreadable"]
