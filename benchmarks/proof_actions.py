@@ -6,14 +6,16 @@ import json
 from collections import Counter
 from pathlib import Path
 from random import Random
+from typing import Any
 
-from logictrack_benchmarks.actions.damage import DAMAGES, Damage
-from logictrack_benchmarks.actions.proofs import Json, Unreadable, gold_proof
 from logictrack_benchmarks.data import Row, load
+from logictrack_benchmarks.gold import DAMAGES, Spoiler, VagueChain, gold_proof
 from logictrack_benchmarks.harness import Cells, markdown_table
 from logictrack_vllm.audit.actions.proofs import first_fault
 from logictrack_vllm.audit.actions.records import Proof
 from logictrack_vllm.logic.pool import SolverPool
+
+Json = dict[str, Any]
 
 
 def gold_proofs(rows: list[Row]) -> list[Json]:
@@ -21,7 +23,7 @@ def gold_proofs(rows: list[Row]) -> list[Json]:
     for row in rows:
         try:
             proofs.append(gold_proof(row))
-        except Unreadable as error:
+        except VagueChain as error:
             print(f"{row.id} is left out: {error}")
     return proofs
 
@@ -37,7 +39,7 @@ async def passing(pool: SolverPool, proofs: list[Json]) -> list[Json]:
     return passed
 
 
-async def caught(pool: SolverPool, damage: Damage, proofs: list[Json], seed: int) -> Cells:
+async def caught(pool: SolverPool, damage: Spoiler, proofs: list[Json], seed: int) -> Cells:
     chance, fates = Random(seed), Counter[str]()
     for damaged, place in filter(None, (damage.done_to(proof, chance) for proof in proofs)):
         found = await first_fault(pool, Proof.model_validate(damaged))
@@ -61,7 +63,7 @@ async def main(args: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="where ProverQA's files are")
+    parser.add_argument("--data", type=Path, help="ProverQA's files (default: download them)")
     parser.add_argument("--split", choices=["test", "train"], default="test")
     parser.add_argument("--limit", type=int, help="rows (default: all)")
     parser.add_argument("--seed", type=int, default=0, help="for the action that is damaged")

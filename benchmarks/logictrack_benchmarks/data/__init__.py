@@ -1,11 +1,14 @@
 """Benchmarks and users' own files, read as rows."""
 
-from logictrack_benchmarks.data.catalog import BENCHMARKS, PAPER_BENCHMARKS, SPLIT_BY_STORY
-from logictrack_benchmarks.data.chains import reference_steps
-from logictrack_benchmarks.data.loader import load
+from logictrack_benchmarks.data.formats import reference_steps
+from logictrack_benchmarks.data.loader import BENCHMARKS, PAPER_BENCHMARKS, SPLIT_BY_STORY, load
 from logictrack_benchmarks.data.own import own
-from logictrack_benchmarks.data.parts import (
+from logictrack_benchmarks.data.policies import DISPUTED, POLICY_SETS
+from logictrack_benchmarks.data.records import SourceRecord, read_file
+from logictrack_benchmarks.data.rows import (
     IS_IT_TRUE,
+    GoldLogic,
+    Row,
     digest,
     gold_logic,
     letters,
@@ -13,9 +16,6 @@ from logictrack_benchmarks.data.parts import (
     tidy,
     words,
 )
-from logictrack_benchmarks.data.policies import DISPUTED, POLICY_SETS
-from logictrack_benchmarks.data.records import Record, read_file
-from logictrack_benchmarks.data.row import GoldLogic, Row
 from logictrack_benchmarks.data.sources import find
 from logictrack_benchmarks.data.written import CHAIN_SETS, Written, load_chains
 
@@ -28,8 +28,8 @@ __all__ = [
     "POLICY_SETS",
     "SPLIT_BY_STORY",
     "GoldLogic",
-    "Record",
     "Row",
+    "SourceRecord",
     "Written",
     "digest",
     "find",

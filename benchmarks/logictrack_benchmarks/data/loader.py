@@ -1,30 +1,115 @@
-"""From a name to the rows of one split."""
+"""Which benchmarks there are, and the way from a name to the rows of one split."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from logictrack_benchmarks.data import policies, sources, stories
-from logictrack_benchmarks.data.catalog import (
-    BENCHMARKS,
-    CATALOG,
-    FOLIO,
-    OWN,
-    UNLABELLED,
-    Benchmark,
-    Division,
-    Format,
-)
-from logictrack_benchmarks.data.own import question
-from logictrack_benchmarks.data.parts import digest, words
-from logictrack_benchmarks.data.records import Record, read_file, read_hub
-from logictrack_benchmarks.data.row import GoldLogic, Row
+import logictrack_vllm
+from logictrack_benchmarks.data import formats, policies, sources, stories
+from logictrack_benchmarks.data.own import own, question
+from logictrack_benchmarks.data.records import SourceRecord, read_file, read_hub
+from logictrack_benchmarks.data.rows import GoldLogic, Row, digest, words
 from logictrack_vllm.api import only_policy
 from logictrack_vllm.settings import read_settings
 
-_Read = tuple[Record, Row]
+
+class Division(Enum):
+    BY_STORY = auto()
+    BY_FILE = auto()
+    TEST_ONLY = auto()
+
+
+@dataclass(frozen=True)
+class FileFormat:
+    """`marker` is a field that tells it from others, and `files` are the published names."""
+
+    read: Callable[[str, SourceRecord], Row | None]
+    marker: str
+    files: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """The first format is the default.
+
+    `reworded` is for stories that recur in other words, and `columns` for a table with no header.
+    `shipped` has the file of each split that comes with the package.
+    """
+
+    name: str
+    formats: tuple[FileFormat, ...]
+    division: Division = Division.BY_STORY
+    reworded: bool = False
+    columns: tuple[str, ...] = ()
+    shipped: Mapping[str, Path] = field(default_factory=dict)
+
+
+def _logic_llm(*files: str) -> FileFormat:
+    return FileFormat(formats.logic_llm, "context", files)
+
+
+FOLIO = FileFormat(formats.folio, "conclusion", ("folio-train.jsonl", "folio-validation.jsonl"))
+OWN = FileFormat(own, "answer", ("problems.jsonl",))
+UNLABELLED = tuple(FileFormat(own, marker, ()) for marker in ("premises", "message"))
+_LOGIC_REWARD = FileFormat(formats.logic_reward, "premise", ("data.jsonl",))
+_SHIPPED = Path(logictrack_vllm.__file__).parent / "reading" / "problems"
+
+_ALL = (
+    Benchmark("esnli", (_LOGIC_REWARD,)),
+    Benchmark(
+        "folio",
+        (_LOGIC_REWARD, FOLIO, _logic_llm("FOLIO/dev.json")),
+        reworded=True,
+    ),
+    Benchmark("logiqa", (_LOGIC_REWARD,), reworded=True),
+    Benchmark("prontoqa", (_LOGIC_REWARD, _logic_llm("ProntoQA/dev.json"))),
+    Benchmark(
+        "proofwriter",
+        (_LOGIC_REWARD, _logic_llm("ProofWriter/dev.json", "ProofWriter/test.json")),
+    ),
+    Benchmark("qasc", (_LOGIC_REWARD, FileFormat(formats.qasc, "formatted_question"))),
+    Benchmark(
+        "sara",
+        (FileFormat(formats.sara, "case", ("train.tsv", "test.tsv")),),
+        division=Division.TEST_ONLY,
+        columns=("case", "question", "answer"),
+    ),
+    Benchmark(
+        "semeval",
+        (
+            FileFormat(
+                formats.semeval, "syllogism", ("test_data_subtask_2.json", "train_data.json")
+            ),
+            FileFormat(formats.semeval, "syllogism", ("test_data_subtask_1.json",)),
+        ),
+        division=Division.BY_FILE,
+    ),
+    Benchmark(
+        "proverqa",
+        (
+            FileFormat(formats.proverqa, "nl2fol", ("easy.json", "medium.json", "hard.json")),
+            _LOGIC_REWARD,
+        ),
+    ),
+    Benchmark("pubmedqa", (FileFormat(formats.pubmedqa, "final_decision", ("ori_pqal.json",)),)),
+    Benchmark(
+        "everyday",
+        (OWN,),
+        division=Division.TEST_ONLY,
+        shipped={split: _SHIPPED / f"everyday-{split}.jsonl" for split in ("test", "dev")},
+    ),
+)
+
+CATALOG = {benchmark.name: benchmark for benchmark in _ALL}
+BENCHMARKS = tuple(CATALOG)
+PAPER_BENCHMARKS = BENCHMARKS[:8]
+SPLIT_BY_STORY = tuple(each.name for each in _ALL if each.division is Division.BY_STORY)
+
+
+_Read = tuple[SourceRecord, Row]
 
 _HEAD_BYTES = 65_536
 
@@ -103,7 +188,7 @@ def _identify(name: str, labelled: bool) -> tuple[Benchmark, str]:
     ), name
 
 
-def _records(benchmark: Benchmark, source: str, data: Path | None) -> Iterator[Record]:
+def _records(benchmark: Benchmark, source: str, data: Path | None) -> Iterator[SourceRecord]:
     if not source:
         return _read(benchmark, _files(data, benchmark, benchmark.formats[:1]))
     if source.startswith("hf:"):
@@ -113,7 +198,7 @@ def _records(benchmark: Benchmark, source: str, data: Path | None) -> Iterator[R
     return _read(benchmark, paths)
 
 
-def _files(data: Path | None, benchmark: Benchmark, formats: Sequence[Format]) -> list[Path]:
+def _files(data: Path | None, benchmark: Benchmark, formats: Sequence[FileFormat]) -> list[Path]:
     """Of the first format that is there. Two that differ under one name are an error."""
     for format in formats:
         found = []
@@ -142,17 +227,17 @@ def _named(data: Path | None, benchmark: Benchmark, name: str) -> list[Path]:
     return paths
 
 
-def _fits(path: Path, format: Format) -> bool:
+def _fits(path: Path, format: FileFormat) -> bool:
     with path.open("rb") as file:
         return f'"{format.marker}"'.encode() in file.read(_HEAD_BYTES).lower()
 
 
-def _read(benchmark: Benchmark, paths: Iterable[Path]) -> Iterator[Record]:
+def _read(benchmark: Benchmark, paths: Iterable[Path]) -> Iterator[SourceRecord]:
     return (record for path in paths for record in read_file(path, benchmark.columns))
 
 
 def _rows_under(
-    data: Path | None, benchmark: Benchmark, formats: Iterable[Format]
+    data: Path | None, benchmark: Benchmark, formats: Iterable[FileFormat]
 ) -> Iterator[_Read]:
     named = (
         (path, f) for f in formats for name in f.files for path in _named(data, benchmark, name)
@@ -160,7 +245,7 @@ def _rows_under(
     return _rows(benchmark, _read(benchmark, (path for path, f in named if _fits(path, f))))
 
 
-def _rows(benchmark: Benchmark, records: Iterable[Record]) -> Iterator[_Read]:
+def _rows(benchmark: Benchmark, records: Iterable[SourceRecord]) -> Iterator[_Read]:
     for record in records:
         format = next((each for each in benchmark.formats if each.marker in record), None)
         if format is None:
@@ -181,7 +266,7 @@ def _distinct(read: Iterable[_Read]) -> list[_Read]:
     for record, row in read:
         content = (row.message, row.premises, row.claim, row.options, row.gold)
         by_content.setdefault(content, (record, row))
-    by_id: dict[str, Record] = {}
+    by_id: dict[str, SourceRecord] = {}
     for record, row in by_content.values():
         if (first := by_id.setdefault(row.id, record)) is not record:
             raise record.error(f"the id {row.id!r} is also on {first.place} of {first.path.name}")

@@ -6,8 +6,10 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
-from logictrack_benchmarks.data.parts import (
+from logictrack_benchmarks.data.records import SourceRecord
+from logictrack_benchmarks.data.rows import (
     IS_IT_TRUE,
+    Row,
     digest,
     gold_logic,
     label,
@@ -16,8 +18,6 @@ from logictrack_benchmarks.data.parts import (
     tidy,
     words,
 )
-from logictrack_benchmarks.data.records import Record
-from logictrack_benchmarks.data.row import Row
 from logictrack_vllm.audit.answer_reader import amount_in
 from logictrack_vllm.calibrate import VALUES
 from logictrack_vllm.reading.messages import MAX_OPTIONS
@@ -37,7 +37,7 @@ _WHAT = re.compile(r"\bwhat\b[^.?]*\?", re.IGNORECASE)
 _WHEN = re.compile(r"\bwhen\b[^.,?]*\?|\b(?:date|deadline)\b[^.?]*\?", re.IGNORECASE)
 
 
-def own(name: str, record: Record) -> Row:
+def own(name: str, record: SourceRecord) -> Row:
     premises, options = _list(record, "premises"), _options(record)
     claim = tidy(record.text("claim")) if "claim" in record else None
     if claim and options:
@@ -65,14 +65,14 @@ def own(name: str, record: Record) -> Row:
     return row
 
 
-def question(policy: Policy, name: str, record: Record) -> Row:
+def question(policy: Policy, name: str, record: SourceRecord) -> Row:
     """The rule set has the premises, so a row's other fields are only its writer's notes."""
     fields = {key: record[key] for key in ("id", "answer") if key in record}
     bare = replace(record, fields={**fields, "message": record["message"]})
     return replace(own(name, bare), policy=policy)
 
 
-def _message(record: Record, claim: str | None, options: tuple[str, ...]) -> str:
+def _message(record: SourceRecord, claim: str | None, options: tuple[str, ...]) -> str:
     if "message" not in record and "premises" not in record:
         raise ValueError("there is neither a `message` nor `premises`")
     if texts := [record.text(name) for name in ("message", "question") if name in record]:
@@ -82,7 +82,7 @@ def _message(record: Record, claim: str | None, options: tuple[str, ...]) -> str
     return IS_IT_TRUE if claim else "Which option follows?"
 
 
-def _list(record: Record, name: str) -> tuple[str, ...]:
+def _list(record: SourceRecord, name: str) -> tuple[str, ...]:
     """A cell holds a list as JSON, as pandas writes one, or one item a line."""
     value = record.get(name) or []
     if isinstance(value, str) and re.match(r"""\s*\[\s*["'\]]""", value):
@@ -100,7 +100,7 @@ def _literal(text: str, name: str) -> object:
     raise ValueError(f"`{name}` starts like a list, but is not valid JSON")
 
 
-def _options(record: Record) -> tuple[str, ...]:
+def _options(record: SourceRecord) -> tuple[str, ...]:
     options = _list(record, "options")
     if len(options) == 1:
         options = tuple(filter(None, map(tidy, options[0].split("|"))))

@@ -3,28 +3,27 @@
 Fields that give the label away, such as ShARC's `evidence` and LegalBench's `slice`, are left out.
 """
 
-import csv
 import html
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from logictrack_benchmarks.data.parts import digest
+from pydantic import RootModel
+
 from logictrack_benchmarks.data.records import read_file
-from logictrack_benchmarks.data.row import Row
+from logictrack_benchmarks.data.rows import Row, digest, label
 from logictrack_benchmarks.data.sources import find, find_all, missing
-from logictrack_vllm.files import read_text, text_lines
+from logictrack_vllm.files import read_record, read_text
 
 DISPUTED = "Disputed"
 """The gold of a row on which people disagree, so that no answer is right."""
 
-_LABELS = {"True": "True", "False": "False"}
+_YES_OR_NO = {"True": "True", "False": "False"}
 _GOLD = {"yes": "True", "no": "False"}
 
 
 def or_sharc(data: Path | None) -> Iterator[Row]:
-    rules = json.loads(read_text(find("id2snippet.json", data)))
+    rules = read_record(RootModel[dict[str, str]], find("id2snippet.json", data)).root
     for split in ("dev", "test"):
         for record in read_file(find(f"open_retrieval_sharc_{split}.json", data)):
             if (gold := _GOLD.get(record.text("answer").lower())) and "scenario" in record:
@@ -32,7 +31,7 @@ def or_sharc(data: Path | None) -> Iterator[Row]:
                     f"\n- {turn['follow_up_question']} {turn['follow_up_answer']}."
                     for turn in record.get("history") or ()
                 )
-                yield _row(
+                yield _policy_row(
                     "or_sharc",
                     record.text("utterance_id"),
                     gold,
@@ -50,7 +49,9 @@ def conditionalqa(data: Path | None) -> Iterator[Row]:
                 case [["yes" | "no" as answer, []]] if "evidences" in record:
                     rule = "\n".join(map(_without_tags, record["evidences"]))
                     asked = record.text("scenario"), record.text("question")
-                    yield _row("conditionalqa", record.text("id"), _GOLD[answer], rule, *asked)
+                    yield _policy_row(
+                        "conditionalqa", record.text("id"), _GOLD[answer], rule, *asked
+                    )
 
 
 def legalbench_diversity(data: Path | None) -> Iterator[Row]:
@@ -60,18 +61,20 @@ def legalbench_diversity(data: Path | None) -> Iterator[Row]:
     if not (paths := find_all("diversity_*/test.tsv", data)):
         raise missing("diversity_*/test.tsv", data)
     for path in paths:
-        for number, case in enumerate(csv.DictReader(text_lines(path), delimiter="\t"), 1):
-            key, gold = f"{path.parent.name}-{number}", _GOLD[case["label"].lower()]
+        for number, case in enumerate(read_file(path, headed=["label"]), 1):
+            key, gold = f"{path.parent.name}-{number}", label(case.text("label"), _YES_OR_NO, _GOLD)
             question = "Is there diversity jurisdiction?"
-            yield _row("legalbench_diversity", key, gold, rule, case["text"], question)
+            yield _policy_row("legalbench_diversity", key, gold, rule, case["text"], question)
 
 
 def vague_contracts(data: Path | None) -> Iterator[Row]:
-    for case in csv.DictReader(text_lines(find("fineTuneDataSet.csv", data))):
+    for case in read_file(find("fineTuneDataSet.csv", data), headed=["version"]):
         if case["version"] == "controversial":
             clause, claim = _without_tags(case["header"]), _without_tags(case["continuation"])
             question = "Does the insurance cover this claim?"
-            yield _row("vague_contracts", digest(clause, claim), DISPUTED, clause, claim, question)
+            yield _policy_row(
+                "vague_contracts", digest(clause, claim), DISPUTED, clause, claim, question
+            )
 
 
 POLICY_SETS = {
@@ -79,8 +82,10 @@ POLICY_SETS = {
 }
 
 
-def _row(name: str, key: str, gold: str, *paragraphs: str) -> Row:
-    return Row(name, key, "\n\n".join(each.strip() for each in paragraphs if each), gold, _LABELS)
+def _policy_row(name: str, key: str, gold: str, *paragraphs: str) -> Row:
+    return Row(
+        name, key, "\n\n".join(each.strip() for each in paragraphs if each), gold, _YES_OR_NO
+    )
 
 
 def _without_tags(text: str) -> str:

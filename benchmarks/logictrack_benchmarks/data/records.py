@@ -12,7 +12,7 @@ from logictrack_vllm.files import JsonRow, json_rows, text_lines
 
 
 @dataclass(frozen=True)
-class Record:
+class SourceRecord:
     """Field names are in lower case, and empty fields are left out."""
 
     path: Path
@@ -39,18 +39,20 @@ class Record:
         return ValueError(f"{self.path}, {self.place}: {cause}.")
 
 
-def read_file(path: Path, columns: Sequence[str] = ()) -> Iterator[Record]:
-    """`columns` names the columns of a tab-separated table that has no header."""
+def read_file(
+    path: Path, columns: Sequence[str] = (), headed: Sequence[str] = ("message", "premises")
+) -> Iterator[SourceRecord]:
+    """A table's header has one of the names `headed`. `columns` are of a TSV that has no header."""
     suffix = path.suffix.lower()
     if suffix not in (".jsonl", ".json", ".csv", ".tsv"):
         raise ValueError(f"{path}: expected a .jsonl, .json, .csv or .tsv file.")
     lines = list(text_lines(path))
     if suffix in (".jsonl", ".json"):
         return _json_records(path, lines)
-    return _table(path, lines, *((0, "\t", columns) if columns else _header(path, lines)))
+    return _table(path, lines, *((0, "\t", columns) if columns else _header(path, lines, headed)))
 
 
-def read_hub(source: str) -> Iterator[Record]:
+def read_hub(source: str) -> Iterator[SourceRecord]:
     """`hf:NAME[:config[:split]]`, with every split if none is named."""
     name, config, split, *_ = [*source.removeprefix("hf:").split(":"), "", ""]
     import datasets  # Slow to import, and behind an extra.
@@ -65,11 +67,11 @@ def read_hub(source: str) -> Iterator[Record]:
             yield _record(Path(f"hf:{name}", part), f"row {number}", fields)
 
 
-def _record(path: Path, place: str, fields: object) -> Record:
+def _record(path: Path, place: str, fields: object) -> SourceRecord:
     if not isinstance(fields, dict):
         raise ValueError(f"{path}, {place}: expected an object, not {str(fields)[:40]}.")
     filled = {name.strip().lower(): value for name, value in fields.items() if _is_filled(value)}
-    return Record(path, place, filled)
+    return SourceRecord(path, place, filled)
 
 
 def _is_filled(value: object) -> bool:
@@ -78,7 +80,7 @@ def _is_filled(value: object) -> bool:
     return not is_nan and value not in (None, []) and bool(str(value).strip())
 
 
-def _json_records(path: Path, lines: Sequence[str]) -> Iterator[Record]:
+def _json_records(path: Path, lines: Sequence[str]) -> Iterator[SourceRecord]:
     rows = list(json_rows(lines))
     match rows:
         case [JsonRow(found=dict() as by_id)] if all(isinstance(v, dict) for v in by_id.values()):
@@ -92,18 +94,20 @@ def _json_records(path: Path, lines: Sequence[str]) -> Iterator[Record]:
         yield _record(path, f"row {number}" if share_lines else f"line {row.line}", row.found)
 
 
-def _header(path: Path, lines: Sequence[str]) -> tuple[int, str, Sequence[str]]:
+def _header(
+    path: Path, lines: Sequence[str], headed: Sequence[str]
+) -> tuple[int, str, Sequence[str]]:
     """It shows where the titles end and what separates the cells. A title may say "Premises" too,
     so a line that also names `answer` comes first."""
     cut = (
         (number, delimiter, _names(line, delimiter))
         for number, line in enumerate(lines, 1)
-        if re.search("message|premises", line, re.IGNORECASE)
+        if re.search("|".join(headed), line, re.IGNORECASE)
         for delimiter in ",;\t|"
     )
-    headers = [each for each in cut if {"message", "premises"} & set(each[2])]
+    headers = [each for each in cut if set(headed) & set(each[2])]
     if not headers:
-        raise ValueError(f"{path}: no header names a column `message` or `premises`.")
+        raise ValueError(f"{path}: no header names a column `{'` or `'.join(headed)}`.")
     header = max(headers, key=lambda each: ("answer" in each[2], len(each[2]) > 1))
     number, _, names = header
     if twice := [name for name in names if name and names.count(name) > 1]:
@@ -118,7 +122,7 @@ def _names(line: str, delimiter: str) -> list[str]:
 
 def _table(
     path: Path, lines: Sequence[str], start: int, delimiter: str, names: Sequence[str]
-) -> Iterator[Record]:
+) -> Iterator[SourceRecord]:
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
     place = f"line {start + 1}"
     try:

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from platformdirs import user_cache_path
 
-from logictrack_benchmarks.data.parts import digest
+from logictrack_benchmarks.data.rows import digest
 from logictrack_vllm.files import read_text
 
 MIRROR, CACHE = "LOGICTRACK_DATA_MIRROR", "LOGICTRACK_DATA_CACHE"

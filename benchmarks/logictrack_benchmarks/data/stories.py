@@ -1,11 +1,13 @@
-"""Keeping a story, which is a set of premises, on one side of the split."""
+"""Keeping a story, which is a set of premises, on one side of the split.
+
+One story in five is a test story. The ratio is LogicTrack's, whose paper gives no seed.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 
 import snowballstemmer
 
-from logictrack_benchmarks.data.parts import digest, sentences, words
-from logictrack_benchmarks.data.row import Row
+from logictrack_benchmarks.data.rows import Row, digest, sentences, words
 from logictrack_vllm.english.tokens import FUNCTION_WORD
 
 Story = tuple[str, ...]

@@ -1,6 +1,5 @@
 """Published chains of thought, each with its problem and the right answer."""
 
-import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,12 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pydantic import RootModel
+
 from logictrack_benchmarks.data import formats, stories
-from logictrack_benchmarks.data.parts import IS_IT_TRUE, digest, letters, sentences, tidy
 from logictrack_benchmarks.data.records import read_file
-from logictrack_benchmarks.data.row import Row
+from logictrack_benchmarks.data.rows import IS_IT_TRUE, Row, digest, letters, sentences, tidy
 from logictrack_benchmarks.data.sources import find
-from logictrack_vllm.files import read_text
+from logictrack_vllm.files import read_record
 
 _LINC = {"True": "True", "False": "False", "Unknown": "Uncertain"}
 _LETTERS = {"A": "True", "B": "False", "C": "Unknown"}
@@ -47,7 +47,9 @@ def _linc(benchmark: str, data: Path | None) -> Iterator[Written]:
     """The release has no problem texts. They survive as GPT-4's echo in another of its runs."""
 
     def read(part: str) -> Any:
-        return json.loads(read_text(find(f"gpt-4-0613_{benchmark}-{part}.json", data)))
+        return read_record(
+            RootModel[list[Any]], find(f"gpt-4-0613_{benchmark}-{part}.json", data)
+        ).root
 
     parts = "neurosymbolic-8shot_generations_raw", "cot-8shot_generations_raw"
     files = zip(*map(read, (*parts, "cot-8shot_references")), strict=True)

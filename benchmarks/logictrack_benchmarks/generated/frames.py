@@ -1,25 +1,27 @@
-"""Sentence frames: a text and a formula with the same slots. `frames.toml` lists them."""
+"""Seeded samples of frames: a text and a formula with the same slots. `frames.toml` lists them."""
 
 import re
 import tomllib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from itertools import islice
 from random import Random
 
-from logictrack_benchmarks.generated.english import contracted, sentence
-from logictrack_benchmarks.generated.phrase import SUBJECT, Phrase, constant, joined
-from logictrack_benchmarks.generated.scene import Scene
+from logictrack_benchmarks.generated.phrases import SUBJECT, Phrase, Scene, constant, joined
 from logictrack_benchmarks.generated.slots import SLOTS
-from logictrack_benchmarks.generated.stock import Topic
+from logictrack_benchmarks.generated.words import Split, Topic, contracted, sentence, topics
 from logictrack_vllm.logic.formula import (
     Atom,
+    Comparison,
     Compound,
     Connective,
     Formula,
     Function,
     Node,
     rewrite,
+    walk,
 )
 from logictrack_vllm.logic.parser import parse
 
@@ -90,3 +92,36 @@ class _Filling:
             case Compound(Connective.AND | Connective.OR as connective, left, right):
                 return joined([left, right], connective)
         return node
+
+
+MAX_ATOMS = 5
+
+
+@dataclass(frozen=True)
+class Pair:
+    text: str
+    formula: Formula
+    construction: str
+    """The name of its frame. It starts with `held_out.` if the train split never has it."""
+
+
+def pairs(split: Split, count: int, seed: int = 0) -> list[Pair]:
+    """Pairs with distinct texts. A larger count extends a smaller one."""
+    return list(islice(endless(split, seed), count))
+
+
+def endless(split: Split, seed: int = 0) -> Iterator[Pair]:
+    if split not in ("train", "test"):
+        raise ValueError(f'the split is "train" or "test", not {split!r}')
+    random = Random(f"{split} {seed}")
+    offered = [frame for frame in frames() if split == "test" or not frame.held_out]
+    weights = [frame.weight for frame in offered]
+    seen: set[str] = set()
+    while True:
+        [frame] = random.choices(offered, weights)
+        [topic] = random.choices(topics(split), [topic.weight for topic in topics(split)])
+        text, formula = frame.fill(topic, random)
+        atoms = sum(isinstance(node, Atom | Comparison) for node in walk(formula))
+        if atoms <= MAX_ATOMS and text not in seen:
+            seen.add(text)
+            yield Pair(text, formula, frame.name)

@@ -7,10 +7,21 @@ from functools import lru_cache
 
 import snowballstemmer
 
-from logictrack_benchmarks.data.row import GoldLogic
-from logictrack_benchmarks.gold.wording import plain
+from logictrack_benchmarks.data.rows import GoldLogic
 from logictrack_vllm.audit.actions.rules import negated
 from logictrack_vllm.logic.formula import Atom, Comparison, Formula, Function, Not, constants, walk
+
+_LEAD = re.compile(r"^(?:(?:therefore|thus|hence|so),? )?(?:it (?:is true|follows) that )?")
+_SPELLED_OUT = {"cannot": "can not", "can't": "can not", "won't": "will not", "n't": " not"}
+
+
+def plain(sentence: str) -> str:
+    """In lower case, without contractions, spare spaces, the final stop or a leading "So"."""
+    text = " ".join(sentence.lower().replace("’", "'").split()).removesuffix(".").strip()
+    for short, long in _SPELLED_OUT.items():
+        text = text.replace(short, long)
+    return _LEAD.sub("", text)
+
 
 Stems = tuple[str, ...]
 Pairs = list[tuple[str, Formula]]

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import partial, reduce
 
-from logictrack_benchmarks.data.row import GoldLogic, Row
-from logictrack_benchmarks.gold.wording import plain
+from logictrack_benchmarks.data.rows import GoldLogic, Row
+from logictrack_benchmarks.gold.matching import plain
 from logictrack_vllm.logic.formula import (
     Atom,
     Compound,

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from logictrack_benchmarks.data import find, load
-from logictrack_benchmarks.data.catalog import CATALOG
+from logictrack_benchmarks.data.loader import CATALOG
 from logictrack_benchmarks.data.sources import CACHE, MIRROR, PUBLISHED
 from tests.publishers import publishers
 from tests.servers import QuietHandler, serving

@@ -1,4 +1,4 @@
-from logictrack_benchmarks.data.statutes import cited_premises, read_statutes
+from logictrack_benchmarks.data.formats import cited_premises, read_statutes
 from logictrack_vllm.reading.messages import MAX_SENTENCE_CHARACTERS
 
 STATUTES = read_statutes("""Section 9. Mooring

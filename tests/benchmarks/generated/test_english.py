@@ -1,29 +1,29 @@
 import pytest
 
-from logictrack_benchmarks.generated import english
-from logictrack_benchmarks.generated.phrase import atom
+from logictrack_benchmarks.generated import words
+from logictrack_benchmarks.generated.phrases import atom
 from logictrack_vllm.logic.text import to_text
 
 
 @pytest.mark.parametrize(
     "forms",
     [
-        "carry carries carried carried",
-        "pay pays paid paid",
-        "watch watches watched watched",
-        "stop stops stopped stopped",
-        "submit submits submitted submitted",
-        "visit visits visited visited",
-        "drive drives drove driven",
+        "carry carried carried",
+        "pay paid paid",
+        "watch watched watched",
+        "stop stopped stopped",
+        "submit submitted submitted",
+        "visit visited visited",
+        "drive drove driven",
     ],
 )
 def test_verbs_are_inflected(forms):
     verb, *rest = forms.split()
-    assert [english.with_s(verb), english.past(verb), english.participle(verb)] == rest
+    assert [words.past(verb), words.participle(verb)] == rest
 
 
 def test_the_article_follows_the_sound():
-    text = english.sentence("a intern wears a uniform for a hour")
+    text = words.sentence("a intern wears a uniform for a hour")
     assert text == "An intern wears a uniform for an hour."
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from logictrack_benchmarks.generated import Pair, pairs
 from logictrack_benchmarks.generated.frames import frames
-from logictrack_benchmarks.generated.stock import is_held_out
+from logictrack_benchmarks.generated.words import is_held_out
 from logictrack_vllm.english.vocabulary import Vocabulary
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.logic.text import to_text

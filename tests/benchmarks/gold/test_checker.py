@@ -1,6 +1,6 @@
 import pytest
 
-from logictrack_benchmarks.data.row import GoldLogic, Row
+from logictrack_benchmarks.data.rows import GoldLogic, Row
 from logictrack_benchmarks.gold import Backtracks, GoldCheck, check, count_backtracks
 from logictrack_vllm.audit.trace import Rejected, Step, Trace
 from logictrack_vllm.logic.parser import parse

@@ -1,6 +1,6 @@
 import pytest
 
-from logictrack_benchmarks.data.row import GoldLogic
+from logictrack_benchmarks.data.rows import GoldLogic
 from logictrack_benchmarks.gold.matching import match
 from logictrack_vllm.logic.parser import parse
 

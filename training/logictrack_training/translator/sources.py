@@ -11,7 +11,7 @@ from functools import partial
 from itertools import accumulate, islice, pairwise
 from pathlib import Path
 
-from logictrack_benchmarks.data import Record, own, read_file, words
+from logictrack_benchmarks.data import SourceRecord, own, read_file, words
 from logictrack_training.lora.exchange import Exchange
 from logictrack_training.reasoner import drops
 from logictrack_training.reasoner.sources import Attempt, Unreadable, attempts, holds_traces
@@ -122,7 +122,7 @@ def _holds_rows(source: Path) -> bool:
     return not any(each.holder for each in islice(saved(str(source)), 1))
 
 
-def _rows(source: Path) -> Iterator[Record]:
+def _rows(source: Path) -> Iterator[SourceRecord]:
     if source.suffix.lower() not in (".jsonl", ".json", ".csv", ".tsv"):
         raise ValueError(
             f"{source} is no rule set, and holds no traces or labelled rows. A rule set is a .toml "
@@ -233,7 +233,7 @@ def _case(task: Task, trace: Trace, policy: Policy | None) -> CaseTask:
     return CaseTask(task.sentences, policy.premises, task.options, policy=policy, today=today)
 
 
-def _of_row(pool: SolverPool, record: Record) -> Lesson:
+def _of_row(pool: SolverPool, record: SourceRecord) -> Lesson:
     """A row whose fields are malformed is an error, as it is for `eval`."""
     try:
         row = own(record.path.stem, record)
@@ -260,7 +260,7 @@ def _of_row(pool: SolverPool, record: Record) -> Lesson:
     return Lesson(task, premises, [goal])
 
 
-def _why_no_logic(record: Record) -> str:
+def _why_no_logic(record: SourceRecord) -> str:
     for name in ("premises", "premises_logic", "claim", "claim_logic"):
         if name not in record:
             return f"`{name}` is missing or empty"

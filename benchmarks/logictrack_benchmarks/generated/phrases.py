@@ -1,17 +1,134 @@
-"""Comparisons with a number: ages, money, percentages and counts."""
+"""Words with their meaning, what the phrases of one sentence share, and phrases of amounts."""
 
 import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
+from random import Random
 
-from logictrack_benchmarks.generated.english import with_s
-from logictrack_benchmarks.generated.phrase import SUBJECT, Phrase, signed, symbol
-from logictrack_benchmarks.generated.scene import Scene
-from logictrack_vllm.logic.formula import Comparison, Function, Number, Relation
+from logictrack_benchmarks.generated.words import Topic
+from logictrack_vllm.english.inflection import third_person
+from logictrack_vllm.english.tokens import CURRENCIES, unaccented
+from logictrack_vllm.logic.formula import (
+    Atom,
+    Comparison,
+    Connective,
+    Formula,
+    Function,
+    Not,
+    Number,
+    Relation,
+    Variable,
+)
+from logictrack_vllm.logic.shape import join, members
+
+SUBJECT = Variable("x")
+
+_UNSPELLED = frozenset(["a", "an", "the", "is", "are"])
+_PREPOSITION = "(?:after|at|before|by|during|for|from|in|of|on|to|with)"
+_NAME = re.compile(rf"\bthe(?: (?!{_PREPOSITION}\b)[\w-]+)+|[A-Z][\w.-]*(?: [A-Z0-9][\w.-]*)*")
+
+
+@dataclass(frozen=True)
+class Phrase:
+    text: str
+    formula: Formula
+    """What the text says of `SUBJECT`."""
+    reaches: bool = False
+    """Its first words could govern a verb that follows, as in "can swim and dive"."""
+
+
+def symbol(text: str) -> str:
+    words = re.findall(r"\w+", unaccented(text.lower()))
+    return "_".join(word for word in words if word not in _UNSPELLED)
+
+
+def constant(name: str) -> Function:
+    return Function(symbol(name))
+
+
+def atom(text: str) -> Atom:
+    """Of "may enter the lab", `may_enter(x, lab)`."""
+    return Atom(symbol(_NAME.sub("", text)), (SUBJECT, *map(constant, _NAME.findall(text))))
+
+
+def signed(formula: Formula, negated: bool) -> Formula:
+    return Not(formula) if negated else formula
+
+
+def joined(formulas: Iterable[Formula], connective: Connective = Connective.AND) -> Formula:
+    """One flat list, which needs no brackets."""
+    return join([item for one in formulas for item in members(one, connective)], connective)
+
+
+_TRIES = 20
+_POSSESSIVES = {"he": "his", "she": "her", "it": "its", "they": "their"}
+
+
+@dataclass
+class Scene:
+    topic: Topic
+    random: Random
+    pronoun: str
+    """What the sentence would call its subject."""
+    has_pronoun: bool
+    """If so, no object is named after someone that the pronoun could mean."""
+    is_group: bool
+    """Whether a plural verb has several subjects, unlike in "they are a pilot"."""
+    used: set[str] = field(default_factory=set)
+
+    def chance(self, probability: float) -> bool:
+        return self.random.random() < probability
+
+    def one_of(self, *options: str) -> str:
+        return self.random.choice(options)
+
+    def fresh(self, entries: Sequence[str]) -> str:
+        """An entry whose last word is new to the sentence, if one is easily found."""
+        for _ in range(_TRIES):
+            entry = self.random.choice(entries)
+            if (last := entry.split()[-1]) not in self.used:
+                break
+        self.used.add(last)
+        return entry
+
+    def name(self) -> str:
+        names = self.topic.names
+        if self.chance(0.18):
+            return f"the {self.noun()}"
+        return self.fresh(names.get(self.pronoun) or self.random.choice(list(names.values())))
+
+    def noun(self) -> str:
+        noun = self.fresh(self.topic.nouns)
+        return f"{self.fresh(self.topic.modifiers)} {noun}" if self.chance(0.25) else noun
+
+    def relative(self) -> str:
+        return (
+            self.one_of("who", "who", "that") if self.topic.human else self.one_of("that", "which")
+        )
+
+    def action(self, plural: bool) -> tuple[str, str]:
+        """A verb in its base form, and whatever follows it."""
+        if self.chance(0.15):
+            verb, _, rest = self.fresh(self.topic.actions).partition(" ")
+            return verb, rest
+        if self.chance(0.15) and not self.has_pronoun:
+            return self.relation()
+        verb = self.fresh(list(self.topic.complements))
+        return verb, self.complement(verb, plural)
+
+    def relation(self) -> tuple[str, str]:
+        verb, _, preposition = self.fresh(self.topic.relations).partition(" ")
+        return verb, f"{preposition} {self.name()}".strip()
+
+    def complement(self, verb: str, plural: bool) -> str:
+        possessive = "their" if plural else _POSSESSIVES[self.pronoun]
+        return self.fresh(self.topic.complements[verb]).replace("their", possessive)
+
 
 _NUMERALS = dict(
     enumerate(["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"], start=2)
 ) | {12: "twelve", 15: "fifteen", 18: "eighteen", 20: "twenty", 30: "thirty", 50: "fifty"}
-_CURRENCIES = {"$": "dollars", "€": "euros", "£": "pounds"}
 _CONTINUOUS = re.compile(
     "gram|kilo|metre|litre|pound|ounce|tonne|gallon|mile|yard|feet|inch|acre|degree|watt|volt|"
     "bar|byte|decibel|minute|year"
@@ -101,7 +218,7 @@ def _age(scene: Scene, wordings: Wordings, copula: str) -> Phrase:
 def _measure(scene: Scene, wordings: Wordings, plural: bool) -> Phrase:
     entry = scene.fresh(list(scene.topic.measures))
     verb, _, rest = entry.partition(" ")
-    inflected = f"{verb if plural else with_s(verb)} {rest}"
+    inflected = f"{verb if plural else third_person(verb)} {rest}"
     return _filled(scene, inflected, scene.topic.measures[entry], wordings)
 
 
@@ -121,7 +238,7 @@ def _filled(scene: Scene, entry: str, values: range, wordings: Wordings) -> Phra
         if value < 50 and scene.chance(0.3):
             value += Fraction(scene.random.choice([25, 50, 99]), 100)
         sign = scene.one_of(*"$$$$€£")
-        unit = _CURRENCIES[sign]
+        unit = CURRENCIES[sign]
         digits = f"{int(value):,}" if value.denominator == 1 else f"{float(value):.2f}"
         quantity = f"{sign}{digits}" if scene.chance(0.8) else f"{digits} {unit}"
     elif slot == "#%":

@@ -5,11 +5,9 @@ from random import Random
 
 import pytest
 
-from logictrack_benchmarks.actions.damage import DAMAGES
-from logictrack_benchmarks.actions.proofs import gold_proof
-from logictrack_benchmarks.data.chains import reference_steps
-from logictrack_benchmarks.data.formats import proverqa
+from logictrack_benchmarks.data.formats import proverqa, reference_steps
 from logictrack_benchmarks.data.records import read_file
+from logictrack_benchmarks.gold.actions import DAMAGES, gold_proof
 from logictrack_vllm.audit.actions.proofs import first_fault
 from logictrack_vllm.audit.actions.records import Proof
 from logictrack_vllm.logic.pool import SolverPool

@@ -1,14 +1,18 @@
-"""ProverQA's gold chains as proof actions. Neither the solver nor the rule check has a say.
+"""ProverQA's gold chains as proof actions, whole and damaged, to test the checks by.
 
 The chains are English and name no rule of inference. So each conclusion is read as a fact of its
 own rule's formula, and the rule is named by that formula's shape.
 """
 
 import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from random import Random
 from typing import Any
 
-from logictrack_benchmarks.data.row import GoldLogic, Link, Row
+from logictrack_benchmarks.data.rows import GoldLogic, Link, Row
 from logictrack_benchmarks.gold import matching
+from logictrack_vllm.audit.actions.grades import Check
 from logictrack_vllm.audit.actions.rules import Rule, attempted, negated
 from logictrack_vllm.audit.trace import Label
 from logictrack_vllm.logic.formula import Atom, Formula, Not, predicates, walk
@@ -20,14 +24,14 @@ Json = dict[str, Any]
 _DENIAL = re.compile(r"\b(?:not|no|never|cannot)\b|n't")
 
 
-class Unreadable(ValueError):
+class VagueChain(ValueError):
     """A chain's English does not say which formula it means."""
 
 
 def gold_proof(row: Row) -> Json:
     """A line of `logictrack actions`. It ends where the chain first states the answer."""
     if not (row.logic and row.logic.claim):
-        raise Unreadable("it lacks a formula")
+        raise VagueChain("it lacks a formula")
     answer = next(ours for ours, theirs in row.labels.items() if theirs == row.gold)
     claim = row.logic.claim[1]
     goal = negated(claim) if answer == Label.FALSE else claim
@@ -55,7 +59,7 @@ class _Writer:
     def follow(self, link: Link, meant: Formula | None) -> Formula:
         """`meant` is its conclusion, if that is a single fact which its rule speaks of."""
         if missing := [text for text in (*link.facts, link.rule) if text not in self._ids]:
-            raise Unreadable(f'"{missing[0]}" is no premise or conclusion')
+            raise VagueChain(f'"{missing[0]}" is no premise or conclusion')
         rule, *facts = (self._ids[text] for text in (link.rule, *link.facts))
         if meant and len(_atoms(meant)) == 1 and predicates(meant) <= predicates(self._lines[rule]):
             conclusion = meant
@@ -84,7 +88,7 @@ class _Writer:
             return found
         left = predicates(rule).difference(*map(predicates, facts))
         if len(left) != 1 or not (stated := _atoms(facts[0])):
-            raise Unreadable(f'"{link.conclusion}" may mean several things')
+            raise VagueChain(f'"{link.conclusion}" may mean several things')
         atom = Atom(left.pop(), stated[0].args)
         return Not(atom) if _DENIAL.search(link.conclusion) else atom
 
@@ -98,3 +102,78 @@ class _Writer:
 
 def _atoms(formula: Formula) -> list[Atom]:
     return list(dict.fromkeys(node for node in walk(formula) if isinstance(node, Atom)))
+
+
+_MISTAKEN = {Rule.MODUS_PONENS: Rule.MODUS_TOLLENS}
+
+
+@dataclass(frozen=True)
+class Spoiler:
+    """`spoil` gives the actions that replace one. The last of them is the one at fault.
+
+    It takes a step that draws a conclusion or, if it is `final`, the proof's last action.
+    """
+
+    name: str
+    check: Check
+    spoil: Callable[[Json], list[Json]]
+    final: bool = False
+
+    def done_to(self, proof: Json, chance: Random) -> tuple[Json, int] | None:
+        """The damaged proof and the index of the action at fault, if any action lends itself."""
+        actions = proof["actions"]
+        places = [len(actions) - 1] if self.final else list(range(len(actions) - 1))
+        if not places:
+            return None
+        place = chance.choice(places)
+        spoilt = self.spoil(actions[place])
+        damaged = [*actions[:place], *spoilt, *actions[place + 1 :]]
+        return proof | {"actions": damaged, "answer": damaged[-1]["id"]}, place + len(spoilt) - 1
+
+
+def _with(**changes: Callable[[Json], object]) -> Callable[[Json], list[Json]]:
+    return lambda action: [action | {key: change(action) for key, change in changes.items()}]
+
+
+def _without_rule(action: Json) -> list[Json]:
+    return [{key: value for key, value in action.items() if key != "rule"}]
+
+
+def _repeated(action: Json) -> list[Json]:
+    return [action, action | {"id": "again"}]
+
+
+def _tautology(action: Json) -> list[Json]:
+    said = f"({action['conclusion']}) or not ({action['conclusion']})"
+    idle = {"id": "idle", "dependencies": [action["id"]], "conclusion": said}
+    return [action, idle | {"rule": Rule.DISJUNCTION_INTRODUCTION}]
+
+
+DAMAGES = (
+    Spoiler("Rule left out", Check.SCHEMA, _without_rule),
+    Spoiler("Formula cut short", Check.SCHEMA, _with(conclusion=lambda a: a["conclusion"][:-1])),
+    Spoiler("Depends on itself", Check.SCHEMA, _with(dependencies=lambda a: [a["id"]])),
+    Spoiler("Id of a premise", Check.SCHEMA, _with(id=lambda _: "P1")),
+    Spoiler("Negated", Check.SEMANTICS, _with(conclusion=lambda a: f"not ({a['conclusion']})")),
+    Spoiler(
+        "Its rule dropped", Check.SEMANTICS, _with(dependencies=lambda a: a["dependencies"][1:])
+    ),
+    Spoiler(
+        "Its facts dropped", Check.SEMANTICS, _with(dependencies=lambda a: a["dependencies"][:1])
+    ),
+    Spoiler(
+        "Another rule named",
+        Check.RULE,
+        _with(rule=lambda a: _MISTAKEN.get(a["rule"], Rule.MODUS_PONENS)),
+    ),
+    Spoiler("Unknown rule named", Check.RULE, _with(rule=lambda _: "intuition")),
+    Spoiler("Said twice", Check.PROGRESS, _repeated),
+    Spoiler("Tautology added", Check.PROGRESS, _tautology),
+    Spoiler(
+        "Another answer",
+        Check.GOAL,
+        _with(id=lambda a: "False" if a["id"] == "True" else "True"),
+        final=True,
+    ),
+    Spoiler("No answer named", Check.GOAL, _with(id=lambda _: "last"), final=True),
+)

@@ -1,1 +1,0 @@
-"""Proof actions made from gold chains, whole and damaged, to test the checks by."""
