@@ -1,45 +1,33 @@
 """Our own CPU time for one audited answer of five steps, with a model that answers at once.
 
 It covers all from the chat message to the trace's JSON, solver threads included. Every answer has
-words of its own, so no cache knows its sentences. Another checkout, back to the first release, is
-timed in turns with this one.
+words of its own, so no cache knows its sentences.
 """
 
 import argparse
 import asyncio
-import json
-import os
 import re
-import subprocess
-import sys
 import time
 from collections.abc import AsyncGenerator, Iterator
 from dataclasses import dataclass, field
-from importlib import import_module
-from importlib.util import find_spec
-from itertools import pairwise, product
-from pathlib import Path
+from itertools import islice, pairwise, product
 from random import Random
 from statistics import median
 from typing import Any
 
 from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.logic.parser import parse
+from logictrack_vllm.policies.rule_set import Rule, RuleSet
+from logictrack_vllm.reading.calibration import Identity
+from logictrack_vllm.reading.messages import read_problem
+from logictrack_vllm.reading.problem import Policy
 from logictrack_vllm.search.engine import Piece, Thinking
 from logictrack_vllm.search.events import Finished
 from logictrack_vllm.search.roles import Roles
 from logictrack_vllm.service import Job, Service
 from logictrack_vllm.settings import Settings
 
-IS_FIRST_RELEASE = "reading" not in Settings.model_fields
-READER = import_module(
-    f"logictrack_vllm.{'audit.reading.reader' if IS_FIRST_RELEASE else 'reading.messages'}"
-)
-_MOVED = find_spec("logictrack_vllm.policies")
-RULES = import_module(f"logictrack_vllm.{'policies' if _MOVED else 'audit.rules'}.rule_set")
 STEPS = 5
-CASES = {"20 new premises": (20, False), "200 new premises": (200, False)}
-CASES |= {"A set of 200 rules, and new facts": (200, True)}
 
 
 @dataclass
@@ -54,8 +42,8 @@ class Instant:
     prompt_tokens = 0
     room = None
 
-    async def identity(self) -> Any:
-        return import_module("logictrack_vllm.reading.calibration").Identity.of("instant", "")
+    async def identity(self) -> Identity:
+        return Identity.of("instant", "")
 
     async def open(self, messages: list[dict[str, str]], **_: object) -> "Instant":
         return Instant(otherwise=self.replies.get(messages[-1]["content"], self.otherwise))
@@ -69,7 +57,7 @@ class Instant:
 class Author:
     """Writes rules and facts in made-up words, and keeps the formula of each."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: str) -> None:
         self._random = Random(seed)
         syllables = ["".join(each) for each in product("bdfgklmnprtv", "aeiou")]
         self._words = [f"{a}{b}{c}" for a, b, c in product(syllables, syllables, "kmnpt")]
@@ -103,17 +91,15 @@ class Author:
         return text
 
 
-def requests(size: int, is_set: bool, seed: int) -> Iterator[tuple[str, Any, Roles]]:
+def requests(size: int, is_set: bool) -> Iterator[tuple[str, Policy | None, Roles]]:
     """Each one's message, rule set and models. Four of the premises are facts."""
-    author, policy = Author(seed), None
+    author, policy = Author(f"{size} {is_set}"), None
     while True:
         if policy is None:
             rules, kinds = author.rules(size if is_set else size - 4)
         if is_set and policy is None:
-            given = (
-                RULES.Rule(text=e, formula=parse(author.formulas[e]), reviewed=True) for e in rules
-            )
-            policy = RULES.RuleSet(version=1, rules=tuple(given)).as_policy("rules")
+            given = (Rule(text=e, formula=parse(author.formulas[e]), reviewed=True) for e in rules)
+            policy = RuleSet(version=1, rules=tuple(given)).as_policy("rules")
         name, other = author.word(), author.word()
         facts = [author.fact(name, kinds[0]), author.fact(name, kinds[-1])]
         facts += [author.fact(other, kind) for kind in kinds[-3:-1]]
@@ -127,13 +113,12 @@ def requests(size: int, is_set: bool, seed: int) -> Iterator[tuple[str, Any, Rol
         yield message, policy, Roles(reasoner, translator, translator)
 
 
-async def milliseconds(size: int, is_set: bool, seed: int, answers: int) -> float:
-    """The first answer warms up, and is not timed."""
-    literal: Any = {} if IS_FIRST_RELEASE else {"reading": "literal"}
-    service, times = Service(Settings(**literal)), []
-    for _, (message, policy, roles) in zip(range(answers + 1), requests(size, is_set, seed)):  # noqa: B905
+async def milliseconds(size: int, is_set: bool, answers: int) -> float:
+    """The median. The first answer warms up, and is not timed."""
+    service, times = Service(Settings(reading="literal")), []
+    for message, policy, roles in islice(requests(size, is_set), answers + 1):
         start = time.process_time()
-        problem = READER.read_problem([{"role": "user", "content": message}], policy=policy)
+        problem = read_problem([{"role": "user", "content": message}], policy=policy)
         run = await service.prepare(Job(problem, service.settings), roles)
         async with run.events() as events:
             (trace,) = [each.trace async for _, each in events if isinstance(each, Finished)]
@@ -142,35 +127,20 @@ async def milliseconds(size: int, is_set: bool, seed: int, answers: int) -> floa
         if trace.answer != "True" or [each.status for each in trace.steps] != ["verified"] * STEPS:
             raise SystemExit(f"the answer is {trace.status}: {trace.reason}")
     service.close()
-    return sum(times[1:]) / answers
-
-
-def in_tree(tree: Path, seed: int, answers: int) -> list[float]:
-    command = [sys.executable, __file__, "--here", str(seed), "--answers", str(answers)]
-    environment = os.environ | {"PYTHONPATH": str(tree)}
-    times: list[float] = json.loads(subprocess.check_output(command, env=environment))
-    return times
+    return median(times[1:])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("other", nargs="?", type=Path, help="another checkout")
-    parser.add_argument("--answers", type=int, default=10, help="in each round")
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--here", type=int, help=argparse.SUPPRESS)
+    parser.add_argument("sizes", nargs="*", type=int, default=[20, 200], help="of premises")
+    parser.add_argument("--answers", type=int, default=15, help="timed in each case")
     args = parser.parse_args()
-    if args.here is not None:
-        print(
-            [asyncio.run(milliseconds(*each, args.here, args.answers)) for each in CASES.values()]
-        )
-        return
-    trees = [Path(__file__).resolve().parents[1], *([args.other.resolve()] if args.other else [])]
-    rounds = [[in_tree(tree, n, args.answers) for tree in trees] for n in range(args.rounds)]
-    print("| Case | This tree (ms) |", *["The other (ms) |"] * bool(args.other))
-    print("|", *["--- |"] * (len(trees) + 1))
-    for at, name in enumerate(CASES):
-        cells = (median(each[tree][at] for each in rounds) for tree in range(len(trees)))
-        print(f"| {name} |", *(f"{each:.0f} |" for each in cells))
+    if min(args.sizes) < 16 or args.answers < 1:
+        parser.error("give sizes of 16 or more, and at least one answer")
+    print("| Premises | All new (ms) | A rule set, and new facts (ms) |\n| --- | --- | --- |")
+    for size in args.sizes:
+        new, kept = (asyncio.run(milliseconds(size, each, args.answers)) for each in (False, True))
+        print(f"| {size} | {new:.0f} | {kept:.0f} |")
 
 
 if __name__ == "__main__":

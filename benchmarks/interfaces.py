@@ -1,4 +1,4 @@
-"""How long each interface takes, on small inputs and at its limits, here and in another checkout.
+"""How long each interface takes, on small inputs and at its limits.
 
 A case is a function that writes its input into a folder, and returns the arguments of a Python
 process. That process is timed whole, with its start-up and imports, in seconds of CPU time.
@@ -6,7 +6,6 @@ process. That process is timed whole, with its start-up and imports, in seconds 
 
 import argparse
 import json
-import os
 import resource
 import subprocess
 import sys
@@ -19,9 +18,6 @@ from tempfile import TemporaryDirectory
 
 import tomli_w
 
-from logictrack_benchmarks.harness import Cells, markdown_table
-
-HERE = Path(__file__).resolve().parents[1]
 DEADLINE = "forall x. p0(x) and filed(x) > 2027-02-15 -> late(x)"
 Case = Callable[[Path], list[str]]
 Json = dict[str, object]
@@ -96,7 +92,7 @@ def wide_action(clauses: int, folder: Path) -> list[str]:
 
 
 def trace(premises: list[str], steps: int, status: str) -> Json:
-    """A proof along a chain, in version 1 of the format, which every release reads."""
+    """A proof along a chain."""
     given = ["p0(ann)", *premises]
     taken = [
         {
@@ -202,16 +198,14 @@ from logictrack_vllm.rewards import LogicReward
 rows = [json.loads(line) for line in open(sys.argv[1])]
 assert all(LogicReward()(**{name: [row[name] for row in rows] for name in rows[0]}))
 """
-NEW_CASES: dict[str, Case] = {
+
+CASES: dict[str, Case] = {
     "prove, 200 rows of 20 sentences": partial(prove_text, 200, 20),
     "prove, 5 rows of 400 sentences": partial(prove_text, 5, 400),
     "rules compile, 400 plain rules": partial(rules_compile, 400),
     "audit, 1 plain chain": partial(audit, 1, 20, 5),
     "audit, 100 plain chains": partial(audit, 100, 20, 5),
     "audit, 30 steps on 400 premises": partial(audit, 1, 400, 30),
-}
-"""The first release needed a model for these, so they are timed in this tree alone."""
-CASES: dict[str, Case] = NEW_CASES | {
     "rewards, 1 problem": partial(rewards, 1, 20, 5),
     "rewards, 16 problems": partial(rewards, 16, 20, 5),
     "rewards, 30 steps on 400 premises": partial(rewards, 1, 400, 30),
@@ -234,54 +228,36 @@ CASES: dict[str, Case] = NEW_CASES | {
 }
 
 
-def seconds(arguments: list[str], tree: Path, limit: float) -> float | None:
+def seconds(arguments: list[str], limit: float) -> float | None:
     """None if it ran past the limit. Exit status 1 is a finding, such as a rule that is dead."""
 
     def used() -> float:
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return usage.ru_utime + usage.ru_stime
 
-    path = os.pathsep.join(str(tree / each) for each in (".", "benchmarks", "training", "kernels"))
     before = used()
     try:
         ended = subprocess.run(
-            [sys.executable, *arguments],
-            cwd=tree,
-            env=os.environ | {"PYTHONPATH": path},
-            capture_output=True,
-            text=True,
-            timeout=limit,
-            check=False,
+            [sys.executable, *arguments], capture_output=True, text=True, timeout=limit
         )
     except subprocess.TimeoutExpired:
         return None
     if ended.returncode > 1 or ended.returncode < 0 or "Traceback" in ended.stderr:
-        raise SystemExit(f"{' '.join(arguments)} failed in {tree}:\n{ended.stderr}")
+        raise SystemExit(f"{' '.join(arguments)} failed:\n{ended.stderr}")
     return used() - before
-
-
-def row(name: str, trees: list[Path], limit: float) -> Cells:
-    with TemporaryDirectory() as folder:
-        arguments = CASES[name](Path(folder))
-        times = [seconds(arguments, tree, limit) for tree in trees[: 1 if name in NEW_CASES else 2]]
-    cells: Cells = {"Case": name, "This tree (s)": "", "The other (s)": "", "Times as fast": ""}
-    for title, each in zip(("This tree (s)", "The other (s)"), times, strict=False):
-        cells[title] = "stopped" if each is None else f"{each:.2f}"
-    if len(times) > 1:
-        ours, theirs = times
-        cells["Times as fast"] = f"{theirs / ours:.1f}" if ours and theirs else ""
-    return cells
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("other", nargs="?", type=Path, help="another checkout, run with this Python")
     add("--only", default="", metavar="TEXT", help="the cases whose names have this text")
     add("--limit", type=float, default=120, metavar="SECONDS", help="stop a case after so long")
     args = parser.parse_args()
-    trees = [HERE, *([args.other.resolve()] if args.other else [])]
-    print(markdown_table([row(name, trees, args.limit) for name in CASES if args.only in name]))
+    print("| Case | Seconds of CPU |\n| --- | --- |")
+    for name in (name for name in CASES if args.only in name):
+        with TemporaryDirectory() as folder:
+            used = seconds(CASES[name](Path(folder)), args.limit)
+        print(f"| {name} | {'stopped' if used is None else f'{used:.2f}'} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ from logictrack_vllm.rewards.written import (
     GOLD_COLUMN,
     PROBLEM_COLUMNS,
     Chat,
-    Written,
+    Outline,
     as_line,
     gold_in,
     problem_in,
@@ -332,7 +332,7 @@ class LogicReward:
             provoked = is_refused or isinstance(error, NoEmbedder)
             return replace(_failed(rollout, written, error), provoked=provoked)
 
-    def _read(self, rollout: Rollout) -> Written:
+    def _read(self, rollout: Rollout) -> Outline:
         return read_written(rollout.text, rollout.problem, self._settings.step_budget)
 
 
@@ -347,5 +347,5 @@ def _reward(chain: ChainScore, group: Sequence[float]) -> float | None:
     return min(group) if chain.provoked else fmean(group)
 
 
-def _failed(rollout: Rollout, written: Written, error: ModelError) -> ChainScore:
+def _failed(rollout: Rollout, written: Outline, error: ModelError) -> ChainScore:
     return ChainScore(fault=str(error), hopeless=not written.may_earn(rollout.gold))

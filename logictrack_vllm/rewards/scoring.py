@@ -39,7 +39,7 @@ from logictrack_vllm.rewards.scores import (
     disproved,
 )
 from logictrack_vllm.rewards.working import Working, leading_to
-from logictrack_vllm.rewards.written import Written
+from logictrack_vllm.rewards.written import Outline
 
 _UNSOUND = (Credit.WRONG, Credit.UNREADABLE)
 """The solver may have used such a step, since it saw neither its sums nor its own words."""
@@ -333,7 +333,7 @@ class Scoring:
     embedder: str
 
     def chain(
-        self, rollout: Rollout, written: Written, grounds: Sequence[Grounded], trace: Trace
+        self, rollout: Rollout, written: Outline, grounds: Sequence[Grounded], trace: Trace
     ) -> ChainScore:
         """Raises `ModelError` if it needs the embedder, and that fails."""
         may_earn = written.may_earn(rollout.gold)

@@ -57,8 +57,8 @@ def working(text: str, problem: str) -> tuple[str, Working | None]:
         return text, None
     known = {stem(word.lower()) for word in re.findall(r"\w+", problem)} | {"day"}
     dates = {_day(each): each for each in _DATE.findall(text)}
-    said = " ".join(each.text for each in Prose.of(text).sentences)
-    said = _UNIT.sub(lambda unit: "" if stem(unit[1]) in known else unit[0], said)
+    said = _UNIT.sub(lambda unit: "" if stem(unit[1]) in known else unit[0], text)
+    said = " ".join(each.text for each in Prose.of(said).sentences)
     found = list(sums(said := _DATE.sub(lambda each: _day(each[0]), said)))
     if not found:
         return text, None

@@ -106,7 +106,7 @@ _LEDGER, _PAPER = LedgerFormat(), PaperFormat()
 
 
 @dataclass(frozen=True)
-class Written:
+class Outline:
     """`strays` are the lines that no audit covers: neither a step in the budget nor the answer."""
 
     drafts: dict[Span, Draft]
@@ -119,7 +119,7 @@ class Written:
         return bool(self.drafts and self.answer and gold in (None, self.answer.value))
 
 
-def read_written(text: str, problem: Problem, max_steps: int) -> Written:
+def read_written(text: str, problem: Problem, max_steps: int) -> Outline:
     """Steps are in the ledger's format or the paper's. A think block is left unscored."""
     drafts: dict[Span, Draft] = {}
     strays: list[Span] = []
@@ -135,7 +135,7 @@ def read_written(text: str, problem: Problem, max_steps: int) -> Written:
             drafts[span] = content
         else:
             strays.append(span)
-    return Written(drafts, tuple(strays), answer, answer_span)
+    return Outline(drafts, tuple(strays), answer, answer_span)
 
 
 def as_line(content: Draft | Answer, ledger: Ledger) -> str:
