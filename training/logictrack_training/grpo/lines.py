@@ -9,8 +9,7 @@ from transformers import PreTrainedTokenizerBase
 
 from logictrack_vllm.audit.actions.grades import Check, Fault, Grade, grade_steps
 from logictrack_vllm.audit.trace import Trace
-from logictrack_vllm.rewards import ChainScore, Credit, Span, StepScore
-from logictrack_vllm.rewards.credit import distrust
+from logictrack_vllm.rewards import ChainScore, Credit, Span, StepScore, distrust
 
 _STRAY = Grade(None, fault=Fault(Check.SCHEMA, "it is not a step"))
 _RESTATED = Grade(None, fault=Fault(Check.PROGRESS, "it says a line again"))

@@ -13,7 +13,7 @@ from logictrack_vllm.audit.methods.ledger_format import TrainedFormat
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.reading.model import Message
-from logictrack_vllm.rewards.columns import problem_in
+from logictrack_vllm.rewards import problem_in
 
 
 class Exercise(TypedDict):

@@ -22,8 +22,7 @@ from logictrack_training.lora.run import Materials
 from logictrack_training.lora.tokens import require_fit, tokenized
 from logictrack_vllm.audit.actions.grades import ActionRates
 from logictrack_vllm.reading.model import Message, ModelError
-from logictrack_vllm.rewards import ChainScore, LogicReward, Rollout
-from logictrack_vllm.rewards.columns import problem_in
+from logictrack_vllm.rewards import ChainScore, LogicReward, Rollout, problem_in
 
 Batch = dict[str, Any]
 

@@ -17,8 +17,7 @@ from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.files import read_record, write_record
 from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.reading.problem import ProblemError
-from logictrack_vllm.rewards import ChainScore, LogicReward
-from logictrack_vllm.rewards.columns import problem_in
+from logictrack_vllm.rewards import ChainScore, LogicReward, problem_in
 from logictrack_vllm.search.streams import together
 
 

@@ -12,7 +12,7 @@ from logictrack_vllm.audit.methods.ledger_format import LedgerFormat, TrainedFor
 from logictrack_vllm.audit.steps import Expect, Steer
 from logictrack_vllm.engines.remote import failures
 from logictrack_vllm.reading.problem import Problem
-from logictrack_vllm.rewards.scores import Rollout, Token
+from logictrack_vllm.rewards import Rollout, Token
 
 
 @dataclass(frozen=True)
