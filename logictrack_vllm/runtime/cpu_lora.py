@@ -1,4 +1,4 @@
-"""LoRA on a CPU, in place of vLLM's own.
+"""LoRA on a CPU, which `patches` puts in place of vLLM's own.
 
 vLLM 0.32 marks a token that has no adapter with slot -1, and its CPU code takes that for the last
 slot. The translator's adapter would then change the reasoner's tokens whenever they share a batch.
@@ -7,18 +7,9 @@ It also copies the adapter's matrices once for each token, which is slow.
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
-from unittest.mock import patch
 
 import torch
 from vllm.lora.punica_wrapper.punica_cpu import PunicaWrapperCPU
-from vllm.platforms.cpu import CpuPlatform
-from vllm.v1.worker.cpu_worker import CPUWorker
-
-
-class Worker(CPUWorker):
-    def load_model(self, *args: Any, **kwargs: Any) -> None:
-        with patch.object(CpuPlatform, "get_punica_wrapper", lambda *_: f"{__name__}.MaskedLora"):
-            super().load_model(*args, **kwargs)
 
 
 class MaskedLora(PunicaWrapperCPU):
