@@ -1,13 +1,19 @@
-"""Z3 on a few threads of this process, awaited from any event loop."""
+"""Z3 on a few threads of this process, awaited from any event loop.
+
+Most checks take milliseconds, and a few take the whole time limit, so there are two lanes. Every
+check starts in the quick one. If it outlasts its slice there, it carries on in the slow lane. When
+that is full and others are waiting, it is stopped, and later starts afresh with its whole time.
+"""
 
 import asyncio
 import math
 import threading
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -24,15 +30,20 @@ from logictrack_vllm.logic.solver import Solver, gave_up
 __all__ = ["Outcome", "Satisfiable", "SolverError", "SolverPool", "Undecided", "Unsatisfiable"]
 
 DEFAULT_TIMEOUT = 5.0
-_PATROL_SECONDS = 0.05
+_SLICE_SECONDS = 0.05
+_PATROL_SECONDS = 0.025
 _INTERRUPT_AFTER_SECONDS = 0.5
 _RETIRE_AFTER_SECONDS = 1.5
+
+asker = ContextVar[object]("asker", default=None)
+"""Stands for the request that a task works for. Askers take turns, however many checks each has."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class _Job:
     lines: Mapping[str, Formula]
     scenario: bool
+    asker: object = field(default_factory=asker.get)
     # Never marked as running, so that a cancel succeeds at any point.
     future: Future[Outcome] = field(default_factory=Future)
     queued_at: float = field(default_factory=time.monotonic)
@@ -45,11 +56,53 @@ class _Job:
             else:
                 self.future.set_result(result)
 
+    def repeats(self, other: "_Job") -> bool:
+        return self.scenario == other.scenario and [*self.lines.items()] == [*other.lines.items()]
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(slots=True)
 class _Run:
     solver: Solver
-    deadline: float
+    started: float = field(default_factory=time.monotonic)
+    evicted: bool = False
+
+
+class _Lane:
+    def __init__(self, width: int) -> None:
+        self.running: dict[_Job, _Run] = {}
+        self.queues: dict[object, deque[_Job]] = {}
+        """By asker, in the order of their turns. None is empty."""
+        self._width = width
+
+    def __iter__(self) -> Iterator[_Job]:
+        yield from self.running
+        for queue in self.queues.values():
+            yield from queue
+
+    @property
+    def has_room(self) -> bool:
+        return len(self.running) < self._width
+
+    def add(self, job: _Job) -> None:
+        self.queues.setdefault(job.asker, deque()).append(job)
+
+    def start_next(self, solver: Solver) -> _Job | None:
+        if not (self.queues and self.has_room):
+            return None
+        queue = self.queues.pop(next(iter(self.queues)))
+        job = queue.popleft()
+        if queue:
+            self.queues[job.asker] = queue
+        self.running[job] = _Run(solver)
+        return job
+
+    def withdraw(self, job: _Job) -> None:
+        if job in self.running:
+            self.running[job].solver.interrupt()
+        elif job in (queue := self.queues.get(job.asker, deque())):
+            queue.remove(job)
+            if not queue:
+                del self.queues[job.asker]
 
 
 class PoolWatcher:
@@ -63,7 +116,7 @@ class PoolWatcher:
 
 
 class SolverPool:
-    """Checks run in the order they arrive, each for at most `timeout` seconds once it starts.
+    """Each lane runs `threads` checks at a time, each for at most `timeout` seconds.
 
     Its threads are daemons, unlike an executor's, so one stuck in Z3 cannot hold up exit.
     """
@@ -79,9 +132,8 @@ class SolverPool:
         self._timeout = timeout
         self._changed = threading.Condition()
         self._closed = False
-        self._queued: deque[_Job] = deque()
-        self._running: dict[_Job, _Run] = {}
-        for _ in range(threads):
+        self._lanes = self._quick, self._slow = _Lane(threads), _Lane(threads)
+        for _ in range(threads * len(self._lanes)):
             self._start_worker()
         threading.Thread(target=self._patrol, name="z3-watchdog", daemon=True).start()
 
@@ -95,7 +147,7 @@ class SolverPool:
     def busy(self) -> int:
         """How many checks are queued or running. A cancelled one counts until Z3 has stopped."""
         with self._changed:
-            return len(self._queued) + len(self._running)
+            return sum(1 for lane in self._lanes for _ in lane)
 
     async def check(self, lines: Mapping[str, Formula], *, scenario: bool = True) -> Outcome:
         """Whether the lines can all be true. Cancelling the caller stops or drops the check.
@@ -106,7 +158,7 @@ class SolverPool:
         with self._changed:
             if self._closed:
                 raise SolverError("the solver pool is closed")
-            self._queued.append(job)
+            self._quick.add(job)
             self._changed.notify()
         try:
             return await asyncio.wrap_future(job.future)
@@ -118,61 +170,91 @@ class SolverPool:
         """Fail the checks in hand with `SolverError`, and let the threads end. Does not block."""
         with self._changed:
             self._closed = True
-            for job in [*self._queued, *self._running]:
+            for job in [*self._quick, *self._slow]:
                 job.settle(SolverError("the solver pool is closed"))
                 self._withdraw(job)
             self._changed.notify_all()
 
     def _withdraw(self, job: _Job) -> None:
         with self._changed:
-            if job in self._running:
-                self._running[job].solver.interrupt()
-            elif job in self._queued:
-                self._queued.remove(job)
+            for lane in self._lanes:
+                lane.withdraw(job)
 
     def _start_worker(self) -> None:
         threading.Thread(target=self._work, name="z3-worker", daemon=True).start()
 
     def _work(self) -> None:
         solver = Solver(self._timeout)
-        retired = False
-        while not retired and (job := self._take(solver)):
-            started = time.monotonic()
+        while job := self._take(solver):
             result: Outcome | Exception
             try:
                 result = solver.check(job.lines, job.scenario)
             except Exception as error:
                 result = error
-            self._watcher.solved(started - job.queued_at, time.monotonic() - started)
-            with self._changed:
-                retired = self._running.pop(job, None) is None
-            job.settle(result)
+            if not self._finish(job, result):
+                break
         solver.close()
 
     def _take(self, solver: Solver) -> _Job | None:
         with self._changed:
-            self._changed.wait_for(lambda: self._queued or self._closed)
-            if self._closed:
-                return None
-            job = self._queued.popleft()
-            self._running[job] = _Run(solver, time.monotonic() + self._timeout)
-            return job
+            while not self._closed:
+                if job := self._quick.start_next(solver) or self._slow.start_next(solver):
+                    return job
+                self._changed.wait()
+        return None
+
+    def _finish(self, job: _Job, result: Outcome | Exception) -> bool:
+        """False if the worker has been retired meanwhile."""
+        with self._changed:
+            was_slow = job in self._slow.running
+            run = (self._slow if was_slow else self._quick).running.pop(job, None)
+            if run is None:
+                return False
+            is_unfinished = run.evicted and run.solver.interrupted and not job.future.done()
+            if was_slow or is_unfinished:
+                self._changed.notify()  # This worker may go to the quick lane next.
+            if is_unfinished:
+                self._slow.add(job)
+                return True
+            # The choices of one request often ask the very same thing.
+            shares = was_slow and not (job.future.done() or isinstance(result, Exception))
+            others = [*self._quick, *self._slow] if shares else []
+        self._watcher.solved(run.started - job.queued_at, time.monotonic() - run.started)
+        for other in others:
+            if other.asker is job.asker and other.repeats(job):
+                other.settle(result)
+                self._withdraw(other)
+        job.settle(result)
+        return True
 
     def _patrol(self) -> None:
-        """Z3 can miss both a short time-out and an early interrupt, so someone has to look."""
         while not self._closed or self.busy:
             time.sleep(_PATROL_SECONDS)
             self._watcher.solver_busy(self.busy)
             with self._changed:
-                for job, run in list(self._running.items()):
-                    overdue = time.monotonic() - run.deadline
-                    if job.future.done() or overdue > _INTERRUPT_AFTER_SECONDS:
-                        run.solver.interrupt()
-                    if overdue > _RETIRE_AFTER_SECONDS:
-                        self._retire(job)
+                for lane in self._lanes:
+                    self._enforce_limit(lane)
+                self._clear_quick_lane()
 
-    def _retire(self, job: _Job) -> None:
-        """A thread cannot be killed. It is replaced, and ends if Z3 ever lets go of it."""
-        del self._running[job]
-        job.settle(gave_up(self._timeout))
-        self._start_worker()
+    def _enforce_limit(self, lane: _Lane) -> None:
+        """Z3 can miss both a short time-out and an early interrupt, so someone has to look."""
+        for job, run in list(lane.running.items()):
+            overdue = time.monotonic() - run.started - self._timeout
+            if run.evicted or job.future.done() or overdue > _INTERRUPT_AFTER_SECONDS:
+                run.solver.interrupt()
+            if overdue > _RETIRE_AFTER_SECONDS:
+                # A thread cannot be killed. It is replaced, and ends if Z3 ever lets go of it.
+                del lane.running[job]
+                job.settle(gave_up(self._timeout))
+                self._start_worker()
+
+    def _clear_quick_lane(self) -> None:
+        for job, run in list(self._quick.running.items()):
+            if run.evicted or time.monotonic() - run.started < _SLICE_SECONDS:
+                continue
+            if self._slow.has_room:
+                self._slow.running[job] = self._quick.running.pop(job)
+                self._changed.notify()
+            elif self._quick.queues:
+                run.evicted = True
+                run.solver.interrupt()

@@ -165,6 +165,11 @@ class Solver:
             return self._standing_alone(lines, outcome)
         return outcome
 
+    @property
+    def interrupted(self) -> bool:
+        """Whether the last search was cut short by `interrupt`."""
+        return self._interrupted
+
     def interrupt(self) -> None:
         """Stop the search in progress. One that has not quite begun can miss it, so repeat."""
         with self._lock, suppress(z3.Z3Exception):
@@ -259,16 +264,21 @@ class Solver:
         z3.Z3_solver_set_params(context, solver, params)
         z3.Z3_params_dec_ref(context, params)
 
-    def _search(self, solver: z3.SolverObj, seconds: float) -> int | None:
-        """Z3's answer, or None if the search was cut short and so cannot be believed."""
-        deadline = time.monotonic() + seconds
+    @contextmanager
+    def _interruptible(self, solver: z3.SolverObj) -> Iterator[None]:
         with self._lock:
             self._searching = solver
         try:
-            answer: int = z3.Z3_solver_check(self._context, solver)
+            yield
         finally:
             with self._lock:
                 self._searching = None
+
+    def _search(self, solver: z3.SolverObj, seconds: float) -> int | None:
+        """Z3's answer, or None if the search was cut short and so cannot be believed."""
+        deadline = time.monotonic() + seconds
+        with self._interruptible(solver):
+            answer: int = z3.Z3_solver_check(self._context, solver)
         # A late `unsat` is sound: running out of time makes no clash.
         is_late = answer == z3.Z3_L_TRUE and time.monotonic() >= deadline
         return None if self._interrupted or is_late else answer
@@ -281,7 +291,9 @@ class Solver:
         if are_all_needed({name: lines[name] for name in core}):
             return core
         self._configure(solver, {"core.minimize": True})
-        return self._core(solver, ids)
+        with self._interruptible(solver):
+            minimal = self._core(solver, ids)
+        return core if self._interrupted else minimal
 
     def _core(self, solver: z3.SolverObj, ids: Sequence[str]) -> tuple[str, ...]:
         context = self._context
