@@ -1,5 +1,6 @@
 """Talking to a running server: whether it audits, what it fixes, and its adapter routes."""
 
+import os
 from collections.abc import Awaitable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,10 @@ from logictrack_vllm.adapters.folder import check_alias
 from logictrack_vllm.adapters.rehearsal import Grade, Rehearsal
 from logictrack_vllm.audit.trace import Record
 from logictrack_vllm.engines.remote import failures
+from logictrack_vllm.settings import ENV_PREFIX
+
+ADMIN_KEY = f"{ENV_PREFIX}ADMIN_API_KEY"
+"""The variable that holds the key of the adapter routes, for the server and for its clients."""
 
 _ROUTE = "logictrack/adapters"
 
@@ -78,7 +83,7 @@ class AdapterClient:
 
     def __init__(self, client: AsyncOpenAI) -> None:
         # A rollback that was sent twice would undo itself.
-        self._client = client.with_options(max_retries=0)
+        self._client = client.with_options(max_retries=0, api_key=os.environ.get(ADMIN_KEY) or None)
         self._server = f"server at {client.base_url.netloc.decode()}"
 
     async def listing(self) -> Listing:

@@ -1,5 +1,5 @@
-"""Swap LoRA adapters in a running server that was started with --adapters DIR. Its key is read
-from LOGICTRACK_API_KEY."""
+"""Swap LoRA adapters in a running server that was started with --adapters DIR. The key of its
+adapter routes is read from LOGICTRACK_ADMIN_API_KEY."""
 
 import argparse
 import asyncio

@@ -9,8 +9,6 @@ from pathlib import Path
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 from starlette.datastructures import State
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
-from vllm import envs
 from vllm.engine.protocol import EngineClient
 
 from logictrack_vllm.adapters.aliases import Aliases
@@ -22,11 +20,10 @@ from logictrack_vllm.runtime import launch
 from logictrack_vllm.runtime.launch import chat_handler
 from logictrack_vllm.runtime.processes import Ranks, Shared
 from logictrack_vllm.runtime.weights import fingerprint
-from logictrack_vllm.server import adapters, calibration, chat, page, review, rules, status
+from logictrack_vllm.server import adapters, calibration, chat, gate, page, review, rules, status
 from logictrack_vllm.server.auditing import Auditing
 from logictrack_vllm.server.bodies import error_body
 from logictrack_vllm.server.capacity import Capacity
-from logictrack_vllm.server.gate import Gate
 from logictrack_vllm.server.metrics import Meter
 from logictrack_vllm.server.trace_log import TraceLog
 from logictrack_vllm.service import Service
@@ -46,10 +43,7 @@ class Plugin:
         for routes in (adapters, calibration, chat, page, review, rules, status):
             app.include_router(routes.router)
         app.exception_handler(EngineError)(_failed)
-        settings = Settings()
-        keys = [key for key in app.state.args.api_key or [envs.VLLM_API_KEY] if key]
-        app.add_middleware(RequestBodyLimitMiddleware, settings.max_body_mb * 2**20)
-        app.add_middleware(Gate, keys, settings.audits_all)
+        gate.install(app, Settings())
 
     async def init_state(
         self, engine_client: EngineClient | None, state: State, args: Namespace

@@ -23,7 +23,7 @@ from tests.servers import LOGICTRACK, MODEL, metric, vllm_server
 
 pytestmark = pytest.mark.vllm
 
-KEY = "sesame"
+KEY, ADMIN_KEY = "sesame", "open-sesame"
 WORDS = ["apple", "bread", "cloud", "dog", "egg", "fish", "gold", "hat", "ice", "jam", "king"]
 UNCHECKED = REVIEWED | {"method": "none"}
 A, B = f"{HEAD}.lora_A.weight", f"{HEAD}.lora_B.weight"
@@ -56,7 +56,9 @@ def site(tmp_path_factory):
     command += ["--translator-adapter", str(root / "adapters" / "first")]
     command += ["--trace-log", str(root / "traces.jsonl"), "--max-lora-rank", "8"]
     command += ["--step-budget", "2", "--repairs", "0", "--temperature", "0"]
-    with vllm_server(command, root / "log", TMPDIR=str(root)) as url:
+    with vllm_server(
+        command, root / "log", TMPDIR=str(root), LOGICTRACK_ADMIN_API_KEY=ADMIN_KEY
+    ) as url:
         yield Site(url, root)
 
 
@@ -67,7 +69,8 @@ async def client(site):
 
 
 @pytest.fixture
-async def admin(site, client):
+async def admin(site, client, monkeypatch):
+    monkeypatch.setenv("LOGICTRACK_ADMIN_API_KEY", ADMIN_KEY)
     admin = AdapterClient(client)
     yield admin
     if await admin.get("live"):
@@ -292,7 +295,8 @@ async def test_a_bad_alias_is_refused_by_the_client_and_by_the_server(admin, cli
     with pytest.raises(ValueError, match="an alias is"):
         await admin.load("org/model", "apple")
     with pytest.raises(openai.BadRequestError, match="an alias is"):
-        await client.put("logictrack/adapters/a@b", body={"path": "apple"}, cast_to=object)
+        keyed = client.with_options(api_key=ADMIN_KEY)
+        await keyed.put("logictrack/adapters/a@b", body={"path": "apple"}, cast_to=object)
 
 
 @pytest.mark.parametrize("logictrack", [UNCHECKED, False])
@@ -308,6 +312,8 @@ def test_the_command_loads_lists_rolls_back_and_unloads(site, monkeypatch, capsy
 
     assert "refused the API key" in adapter("list", status=2)
     monkeypatch.setenv("LOGICTRACK_API_KEY", KEY)
+    assert "need their own key, LOGICTRACK_ADMIN_API_KEY" in adapter("list", status=2)
+    monkeypatch.setenv("LOGICTRACK_ADMIN_API_KEY", ADMIN_KEY)
     first = json.loads(adapter("load", "live", "king", "--json"))["version"]
     assert adapter("load", "live", "jam").endswith(f"(previous: {first})\n")
     assert adapter("rollback", "live").startswith(f"live is {first}")

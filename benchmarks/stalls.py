@@ -1,0 +1,213 @@
+"""The longest time for which one request keeps a server's event loop from its other clients.
+
+Starts a server, sends it the costliest request that we know of within each limit, and prints the
+longest block in CPU time: of the loop's own thread, and of the whole process while the loop stood
+still, which also counts a thread that holds the GIL. Exits with 1 if the first is over the target.
+"""
+
+import argparse
+import asyncio
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+import httpx
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from logictrack_vllm.chains import request as chains
+from logictrack_vllm.reading.messages import MAX_CHARACTERS, MAX_PREMISES
+from logictrack_vllm.server import limits
+from logictrack_vllm.settings import MAX_CHOICES
+
+Json = dict[str, Any]
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+FLAGS = [
+    *("--max-model-len", "8192", "--kv-cache-memory-bytes", "1G", "--enforce-eager"),
+    *("--enable-auto-tool-choice", "--tool-call-parser", "hermes"),
+]
+CHAT, RESPONSES, MESSAGES = "/v1/chat/completions", "/v1/responses", "/v1/messages"
+COMPLETIONS, AUDIT = "/v1/completions", "/v1/logictrack/audit"
+_TICK_SECONDS = 0.005
+
+
+class Probe:
+    """A middleware in the server. `GET /stall` gives the longest blocks since it was last asked."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+        self._watching: asyncio.Task[None] | None = None
+        self._longest = 0.0, 0.0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("path") != "/stall":
+            return await self._app(scope, receive, send)
+        self._watching = self._watching or asyncio.create_task(self._watch())
+        await asyncio.sleep(2 * _TICK_SECONDS)
+        longest, self._longest = self._longest, (0.0, 0.0)
+        return await JSONResponse(longest)(scope, receive, send)
+
+    async def _watch(self) -> None:
+        while True:
+            own, whole = time.thread_time(), time.process_time()
+            await asyncio.sleep(_TICK_SECONDS)
+            self._longest = (
+                max(self._longest[0], time.thread_time() - own),
+                max(self._longest[1], time.process_time() - whole),
+            )
+
+
+def say(content: object, role: str = "user") -> Json:
+    return {"role": role, "content": content}
+
+
+def malformed() -> Iterator[tuple[str, str, Json]]:
+    messages, parts = limits.LIMITS[limits.MESSAGES], limits.LIMITS[limits.PARTS]
+    values = limits.LIMITS[limits.VALUES] - 100
+    yield "200,000 zeros as messages", CHAT, {"messages": [0] * 200_000}
+    yield "32 MiB of empty lists", CHAT, {"extra": [[]] * 10_000_000}
+    yield "32 MiB of escapes", CHAT, {"extra": '\\"' * 8_000_000}
+    yield "long numerals", CHAT, {"extra": [10**4000] * 2_000}
+    yield "empty lists", CHAT, {"extra": [[]] * (values // 2)}
+    yield "unknown fields", CHAT, {f"x{n}": 0 for n in range(values)}
+    for route in CHAT, MESSAGES, "/tokenize", "/invocations":
+        yield "empty messages", route, {"messages": [{}] * messages}
+        yield "empty parts", route, {"messages": [say([{}] * parts)]}
+    yield "empty items", RESPONSES, {"input": [{}] * messages}
+    yield "empty parts", RESPONSES, {"input": [say([{}] * parts, "assistant")]}
+    yield "unknown fields", RESPONSES, {"input": [{f"x{n}": 0 for n in range(values)}]}
+    yield "wrong stop strings", "/invocations", {"stop": [0] * 5_000}
+    yield "wrong token ids", "/invocations", {"allowed_token_ids": ["a"] * values}
+    yield "zeros as premises", CHAT, {"logictrack": {"premises": [0] * values}}
+    yield "zeros as premises", AUDIT, {"premises": [0] * values, "reasoning": "So."}
+    yield "zeros as decisions", "/v1/logictrack/rules", {"approve": [0] * values}
+
+
+def large() -> Iterator[tuple[str, str, Json]]:
+    messages, parts, tools, completions, stops, format = (
+        size for what, size in limits.LIMITS.items() if what != limits.VALUES
+    )
+    values, text = limits.LIMITS[limits.VALUES] - 100, "word " * 6_000_000
+    for route in CHAT, MESSAGES, "/tokenize":
+        yield "messages", route, {"messages": [say("Hi")] * messages}
+        yield "parts", route, {"messages": [say([{"type": "text", "text": "Hi"}] * parts)]}
+        yield "30 MB of text", route, {"messages": [say(text)]}
+    yield "items", RESPONSES, {"input": [say("Hi")] * messages}
+    yield "parts", RESPONSES, {"input": [say([{"type": "input_text", "text": "Hi"}] * parts)]}
+    yield "30 MB of text", RESPONSES, {"input": text}
+    yield "30 MB of text", COMPLETIONS, {"prompt": text}
+    yield "token ids", COMPLETIONS, {"prompt": [5] * values}
+    yield "token ids", "/detokenize", {"tokens": [5] * values}
+    yield "logit_bias", CHAT, {"logit_bias": dict.fromkeys(range(values), 1)}
+    yield "stop strings", CHAT, {"stop": ["ab" * (stops // 8 - 4)] * 4}
+    yield "bad words", CHAT, {"bad_words": ["ab " * (stops // 400)] * 128}
+    schema = {"type": "object", "properties": {f"p{n}": {"type": "string"} for n in range(80)}}
+    functions = [{"name": f"f{n}", "parameters": schema} for n in range(tools)]
+    offered = {"tools": [{"type": "function", "function": each} for each in functions]}
+    yield "tools", CHAT, offered
+    yield (
+        "tools",
+        RESPONSES,
+        {"input": "Hi", "tools": [{"type": "function"} | f for f in functions]},
+    )
+    yield "prompts", COMPLETIONS, {"prompt": ["Hi"] * completions}
+    yield "n", COMPLETIONS, {"prompt": "Hi", "n": completions}
+    yield "conversations", f"{CHAT}/batch", {"messages": [[say("Hi")]] * completions}
+    # The engine compiles these, and may be busy with them for long after.
+    wide = {"properties": {f"p{n}": {"type": "string"} for n in range(format // 32)}}
+    yield "JSON schema", CHAT, {"structured_outputs": {"json": wide | {"type": "object"}}}
+    yield "regex", CHAT, {"structured_outputs": {"regex": "(a|b)*" * (format // 7)}}
+    yield "tools, one required", CHAT, offered | {"tool_choice": "required"}
+
+
+def audited() -> Iterator[tuple[str, str, Json]]:
+    rules = [
+        {"text": f"Rule {n}.", "formula": f"forall x. p{n}(x) -> p{n + 1}(x)"}
+        for n in range(MAX_PREMISES - 1)
+    ]
+    fact, claim = ({"text": "So.", "formula": f"p{n}(al)"} for n in (0, MAX_PREMISES - 1))
+    posed = {"premises": [fact, *rules], "claim": claim}
+    sentence = "Every pilot who is not a cook or a baker is a worker and a reader. "
+    typed = sentence * (MAX_PREMISES - 1) + "Is Mara a worker?"
+    prose = "Mara is a pilot, so 12 + 30 = 42 and she is a worker, of course. "
+    yield "premises", CHAT, {"logictrack": posed}
+    yield "premises, with n", CHAT, {"logictrack": posed, "n": MAX_CHOICES, "max_tokens": 8}
+    yield "typed premises", CHAT, {"messages": [say(typed)], "logictrack": True}
+    yield "one sentence", CHAT, {"messages": [say("a " * (MAX_CHARACTERS // 2 - 1) + "?")]}
+    yield "a chain", AUDIT, posed | {"reasoning": prose * (chains.MAX_CHARACTERS // len(prose))}
+
+
+@contextmanager
+def server(model: str, flags: list[str]) -> Iterator[httpx.Client]:
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    command = [sys.executable, "-m", "logictrack_vllm", "serve", model, *FLAGS, *flags]
+    command += ["--port", str(port), "--middleware", "stalls.Probe"]
+    paths = filter(None, (str(Path(__file__).parent), os.environ.get("PYTHONPATH")))
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
+    with TemporaryFile() as log, httpx.Client(base_url=f"http://127.0.0.1:{port}") as http:
+        process = subprocess.Popen(command, env=env, stdout=log, stderr=log, start_new_session=True)
+        try:
+            while process.poll() is None:
+                with suppress(httpx.TransportError):
+                    http.get("/stall")
+                    break
+                time.sleep(1)
+            else:
+                log.seek(0)
+                raise SystemExit(log.read().decode()[-4000:])
+            yield http
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def send(http: httpx.Client, route: str, body: Json, seconds: float) -> str:
+    content = json.dumps(body, separators=(",", ":"))
+    try:
+        headers = {"content-type": "application/json"}
+        return str(http.post(route, content=content, headers=headers, timeout=seconds).status_code)
+    except httpx.TimeoutException:
+        return "left"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to the server.")
+    parser.add_argument("--model", default=MODEL)
+    parser.add_argument("--only", default="", help="send only requests whose row has this text")
+    parser.add_argument("--wait", type=float, default=20, help="seconds before the client leaves")
+    parser.add_argument("--target", type=float, default=0.5, help="seconds")
+    args, flags = parser.parse_known_args()
+    usual = {"model": args.model, "max_tokens": 1, "messages": [say("Hi")]}
+    worst = 0.0
+    with server(args.model, flags) as http:
+        # The first request to a route imports and compiles what later ones find ready.
+        for route in CHAT, MESSAGES, RESPONSES:
+            send(http, route, usual | {"input": [say("Hi")] * 32, "max_output_tokens": 1}, 120)
+        print("| Request | Route | Status | Loop (s) | Process (s) |\n|---|---|---|---|---|")
+        for group in malformed, audited, large:
+            for name, route, fields in group():
+                if args.only not in (row := f"{group.__name__}: {name} | {route}"):
+                    continue
+                http.get("/stall", timeout=None)
+                body = fields if route.startswith("/v1/logictrack") else usual | fields
+                status = send(http, route, body, args.wait)
+                own, whole = http.get("/stall", timeout=None).json()
+                print(f"| {row} | {status} | {own:.2f} | {whole:.2f} |", flush=True)
+                worst = max(worst, own)
+    print(f"The longest block took {worst:.2f} s of CPU time.")
+    sys.exit(worst > args.target)
+
+
+if __name__ == "__main__":
+    main()
