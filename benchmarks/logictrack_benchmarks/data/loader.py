@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 import logictrack_vllm
-from logictrack_benchmarks.data import formats, policies, sources, stories
+from logictrack_benchmarks.data import formats, sets, sources, stories
 from logictrack_benchmarks.data.own import own, question
 from logictrack_benchmarks.data.records import SourceRecord, read_file, read_hub
 from logictrack_benchmarks.data.rows import GoldLogic, Row, digest, words
@@ -132,10 +132,10 @@ def load(
     """
     if data is not None and not data.is_dir():
         raise ValueError(f"The data folder {data} is not a folder.")
-    if name in policies.POLICY_SETS and rules is None:
+    if name in sets.POLICY_SETS and rules is None:
         if split != "test":
             raise ValueError(f"{name} is for testing only, and has no {split} split.")
-        return _shuffled(policies.POLICY_SETS[name](data), seed)
+        return _shuffled(sets.POLICY_SETS[name](data), seed)
     benchmark, source = _identify(name, labelled)
     if rules is not None:
         if source != name:
@@ -181,7 +181,7 @@ def _identify(name: str, labelled: bool) -> tuple[Benchmark, str]:
     if known.lower() in CATALOG:
         return CATALOG[known.lower()], source
     if not Path(name).suffix or ("=" in name and not Path(name).expanduser().exists()):
-        names = ", ".join((*BENCHMARKS, *policies.POLICY_SETS))
+        names = ", ".join((*BENCHMARKS, *sets.POLICY_SETS))
         raise ValueError(f"{known!r} is not a benchmark ({names}) or a .jsonl or .csv file.")
     return Benchmark(
         Path(name).stem, (OWN,) if labelled else UNLABELLED, division=Division.TEST_ONLY
@@ -251,12 +251,8 @@ def _rows(benchmark: Benchmark, records: Iterable[SourceRecord]) -> Iterator[_Re
         if format is None:
             markers = dict.fromkeys(f"`{each.marker}`" for each in benchmark.formats)
             raise record.error(f"{' or '.join(markers)} is missing or empty")
-        try:
+        with record.blamed():
             row = format.read(benchmark.name, record)
-        except ValueError as error:
-            raise record.error(error) from None
-        except (TypeError, KeyError, AttributeError) as error:
-            raise record.error(f"a field has the wrong shape ({error})") from error
         if row:
             yield record, row
 

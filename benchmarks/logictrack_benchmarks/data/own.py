@@ -32,7 +32,7 @@ _ALIASES = {
 # These say that the claim does not follow, and not whether it is false.
 _NOT_PROVED = re.compile(r"invalid|no[nt][-_ ]entail(?:ment|ed)", re.IGNORECASE)
 _LETTER = re.compile(r"\(?([A-Z])[.)]?", re.IGNORECASE)
-_HOW_MANY = re.compile(r"\bhow (?:many|much|long|old|far|often)\b", re.IGNORECASE)
+_HOW_MANY = re.compile(r"\bhow\s+(?:many|much|long|old|far|often)\b", re.IGNORECASE)
 _WHAT = re.compile(r"\bwhat\b[^.?]*\?", re.IGNORECASE)
 _WHEN = re.compile(r"\bwhen\b[^.,?]*\?|\b(?:date|deadline)\b[^.?]*\?", re.IGNORECASE)
 
@@ -50,6 +50,8 @@ def own(name: str, record: SourceRecord) -> Row:
     gold, labels = "", letters(len(options)) if options else _LABELS
     answer = record.text("answer") if "answer" in record else ""
     asks_for_value = not (claim or options) and _is_value(answer, message)
+    if asks_for_value and not given and len(words(message)) < 2:
+        raise ValueError(f"{message!r} asks nothing. Delete the row, if it is one of totals")
     if asks_for_value:
         gold, labels = answer, {answer: answer}
     elif answer:
@@ -112,6 +114,10 @@ def _options(record: SourceRecord) -> tuple[str, ...]:
 
 
 def _is_value(answer: str, message: str) -> bool:
+    if re.fullmatch(r"\(\W*\d[\d.,]*\)", answer):
+        raise ValueError(
+            f"the answer {answer!r} may be negative: drop the brackets, or add a minus"
+        )
     if meant := _mistakable(answer, message):
         raise ValueError(
             f"the answer {answer!r} may be {meant}, or {float(answer):.2f} if it is a number"

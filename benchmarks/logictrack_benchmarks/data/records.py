@@ -3,12 +3,15 @@
 import csv
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from logictrack_vllm.files import JsonRow, json_rows, text_lines
+
+Kind = TypeVar("Kind")
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,16 @@ class SourceRecord:
     def error(self, cause: object) -> ValueError:
         return ValueError(f"{self.path}, {self.place}: {cause}.")
 
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """For the block that reads its fields, so that any fault in them names its place."""
+        try:
+            yield
+        except ValueError as error:
+            raise self.error(error) from None
+        except (TypeError, KeyError, AttributeError) as error:
+            raise self.error(f"a field has the wrong shape ({error})") from error
+
 
 def read_file(
     path: Path, columns: Sequence[str] = (), headed: Sequence[str] = ("message", "premises")
@@ -50,6 +63,17 @@ def read_file(
     if suffix in (".jsonl", ".json"):
         return _json_records(path, lines)
     return _table(path, lines, *((0, "\t", columns) if columns else _header(path, lines, headed)))
+
+
+def read_each(
+    read: Callable[[SourceRecord], Kind | None], records: Iterable[SourceRecord]
+) -> Iterator[Kind]:
+    """`read` returns None for a record that is to be left out."""
+    for record in records:
+        with record.blamed():
+            found = read(record)
+        if found:
+            yield found
 
 
 def read_hub(source: str) -> Iterator[SourceRecord]:

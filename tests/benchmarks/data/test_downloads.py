@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from logictrack_benchmarks.data import find, load
+from logictrack_benchmarks.data import load
 from logictrack_benchmarks.data.loader import CATALOG
-from logictrack_benchmarks.data.sources import CACHE, MIRROR, PUBLISHED
+from logictrack_benchmarks.data.sources import CACHE, MIRROR, PUBLISHED, find
 from tests.publishers import publishers
 from tests.servers import QuietHandler, serving
 
@@ -68,6 +68,12 @@ def test_a_conditionalqa_row_with_no_rule_text_is_left_out(write, tmp_path):
     write("conditionalqa/dev.json", [row | {"id": "bare", "evidences": []}])
     write("conditionalqa/train.json", [row | {"id": "whole", "evidences": ["<p>Adults vote.</p>"]}])
     assert [row.id for row in load("conditionalqa", data=tmp_path)] == ["whole"]
+
+
+def test_a_fault_in_a_policy_set_is_named_with_its_place(write, tmp_path):
+    write("fineTuneDataSet.csv", "version;header\ncontroversial;It covers floods.\n")
+    with pytest.raises(ValueError, match=r"DataSet.csv, line 2: `continuation` is missing"):
+        load("vague_contracts", data=tmp_path)
 
 
 def test_a_folder_or_a_file_of_ones_own_wins_and_nothing_is_downloaded(write, tmp_path):

@@ -148,6 +148,8 @@ def test_json_reads_the_same_however_it_was_saved(read, name, save):
         ("a.jsonl", [{"premises": "Pim swims.", "answer": "yes"}], "need a `claim`"),
         ("a.jsonl", [PROBLEM | {"id": 1, "answer": a} for a in ("yes", "no")], "line 2: the id"),
         ("a.jsonl", [{"premises": "x", "options": "B|A", "answer": "A"}], "another's text"),
+        ("a.csv", "message,answer\nHow much is left?,($4.50)", "may be negative"),
+        ("a.csv", "message,answer\nHow many are left?,4\nTotal,4", "line 3: 'Total' asks nothing"),
         ("a.xlsx", "", "expected a .jsonl"),
     ],
 )
