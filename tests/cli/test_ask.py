@@ -1,4 +1,3 @@
-import io
 import json
 import subprocess
 import sys
@@ -21,16 +20,18 @@ def launched(*args):
 
 
 @pytest.fixture
-def ask(capfd, monkeypatch):
+def ask(capfd, monkeypatch, tmp_path):
     """In this process, which saves a launch. Nothing here starts vLLM, which would print."""
     monkeypatch.setattr(command, "take_stdout", lambda: nullcontext(sys.stdout))
 
     def run(*args, stdin=""):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
-        try:
-            code = main(["ask", *args])
-        except SystemExit as exit:
-            code = exit.code
+        (tmp_path / "stdin").write_text(stdin, encoding="utf-8")
+        with (tmp_path / "stdin").open() as file:
+            monkeypatch.setattr(sys, "stdin", file)
+            try:
+                code = main(["ask", *args])
+            except SystemExit as exit:
+                code = exit.code
         return subprocess.CompletedProcess(args, code, *capfd.readouterr())
 
     return run
