@@ -29,8 +29,9 @@ here=$(dirname "$0")
 mistralai/Mistral-7B-Instruct-v0.3}"
 PATH="$here/../.venv/bin:$PATH"
 
-flags=(--rules "$RULES" --calibrate="${CALIBRATION-}" --concurrency "$CONCURRENCY" --rate "$RATE")
-flags+=(--rounds "$ROUNDS" --max-tokens "$MAX_TOKENS" --max-model-len 16384 --solver-threads 8)
+flags=(--policy "$RULES" "$QUESTIONS" --calibrate="${CALIBRATION-}")
+flags+=(--concurrency "$CONCURRENCY" --rate "$RATE" --rounds "$ROUNDS" --max-tokens "$MAX_TOKENS")
+flags+=(--max-model-len 16384 --solver-threads 8)
 [[ -z ${DATA-} ]] || flags+=(--data "$DATA")
 
 folders=()
@@ -41,7 +42,7 @@ for model in $MODELS; do
   if compgen -G "${folders[-1]}/*/results.json" >/dev/null; then
     echo "${folders[-1]} has results already. Delete it to measure $model again" >&2
   else
-    logictrack bench "$BENCHMARK" everyday "$QUESTIONS" --model "$model" --out "${folders[-1]}" \
+    logictrack bench "$BENCHMARK" everyday --model "$model" --out "${folders[-1]}" \
       "${flags[@]}" "${@:2}" || status=$?
   fi
   if logictrack bench --report "${folders[@]}" --out "$OUT" >/dev/null; then

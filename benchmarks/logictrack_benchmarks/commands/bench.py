@@ -42,7 +42,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("names", nargs="+", metavar="BENCHMARK", help="names or files, as for eval; one at a time")
     add_data(parser, "dev", "train")
-    add("--rules", metavar="FILE", help="a reviewed rule set, to which your own rows are put")
+    either = parser.add_mutually_exclusive_group().add_argument
+    either("--rules", metavar="FILE", help="a reviewed rule set, to which your own rows are put")
+    more = "after the benchmarks, put these questions to this rule set"
+    either("--policy", nargs=2, metavar=("RULES", "QUESTIONS"), help=more)
     add("--seed", type=int, default=0, help="for the rows, the sampling and the arrivals")
     add(
         "--arms",
@@ -133,7 +136,7 @@ def run(args: argparse.Namespace) -> int:
             raise ValueError(f"{folder.path} holds an earlier run: give a new --out")
         address, model, flags = args.url, args.model, None
         if not address:
-            flags = serve_flags(args)
+            flags = serve_flags(args) + ([f"--rules={args.policy[0]}"] if args.policy else [])
             started = own_server([*filter(None, [model]), *flags], folder.path / "server.log")
             address, model = stack.enter_context(started), None
         calibrating = None
@@ -144,16 +147,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _rows(args: argparse.Namespace) -> "dict[str, list[Row]]":
-    """The rule set is for the user's own files. With none of those, `load` refuses it."""
-    from logictrack_benchmarks.data import BENCHMARKS, POLICY_SETS, load
+    from logictrack_benchmarks.data import load
 
-    published = (*BENCHMARKS, *POLICY_SETS)
-    own = [name for name in args.names if name.partition("=")[0].lower() not in published]
     read = partial(load, data=args.data, split=args.split, seed=args.seed)
-    loaded = (
-        read(name, rules=args.rules if name in (own or args.names) else None)
-        for name in dict.fromkeys(args.names)
-    )
+    loaded = [read(name, rules=args.rules) for name in dict.fromkeys(args.names)]
+    loaded += [read(args.policy[1], rules=args.policy[0])] if args.policy else []
     return by_name((rows[0].benchmark, rows) for rows in loaded)
 
 

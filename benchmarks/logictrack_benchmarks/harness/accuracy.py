@@ -182,7 +182,9 @@ _SECTIONS: dict[str, tuple[str, Callable[[Arm, ByArm], Cells]]] = {
     ),
     "Metrics": (
         "Per cent, with 95% intervals: outcome accuracy, verified ratio, unverified ratio, "
-        "verified utility and verification-weighted accuracy.",
+        "verified utility and verification-weighted accuracy. Unrepaired counts only the steps "
+        "that follow from the lines that the model cited. Each format is scored by its own auditor,"
+        " so compare VR with the BASE of the same format.",
         _metrics,
     ),
     "Several samples": (

@@ -40,7 +40,7 @@ class Calibrated:
             reader = await server.client.get("logictrack/reader", cast_to=dict[str, str])
         if (record := Records(self.records).find(Identity(**reader), rules)) is None:
             return "no record counts for these problems, so what the model reads is not verified"
-        counts = f"{record.verified} answers would be verified, {record.wrong} of them wrongly"
+        counts = f"{record.wrong} wrong of the {record.verified} answers that would be verified"
         if record.passed:
             return f"passed: {counts}"
         return f"failed, so what the model reads is not verified: {counts}"

@@ -11,8 +11,9 @@ from enum import StrEnum
 from random import Random
 
 from logictrack_benchmarks.data import IS_IT_TRUE, GoldLogic, Row
-from logictrack_benchmarks.generated import sentence, with_s
+from logictrack_benchmarks.generated import sentence
 from logictrack_benchmarks.gold import TEMPLATED, logic_of
+from logictrack_vllm.english.inflection import third_person
 from logictrack_vllm.logic.decision import Decision, Result, decide
 from logictrack_vllm.logic.formula import (
     Atom,
@@ -262,7 +263,7 @@ class GoldWording:
             if is_constant(symbol):
                 names[symbol.name] = f"the {word}" if f"the {word}" in text else word.title()
             elif len(symbol.args) > 1:
-                phrases[symbol.name] = with_s(word)
+                phrases[symbol.name] = third_person(word)
             else:
                 is_noun = re.search(rf"\b(?:an?|every|each) {word}\b|\b{word}es\b", text)
                 phrases[symbol.name] = f"is a {word}" if is_noun else f"is {word}"
@@ -334,7 +335,7 @@ def _clauses(logic: GoldLogic) -> Iterator[tuple[str, Formula]]:
 
 def _affirmed(denial: str) -> str | None:
     if found := re.fullmatch(r"does not (\w+)(.*)", denial):
-        return with_s(found[1]) + found[2]
+        return third_person(found[1]) + found[2]
     found = re.fullmatch(r"(is|can|will) ?not( .+)", denial)
     return found[1] + found[2] if found else None
 

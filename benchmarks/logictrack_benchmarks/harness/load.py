@@ -1,6 +1,10 @@
 """`bench`'s run: the arms take turns under each load, on the same rows.
 
 A block is one arm at one level of load, alone on the server. A heat is a block for every arm.
+When a block's clock starts, the KV of the arm's instructions and examples is warm, and the problems
+are new to the server. For `+cached` a model has read them already. Whatever the salt, the server
+remembers recent sentences and vLLM its compiled grammars, which the warm-up and the rotation of
+the arms spread evenly.
 """
 
 import asyncio

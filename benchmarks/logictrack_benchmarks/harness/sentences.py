@@ -85,7 +85,7 @@ class Recording:
                 except CutOff:
                     self._texts[key] = None
                 except ModelError as error:
-                    raise Outage(f"the translator failed: {error}") from None
+                    raise Outage(f"the translator failed: {error}. Run it again to go on") from None
                 asked = messages[-1]["content"]
                 self._journal.add(
                     RecordedReply(key=key, asked=asked, seed=seed, text=self._texts[key])

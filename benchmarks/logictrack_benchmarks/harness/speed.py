@@ -283,15 +283,25 @@ def _server(summary: Summary) -> Cells:
 
 _SECTIONS: dict[str, tuple[str, Callable[[Summary], Cells]]] = {
     "Throughput": (
-        "A second. A ratio has in brackets its least and greatest in a single round.",
+        "A second, until a block's last reply, so short blocks understate it. Tokens are all that "
+        "any model decoded. A ratio has in brackets its least and greatest in a single round. "
+        "Below saturation a rate only repeats itself here: read its latency.",
         _throughput,
     ),
     "Outcomes": (
-        "Per cent of all requests. Accuracy has a 95% interval that counts each problem once.",
+        "Per cent of all requests. Accuracy has a 95% interval that counts each problem once. An "
+        "unfinished reply gave no answer, or ran out of a budget. A failed request is wrong.",
         _outcomes,
     ),
-    "Latency": ("Seconds, as p50 / p95 / p99, without failed requests.", _latency),
-    "Cost": ("Tokens and calls, as means for a request.", _cost),
+    "Latency": (
+        "Seconds from when a request was due, as p50 / p95 / p99, without failed requests.",
+        _latency,
+    ),
+    "Cost": (
+        "Means for a request. Recomputed tokens were read again after a rewind. A model call is a "
+        "submission to vLLM that gave a token.",
+        _cost,
+    ),
     "Caches and the solver": (
         "Per cent of prompt tokens and of a model's readings, and a check's mean wait in ms.",
         _server,

@@ -78,9 +78,9 @@ async def examine_all(
 ) -> str:
     """Returns the report. The folder has the results so far after each stage."""
 
-    def keep(name: str, details: Sequence[Detail], tables: dict[str, Iterable[Measures]]) -> str:
+    def keep(name: str, details: Sequence[Detail], tables: dict[str, list[Measures]]) -> str:
         folder.write_lines(name, (each.model_dump_json() for each in details))
-        results.tables.update((title, list(lines)) for title, lines in tables.items())
+        results.tables.update((title, lines) for title, lines in tables.items() if lines)
         write_record(results, folder.path / "results.json")
         return folder.publish(results.report())
 
@@ -88,13 +88,13 @@ async def examine_all(
     # An earlier run's would pass for those of a run that does not get as far.
     (folder.path / "steps.jsonl").unlink(missing_ok=True)
     measured = _sentences(rows, plan.familiar), _decisions(rows), _verifiable(rows)
-    report = keep("rows.jsonl", rows, dict(zip(_NOTES, measured, strict=False)))
+    report = keep("rows.jsonl", rows, dict(zip(_NOTES, map(list, measured), strict=False)))
     if stories := [r for r in plan.items if isinstance(r, Row) and r.benchmark in DAMAGEABLE]:
         thresholds = range(min(plan.limit or _MOST_THRESHOLDS, _MOST_THRESHOLDS))
         check = partial(examiner.check_steps, results.seed)
         found = await run_all(check, [*stories, *thresholds], plan.concurrency, "steps")
         checked = list(chain(*found))
-        report = keep("steps.jsonl", checked, {"Steps verified": _steps(checked)})
+        report = keep("steps.jsonl", checked, {"Steps verified": list(_steps(checked))})
     return report
 
 

@@ -21,13 +21,13 @@ def both(tmp_path, out):
     questions = write_questions(tmp_path / "staff.jsonl", {"Am I paid?": True})
 
     def both(url, *flags):
-        names = ["everyday", questions, "--rules", RULES, "--url", url, "--out", out]
+        names = ["everyday", "--policy", RULES, questions, "--url", url, "--out", out]
         return main(["bench", *map(str, names), *SMALL, *flags])
 
     return both
 
 
-def test_the_rule_set_is_for_the_users_own_file_and_a_second_run_is_refused(both, out, capsys):
+def test_the_rule_set_is_for_its_own_questions_and_a_second_run_is_refused(both, out, capsys):
     with mock_server(rules=[as_served()]) as (url, received):
         assert (both(url), both(url)) == (0, 2)
     named = [body["logictrack"].get("rules") for body in received]
