@@ -18,7 +18,7 @@ from statistics import NormalDist, fmean
 
 from logictrack_benchmarks.data import Row, load
 from logictrack_benchmarks.harness import Cells, Estimate, Folder, markdown_table
-from logictrack_benchmarks.harness.scores import RowScore, metrics
+from logictrack_benchmarks.harness.accuracy import RowScore, metrics
 from logictrack_training.reasoner import dataset
 from logictrack_training.reasoner.trajectory import Source, Trajectory
 from logictrack_training.reasoner.turns import unwritable

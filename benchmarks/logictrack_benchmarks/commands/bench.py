@@ -114,8 +114,8 @@ def _add_load(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from logictrack_benchmarks.harness import Folder, own_server
-    from logictrack_benchmarks.harness.benchmark import calibrate, race_all
     from logictrack_benchmarks.harness.contenders import contenders, written_out
+    from logictrack_benchmarks.harness.load import calibrate, race_all
     from logictrack_benchmarks.harness.speed import has_results, speed_reports
 
     if args.report:

@@ -3,7 +3,7 @@
 import pytest
 
 from logictrack_benchmarks.harness import Estimate, Flips
-from logictrack_benchmarks.harness.scores import StepCounts, metrics
+from logictrack_benchmarks.harness.accuracy import StepCounts, metrics
 
 CHAINS = [
     StepCounts(right=True, steps=4, verified=4, unrepaired=1),

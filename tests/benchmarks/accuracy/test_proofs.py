@@ -5,7 +5,7 @@ from math import log
 
 import pytest
 
-from logictrack_benchmarks.harness.scores import granularity_deviation
+from logictrack_benchmarks.harness.accuracy import granularity_deviation
 from logictrack_vllm.cli.main import main
 from tests.benchmarks.accuracy.stand_in import stand_in
 

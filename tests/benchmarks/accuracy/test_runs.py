@@ -7,9 +7,8 @@ from pathlib import Path
 import pytest
 
 from logictrack_benchmarks.data import load
-from logictrack_benchmarks.harness.accuracy import arrows
+from logictrack_benchmarks.harness.accuracy import RunScores, arrows
 from logictrack_benchmarks.harness.folder import Folder
-from logictrack_benchmarks.harness.scores import RunScores
 from logictrack_vllm.cli.main import main
 from tests.benchmarks.accuracy.stand_in import stand_in
 from tests.scripted import PREMISES
