@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from logictrack_vllm.adapters import folder
 from logictrack_vllm.audit.actions import records
 from logictrack_vllm.audit.methods import base
 from logictrack_vllm.chains import request
@@ -43,7 +42,6 @@ LIMITS = {
         "characters": document.MAX_DOCUMENT_CHARACTERS,
         "sentences": document.MAX_PASSAGES,
     },
-    "An adapter": {"for its rank": folder.MAX_RANK},
 }
 
 
@@ -55,7 +53,7 @@ def settings() -> str:
     rows = []
     for name, field in Settings.model_fields.items():
         if "api_key" not in name:
-            most = "".join(f" At most {each.le}." for each in field.metadata if hasattr(each, "le"))
+            most = "".join(f" Up to {each.le}." for each in field.metadata if hasattr(each, "le"))
             default = "" if field.default is None else str(field.default).lower()
             meaning = " ".join(f"{field.description}{most}".split())
             rows.append([f"`--{name.replace('_', '-')}`", default, meaning])
