@@ -65,7 +65,7 @@ class Settings(BaseSettings):
     rules: Path | None = None
     """A reviewed rule set, or a folder of them, that requests may name."""
     translator_adapter: Path | None = None
-    """A folder from `logictrack train translator`. It reads what is not plain."""
+    """A folder from `logictrack train translator`. It reads in the base model's place."""
     reasoner_adapter: Path | None = None
     """A LoRA adapter that reasons. In a server it is the alias reasoner, and the default model."""
     adapters: Path | None = None
@@ -109,7 +109,7 @@ class Settings(BaseSettings):
     retries: int = Field(2, ge=0, le=MAX_RETRIES)
     """Rewinds for one step, or for the answer, before the best attempt stands."""
     repairs: int = Field(3, ge=0, le=MAX_RETRIES)
-    """Times the translator is asked again after a reply that is refused (M)."""
+    """Times the translator is asked again after a reply that is refused."""
     step_threshold: float = Field(0.8, ge=0, le=1)
     """Lowest reward that a step may have."""
     mean_threshold: float = Field(0.5, ge=0, le=1)
@@ -121,7 +121,7 @@ class Settings(BaseSettings):
     temperature: float = Field(0.7, ge=0, le=2)
     """The reasoner's temperature where a request gives none."""
     hook: bool = False
-    """Whether the logits hook keeps a free retry from repeating a step."""
+    """Whether a logits processor keeps a retry with no hints from repeating a step."""
     lead: int = Field(3, ge=0)
     """Steps that may be decoded past the one being checked."""
     branches: int = Field(2, ge=1, le=MAX_WIDTH)

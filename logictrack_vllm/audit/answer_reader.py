@@ -295,6 +295,8 @@ def as_asked(answer: Answer, ledger: Ledger) -> Answer:
 
 def amount_in(text: str) -> str | None:
     """A lone amount or date, as the solver spells it: `$1,500.00` is `1500`."""
+    if text.lstrip().startswith("("):  # A spreadsheet's `(4)` may be 4 or -4.
+        return None
     answer = AnswerReader(quantity=True).value(text)
     return answer.value if answer and answer.value != Label.UNKNOWN else None
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from logictrack_vllm.audit.answer_reader import AnswerReader, reply_text
+from logictrack_vllm.audit.answer_reader import AnswerReader, amount_in, reply_text
 
 CLAIM = AnswerReader(claim=True)
 CHOICE = AnswerReader(options={"A": "Al is red.", "B": "Bo is red.", "C": "Cy is red."})
@@ -176,3 +176,7 @@ def test_a_long_repetition_is_read_quickly(piece):
 @pytest.mark.parametrize("said", ["- 21", "–5", "5²", "5π", "√25"])
 def test_a_sign_or_a_power_is_not_dropped_from_an_amount(said):
     assert AnswerReader(quantity=True).final(f"Answer: {said}") is None
+
+
+def test_an_amount_in_brackets_may_be_negative_and_is_not_read():
+    assert (amount_in("4"), amount_in("(4)"), amount_in("($4.00)")) == ("4", None, None)
