@@ -50,6 +50,7 @@ class Adapter:
     tuning: Tuning
     config: str = field(repr=False)
     weights: bytes = field(repr=False)
+    manifest: Manifest | None = field(default=None, repr=False)
 
     @classmethod
     def read(cls, path: Path, role: str) -> Self:
@@ -67,7 +68,7 @@ class Adapter:
         else:
             raise ValueError(f"{path / CONFIG} does not name its base model")
         weights = _weights(path / WEIGHTS, config.ranks)
-        return cls(path.resolve(), role, base, max(config.ranks), tuning, text, weights)
+        return cls(path.resolve(), role, base, max(config.ranks), tuning, text, weights, manifest)
 
     @classmethod
     def translator(cls, settings: Settings) -> Self | None:
@@ -93,6 +94,8 @@ class Adapter:
     def save(self, folder: Path) -> None:
         (folder / CONFIG).write_text(self.config, encoding="utf-8")
         (folder / WEIGHTS).write_bytes(self.weights)
+        if self.manifest:
+            self.manifest.write(folder)
 
     def check_base(self, model: str) -> None:
         if model_id(model) != self.base_model:
@@ -148,6 +151,10 @@ def _weights(path: Path, ranks: set[int]) -> bytes:
     if not shapes or any(ranks.isdisjoint(shape) for shape in shapes.values()):
         raise ValueError(f"{path} does not hold LoRA weights of rank {max(ranks)}")
     return content
+
+
+def role_of(alias: str) -> str:
+    return TRANSLATOR if alias == TRANSLATOR else REASONER
 
 
 def check_alias(name: str) -> None:

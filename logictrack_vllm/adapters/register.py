@@ -1,6 +1,5 @@
 """The aliases and versions of a server, in a file that each API process reads at each use."""
 
-import fcntl
 import os
 import weakref
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
+from filelock import lock_descriptor, unlock_descriptor
 from pydantic import BaseModel, Field
 from vllm.lora.request import LoRARequest
 
@@ -40,6 +40,10 @@ class Alias:
     current: Version
     previous: Version | None = None
 
+    @property
+    def versions(self) -> list[Version]:
+        return [each for each in (self.current, self.previous) if each]
+
 
 class Entries(BaseModel):
     version: Literal[1] = 1
@@ -63,7 +67,7 @@ class Entries(BaseModel):
     @property
     def draining(self) -> list[Version]:
         """The versions that no alias keeps."""
-        kept = {each for alias in self.aliases.values() for each in (alias.current, alias.previous)}
+        kept = {each for alias in self.aliases.values() for each in alias.versions}
         return [each for each in self.versions.values() if each not in kept]
 
 
@@ -72,7 +76,7 @@ class Register:
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / "register.json"
-        self._lock = os.open(folder, os.O_RDONLY)
+        self._lock = os.open(folder / "register.lock", os.O_RDWR | os.O_CREAT)
         weakref.finalize(self, os.close, self._lock)
 
     def read(self) -> Entries:
@@ -85,11 +89,11 @@ class Register:
     @contextmanager
     def locked(self) -> Iterator[Entries]:
         """The entries, which stay true until the block ends."""
-        fcntl.flock(self._lock, fcntl.LOCK_EX)
+        lock_descriptor(self._lock, poll_interval=0.0005)
         try:
             yield self.read()
         finally:
-            fcntl.flock(self._lock, fcntl.LOCK_UN)
+            unlock_descriptor(self._lock)
 
     @contextmanager
     def changing(self) -> Iterator[Entries]:

@@ -10,10 +10,10 @@ from enum import StrEnum
 from pydantic import Field
 
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.trace import Given, StepStatus, Strict, Trace
+from logictrack_vllm.audit.trace import StepStatus, Strict, Trace
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.reading.messages import MAX_OPTIONS, MAX_PREMISES
-from logictrack_vllm.reading.problem import Policy, Problem, ProblemError, Statement
+from logictrack_vllm.reading.problem import Policy, ProblemError
 from logictrack_vllm.search.events import Finished
 from logictrack_vllm.search.roles import Roles
 from logictrack_vllm.service import Job, Service
@@ -61,16 +61,7 @@ class Rehearsal(Strict):
         if trace.rules and not policy:
             raise ProblemError(f"the server has no rule set {trace.rules.name} with that hash")
         infer_sorts(each.formula for each in stored.statements if each.formula)
-        problem = Problem(
-            premises=tuple(map(_statement, trace.premises)),
-            claim=_statement(trace.claim) if trace.claim else None,
-            options=tuple(map(_statement, trace.options)),
-            quantity=_statement(trace.quantity) if trace.quantity else None,
-            question=trace.question,
-            set_aside=trace.set_aside,
-            doubts=trace.doubts,
-            policy=policy,
-        )
+        problem = trace.as_problem(policy)
         ledger = replace(
             Ledger.read(problem),
             literal=stored.literal,
@@ -90,15 +81,3 @@ async def rehearse(service: Service, job: Job, roles: Roles) -> Grade:
     async with run.events() as events:
         (trace,) = [event.trace async for _, event in events if isinstance(event, Finished)]
     return Grade.of(trace, right=trace.answer is not None and trace.answer == trace.solver_answer)
-
-
-def _statement(given: Given) -> Statement:
-    return Statement(
-        given.text,
-        given.formula,
-        given.typed,
-        given.read_by,
-        given.reason,
-        given.assumed,
-        given.section,
-    )

@@ -2,23 +2,23 @@
 
 vLLM pads a matrix that is too small, skips a layer that it does not have, and loads NaNs.
 
-An answer holds a version by a shared lock on its folder, which every API process can see.
+A process whose answers hold a version locks a file of its own in that version's folder. Every
+other process can see that, and the lock goes with a process that dies.
 """
 
 import asyncio
-import fcntl
 import json
 import logging
 import shutil
-from collections import ChainMap
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping
 from contextlib import ExitStack, aclosing, asynccontextmanager
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
 import torch
+from filelock import FileLock, Timeout
 from safetensors.torch import load
 from transformers import AutoConfig, AutoModelForCausalLM
 from vllm.config import ModelConfig
@@ -32,8 +32,8 @@ from vllm.outputs import RequestOutput
 from logictrack_vllm.adapters.folder import REASONER, Adapter
 from logictrack_vllm.adapters.register import FIRST_ID, Register, Version
 from logictrack_vllm.reading.model import EngineError
-from logictrack_vllm.runtime import backtrack, launch
-from logictrack_vllm.runtime.processes import Shared, opened, try_lock
+from logictrack_vllm.runtime import backtrack, internals, launch, releases
+from logictrack_vllm.runtime.processes import Shared
 
 
 def check(adapter: Adapter, model: ModelConfig, lora: LoRAConfig) -> None:
@@ -43,7 +43,9 @@ def check(adapter: Adapter, model: ModelConfig, lora: LoRAConfig) -> None:
     try:
         peft = PEFTHelper.from_dict(json.loads(adapter.config))
         peft.validate_legal(lora)
-        for module in sorted({name.rpartition(".lora_")[0] for name in matrices}):
+        modules = sorted({name.rpartition(".lora_")[0] for name in matrices})
+        releases.check_layers(modules, lora)
+        for module in modules:
             _check_shapes(module, matrices, layers, peft)
         for name, matrix in matrices.items():
             if not matrix.to(model.dtype).isfinite().all():
@@ -101,11 +103,8 @@ class Versions:
         self._model = model
         self._shared = shared
         self._removals: set[asyncio.Task[None]] = set()
-        # Every route looks its model up in this one table, and decodes through this one method.
-        models: Any = chat.models
-        models.lora_requests = ChainMap(models.lora_requests, _Reasoners(self.register))  # type: ignore[arg-type]
-        engine = chat.engine_client
-        engine.generate = partial(self._generate, engine.generate)  # type: ignore[method-assign]
+        internals.list_loras(chat, _Reasoners(self.register))
+        internals.wrap_generate(chat, self._generate)
 
     @property
     def config(self) -> LoRAConfig:
@@ -116,20 +115,22 @@ class Versions:
         """The version is held for the block. Raises `ValueError` if the adapter is refused."""
         adapter.check_base(self._model)
         name = await asyncio.to_thread(adapter.version, alias)
-        async with self._shared.turn("loading"):
-            with ExitStack() as holds:
+        with ExitStack() as holds:
+            async with self._shared.turn("loading"):
                 with self.register.locked() as entries:
                     if version := entries.versions.get(name):
                         self.hold(version, holds)
                 if version is None:
                     await self._check(adapter)
                     version = await self._add(name, adapter, holds)
-                yield version
+            yield version
 
     def hold(self, version: Version, holds: ExitStack) -> None:
         """Until `holds` closes. The register must have been locked since the version was read."""
         holds.callback(self.sweep)
-        fcntl.flock(holds.enter_context(opened(version.folder)), fcntl.LOCK_SH)
+        # This process has one such lock, which counts its holders.
+        path = version.folder / f"{self._shared.index}.lock"
+        holds.enter_context(FileLock(path, thread_local=False, is_singleton=True))
 
     def sweep(self) -> None:
         """Unloads each version that no alias keeps and no answer holds, in any process."""
@@ -176,7 +177,7 @@ class Versions:
                 f"{adapter.path} has rank {adapter.rank}, and the server was started with "
                 f"--max-lora-rank {config.max_lora_rank}"
             )
-        backtrack.check(self._chat, adapter.tuning.backtrack)
+        await asyncio.to_thread(backtrack.check, self._chat, adapter.tuning.backtrack)
         await asyncio.to_thread(check, adapter, self._chat.model_config, config)
 
     async def _add(self, name: str, adapter: Adapter, holds: ExitStack) -> Version:
@@ -217,7 +218,7 @@ class Versions:
     async def _remove(self, version: Version, delay: float = 0) -> None:
         await asyncio.sleep(delay)
         try:
-            await self._chat.engine_client.remove_lora(version.id)  # type: ignore[attr-defined]
+            await internals.remove_lora(self._chat, version.id)
         except Exception as error:
             _log.warning("vLLM could not unload %s: %s", version.name, error)
         await asyncio.to_thread(shutil.rmtree, version.folder, ignore_errors=True)
@@ -244,5 +245,10 @@ class _Reasoners(Mapping[str, LoRARequest]):
 
 
 def _is_held(version: Version) -> bool:
-    with opened(version.folder) as folder:
-        return not try_lock(folder)
+    try:
+        for path in version.folder.glob("*.lock"):
+            with FileLock(path, blocking=False):
+                pass
+    except Timeout:
+        return True
+    return False

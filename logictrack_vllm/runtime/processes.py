@@ -5,8 +5,8 @@ prefix only if the request names one rank from start to end.
 """
 
 import asyncio
-import fcntl
 import os
+import weakref
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -16,9 +16,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fastapi import Request
+from filelock import lock_descriptor
 from vllm.entrypoints.openai.chat_completion.serving import OpenAIServingChat
 
 from logictrack_vllm.reading.model import EngineError
+from logictrack_vllm.runtime import internals
 
 _POLL_SECONDS = 0.02
 
@@ -35,12 +37,17 @@ class Shared:
         else:
             self.folder = _folder_of_this_server()
             self.folder.mkdir(mode=0o700, exist_ok=True)
+        # systemd's cleaning of old temporary files spares a folder that is locked.
+        guard = os.open(self.folder, os.O_RDONLY)
+        weakref.finalize(self, os.close, guard)
+        lock_descriptor(guard, blocking=False)
 
     @asynccontextmanager
     async def turn(self, name: str) -> AsyncIterator[None]:
         """Of all the tasks in all the processes, one at a time has the turn of this name."""
         with (self.folder / f"{name}.lock").open("a") as file:
-            while not try_lock(file.fileno()):  # noqa: ASYNC110 - another process frees it.
+            # Another process frees it, so there is no event to wait for.
+            while not lock_descriptor(file.fileno(), blocking=False):  # noqa: ASYNC110
                 await asyncio.sleep(_POLL_SECONDS)
             yield
 
@@ -55,24 +62,6 @@ def _folder_of_this_server() -> Path:
     return Path(os.environ["PROMETHEUS_MULTIPROC_DIR"], f"logictrack-{run}").absolute()
 
 
-def try_lock(descriptor: int) -> bool:
-    """Whether nobody else had a lock. If so, the caller has it until it closes the descriptor."""
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-@contextmanager
-def opened(folder: Path) -> Iterator[int]:
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
 class Ranks:
     """A rank is counted among those that this server feeds, as vLLM's header counts it."""
 
@@ -85,8 +74,8 @@ class Ranks:
     @contextmanager
     def pinning(self, http: Request) -> Iterator[int]:
         """The rank in the client's header, or else the least busy."""
-        queues = self._queues()
-        rank: int | None = self._chat._get_data_parallel_rank(http)
+        queues = internals.queues(self._chat)
+        rank = internals.asked_rank(self._chat, http)
         if rank is None:
             rank = self._least_busy(queues)
         elif rank not in range(len(queues)):
@@ -106,9 +95,3 @@ class Ranks:
         self._first += 1  # Ties go round.
         ranks = ((self._first + offset) % len(queues) for offset in range(len(queues)))
         return min(ranks, key=lambda rank: queues[rank] + self._processes * self._pinned[rank])
-
-    def _queues(self) -> list[float]:
-        """The submissions on each rank, from any process. Only a data-parallel client has them."""
-        client = self._chat.engine_client.engine_core  # type: ignore[attr-defined]
-        counts = getattr(client, "lb_engines", [(0, 0, 0)])
-        return [waiting + running for waiting, running, _ in counts]

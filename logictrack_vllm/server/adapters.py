@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,18 +13,23 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import Field, ValidationError
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
+from vllm.entrypoints.openai.chat_completion.serving import OpenAIServingChat
 from vllm.entrypoints.serve.utils.api_utils import validate_json_request, with_cancellation
 
 from logictrack_vllm.adapters.aliases import Aliases
-from logictrack_vllm.adapters.folder import FILES, REASONER, TRANSLATOR, Adapter
+from logictrack_vllm.adapters.folder import FILES, REASONER, TRANSLATOR, Adapter, role_of
+from logictrack_vllm.adapters.manifest import model_id
 from logictrack_vllm.adapters.register import Alias
 from logictrack_vllm.adapters.rehearsal import Rehearsal, rehearse
+from logictrack_vllm.adapters.saved import SavedAliases
 from logictrack_vllm.audit.trace import Strict
 from logictrack_vllm.client import AliasState, Listing
 from logictrack_vllm.engines.local import LocalEngine
 from logictrack_vllm.files import explain
 from logictrack_vllm.reading.messages import MAX_CHARACTERS
 from logictrack_vllm.reading.model import EngineError
+from logictrack_vllm.runtime.processes import Shared
+from logictrack_vllm.runtime.weights import fingerprint
 from logictrack_vllm.server.auditing import Auditing
 from logictrack_vllm.service import Job
 from logictrack_vllm.settings import Settings
@@ -32,6 +38,19 @@ from logictrack_vllm.settings import Settings
 _MAX_REHEARSAL = 8 * MAX_CHARACTERS
 
 router = APIRouter(prefix="/v1/logictrack/adapters")
+
+
+async def start(
+    chat: OpenAIServingChat, args: Namespace, settings: Settings, shared: Shared
+) -> Aliases:
+    """With the adapters that the flags name, and those that the routes loaded in earlier runs."""
+    saved, model = None, chat.model_config
+    if settings.adapters:
+        weights = fingerprint(model.model, model.revision, model.quantization)
+        address = args.uds or str(args.port)
+        saved = SavedAliases.of_server(settings.adapters, model_id(args.model), weights, address)
+    remote = [role for role in (REASONER, TRANSLATOR) if getattr(settings, f"{role}_url")]
+    return await Aliases.start(chat, args.model, Adapter.named_in(settings), shared, saved, remote)
 
 
 class _Put(Strict):
@@ -64,7 +83,7 @@ async def put_alias(alias: str, body: dict[str, Any], http: Request) -> AliasSta
 @router.post("/{alias}/rollback")
 async def roll_back(alias: str, http: Request) -> AliasState:
     aliases = _aliases(http)
-    return _state(aliases.roll_back(alias), aliases)
+    return _state(await aliases.roll_back(alias), aliases)
 
 
 @router.post("/rehearsal", dependencies=[Depends(validate_json_request)])
@@ -93,7 +112,7 @@ async def rehearsal(body: dict[str, Any], raw_request: Request) -> Response:
 @router.delete("/{alias}")
 async def delete_alias(alias: str, http: Request) -> AliasState:
     aliases = _aliases(http)
-    return _state(aliases.delete(alias), aliases)
+    return _state(await aliases.delete(alias), aliases)
 
 
 def _settings(http: Request) -> Settings:
@@ -109,7 +128,7 @@ def _aliases(http: Request) -> Aliases:
 
 
 def _read(path: str, alias: str, settings: Settings) -> Adapter:
-    role = TRANSLATOR if alias == TRANSLATOR else REASONER
+    role = role_of(alias)
     if getattr(settings, f"{role}_url"):
         raise ValueError(f"this server's {role} is a remote model, which takes no adapter")
     assert settings.adapters

@@ -11,8 +11,6 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import State
 from vllm.engine.protocol import EngineClient
 
-from logictrack_vllm.adapters.aliases import Aliases
-from logictrack_vllm.adapters.folder import Adapter
 from logictrack_vllm.engines.cast import Cast
 from logictrack_vllm.policies.rule_set import RuleSet, rule_files, rule_sets_in
 from logictrack_vllm.reading.model import EngineError
@@ -62,7 +60,7 @@ class Plugin:
             launch.config_of(config)
             if parallel.local_engines_only:
                 _log.warning("each server behind your balancer has its own aliases: swap in each")
-        aliases = await Aliases.start(handler, args.model, Adapter.named_in(settings), shared)
+        aliases = await adapters.start(handler, args, settings, shared)
         service, ranks = Service(settings, Meter()), Ranks(handler, shared)
         capacity = Capacity(settings.max_audits, settings.time_budget)
         engine.shutdown = partial(capacity.drain, engine.shutdown)  # type: ignore[method-assign]

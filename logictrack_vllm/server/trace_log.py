@@ -1,7 +1,6 @@
 """The opt-in file of traces, a JSON line for each audited choice."""
 
 import asyncio
-import fcntl
 import json
 import logging
 import mmap
@@ -12,12 +11,17 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
+from filelock import lock_descriptor, unlock_descriptor
+from prometheus_client import Counter
+
 from logictrack_vllm.audit.trace import Status, Trace
 
 _PRIVATE = 0o600
 _VERSION = 2
 """Version 2 adds `system` and `salted`."""
 _OPENINGS = [b'{"version": %d, "time": ' % each for each in (1, _VERSION)]
+
+_LOST = Counter("logictrack_traces_lost", "Lines that could not be written to the trace log")
 
 _log = logging.getLogger(__name__)
 
@@ -58,6 +62,7 @@ class TraceLog:
         try:
             await asyncio.to_thread(self._append, f"{json.dumps(entry)}\n".encode())
         except OSError as error:
+            _LOST.inc()
             if not self._failing:
                 _log.warning("traces are being lost: %s: %s", self._path, error.strerror)
             self._failing = True
@@ -66,7 +71,7 @@ class TraceLog:
 
     def _append(self, line: bytes) -> None:
         with self._open() as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
+            lock_descriptor(file, poll_interval=0.002)
             _mend_end(file)
             size, rest = os.fstat(file).st_size, line
             try:
@@ -76,6 +81,9 @@ class TraceLog:
                 if rest != line:
                     os.ftruncate(file, size)  # Half a line would spoil the next one too.
                 raise
+            unlock_descriptor(file)  # So that writers wait for the disk together.
+            if stat.S_ISREG(os.fstat(file).st_mode):
+                os.fsync(file)
 
     @contextmanager
     def _open(self) -> Iterator[int]:
