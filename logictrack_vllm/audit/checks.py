@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.trace import Label, Sentence, Status, Step, StepStatus, Trace
-from logictrack_vllm.logic.check import Check, Line
+from logictrack_vllm.logic.check import Assertion, Check
 from logictrack_vllm.logic.decision import Result, decide, only_value
 from logictrack_vllm.logic.formula import Comparison, Compound, Connective, Not
 from logictrack_vllm.logic.pool import SolverPool
@@ -20,11 +20,11 @@ class _Question:
     name: str
     goal: Sentence
     grounds: str
-    lines: tuple[Line, ...]
+    lines: tuple[Assertion, ...]
 
     def follows(self, does: bool = True) -> Check:
         assert self.goal.formula
-        denial = Line(f"The opposite of {self.name}: {self.goal.text}", Not(self.goal.formula))
+        denial = Assertion(f"The opposite of {self.name}: {self.goal.text}", Not(self.goal.formula))
         shows = f"{self.name} {'follows' if does else 'does not follow'} from {self.grounds}"
         return Check(shows, (*self.lines, denial), satisfiable=not does)
 
@@ -99,7 +99,7 @@ def _settling(step: Step, claim: Sentence | None) -> Iterator[Check]:
         affirms = step.settles is Label.TRUE
         name = "the claim" if affirms else "the opposite of the claim"
         goal = claim.formula if affirms else Not(claim.formula)
-        differ = Line(
+        differ = Assertion(
             f"{step.id} differs from {name}", Compound(Connective.XOR, step.formula, goal)
         )
         yield Check(f"{step.id} amounts to {name}", (differ,), satisfiable=False)
@@ -127,7 +127,9 @@ def _quoting(step: Step) -> Iterator[Check]:
     yield _Question(str(step.id), step, "what it rests on", lines).follows()
 
 
-def _lines(sentences: Iterable[Sentence], name: str | None = None) -> tuple[Line, ...]:
+def _lines(sentences: Iterable[Sentence], name: str | None = None) -> tuple[Assertion, ...]:
     return tuple(
-        Line(f"{name or each.id}: {each.text}", each.formula) for each in sentences if each.formula
+        Assertion(f"{name or each.id}: {each.text}", each.formula)
+        for each in sentences
+        if each.formula
     )

@@ -9,7 +9,7 @@ from itertools import combinations
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.trace import StepStatus
 from logictrack_vllm.audit.verdicts import MAX_CITED, check_conclusion, is_rule, needed_of
-from logictrack_vllm.logic.chaining import Chain, Literal
+from logictrack_vllm.logic.chaining import Chaining, Literal
 from logictrack_vllm.logic.decision import Result, denying, only_value
 from logictrack_vllm.logic.formula import Comparison, Formula, FormulaError, Quantified, predicates
 from logictrack_vllm.logic.pool import SolverError, SolverPool
@@ -85,12 +85,12 @@ class _Proof:
         # Among the facts of the proof are the amounts that the chain could not read.
         return await self._follow(bold, self._facts & {*self._core}) or await self._by_solver()
 
-    def _chain(self, names: Collection[str], bold: bool) -> Chain:
+    def _chain(self, names: Collection[str], bold: bool) -> Chaining:
         picked = {name: line for name, line in self._lines.items() if name in names}
         rules = {name: line for name, line in picked.items() if name not in self._facts}
-        return Chain({n: picked[n] for n in picked if n not in rules}, rules, self._goal, bold)
+        return Chaining({n: picked[n] for n in picked if n not in rules}, rules, self._goal, bold)
 
-    async def _follow(self, chain: Chain, extra: Iterable[str]) -> tuple[NextStep, ...]:
+    async def _follow(self, chain: Chaining, extra: Iterable[str]) -> tuple[NextStep, ...]:
         def citing(grounds: Iterable[Literal], *rule: str) -> set[str]:
             return {*(chain.known[each].line for each in grounds), *rule, *extra}
 

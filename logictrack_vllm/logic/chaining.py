@@ -56,7 +56,7 @@ _Clause = tuple[Literal | None, ...]
 """One of these holds. None stands for a part that only a solver can read, such as `n > 3`."""
 
 
-class Chain:
+class Chaining:
     """What the `rules` add to the `facts`, shortest derivations first, until the goal is reached.
 
     A `bold` one also uses rules backwards, and hopes that the conditions it cannot read are met.

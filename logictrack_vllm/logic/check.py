@@ -33,7 +33,7 @@ class Undecided:
 Outcome = Satisfiable | Unsatisfiable | Undecided
 
 
-class Line(NamedTuple):
+class Assertion(NamedTuple):
     label: str
     formula: Formula
 
@@ -43,7 +43,7 @@ class Check:
     """It `shows` that much if the lines can all be true, or cannot, as `satisfiable` says."""
 
     shows: str
-    lines: tuple[Line, ...]
+    lines: tuple[Assertion, ...]
     satisfiable: bool
 
     @property

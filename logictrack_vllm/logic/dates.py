@@ -41,29 +41,22 @@ class Dates(NamedTuple):
     """Quantifiers are counted from 0, in reading order through all the formulas."""
 
 
-def dated(formulas: Iterable[Formula]) -> set[Symbol]:
-    """The constants and functions that stand for dates.
-
-    Raises `SortError` if a date is compared with a plain number, added to a date or scaled.
-    """
-    return infer_dates(formulas).symbols
-
-
 def is_date(term: Term, formulas: Iterable[Formula]) -> bool:
-    """Whether the formulas make the term a date. Raises as `dated` does."""
+    """Whether the formulas make the term a date. Raises as `infer_dates` does."""
     nodes: list[Node] = [*formulas, term]
     if not _has_dates(nodes):
         return False
-    inference = _Inference()
+    inference = _DateInference()
     *_, slot = (inference.visit(node, {}) for node in nodes)
     return slot in inference.dates()
 
 
 def infer_dates(formulas: Iterable[Formula]) -> Dates:
+    """Raises `SortError` if a date is compared with a plain number, added to a date or scaled."""
     formulas = list(formulas)
     if not _has_dates(formulas):
         return Dates(set(), set(), set())
-    inference = _Inference()
+    inference = _DateInference()
     for formula in formulas:
         inference.visit(formula, {})
     dates = inference.dates()
@@ -106,7 +99,7 @@ def _has_dates(nodes: Iterable[Node]) -> bool:
     return any(isinstance(part, Date) for node in nodes for part in walk(node))
 
 
-class _Slot:
+class _Unit:
     """A symbol, an argument place, a variable or a term: a date, no date, or not yet known."""
 
     def __init__(self, is_date: bool | None = None) -> None:
@@ -128,10 +121,10 @@ _OPERATIONS: Mapping[Operator, _Ways] = {
 
 class _Rule(NamedTuple):
     node: Node
-    slots: tuple[_Slot, ...]
+    slots: tuple[_Unit, ...]
     ways: _Ways
 
-    def settle(self) -> list[_Slot]:
+    def settle(self) -> list[_Unit]:
         """Fills the slots on which all the ways that still fit agree, and returns them."""
         known = [slot.is_date for slot in self.slots]
         ways = [w for w in self.ways if all(k in (None, v) for k, v in zip(known, w, strict=True))]
@@ -158,24 +151,24 @@ class _Rule(NamedTuple):
         )
 
 
-class _Inference:
+class _DateInference:
     def __init__(self) -> None:
-        self.symbols: dict[Symbol, _Slot] = defaultdict(_Slot)
-        self.places: dict[tuple[Symbol, int], _Slot] = defaultdict(_Slot)
-        self.variables: list[_Slot] = []
+        self.symbols: dict[Symbol, _Unit] = defaultdict(_Unit)
+        self.places: dict[tuple[Symbol, int], _Unit] = defaultdict(_Unit)
+        self.variables: list[_Unit] = []
         self._rules: list[_Rule] = []
-        self._slots: set[_Slot] = set()
+        self._slots: set[_Unit] = set()
 
-    def visit(self, node: Node, scope: Mapping[str, _Slot]) -> _Slot:
+    def visit(self, node: Node, scope: Mapping[str, _Unit]) -> _Unit:
         """The slot of the node's value. That of a statement is never a date."""
         if isinstance(node, Quantified):
-            self.variables.append(bound := _Slot())
+            self.variables.append(bound := _Unit())
             scope = {**scope, node.variable: bound}
         parts = [self.visit(child, scope) for child in children(node)]
-        slot = _Slot()
+        slot = _Unit()
         match node:
             case Number():
-                slot = _Slot(isinstance(node, Date))
+                slot = _Unit(isinstance(node, Date))
             case Variable(name):
                 slot = scope.get(name, slot)
             case Atom() | Function():
@@ -190,7 +183,7 @@ class _Inference:
         self._slots.add(slot)
         return slot
 
-    def dates(self) -> set[_Slot]:
+    def dates(self) -> set[_Unit]:
         rules_on = defaultdict(list)
         for rule in self._rules:
             for slot in rule.slots:

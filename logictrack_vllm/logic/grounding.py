@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 
 from logictrack_vllm.logic.formula import (
     Compound,
-    Connective,
     Formula,
     Not,
     Quantified,
     Quantifier,
     per_formula,
 )
+from logictrack_vllm.logic.shape import signed
 from logictrack_vllm.logic.sorts import Signature, Sort, Symbol
 
 MAX_GROUND_SIZE = 500_000
@@ -63,22 +63,7 @@ def is_finite(formulas: Sequence[Formula], signature: Signature) -> bool:
 @per_formula
 def creates_things(formula: Formula) -> bool:
     """Whether it may say that something exists."""
-    return _creates_things(formula, frozenset({True}))
-
-
-def _creates_things(formula: Formula, polarities: frozenset[bool]) -> bool:
-    """`polarities` holds True if the formula may have to be true, False if it may have to fail."""
-    opposite = frozenset(not polarity for polarity in polarities)
-    match formula:
-        case Quantified(quantifier, _, body):
-            is_existential = (quantifier is Quantifier.EXISTS) in polarities
-            return is_existential or _creates_things(body, polarities)
-        case Not(body):
-            return _creates_things(body, opposite)
-        case Compound(Connective.IMPLIES, left, right):
-            return _creates_things(left, opposite) or _creates_things(right, polarities)
-        case Compound(connective, left, right):
-            if connective in (Connective.XOR, Connective.IFF):
-                polarities |= opposite
-            return _creates_things(left, polarities) or _creates_things(right, polarities)
-    return False
+    return any(
+        isinstance(part, Quantified) and (part.quantifier is Quantifier.EXISTS) in signs
+        for part, signs in signed(formula)
+    )

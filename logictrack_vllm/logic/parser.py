@@ -32,6 +32,7 @@ from logictrack_vllm.logic.formula import (
     Term,
     Variable,
     Whole,
+    constants,
     has_decimal_form,
     require_linear,
     walk,
@@ -203,9 +204,9 @@ def _require_small(tree: ParseTree) -> None:
 
 def _require_clear_scopes(tree: ParseTree, formula: Formula) -> None:
     """Whoever writes `∀x A(x) → B(x)` does not mean the second x to be somebody's name."""
-    constants = {n.name for n in walk(formula) if isinstance(n, Function) and not n.args}
+    names = constants(formula)
     for dotless in tree.find_data("dotless"):
-        for name in filter(constants.__contains__, _variables(dotless)):
+        for name in filter(names.__contains__, _variables(dotless)):
             cause = f"{name!r} is used outside its quantifier: put a dot or brackets after it"
             raise _refusal(cause, _token(dotless))
 

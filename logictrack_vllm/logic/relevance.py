@@ -1,7 +1,7 @@
 """Which lines of a problem can matter to whether it is satisfiable."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from logictrack_vllm.logic.formula import (
@@ -22,6 +22,7 @@ from logictrack_vllm.logic.formula import (
     require_linear,
     walk,
 )
+from logictrack_vllm.logic.shape import signed
 from logictrack_vllm.logic.sorts import Sort, infer_sorts
 
 _MAX_CLASH = 200
@@ -67,7 +68,7 @@ def are_separable(formulas: Iterable[Formula]) -> bool:
     numbers whole, or where `forall x. x = a` limits how many things there are, as numbers are
     endless.
     """
-    uses = list(map(_use, formulas))
+    uses = list(map(_footprint, formulas))
     if any(each.dates for each in uses):
         return False
     if any(each.counts_things for each in uses) and any(each.numbers for each in uses):
@@ -76,7 +77,7 @@ def are_separable(formulas: Iterable[Formula]) -> bool:
     return all(terms.isdisjoint(each.statements) for each in uses)
 
 
-class _Use(NamedTuple):
+class _Footprint(NamedTuple):
     statements: frozenset[Symbol]
     terms: frozenset[Symbol]
     numbers: bool
@@ -85,7 +86,7 @@ class _Use(NamedTuple):
 
 
 @per_formula
-def _use(formula: Formula) -> _Use:
+def _footprint(formula: Formula) -> _Footprint:
     """Raises what the solver would, so that leaving a formula out hides no fault in it."""
     signature, nodes = infer_sorts([formula]), list(walk(formula))
     for node in nodes:
@@ -94,7 +95,7 @@ def _use(formula: Formula) -> _Use:
     declared = signature.symbols
     statements = frozenset(each for each in declared if declared[each].result is Sort.TRUTH)
     sorts = {sort for args, result in declared.values() for sort in (*args, result)}
-    return _Use(
+    return _Footprint(
         statements,
         frozenset(declared) - statements,
         numbers=Sort.NUMBER in (*sorts, *signature.variables),
@@ -113,29 +114,18 @@ def _equates_variable(node: Node) -> bool:
 
 @per_formula
 def _harmed_by(formula: Formula) -> frozenset[_Setting]:
-    return frozenset(_against(formula, wanted=True))
+    """The settings that could make the formula fail."""
+    return frozenset(
+        (part.name, len(part.args), not sign)
+        for part, signs in signed(formula)
+        if isinstance(part, Atom)
+        for sign in signs
+    )
 
 
 @per_formula
 def _made_true_by(formula: Formula) -> frozenset[_Setting]:
     return _forcing(formula, wanted=True)
-
-
-def _against(formula: Formula, wanted: bool) -> Iterator[_Setting]:
-    """The settings that could take the `wanted` value from the formula."""
-    match formula:
-        case Atom(name, args):
-            yield name, len(args), not wanted
-        case Not(body):
-            yield from _against(body, not wanted)
-        case Quantified(body=body):
-            yield from _against(body, wanted)
-        case Compound(Connective.XOR | Connective.IFF):
-            for atom in (node for node in walk(formula) if isinstance(node, Atom)):
-                yield from ((atom.name, len(atom.args), value) for value in (True, False))
-        case Compound(connective, left, right):
-            yield from _against(left, wanted != (connective is Connective.IMPLIES))
-            yield from _against(right, wanted)
 
 
 def _forcing(formula: Formula, wanted: bool) -> frozenset[_Setting]:

@@ -5,6 +5,8 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import combinations, count, islice, product
 
+from boltons.iterutils import unique_iter
+
 from logictrack_vllm.logic.formula import (
     Arithmetic,
     Atom,
@@ -26,7 +28,7 @@ from logictrack_vllm.logic.formula import (
     walk,
 )
 from logictrack_vllm.logic.grounding import creates_things
-from logictrack_vllm.logic.shape import said_of
+from logictrack_vllm.logic.shape import said_of, symbols
 from logictrack_vllm.logic.sorts import Signature, Sort, Symbol
 
 
@@ -68,8 +70,7 @@ class _Namer:
 
     @cached_property
     def _taken(self) -> set[str]:
-        nodes = (node for formula in self._formulas for node in walk(formula))
-        return {node.name for node in nodes if isinstance(node, Atom | Function)}
+        return {each.name for formula in self._formulas for each in symbols(formula)}
 
 
 MAX_FACTS = 12
@@ -89,7 +90,7 @@ def describe(
     """At most `MAX_FACTS` ground literals and values that are true together in the model."""
     if not formulas:
         return ()
-    topics = _unique(_Topics(formulas, signature, evaluate).by_relevance())
+    topics = unique_iter(_Topics(formulas, signature, evaluate).by_relevance())
     facts = (_fact(topic, evaluate(topic), signature) for topic in topics)
     return tuple(islice(filter(None, facts), MAX_FACTS))
 
@@ -108,14 +109,6 @@ def _fact(topic: Topic, value: bool | Fraction | None, signature: Signature) -> 
     return None
 
 
-def _unique(topics: Iterable[Topic]) -> Iterator[Topic]:
-    seen: set[Topic] = set()
-    for topic in topics:
-        if topic not in seen:
-            seen.add(topic)
-            yield topic
-
-
 def _is_ground(node: Node) -> bool:
     return not any(isinstance(part, Variable | Arithmetic) for part in walk(node))
 
@@ -124,8 +117,8 @@ class _Topics:
     def __init__(self, formulas: Sequence[Formula], signature: Signature, evaluate: Evaluate):
         self._last = list(walk(formulas[-1]))
         self._all = self._last + [node for formula in formulas[:-1] for node in walk(formula)]
-        symbols = predicates(formulas[-1])
-        related = (formula for formula in formulas[:-1] if predicates(formula) & symbols)
+        said = predicates(formulas[-1])
+        related = (formula for formula in formulas[:-1] if predicates(formula) & said)
         self._near = [node for formula in related for node in walk(formula)]
         self._declarations = signature.symbols
         self._evaluate = evaluate
@@ -153,8 +146,7 @@ class _Topics:
 
     def _applied(self, nodes: Iterable[Node], things: Sequence[Function]) -> Iterator[Topic]:
         """Each predicate and numeric function among the nodes, on each choice of the things."""
-        symbols = dict.fromkeys(Symbol.of(n) for n in nodes if isinstance(n, Atom | Function))
-        for symbol in symbols:
+        for symbol in unique_iter(Symbol.of(n) for n in nodes if isinstance(n, Atom | Function)):
             places, result = self._declarations[symbol]
             if places and _NUMERIC.isdisjoint(places) and result is not Sort.THING:
                 build = Atom if result is Sort.TRUTH else Function

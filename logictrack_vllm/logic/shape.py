@@ -1,6 +1,6 @@
 """One shape for the formulas that differ only in how their logic is written down."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 
@@ -25,6 +25,7 @@ from logictrack_vllm.logic.formula import (
 
 AND, OR, IMPLIES, IFF = Connective.AND, Connective.OR, Connective.IMPLIES, Connective.IFF
 Symbol = Atom | Function
+Signs = frozenset[bool]
 
 
 def normal(formula: Formula) -> Formula:
@@ -81,6 +82,22 @@ def plainly_equivalent(left: Formula, right: Formula) -> bool | None:
 
 def _unsigned(formula: Formula, sign: bool = True) -> tuple[Formula, bool]:
     return _unsigned(formula.body, not sign) if isinstance(formula, Not) else (formula, sign)
+
+
+def signed(formula: Formula, signs: Signs = frozenset({True})) -> Iterator[tuple[Formula, Signs]]:
+    """Each part, with the truth values that it may need if the formula is to hold."""
+    yield formula, signs
+    flipped = frozenset(not sign for sign in signs)
+    match formula:
+        case Not(body):
+            yield from signed(body, flipped)
+        case Quantified(body=body):
+            yield from signed(body, signs)
+        case Compound(connective, left, right):
+            if connective in (Connective.XOR, IFF):
+                signs |= flipped
+            yield from signed(left, flipped if connective is IMPLIES else signs)
+            yield from signed(right, signs)
 
 
 def members(formula: Formula, connective: Connective) -> list[Formula]:

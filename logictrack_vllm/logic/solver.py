@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from fractions import Fraction
 
 import z3
@@ -42,36 +41,27 @@ _MATCH_SOME: Parameters = {**_MATCH_DEEPLY, "qi.max_instances": 20_000}
 _BUILD_MODELS: Parameters = {"ematching": False}
 
 
-@dataclass(frozen=True, slots=True)
-class Attempt:
-    strategy: Parameters
-    seconds: float
-
-    @property
-    def parameters(self) -> Parameters:
-        return {
-            "ctrl_c": False,
-            "timeout": min(int(self.seconds * 1000) + 1, _MAX_UINT),
-            "rlimit": min(int(self.seconds * _STEPS_PER_SECOND) + 1, _MAX_UINT),
-            **self.strategy,
-        }
+def _limits(seconds: float) -> Parameters:
+    return {
+        "ctrl_c": False,
+        "timeout": min(int(seconds * 1000) + 1, _MAX_UINT),
+        "rlimit": min(int(seconds * _STEPS_PER_SECOND) + 1, _MAX_UINT),
+    }
 
 
-def attempts(timeout: float, *, finite: bool) -> tuple[Attempt, ...]:
+def _strategies(*, finite: bool) -> tuple[Parameters, ...]:
     """Deep matching is the fastest where it must end, and elsewhere fills memory.
 
     On "every person has a parent" it would list ancestors for ever, while building a model finds
     at once that one person will do. Capped matching then catches the proofs that this misses.
     """
-    if finite:
-        return (Attempt(_MATCH_DEEPLY, timeout),)
-    return Attempt(_BUILD_MODELS, timeout / 2), Attempt(_MATCH_SOME, timeout / 2)
+    return (_MATCH_DEEPLY,) if finite else (_BUILD_MODELS, _MATCH_SOME)
 
 
 _TRUTHS = {z3.Z3_L_TRUE: True, z3.Z3_L_FALSE: False}
 
 
-class Model:
+class _Z3Model:
     """Borrows the context and the model: it must not outlive them, nor leave their thread."""
 
     def __init__(self, context: z3.ContextObj, model: z3.ModelObj, signature: Signature) -> None:
@@ -213,10 +203,12 @@ class Solver:
         script = to_smtlib(
             formulas, signature, left_out, few_things(signature, size) if finite else ()
         )
+        strategies = _strategies(finite=finite)
+        seconds = self._timeout / len(strategies)
         with self._usable_context():
-            for attempt in attempts(self._timeout, finite=finite):
-                with self._solver(script, attempt.parameters) as solver:
-                    answer = self._search(solver, attempt.seconds)
+            for strategy in strategies:
+                with self._solver(script, {**_limits(seconds), **strategy}) as solver:
+                    answer = self._search(solver, seconds)
                     if answer == z3.Z3_L_FALSE:
                         return Unsatisfiable(self._minimal_core(solver, ids, asserted))
                     if answer == z3.Z3_L_TRUE:
@@ -313,6 +305,6 @@ class Solver:
         model = z3.Z3_solver_get_model(self._context, solver)
         z3.Z3_model_inc_ref(self._context, model)
         try:
-            return describe(formulas, signature, Model(self._context, model, signature).evaluate)
+            return describe(formulas, signature, _Z3Model(self._context, model, signature).evaluate)
         finally:
             z3.Z3_model_dec_ref(self._context, model)

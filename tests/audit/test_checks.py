@@ -7,7 +7,7 @@ import z3
 from logictrack_vllm.audit.checks import checks_of
 from logictrack_vllm.audit.replay import replay
 from logictrack_vllm.audit.trace import Given, Sentence, Step, Trace
-from logictrack_vllm.logic.check import Check, Line
+from logictrack_vllm.logic.check import Assertion, Check
 from logictrack_vllm.logic.cvc5_solver import satisfiable
 from logictrack_vllm.logic.formula import Atom
 from logictrack_vllm.logic.parser import parse
@@ -127,7 +127,7 @@ async def test_each_verdict_has_its_checks_and_every_solver_gives_their_status(c
 @pytest.mark.parametrize("gap", ["\n", "\r", "\r\n", "\x00", "\x0c", "\x85", "\u2028", "\ud800"])
 def test_users_text_stays_in_its_comment(gap):
     text = f"Zoë{gap}(assert false){gap}"
-    script = Check(text, (Line(text, Atom(text, ())),), satisfiable=True).as_smtlib(text)
+    script = Check(text, (Assertion(text, Atom(text, ())),), satisfiable=True).as_smtlib(text)
     assert all(line.startswith("; ") for line in script.splitlines() if "false" in line)
     assert "Zoë" in script
     assert answers(script) == ["sat", "sat"]

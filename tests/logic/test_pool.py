@@ -146,10 +146,10 @@ async def test_a_stuck_worker_is_replaced():
 
 async def test_closing_fails_the_checks_in_hand_and_later_ones():
     pool = SolverPool(threads=1, timeout=60)
-    checks = asyncio.gather(pool.check(ENDLESS), pool.check(CLASH), return_exceptions=True)
+    checks = asyncio.gather(*(pool.check(ENDLESS) for _ in range(4)), return_exceptions=True)
     await asyncio.sleep(0.1)
     pool.close()
-    assert [type(error) for error in await checks] == [SolverError, SolverError]
+    assert [type(error) for error in await checks] == [SolverError] * 4
     with pytest.raises(SolverError, match="closed"):
         await pool.check(CLASH)
     await until_idle(pool)

@@ -7,8 +7,8 @@ import z3
 
 from logictrack_vllm.english.readback import to_english
 from logictrack_vllm.logic import cvc5_solver
-from logictrack_vllm.logic.check import Check, Line
-from logictrack_vllm.logic.dates import dated, is_date
+from logictrack_vllm.logic.check import Assertion, Check
+from logictrack_vllm.logic.dates import infer_dates, is_date
 from logictrack_vllm.logic.decision import Decision, Result, decide, only_value
 from logictrack_vllm.logic.formula import Atom, Date, Function, Not, predicates, rewrite
 from logictrack_vllm.logic.parser import parse, parse_term
@@ -61,7 +61,7 @@ def test_being_whole_is_no_predicate():
     ],
 )
 def test_dates_spread_through_comparisons_and_sums(texts, names):
-    assert {symbol.name for symbol in dated(map(parse, texts))} == names
+    assert {symbol.name for symbol in infer_dates(map(parse, texts)).symbols} == names
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_a_term_is_a_date_or_not(term, expected):
         (["b = 30 - 2027-01-05"], "mixes a date"),
     ],
 )
-@pytest.mark.parametrize("infer", [dated, infer_sorts])
+@pytest.mark.parametrize("infer", [infer_dates, infer_sorts])
 def test_a_date_is_no_plain_number(infer, texts, message):
     with pytest.raises(SortError, match=message):
         infer(map(parse, texts))
@@ -119,7 +119,7 @@ async def test_z3_cvc5_and_the_export_agree(premises, claim, follows):
     doubted = [*map(parse, premises), Not(parse(claim))]
     assert cvc5_solver.satisfiable(doubted, timeout=2) is not follows
 
-    check = Check("it", tuple(Line("line", each) for each in doubted), not follows)
+    check = Check("it", tuple(Assertion("line", each) for each in doubted), not follows)
     solver = z3.SimpleSolver(ctx=z3.Context())
     solver.set(timeout=5000)
     solver.from_string(check.as_smtlib("a test"))
