@@ -26,7 +26,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from logictrack_vllm.chains import request as chains
 from logictrack_vllm.reading.messages import MAX_CHARACTERS, MAX_PREMISES
-from logictrack_vllm.server import limits
+from logictrack_vllm.server.limits import Limit
 from logictrack_vllm.settings import MAX_CHOICES
 
 Json = dict[str, Any]
@@ -72,20 +72,21 @@ def say(content: object, role: str = "user") -> Json:
 
 
 def malformed() -> Iterator[tuple[str, str, Json]]:
-    messages, parts = limits.LIMITS[limits.MESSAGES], limits.LIMITS[limits.PARTS]
-    values = limits.LIMITS[limits.VALUES] - 100
+    messages, parts, values = Limit.MESSAGES.usual, Limit.PARTS.usual, Limit.VALUES.usual - 100
+    fields = {f"x{n}": 0 for n in range(Limit.FIELDS.usual - 10)}
     yield "200,000 zeros as messages", CHAT, {"messages": [0] * 200_000}
     yield "32 MiB of empty lists", CHAT, {"extra": [[]] * 10_000_000}
     yield "32 MiB of escapes", CHAT, {"extra": '\\"' * 8_000_000}
     yield "long numerals", CHAT, {"extra": [10**4000] * 2_000}
     yield "empty lists", CHAT, {"extra": [[]] * (values // 2)}
-    yield "unknown fields", CHAT, {f"x{n}": 0 for n in range(values)}
+    yield "unknown fields", CHAT, fields
     for route in CHAT, MESSAGES, "/tokenize", "/invocations":
         yield "empty messages", route, {"messages": [{}] * messages}
         yield "empty parts", route, {"messages": [say([{}] * parts)]}
     yield "empty items", RESPONSES, {"input": [{}] * messages}
     yield "empty parts", RESPONSES, {"input": [say([{}] * parts, "assistant")]}
-    yield "unknown fields", RESPONSES, {"input": [{f"x{n}": 0 for n in range(values)}]}
+    yield "unknown fields", RESPONSES, {"input": [say("Hi") | fields, fields]}
+    yield "deeper unknown fields", RESPONSES, {"input": [say("Hi") | {"action": fields}] * 15}
     yield "wrong stop strings", "/invocations", {"stop": [0] * 5_000}
     yield "wrong token ids", "/invocations", {"allowed_token_ids": ["a"] * values}
     yield "zeros as premises", CHAT, {"logictrack": {"premises": [0] * values}}
@@ -94,18 +95,18 @@ def malformed() -> Iterator[tuple[str, str, Json]]:
 
 
 def large() -> Iterator[tuple[str, str, Json]]:
-    messages, parts, tools, completions, stops, format = (
-        size for what, size in limits.LIMITS.items() if what != limits.VALUES
-    )
-    values, text = limits.LIMITS[limits.VALUES] - 100, "word " * 6_000_000
+    messages, parts, tools = Limit.MESSAGES.usual, Limit.PARTS.usual, Limit.TOOLS.usual
+    completions, stops, format = Limit.COMPLETIONS.usual, Limit.STOPS.usual, Limit.FORMAT.usual
+    values, text = Limit.VALUES.usual - 100, "word " * (Limit.TEXT.usual // 5 - 1)
+    image = {"url": "data:image/png;base64," + "A" * 30_000_000}
     for route in CHAT, MESSAGES, "/tokenize":
         yield "messages", route, {"messages": [say("Hi")] * messages}
         yield "parts", route, {"messages": [say([{"type": "text", "text": "Hi"}] * parts)]}
-        yield "30 MB of text", route, {"messages": [say(text)]}
-    yield "items", RESPONSES, {"input": [say("Hi")] * messages}
+        yield "text", route, {"messages": [say(text)]}
+    yield "items", RESPONSES, {"input": [say("Hi") | dict.fromkeys("abcdef")] * messages}
     yield "parts", RESPONSES, {"input": [say([{"type": "input_text", "text": "Hi"}] * parts)]}
-    yield "30 MB of text", RESPONSES, {"input": text}
-    yield "30 MB of text", COMPLETIONS, {"prompt": text}
+    yield "text", RESPONSES, {"input": text}
+    yield "text", COMPLETIONS, {"prompt": text}
     yield "token ids", COMPLETIONS, {"prompt": [5] * values}
     yield "token ids", "/detokenize", {"tokens": [5] * values}
     yield "logit_bias", CHAT, {"logit_bias": dict.fromkeys(range(values), 1)}
@@ -115,6 +116,7 @@ def large() -> Iterator[tuple[str, str, Json]]:
     functions = [{"name": f"f{n}", "parameters": schema} for n in range(tools)]
     offered = {"tools": [{"type": "function", "function": each} for each in functions]}
     yield "tools", CHAT, offered
+    yield "an image", CHAT, {"messages": [say([{"type": "image_url", "image_url": image}])]}
     yield (
         "tools",
         RESPONSES,
@@ -137,7 +139,7 @@ def audited() -> Iterator[tuple[str, str, Json]]:
     ]
     fact, claim = ({"text": "So.", "formula": f"p{n}(al)"} for n in (0, MAX_PREMISES - 1))
     posed = {"premises": [fact, *rules], "claim": claim}
-    sentence = "Every pilot who is not a cook or a baker is a worker and a reader. "
+    sentence = "Every pilot who is not a cook is a worker. "
     typed = sentence * (MAX_PREMISES - 1) + "Is Mara a worker?"
     prose = "Mara is a pilot, so 12 + 30 = 42 and she is a worker, of course. "
     yield "premises", CHAT, {"logictrack": posed}
@@ -172,6 +174,13 @@ def server(model: str, flags: list[str]) -> Iterator[httpx.Client]:
                 os.killpg(process.pid, signal.SIGKILL)
 
 
+def usual(model: str, route: str) -> Json:
+    if route == RESPONSES:
+        return {"model": model, "max_output_tokens": 1}
+    is_ours = route.startswith("/v1/logictrack")
+    return {} if is_ours else {"model": model, "max_tokens": 1, "messages": [say("Hi")]}
+
+
 def send(http: httpx.Client, route: str, body: Json, seconds: float) -> str:
     content = json.dumps(body, separators=(",", ":"))
     try:
@@ -188,20 +197,19 @@ def main() -> None:
     parser.add_argument("--wait", type=float, default=20, help="seconds before the client leaves")
     parser.add_argument("--target", type=float, default=0.5, help="seconds")
     args, flags = parser.parse_known_args()
-    usual = {"model": args.model, "max_tokens": 1, "messages": [say("Hi")]}
     worst = 0.0
     with server(args.model, flags) as http:
         # The first request to a route imports and compiles what later ones find ready.
         for route in CHAT, MESSAGES, RESPONSES:
-            send(http, route, usual | {"input": [say("Hi")] * 32, "max_output_tokens": 1}, 120)
+            warming = {"input" if route == RESPONSES else "messages": [say("Hi")] * 32}
+            send(http, route, usual(args.model, route) | warming, 120)
         print("| Request | Route | Status | Loop (s) | Process (s) |\n|---|---|---|---|---|")
         for group in malformed, audited, large:
             for name, route, fields in group():
                 if args.only not in (row := f"{group.__name__}: {name} | {route}"):
                     continue
                 http.get("/stall", timeout=None)
-                body = fields if route.startswith("/v1/logictrack") else usual | fields
-                status = send(http, route, body, args.wait)
+                status = send(http, route, usual(args.model, route) | fields, args.wait)
                 own, whole = http.get("/stall", timeout=None).json()
                 print(f"| {row} | {status} | {own:.2f} | {whole:.2f} |", flush=True)
                 worst = max(worst, own)

@@ -7,7 +7,8 @@ is time for which every other client waits. `benchmarks/stalls.py` measures the 
 import asyncio
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from enum import Enum
 from functools import cache
 from typing import Any
 
@@ -26,29 +27,40 @@ from logictrack_vllm.server.bodies import error_body
 
 MAX_DEPTH = 64
 USUAL_MB = 32
-LIMITS = {
-    "JSON values": 262_144,
-    "messages": 4_096,
-    "content parts and tool calls": 16_384,
-    "tools": 1_024,
-    "completions (prompts times n)": 1_024,
-    "characters of stop strings and bad words": 16_384,
-    "characters of output format": 131_072,
-}
-"""At `USUAL_MB`. A larger --max-body-mb raises them all in proportion."""
-VALUES, MESSAGES, PARTS, TOOLS, COMPLETIONS, STOPS, FORMAT = LIMITS
+
+
+class Limit(Enum):
+    """Each at `USUAL_MB`. A larger --max-body-mb raises them all in proportion."""
+
+    VALUES = 262_144, "JSON values"
+    MESSAGES = 4_096, "messages"
+    MESSAGE_FIELDS = 32_768, "fields in its messages"
+    FIELDS = 16_384, "fields in one object"
+    PARTS = 16_384, "content parts and tool calls"
+    TOOLS = 1_024, "tools"
+    COMPLETIONS = 1_024, "completions (prompts times n)"
+    # vLLM has one thread that tokenises, and on some routes gives it text of any length.
+    TEXT = 4_194_304, "characters of text"
+    STOPS = 16_384, "characters of stop strings and bad words"
+    FORMAT = 131_072, "characters of output format"
+
+    def __init__(self, usual: int, what: str) -> None:
+        self.usual = usual
+        self.what = what
+
 
 _LISTS = {
-    **dict.fromkeys(("messages", "input"), MESSAGES),
-    **dict.fromkeys(("content", "system", "tool_calls"), PARTS),
-    **dict.fromkeys(("tools", "functions"), TOOLS),
+    **dict.fromkeys(("messages", "input"), Limit.MESSAGES),
+    **dict.fromkeys(("content", "system", "tool_calls"), Limit.PARTS),
+    **dict.fromkeys(("tools", "functions"), Limit.TOOLS),
 }
-_TEXTS = {
-    **dict.fromkeys(("stop", "stop_sequences", "bad_words"), STOPS),
-    **dict.fromkeys(("response_format", "structured_outputs", "output_config"), FORMAT),
+_TEXTS = {"content", "text", "prompt", "input", "output", "instructions", "system", "arguments"}
+_PATTERNS = {
+    **dict.fromkeys(("stop", "stop_sequences", "bad_words"), Limit.STOPS),
+    **dict.fromkeys(("response_format", "structured_outputs", "output_config"), Limit.FORMAT),
 }
 _BYTES_PER_VALUE = 32
-_FEW_ITEMS = 24
+_FEW_VALUES = 32
 """vLLM takes up to 8 ms to describe all that is wrong with one item of a list."""
 
 
@@ -57,7 +69,7 @@ class BodyLimits:
         self._app = app
         self._megabytes = megabytes
         scale = max(megabytes, USUAL_MB)
-        self._limits = {what: usual * scale // USUAL_MB for what, usual in LIMITS.items()}
+        self._limits = {limit: limit.usual * scale // USUAL_MB for limit in Limit}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -97,32 +109,27 @@ class BodyLimits:
             return
         if not json.detect_encoding(body).startswith("utf-8"):
             raise EngineError("the body must be in UTF-8", 400)
-        values = _values(body, self._limits[VALUES])
-        self._require({VALUES: values})
+        values = _values(body, self._limits[Limit.VALUES])
+        self._require({Limit.VALUES: values})
         try:
             parsed = json.loads(body)
         except RecursionError:
             raise _too_deep() from None
         except ValueError:
             return  # The route says where the fault is.
-        sizes = _sizes(parsed, self._limits[VALUES] - values)
-        sizes[VALUES] += values
+        sizes = _sizes(parsed, self._limits[Limit.VALUES] - values)
+        sizes[Limit.VALUES] += values
         self._require(sizes)
-        if sizes["items"] > _FEW_ITEMS and (validator := _validator_of(scope)):
-            await _let_others_run(values)
-            _validate(validator, parsed)
-            await _let_others_run(values)
+        if values > _FEW_VALUES and (kind := _kind_of_body(scope)):
+            _validate(await asyncio.to_thread(_failing_fast, kind), parsed)
+            if values > Limit.MESSAGES.usual:
+                await asyncio.sleep(0.01)  # Others have a turn before the route validates it.
 
-    def _require(self, sizes: dict[str, int]) -> None:
-        for what, limit in self._limits.items():
-            if sizes.get(what, 0) > limit:
-                cause = f"the request has more than {limit:,} {what}"
+    def _require(self, sizes: Mapping[Limit, int]) -> None:
+        for limit, most in self._limits.items():
+            if sizes.get(limit, 0) > most:
+                cause = f"the request has more than {most:,} {limit.what}"
                 raise EngineError(f"{cause}. A larger --max-body-mb raises this limit", 413)
-
-
-async def _let_others_run(values: int) -> None:
-    if values > LIMITS[MESSAGES]:
-        await asyncio.sleep(0.001)
 
 
 def _too_deep() -> EngineError:
@@ -144,32 +151,43 @@ def _values(text: bytes, room: int) -> int:
     return max(at_least, sum(map(bare.count, b",[{")), len(bare) // _BYTES_PER_VALUE)
 
 
-def _sizes(body: Any, room: int) -> Counter[str]:
-    sizes = Counter[str]()
-    for node in _containers(body):
-        if isinstance(node, list):
-            sizes["items"] += len(node)
-            continue
+def _sizes(body: Any, room: int) -> Counter[Limit]:
+    """Its `VALUES` are those inside the arguments of tool calls, which vLLM parses too."""
+    sizes = Counter[Limit]()
+    top = body if isinstance(body, dict) else {}
+    for node in _objects(body):
+        if len(node) > sizes[Limit.FIELDS] and node is not top.get("logit_bias"):
+            sizes[Limit.FIELDS] = len(node)
         for key in _LISTS.keys() & node.keys():
-            if isinstance(items := node[key], list):
-                sizes[_LISTS[key]] += sum(len(x) or 1 if type(x) is list else 1 for x in items)
-        if isinstance(arguments := node.get("arguments"), str):  # vLLM parses these too.
-            sizes[VALUES] += _values(arguments.encode(errors="replace"), room - sizes[VALUES])
-    if isinstance(body, dict):
-        for key in _TEXTS.keys() & body.keys():
-            sizes[_TEXTS[key]] += len(str(body[key]))
-        if isinstance(text := body.get("text"), dict):
-            sizes[FORMAT] += len(str(text))
-        sizes[COMPLETIONS] = _completions(body)
+            if isinstance(node[key], list):
+                items = _flat(node[key])
+                sizes[_LISTS[key]] += len(items)
+                if _LISTS[key] is Limit.MESSAGES:
+                    sizes[Limit.MESSAGE_FIELDS] += sum(len(x) for x in items if type(x) is dict)
+        for key in _TEXTS & node.keys():
+            sizes[Limit.TEXT] += sum(len(x) for x in _flat([node[key]]) if type(x) is str)
+        if isinstance(arguments := node.get("arguments"), str):
+            left = room - sizes[Limit.VALUES]
+            sizes[Limit.VALUES] += _values(arguments.encode(errors="replace"), left)
+    for key in _PATTERNS.keys() & top.keys():
+        sizes[_PATTERNS[key]] += len(str(top[key]))
+    if isinstance(top.get("text"), dict):  # The output format of /v1/responses.
+        sizes[Limit.FORMAT] += len(str(top["text"]))
+    sizes[Limit.COMPLETIONS] = _completions(top)
     return sizes
 
 
-def _containers(body: Any) -> Iterator[Any]:
+def _flat(items: list[Any]) -> list[Any]:
+    """A batch has a list where a single request has an item."""
+    return [x for each in items for x in (each if each and type(each) is list else [each])]
+
+
+def _objects(body: Any) -> Iterator[dict[str, Any]]:
     level = [body]
     for _ in range(MAX_DEPTH + 1):
         if not (level := [each for each in level if type(each) in (list, dict)]):
             return
-        yield from level
+        yield from (each for each in level if type(each) is dict)
         level = [x for each in level for x in (each.values() if type(each) is dict else each)]
     raise _too_deep()
 
@@ -190,11 +208,11 @@ def _completions(body: dict[str, Any]) -> int:
         return prompts
 
 
-def _validator_of(scope: Scope) -> SchemaValidator | None:
+def _kind_of_body(scope: Scope) -> Any:
     for route in scope["app"].routes:
         if route.matches(scope)[0] is Match.FULL:
             field = route.body_field if isinstance(route, APIRoute) else None
-            return _failing_fast(field.field_info.annotation) if field else None
+            return field.field_info.annotation if field else None
     return None
 
 

@@ -77,11 +77,14 @@ REFUSED = [
     (CHAT, lambda: {"stop": ["a" * 20_000]}, "16,384 characters of stop"),
     (CHAT, lambda: {"structured_outputs": {"regex": "a" * 10**6}}, "of output format"),
     (CHAT, lambda: {"logit_bias": dict.fromkeys(range(300_000), 1)}, "262,144 JSON values"),
-    (CHAT, lambda: {"messages": [calling("[" + "[]," * 10**6 + "0]")]}, "262,144 JSON values"),
+    (CHAT, lambda: {"messages": [calling("[" + "[]," * 300_000 + "0]")]}, "262,144 JSON values"),
+    (RESPONSES, lambda: {"input": [dict.fromkeys(range(9_000))] * 4}, "32,768 fields in its"),
+    (CHAT, lambda: dict.fromkeys(range(20_000)), "16,384 fields in one object"),
+    ("/tokenize", lambda: {"prompt": "word " * 10**6}, "4,194,304 characters of text"),
     (CHAT, lambda: {"n": "16000"}, "1,024 completions"),
     (COMPLETIONS, lambda: {"prompt": ["a"] * 100, "n": 100}, "1,024 completions"),
-    (AUDIT, lambda: {"premises": [[]] * 10**6}, "262,144 JSON values"),
-    (AUDIT, lambda: {"premises": ['\\"', "\\"] * 10**6}, "262,144 JSON values"),
+    (AUDIT, lambda: {"premises": [[]] * 300_000}, "262,144 JSON values"),
+    (AUDIT, lambda: {"premises": ['\\"', "\\"] * 150_000}, "262,144 JSON values"),
     (AUDIT, lambda: {"x": json.loads("[" * 64 + "]" * 64)}, "64 levels deep"),
     # These are within every limit, and wrong in hundreds of ways an item.
     (RESPONSES, lambda: {"input": [{}] * 4_096}, "validation errors"),
@@ -122,7 +125,7 @@ def test_a_body_that_is_not_plain_json_gets_a_clear_refusal(http, body, status, 
 
 SCHEMA = {"type": "object", "properties": {f"p{n}": {"type": "string"} for n in range(30)}}
 TOOLS = [{"name": f"f{n}", "parameters": SCHEMA} for n in range(300)]
-CODE = 'print("[", {"a": [1, 2]}, "\\\\")\n' * 200
+CODE = 'print("[", {"a": [1, 2]}, "\\\\")\n' * 40
 CHAT_TURN = [
     calling(json.dumps({"code": CODE})),
     {"role": "tool", "tool_call_id": "1", "content": CODE},
