@@ -64,11 +64,11 @@ def vllm_server(command, log, **env):
 
 
 @contextmanager
-def vllm_process(command, log, **env):
+def vllm_process(command, log, port=None, **env):
     """A variable that is None is unset. Our own server must take its engines with it."""
     # On a GPU a server would calibrate itself in the background, and upset what the tests count.
     env = os.environ | {"VLLM_LOGGING_LEVEL": "INFO", "LOGICTRACK_AUTO_CALIBRATE": "false"} | env
-    port = free_port()
+    port = port or free_port()
     url = f"http://127.0.0.1:{port}"
     with log.open("w") as out:
         process = subprocess.Popen(

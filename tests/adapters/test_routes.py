@@ -5,10 +5,13 @@ import json
 import re
 import shutil
 import stat
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import Popen
 
 import openai
+import psutil
 import pytest
 import torch
 
@@ -19,7 +22,7 @@ from logictrack_vllm.engines.remote import connect
 from logictrack_vllm.reading.model import EngineError
 from tests.parrots import HEAD, RANK, matrices, parrot_at, token
 from tests.server.chat import REVIEWED, WORDY, chat, content_of
-from tests.servers import LOGICTRACK, MODEL, metric, vllm_server
+from tests.servers import LOGICTRACK, MODEL, metric, vllm_process
 
 pytestmark = pytest.mark.vllm
 
@@ -33,6 +36,7 @@ A, B = f"{HEAD}.lora_A.weight", f"{HEAD}.lora_B.weight"
 class Site:
     url: str
     root: Path
+    process: Popen
 
     @property
     def adapters(self):
@@ -48,18 +52,23 @@ def site(tmp_path_factory):
     (root / "adapters").mkdir()
     for word in WORDS:
         parrot_at(root / "adapters" / word, word)
-    for name in ("first", "second"):
+    for name in ("first", "second", "third"):
         weights = matrices("<|im_end|>", ")", " x", "(", f" {name}")
         parrot_at(root / "adapters" / name, name, weights=weights, role="translator")
+    with serving(root, "first") as site:
+        yield site
+
+
+@contextmanager
+def serving(root, translator, port=None):
     command = [LOGICTRACK, "serve", "--adapters", str(root / "adapters"), "--api-key", KEY]
     command += ["--reasoner-adapter", str(root / "adapters" / "apple")]
-    command += ["--translator-adapter", str(root / "adapters" / "first")]
+    command += ["--translator-adapter", str(root / "adapters" / translator)]
     command += ["--trace-log", str(root / "traces.jsonl"), "--max-lora-rank", "8"]
     command += ["--step-budget", "2", "--repairs", "0", "--temperature", "0"]
-    with vllm_server(
-        command, root / "log", TMPDIR=str(root), LOGICTRACK_ADMIN_API_KEY=ADMIN_KEY
-    ) as url:
-        yield Site(url, root)
+    env = {"TMPDIR": str(root), "LOGICTRACK_ADMIN_API_KEY": ADMIN_KEY}
+    with vllm_process(command, root / "log", port, **env) as (url, process):
+        yield Site(url, root, process)
 
 
 @pytest.fixture
@@ -369,3 +378,44 @@ async def test_adapters_from_dpo_and_grpo_load_and_answer(trained, client, admin
         assert (loaded.role, loaded.training) == ("reasoner", "steps")
         version, _, trace = await ask(client, "live", False)
         assert version == trace["adapters"]["reasoner"] == loaded.version
+
+
+async def test_a_dead_engine_gives_no_verdict_and_the_next_start_has_the_aliases(
+    site, client, monkeypatch
+):
+    """It ends the server that the others share, so it comes last."""
+    monkeypatch.setenv("LOGICTRACK_ADMIN_API_KEY", ADMIN_KEY)
+    admin = AdapterClient(client)
+    folder = parrot_at(site.adapters / "edited", "egg")
+    await admin.load("live", folder)
+    live = await admin.load("live", parrot_at(folder, "fish"))
+    shutil.rmtree(folder)
+    reasoner = await admin.load("reasoner", "bread")
+    translator = await admin.load("translator", "second")
+    await admin.load("gone", "dog")
+    await admin.unload("gone")
+    damaged = await admin.load("damaged", "hat")
+    (weights,) = site.adapters.glob(f".logictrack/*/{damaged.version}/*.safetensors")
+    weights.write_bytes(b"")
+
+    family = psutil.Process(site.process.pid).children()
+    (engine,) = (each for each in family if "EngineCor" in each.name())
+    engine.suspend()
+    stream, seen = await chat(client, model="live", stream=True), []
+    engine.kill()
+    with pytest.raises(openai.APIError, match="EngineCore"):
+        async for chunk in stream:
+            seen.append(chunk)
+    assert not any("logictrack" in chunk.model_extra for chunk in seen)
+    site.process.wait(60)
+
+    with serving(site.root, "third", client.base_url.port):
+        now = {each.alias: each for each in await admin.aliases()}
+        # The reasoner's flag is older than its swap, and the translator's is newer.
+        assert now.pop("translator").previous == translator.version
+        assert now == {"live": live, "reasoner": reasoner}
+        assert (await ask(client, "", False))[1] == {"bread"}
+        assert (await ask(client, "live", False))[1] == {"fish"}
+        await admin.rollback("live")
+        assert (await ask(client, "live", False))[1] == {"egg"}
+    assert "the alias damaged is not restored" in (site.root / "log").read_text()

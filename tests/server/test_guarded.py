@@ -2,18 +2,21 @@
 
 import json
 import re
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import Popen
 
 import httpx
 import openai
+import psutil
 import pytest
 
 from tests.scripted import Reader
 from tests.server.chat import LOOSE, REVIEWED, TYPED, chat, content_of, trace_of
-from tests.servers import LOGICTRACK, MODEL, metric, mock_openai, vllm_server, wait_until
+from tests.servers import LOGICTRACK, MODEL, metric, mock_openai, vllm_process, wait_until
 
 pytestmark = pytest.mark.vllm
 
@@ -27,6 +30,7 @@ class Site:
     url: str
     folder: Path
     translating: threading.Event
+    process: Popen
 
 
 @pytest.fixture(scope="module")
@@ -42,9 +46,9 @@ def site(tmp_path_factory):
     with mock_openai(translate) as (mock, _):
         command = [LOGICTRACK, "serve", MODEL, "--api-key", "secret", "--withhold-unverified"]
         command += ["--translator-url", mock, "--step-budget", "3", "--max-audits", "2"]
-        command += ["--trace-log", str(folder / "traces.jsonl")]
-        with vllm_server(command, folder / "log") as url:
-            yield Site(url, folder, translating)
+        command += ["--trace-log", str(folder / "traces.jsonl"), "--shutdown-timeout", "120"]
+        with vllm_process(command, folder / "log") as (url, process):
+            yield Site(url, folder, translating, process)
 
 
 @pytest.fixture
@@ -133,3 +137,33 @@ def test_a_full_queue_turns_the_next_request_away_and_the_others_go_on(site, cli
             site.translating.set()
         assert [trace_of(reply).premises[-1].read_by for reply in replies] == ["model"] * 2
     assert metric(site.url, "logictrack_turned_away_total") == 1
+
+
+def test_an_answer_outlasts_a_sigterm_and_a_full_disk(site, client):
+    """It ends the server that the others share, so it comes last."""
+
+    def refuses():
+        try:
+            chat(client, logictrack=REVIEWED, max_tokens=1)
+        except openai.InternalServerError as error:
+            return "shutting down" in error.message
+
+    log, traces = site.folder / "log", site.folder / "traces.jsonl"
+    traces.unlink()
+    traces.symlink_to("/dev/full")
+    family = psutil.Process(site.process.pid).children(recursive=True)
+    site.translating.clear()
+    try:
+        stream = chat(client, LOOSE, True, {"cache_salt": "last"}, stream=True, seed=0)
+        site.process.send_signal(signal.SIGTERM)
+        wait_until(lambda: "stopping engine client" in log.read_text(), 10)
+        wait_until(refuses, 30)
+    finally:
+        site.translating.set()
+    assert trace_of(list(stream)[-1]).premises[-1].read_by == "model"
+    assert site.process.wait(60) == 0
+    _, alive = psutil.wait_procs(family, 20)
+    assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
+    assert "No space left" in log.read_text()
+    after = log.read_text().partition("shutdown triggered")[2]
+    assert "logictrack_vllm/" not in after, "a traceback of ours"

@@ -11,13 +11,17 @@ from pathlib import Path
 import openai
 import psutil
 import pytest
+import torch
 
 from logictrack_vllm.engines.remote import connect
 from tests.parrots import matrices, parrot_at, token
 from tests.server.chat import REVIEWED, WORDY, chat
 from tests.servers import BLOCK_SIZE, LOGICTRACK, get, metric, vllm_server, wait_until
 
-pytestmark = pytest.mark.vllm
+pytestmark = [
+    pytest.mark.vllm,
+    pytest.mark.skipif(torch.cuda.device_count() == 1, reason="each rank needs a GPU"),
+]
 
 WORDS = ["apple", "bread", "cloud"]
 STARTING_COPIES = 2
