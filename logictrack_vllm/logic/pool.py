@@ -7,6 +7,7 @@ that is full and others are waiting, it is stopped, and later starts afresh with
 
 import asyncio
 import math
+import sys
 import threading
 import time
 from collections import deque
@@ -60,11 +61,22 @@ class _Job:
         return self.scenario == other.scenario and [*self.lines.items()] == [*other.lines.items()]
 
 
-@dataclass(slots=True)
 class _Run:
-    solver: Solver
-    started: float = field(default_factory=time.monotonic)
-    evicted: bool = False
+    """It is made on the thread that runs the check."""
+
+    def __init__(self, solver: Solver) -> None:
+        self.solver = solver
+        self.started = time.monotonic()
+        self.evicted = False
+        # By the wall clock, a busy machine makes every check look slow. macOS has no other.
+        self._clock = time.CLOCK_MONOTONIC
+        if sys.platform == "linux":
+            self._clock = time.pthread_getcpuclockid(threading.get_ident())
+        self._slice_ends = time.clock_gettime(self._clock) + _SLICE_SECONDS
+
+    @property
+    def is_slow(self) -> bool:
+        return time.clock_gettime(self._clock) > self._slice_ends
 
 
 class _Lane:
@@ -250,7 +262,7 @@ class SolverPool:
 
     def _clear_quick_lane(self) -> None:
         for job, run in list(self._quick.running.items()):
-            if run.evicted or time.monotonic() - run.started < _SLICE_SECONDS:
+            if run.evicted or not run.is_slow:
                 continue
             if self._slow.has_room:
                 self._slow.running[job] = self._quick.running.pop(job)
