@@ -17,27 +17,32 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 import httpx
+import tomli_w
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
+from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig
 
 from logictrack_vllm.chains import request as chains
+from logictrack_vllm.policies.document import MAX_DOCUMENT_CHARACTERS
 from logictrack_vllm.reading.messages import MAX_CHARACTERS, MAX_PREMISES
 from logictrack_vllm.server.limits import Limit
 from logictrack_vllm.settings import MAX_CHOICES
 
 Json = dict[str, Any]
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MODEL = "tiny"
 FLAGS = [
-    *("--max-model-len", "8192", "--kv-cache-memory-bytes", "1G", "--enforce-eager"),
+    *("--served-model-name", MODEL, "--gpu-memory-utilization", "0.1"),
+    *("--max-model-len", "32768", "--kv-cache-memory-bytes", "256M", "--enforce-eager"),
     *("--enable-auto-tool-choice", "--tool-call-parser", "hermes"),
 ]
 CHAT, RESPONSES, MESSAGES = "/v1/chat/completions", "/v1/responses", "/v1/messages"
-COMPLETIONS, AUDIT = "/v1/completions", "/v1/logictrack/audit"
+COMPLETIONS, AUDIT, RULES = "/v1/completions", "/v1/logictrack/audit", "/v1/logictrack/rules"
 _TICK_SECONDS = 0.005
 
 
@@ -91,7 +96,7 @@ def malformed() -> Iterator[tuple[str, str, Json]]:
     yield "wrong token ids", "/invocations", {"allowed_token_ids": ["a"] * values}
     yield "zeros as premises", CHAT, {"logictrack": {"premises": [0] * values}}
     yield "zeros as premises", AUDIT, {"premises": [0] * values, "reasoning": "So."}
-    yield "zeros as decisions", "/v1/logictrack/rules", {"approve": [0] * values}
+    yield "zeros as decisions", RULES, {"approve": [0] * values}
 
 
 def large() -> Iterator[tuple[str, str, Json]]:
@@ -147,10 +152,29 @@ def audited() -> Iterator[tuple[str, str, Json]]:
     yield "typed premises", CHAT, {"messages": [say(typed)], "logictrack": True}
     yield "one sentence", CHAT, {"messages": [say("a " * (MAX_CHARACTERS // 2 - 1) + "?")]}
     yield "a chain", AUDIT, posed | {"reasoning": prose * (chains.MAX_CHARACTERS // len(prose))}
+    long = [
+        {"text": "So.", "formula": " or ".join(f"q{n}_{k}(al, bo)" for k in range(25))}
+        for n in range(MAX_PREMISES)
+    ]
+    yield "long formulas", CHAT, {"logictrack": {"premises": long, "claim": claim}}
+    yield "rules", RULES, {"toml": tomli_w.dumps({"version": 3, "rules": rules})}
+    yield "long rules", RULES, {"toml": tomli_w.dumps({"version": 3, "rules": long})}
+    yield "markup", RULES, {"document": "*a [" * (MAX_DOCUMENT_CHARACTERS // 4), "name": "a.md"}
+
+
+def save_tiny_model(folder: str) -> None:
+    """Random weights, so that the engine never hides the loop's work by being slower."""
+    tokenizer = AutoTokenizer.from_pretrained(TOKENIZER)
+    sizes: Json = {"hidden_size": 64, "intermediate_size": 64, "max_position_embeddings": 32768}
+    sizes |= {"num_hidden_layers": 1, "num_attention_heads": 1, "vocab_size": len(tokenizer)}
+    AutoModelForCausalLM.from_config(LlamaConfig(**sizes)).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
 
 
 @contextmanager
 def server(model: str, flags: list[str]) -> Iterator[httpx.Client]:
+    """`model` is an empty folder."""
+    save_tiny_model(model)
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     command = [sys.executable, "-m", "logictrack_vllm", "serve", model, *FLAGS, *flags]
@@ -174,42 +198,43 @@ def server(model: str, flags: list[str]) -> Iterator[httpx.Client]:
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def usual(model: str, route: str) -> Json:
+def usual(route: str) -> Json:
     if route == RESPONSES:
-        return {"model": model, "max_output_tokens": 1}
+        return {"model": MODEL, "max_output_tokens": 1}
     is_ours = route.startswith("/v1/logictrack")
-    return {} if is_ours else {"model": model, "max_tokens": 1, "messages": [say("Hi")]}
+    return {} if is_ours else {"model": MODEL, "max_tokens": 1, "messages": [say("Hi")]}
 
 
 def send(http: httpx.Client, route: str, body: Json, seconds: float) -> str:
     content = json.dumps(body, separators=(",", ":"))
     try:
         headers = {"content-type": "application/json"}
-        return str(http.post(route, content=content, headers=headers, timeout=seconds).status_code)
+        reply = http.post(route, content=content, headers=headers, timeout=seconds)
     except httpx.TimeoutException:
-        return "left"
+        return "the client left"
+    cause = reply.json().get("error", {}).get("message", "") if reply.is_error else ""
+    return " ".join(f"{reply.status_code} {cause[:50]}".split())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to the server.")
-    parser.add_argument("--model", default=MODEL)
     parser.add_argument("--only", default="", help="send only requests whose row has this text")
     parser.add_argument("--wait", type=float, default=20, help="seconds before the client leaves")
     parser.add_argument("--target", type=float, default=0.5, help="seconds")
     args, flags = parser.parse_known_args()
     worst = 0.0
-    with server(args.model, flags) as http:
+    with TemporaryDirectory() as model, server(model, flags) as http:
         # The first request to a route imports and compiles what later ones find ready.
         for route in CHAT, MESSAGES, RESPONSES:
             warming = {"input" if route == RESPONSES else "messages": [say("Hi")] * 32}
-            send(http, route, usual(args.model, route) | warming, 120)
+            send(http, route, usual(route) | warming, 120)
         print("| Request | Route | Status | Loop (s) | Process (s) |\n|---|---|---|---|---|")
         for group in malformed, audited, large:
             for name, route, fields in group():
                 if args.only not in (row := f"{group.__name__}: {name} | {route}"):
                     continue
                 http.get("/stall", timeout=None)
-                status = send(http, route, usual(args.model, route) | fields, args.wait)
+                status = send(http, route, usual(route) | fields, args.wait)
                 own, whole = http.get("/stall", timeout=None).json()
                 print(f"| {row} | {status} | {own:.2f} | {whole:.2f} |", flush=True)
                 worst = max(worst, own)

@@ -76,7 +76,7 @@ class Aliases:
             # A repeated request must not push the version before out of the rollback slot.
             if old and old.current == version:
                 return old
-            await self._change(name, alias := Alias(name, version, old and old.current))
+            await self._change(name, alias := Alias(name, version, old.current if old else None))
             return alias
 
     async def roll_back(self, name: str) -> Alias:
@@ -122,12 +122,11 @@ class Aliases:
     async def _change(self, name: str, alias: Alias | None) -> None:
         """Saves first, so that nothing is served which a restart would take back."""
         if self._saved:
-            record = alias and SavedAlias(
-                current=alias.current.name,
-                previous=alias.previous and alias.previous.name,
-                flag=self._flags.get(name),
-            )
-            sources = {each.name: each.folder for each in alias.versions} if alias else {}
+            record, sources = None, {}
+            if alias:
+                current, previous = alias.current.name, alias.previous and alias.previous.name
+                record = SavedAlias(current=current, previous=previous, flag=self._flags.get(name))
+                sources = {each.name: each.folder for each in alias.versions}
             try:
                 await asyncio.to_thread(self._saved.write, name, record, sources)
             except (OSError, ValueError) as error:
