@@ -3,11 +3,11 @@ BIN := .venv/bin
 DEVICE ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo gpu || echo cpu)
 TORCH_CPU := torch==2.13.0+cpu
 VLLM_036 := .venv/vllm-0.36
-# Python compiles the modules that get used, which are few of those installed.
-INSTALL := $(BIN)/pip install --quiet --no-compile
 # One thread for each process. Left alone, every vLLM would bind itself to the same cores.
 PYTEST := OMP_NUM_THREADS=1 VLLM_CPU_OMP_THREADS_BIND=nobind $(BIN)/pytest
 WORKERS ?= 2
+# The tests start many processes, and each would compile our source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-0.36 lint install resolve-gpu
 .DEFAULT_GOAL := demo
@@ -39,22 +39,22 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/installed-gpu: pyproject.toml | $(BIN)/pip
-	$(INSTALL) --editable '.[gpu,dev]'
+	$(BIN)/pip install --quiet --editable '.[gpu,dev]'
 	touch $@
 
 # PyPI has no CPU build of torch, so it comes from PyTorch unless pip is set up to find one. The
 # three packages that go again are CUDA builds which crash beside it; text models never use them.
 .venv/installed-cpu: pyproject.toml | $(BIN)/pip
-	$(INSTALL) '$(TORCH_CPU)' 2>/dev/null || \
-		$(INSTALL) '$(TORCH_CPU)' --index-url https://download.pytorch.org/whl/cpu
-	$(INSTALL) --editable '.[cpu,dev]'
+	$(BIN)/pip install --quiet '$(TORCH_CPU)' 2>/dev/null || \
+		$(BIN)/pip install --quiet '$(TORCH_CPU)' --index-url https://download.pytorch.org/whl/cpu
+	$(BIN)/pip install --quiet --editable '.[cpu,dev]'
 	$(BIN)/pip uninstall --quiet --yes torchvision torchaudio torchcodec
 	touch $@
 
 # Only the packages that differ from the CPU's. Its torch stays, so vLLM must not ask for another.
 $(VLLM_036)/installed: | $(BIN)/pip
 	rm -rf $(@D)
-	$(INSTALL) --no-deps --target $(@D) \
+	$(BIN)/pip install --quiet --no-deps --target $(@D) \
 		vllm==0.36.0 xgrammar==0.2.9 compressed-tensors==0.20.1 'meteorjson==3.*' \
 		'transformers==5.27.*' 'kernels==0.19.*' tomlkit
 	sed -i '/^Requires-Dist: torch/d' $(@D)/vllm-*.dist-info/METADATA
