@@ -71,7 +71,10 @@ def _as_json(entry: Entry) -> dict[str, object]:
 
 
 def _modules(name: str) -> dict[str, str]:
-    """A module after those that it imports. Joined, they share one scope and need no imports."""
+    """A module after those that it imports. Joined, they need no imports.
+
+    They then share one scope, so no two of them may have the same top-level name.
+    """
     text = assets()[name].text
     found: dict[str, str] = {}
     for imported in _IMPORT.findall(text):

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from secrets import compare_digest
 
 from fastapi import FastAPI
-from fastapi.responses import JSONResponse
 from starlette._utils import get_route_path
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -14,12 +13,13 @@ from vllm import envs
 from logictrack_vllm.client import ADMIN_KEY
 from logictrack_vllm.logic.pool import asker
 from logictrack_vllm.reading.model import EngineError
-from logictrack_vllm.server.bodies import error_body
 from logictrack_vllm.server.limits import BodyLimits
+from logictrack_vllm.server.options import AUDITED_ROUTES
+from logictrack_vllm.server.replies import error_response
 from logictrack_vllm.settings import Settings
 
 _PUBLIC = ("/health", "/ping", "/load", "/version", "/metrics", "/logictrack")
-_AUDITED = ("/v1/chat/completions", "/v1/models")
+_AUDITED = (*AUDITED_ROUTES, "/v1/models")
 _ADMIN = (
     "/v1/logictrack/adapters",
     # vLLM's own, if the operator has turned them on.
@@ -53,7 +53,7 @@ class Gate:
         headers = MutableHeaders(scope=scope)
         if refusal := self._refusal(get_route_path(scope).rstrip("/"), headers):
             http = scope["type"] == "http"
-            app = JSONResponse(error_body(refusal), refusal.status) if http else WebSocketClose()
+            app = error_response(refusal, scope["path"]) if http else WebSocketClose()
             return await app(scope, receive, send)
         bearers = [f"Bearer {key}" for key in self._keys]
         if bearers and headers.get("authorization") not in bearers:

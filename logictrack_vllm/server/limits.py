@@ -14,16 +14,18 @@ from typing import Any
 
 from fastapi import Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import SchemaValidator
+from starlette._utils import get_route_path
 from starlette.requests import ClientDisconnect
 from starlette.routing import Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from logictrack_vllm.files import explain
 from logictrack_vllm.reading.model import EngineError
-from logictrack_vllm.server.bodies import error_body
+from logictrack_vllm.server import options
+from logictrack_vllm.server.replies import error_response
 
 MAX_DEPTH = 64
 USUAL_MB = 32
@@ -81,10 +83,12 @@ class BodyLimits:
         except ClientDisconnect:
             return None
         except EngineError as error:
-            return await JSONResponse(error_body(error), error.status)(scope, receive, send)
+            return await error_response(error, scope["path"])(scope, receive, send)
         except ValidationError as error:
             as_vllm_does = request.app.exception_handlers[RequestValidationError]
             refusal: ASGIApp = await as_vllm_does(request, RequestValidationError(error.errors()))
+            if options.MESSAGES in scope["path"]:
+                refusal = error_response(EngineError(explain(error), 400), scope["path"])
             return await refusal(scope, receive, send)
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
@@ -120,6 +124,7 @@ class BodyLimits:
         sizes = _sizes(parsed, self._limits[Limit.VALUES] - values)
         sizes[Limit.VALUES] += values
         self._require(sizes)
+        options.check_body(get_route_path(scope).rstrip("/"), parsed)
         if values > _FEW_VALUES and (kind := _kind_of_body(scope)):
             _validate(await asyncio.to_thread(_failing_fast, kind), parsed)
             if values > Limit.MESSAGES.usual:

@@ -1,13 +1,17 @@
-"""The `logictrack` field of a chat request."""
+"""The `logictrack` field of a request, and the limits on what a request may ask."""
 
 from collections.abc import Collection
+from typing import Any
 
 from pydantic import Field, StrictBool, StrictInt, ValidationError
 
 from logictrack_vllm.audit.given import GivenParts
 from logictrack_vllm.files import explain
-from logictrack_vllm.reading.problem import ProblemError
+from logictrack_vllm.logic.text import to_text
+from logictrack_vllm.reading.model import EngineError
+from logictrack_vllm.reading.problem import Problem, ProblemError
 from logictrack_vllm.settings import (
+    MAX_CHOICES,
     MAX_RETRIES,
     REQUEST_SETTINGS,
     FormatName,
@@ -17,8 +21,13 @@ from logictrack_vllm.settings import (
     Settings,
 )
 
+CHAT, RESPONSES, MESSAGES = AUDITED_ROUTES = "/v1/chat/completions", "/v1/responses", "/v1/messages"
 RULES_MODEL = "rules/"
 """A model's name that starts so picks the rule set that follows, with the default model."""
+MAX_REPEATED = 1_000_000
+"""Most characters of a problem that the traces of several choices may repeat between them."""
+_PER_SENTENCE = 100
+"""What a sentence adds to a trace besides its own characters."""
 
 
 class Options(GivenParts):
@@ -70,3 +79,39 @@ class Options(GivenParts):
         if self.search not in (None, "greedy"):
             raise ProblemError("logictrack.search: method none has no rewards to steer a search by")
         return settings.model_copy(update={"search": "greedy"})
+
+
+def check_choices(n: int, problem: Problem) -> None:
+    """Each choice has a whole trace, so `n` multiplies the size of the reply and the work on it."""
+    if n > MAX_CHOICES:
+        raise ProblemError(f"n: an audited request has at most {MAX_CHOICES} choices")
+    if n > 1:
+        texts = [each.text for each in problem.statements] + [e.text for e in problem.set_aside]
+        formulas = [to_text(each.formula) for each in problem.statements if each.formula]
+        size = sum(map(len, texts + formulas)) + _PER_SENTENCE * len(texts)
+        if n * size > MAX_REPEATED:
+            most = max(1, MAX_REPEATED // size)
+            raise ProblemError(f"n: a problem of this size may have at most {most} choices")
+
+
+def check_body(path: str, body: Any) -> None:
+    """For any route. vLLM's own would ignore our field, and crash on a content part like `1`."""
+    if not isinstance(body, dict):
+        return
+    is_ours = path in AUDITED_ROUTES or path.startswith("/v1/logictrack/")
+    # Counting a prompt's tokens gives no reply to it, and clients send their usual fields along.
+    counts = path.endswith(("/tokenize", "/count_tokens", "/input_tokens"))
+    # `/invocations` answers whatever the model's name.
+    names_rules = str(body.get("model")).startswith(RULES_MODEL)
+    if (names_rules or body.get("logictrack") not in (None, False)) and not (is_ours or counts):
+        routes = ", ".join(AUDITED_ROUTES)
+        raise EngineError(f"logictrack: this route cannot be audited. Use one of {routes}", 400)
+    listed = _listed(body.get("messages")) + _listed(body.get("input"))
+    for message in (each for item in listed for each in _listed(item) or [item]):  # In a batch.
+        parts = _listed(message.get("content")) if isinstance(message, dict) else []
+        if not all(isinstance(part, dict | str) for part in parts):
+            raise EngineError("content: each part of a message must be an object", 400)
+
+
+def _listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []

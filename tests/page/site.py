@@ -4,22 +4,25 @@ import socket
 import threading
 from contextlib import closing, contextmanager
 from dataclasses import asdict
+from functools import partial
 from uuid import uuid4
 
 import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse, StreamingResponse
+from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 
 from logictrack_vllm.policies.review import Change, view
 from logictrack_vllm.policies.rule_set import policies_in, rule_files, rule_sets_in
 from logictrack_vllm.search.roles import Replies
-from logictrack_vllm.server import page
-from logictrack_vllm.server.completion import Completion
-from logictrack_vllm.server.disclosure import Disclosure
+from logictrack_vllm.server import status
+from logictrack_vllm.server.chat import ChatCall
+from logictrack_vllm.server.disclosure import Disclosure, Withholding
 from logictrack_vllm.server.options import Options
 from logictrack_vllm.service import Job, Service
 from logictrack_vllm.settings import Settings
 from tests.scripted import Scripted, calibrated, roles
+from tests.server.shown import unchanged
 from tests.servers import wait_until
 
 PREFIX = "/behind/a/proxy"
@@ -45,7 +48,7 @@ class Site:
 
     def app(self):
         inner = FastAPI()
-        inner.include_router(page.router)
+        inner.include_router(status.page)
         inner.get("/v1/logictrack/about")(self._about)
         inner.get("/v1/models")(self._models)
         inner.post("/v1/chat/completions")(self._chat)
@@ -104,19 +107,15 @@ class Site:
         service = self._everyday if self.reader else self._puzzles
         job = Job(problem, service.settings, cache_salt=uuid4().hex)  # Tests share no reading.
         run = await service.prepare(job, roles(self.reasoner, self.reader))
-        model = body.get("model", self.models[0])
-        disclosure = Disclosure(True, self.withholds)
-        completion = Completion(run, _unchanged, disclosure, id="chat", model=model, n=1)
-        chunks = completion.stream(usage=False, progress=options.events)
+        call = ChatCall(ChatCompletionRequest(messages=[]), body["messages"])
+        call.model = body.get("model", self.models[0])
+        shown = Withholding if self.withholds else partial(Disclosure, reasoning=True)
+        chunks = call.stream(shown(run, unchanged), progress=options.events)
         return StreamingResponse(chunks, media_type="text/event-stream")
 
 
 def _bad_request(error):
     return JSONResponse({"error": {"message": str(error)}}, 400)
-
-
-async def _unchanged(trace):
-    return trace
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from playwright.async_api import expect
 
 from logictrack_vllm.reading.messages import read_problem
 from logictrack_vllm.reading.model import EngineError
-from logictrack_vllm.server.completion import error_body, sse
+from logictrack_vllm.server.replies import error_body, sse
 from tests.page.browsing import KEY, PHONE, ask, enter_key, press, region, verdict
 from tests.page.traces import (
     COOK,

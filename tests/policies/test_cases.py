@@ -8,11 +8,11 @@ import pytest
 from logictrack_vllm.audit.given import GivenParts
 from logictrack_vllm.reading.case import NOT_A_FACT
 from logictrack_vllm.reading.problem import ProblemError
-from logictrack_vllm.server.disclosure import Disclosure
 from logictrack_vllm.server.options import Options
 from logictrack_vllm.settings import Settings
 from tests.policies.leave import EXPENSES, approved, asked, compiled
 from tests.scripted import Reader, audit_typed, calibrated
+from tests.server.shown import released
 
 TALKS = Path(__file__).with_name("conversations.jsonl").read_text().splitlines()
 TALKS = {row["id"]: row for row in map(json.loads, TALKS)}
@@ -118,8 +118,7 @@ async def test_a_withholding_server_still_asks_and_the_answer_to_that_is_verifie
     first = await answer(
         asked(leave, SICK), Reader(SICK_READ.format(""), says="Unknown"), OPEN_NOTE
     )
-    disclosure = Disclosure(reasoning=False, withhold=True)
-    *_, notice, end = (each for _, event in first.events for each in disclosure.release(0, event))
+    *_, notice, end = await released(first)
     assert "- Were you admitted to hospital?" in notice.text
     assert (end.trace.withheld, end.trace.answer, end.finish_reason) == (True, None, "stop")
 

@@ -10,6 +10,13 @@ PREMISES = [
 CLAIM = {"text": "Mara is a worker.", "formula": "worker(mara)"}
 TYPED = "Every pilot is a worker. Mara is a pilot. Is Mara a worker?"
 REVIEWED = {"premises": PREMISES, "claim": CLAIM}
+EASY = {
+    "premises": ["Every cat is an animal.", "Tom is a cat."],
+    "claim": "Tom is an animal.",
+    "reading": "literal",
+    "retries": 1,
+}
+"""The small model's greedy answer to it is short, and verified."""
 LOOSE = TYPED.replace("Mara is a pilot.", "A pilot is what Mara is.")
 """It is not plain, so a model has to read it."""
 _ROW = {"text": "Five sit in a row.", "formula": "in_row(al, bo, cy, di, ed)"}

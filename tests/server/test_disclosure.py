@@ -8,26 +8,21 @@ from logictrack_vllm.search.events import Finished, Text, Translated
 from logictrack_vllm.server.disclosure import Disclosure
 from tests import scripted
 from tests.scripted import LOOSE_PREMISES, Reader, Scripted, audit, audit_typed, typed
+from tests.server.shown import Rerun, released, unchanged
 from tests.stories import LOOSE, PLAIN
 
 PROOF = "S1. From P1, P2, P3: Mara is insured.\nAnswer: True"
 GUESS = "S1. From P1: Mara is a cook.\nAnswer: False"
 
 
-def shown(outcome, choice=0, **options):
-    disclosure = Disclosure(**options)
-    released = [(i, each) for i, event in outcome.events for each in disclosure.release(i, event)]
-    return [each for i, each in released if i == choice]
-
-
 async def test_of_two_choices_the_verified_one_goes_out_whole_and_the_other_not_at_all():
     outcome = await audit(Scripted(PROOF, GUESS, "Answer: False"), retries=0, job={"n": 2})
-    *sent, end = shown(outcome, reasoning=True, withhold=True)
+    *sent, end = await released(outcome)
     assert sent == [event for choice, event in outcome.events if choice == 0][:-1]
     assert (end.trace.answer, end.trace.status) == ("True", "verified")
-    problem, notice, end = shown(outcome, 1, reasoning=True, withhold=True)
+    problem, notice, end = await released(outcome, 1)
     assert isinstance(problem, Translated)
-    assert notice == Text("content", "[withheld: the answer is refuted]")
+    assert notice == Text("content", "[withheld: the answer is unverified]")
     assert isinstance(end, Finished) and end.finish_reason == "content_filter"
     assert [word for word in ("cook", "False", "True") if word in end.trace.model_dump_json()] == []
 
@@ -35,7 +30,7 @@ async def test_of_two_choices_the_verified_one_goes_out_whole_and_the_other_not_
 async def test_a_verified_answer_comes_without_what_was_rewound():
     outcome = await audit(Scripted(GUESS, "Answer: False", PROOF))
     assert (outcome.trace.status, outcome.trace.first_answer) == ("verified", "False")
-    sent = str(shown(outcome, reasoning=True, withhold=True))
+    sent = str(await released(outcome))
     assert "Answer: True" in sent and "cook" not in sent and "'False'" not in sent
 
 
@@ -43,20 +38,29 @@ async def test_the_translator_is_not_quoted():
     model = Reader("3 | Sack her. | ?\nASK 4 | Is Mara insured? | insured(mara)")
     outcome = await audit(Scripted(PROOF), scripted.problem(LOOSE_PREMISES), translator=model)
     assert "Sack" in outcome.trace.premises[-1].reason
-    assert "Sack" not in str(shown(outcome, reasoning=True, withhold=True))
+    assert "Sack" not in str(await released(outcome))
 
 
 async def test_a_withheld_trace_is_not_mistaken_for_a_forged_one():
     outcome = await audit(Scripted(GUESS, "Answer: False"), retries=0)
     with SolverPool() as pool:
-        (fault,) = await replay(pool, shown(outcome, reasoning=True, withhold=True)[-1].trace)
+        (fault,) = await replay(pool, (await released(outcome))[-1].trace)
     assert "withheld" in fault
 
 
 async def test_thinking_can_be_left_out():
     outcome = await audit(Scripted("A secret.</think>", PROOF, thinking=Thinking.STARTED))
-    assert "secret" in str(shown(outcome, reasoning=True, withhold=False))
-    assert "secret" not in str(shown(outcome, reasoning=False, withhold=False))
+    for reasoning in (True, False):
+        events = Disclosure(Rerun(outcome), unchanged, reasoning=reasoning).events()
+        assert ("secret" in str([each async for each in events])) is reasoning
+    assert "secret" not in str(await released(outcome))
+
+
+async def test_a_stop_string_cuts_a_verified_answer_once_it_is_released():
+    *sent, end = await released(await audit(Scripted(PROOF)), stop=["\nAnswer"])
+    text = "".join(each.text for each in sent if isinstance(each, Text))
+    assert (text, end.stop) == (PROOF.partition("\n")[0], "\nAnswer")
+    assert end.trace.status == "verified"
 
 
 @pytest.mark.parametrize(
@@ -86,6 +90,6 @@ async def test_nothing_that_the_reader_wrote_goes_out_with_a_withheld_answer(
     model = Reader("\n".join([*lines, asking]), says="No")
     outcome = await audit_typed(typed(text, premises=premises), model, "Answer: True")
     assert "zap" in outcome.trace.model_dump_json()
-    problem, notice, end = shown(outcome, reasoning=True, withhold=True)
+    problem, notice, end = await released(outcome)
     sent = problem.model_dump_json() + notice.text + end.trace.model_dump_json()
     assert [word for word in ("zap", "False") if word in sent or word.title() in sent] == []

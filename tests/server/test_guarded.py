@@ -15,14 +15,15 @@ import psutil
 import pytest
 
 from tests.scripted import Reader
-from tests.server.chat import LOOSE, REVIEWED, TYPED, chat, content_of, trace_of
+from tests.server.apis import APIS, REFUSALS, by_messages, by_responses
+from tests.server.chat import EASY, LOOSE, REVIEWED, TYPED, chat, content_of, trace_of
 from tests.servers import LOGICTRACK, MODEL, metric, mock_openai, vllm_process, wait_until
 
 pytestmark = pytest.mark.vllm
 
 KEY = {"authorization": "Bearer secret"}
 PUBLIC = re.compile(r"/(health|ping|load|version|metrics|logictrack(/.*)?)")
-AUDITED = re.compile(r"/v1/(chat/completions|models|logictrack/.*)")
+AUDITED = re.compile(r"/v1/(chat/completions|responses|messages|models|logictrack/.*)")
 
 
 @dataclass(frozen=True)
@@ -103,11 +104,37 @@ def test_the_audit_route_is_closed_since_it_quotes_the_model(client):
         client.post("logictrack/audit", body=body, cast_to=object)
 
 
-def test_a_verified_answer_is_sent(client):
-    replies = (chat(client, seed=seed) for seed in range(20))
-    reply = next(each for each in replies if not trace_of(each).withheld)
-    assert trace_of(reply).status == "verified"
-    assert reply.choices[0].message.content.endswith("Answer: True")
+@pytest.mark.parametrize("ask", APIS)
+def test_a_verified_answer_is_sent(site, ask):
+    said = ask(site.url, "Is Tom one?", stream=False, key="secret", logictrack=EASY, temperature=0)
+    assert said.trace.status == "verified" and said.text.endswith("Answer: True")
+
+
+@pytest.mark.parametrize("ask", [by_responses, by_messages])
+def test_no_other_api_gets_round_the_audit_or_the_key(site, ask):
+    with pytest.raises(REFUSALS, match="requires an audit"):
+        ask(site.url, TYPED, stream=True, key="secret", logictrack=False)
+    with pytest.raises(REFUSALS, match="question"):
+        ask(site.url, "Write a haiku.", stream=True, key="secret")
+    with pytest.raises(REFUSALS, match=r"authentication_error|UnauthorizedError"):
+        ask(site.url, TYPED, stream=True, key="wrong")
+
+
+@pytest.mark.parametrize("ask", APIS)
+def test_no_stop_string_or_token_limit_tells_of_a_withheld_answer(site, ask):
+    def logged():
+        return (site.folder / "traces.jsonl").read_text().splitlines()
+
+    def probe(**fields):
+        posed = EASY | {"claim": "Tom is a dog.", "reading": "auto", "retries": 0}
+        asked = {"logictrack": posed, "temperature": 0, "key": "secret"}
+        return ask(site.url, "Is Tom a dog?", **asked | fields)
+
+    stop = "stop_sequences" if ask is by_messages else "stop"
+    first = probe(stream=False, **{stop: ["Tom"]})
+    assert json.loads(logged()[-1])["logictrack"]["answer"], "the stop string cut the search short"
+    assert (first.trace.withheld, first.tokens) == (True, 0)
+    assert probe(stream=True, **{stop: ["Zorblat"]}) == probe(stream=False, limit=2) == first
 
 
 def test_any_other_reaches_the_trace_log_alone(site, client):
@@ -133,10 +160,12 @@ def test_a_full_queue_turns_the_next_request_away_and_the_others_go_on(site, cli
             wait_until(lambda: metric(site.url, "logictrack_requests") == 2, 30)
             with pytest.raises(openai.RateLimitError, match="2 audits are in progress"):
                 chat(client, logictrack=REVIEWED, stream=True)
+            with pytest.raises(REFUSALS, match="rate_limit_error"):
+                by_messages(site.url, TYPED, stream=True, key="secret")
         finally:
             site.translating.set()
         assert [trace_of(reply).premises[-1].read_by for reply in replies] == ["model"] * 2
-    assert metric(site.url, "logictrack_turned_away_total") == 1
+    assert metric(site.url, "logictrack_turned_away_total") == 2
 
 
 def test_an_answer_outlasts_a_sigterm_and_a_full_disk(site, client):
