@@ -23,7 +23,7 @@ def load(args: argparse.Namespace) -> None:
     if obstacle := "speculative decoding" if speculates else _obstacle(args):
         raise ValueError(f"the logits hook cannot run with {obstacle}")
     args.logits_processors = list(dict.fromkeys([*(args.logits_processors or ()), hook]))
-    if args.enforce_eager and current_platform.is_cpu():
+    if hook == _V1 and args.enforce_eager and current_platform.is_cpu():
         # At the first log-probability vLLM would stall to compile C++, or die with no compiler.
         os.environ.setdefault("TORCH_COMPILE_DISABLE", "1")
 

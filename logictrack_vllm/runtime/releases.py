@@ -5,6 +5,7 @@ A GPU gets 0.36. A CPU gets 0.32, the newest with a CPU wheel on PyPI.
 
 from collections.abc import Iterable
 from importlib import import_module
+from typing import Any
 
 from vllm import __version__, envs
 from vllm.config.lora import LoRAConfig
@@ -18,6 +19,13 @@ def cli_env_setup() -> None:
     """What the `vllm` command does before it reads its flags."""
     home = "serve.utils.api_utils" if IS_0_32 else "common.startup"
     import_module(f"vllm.entrypoints.{home}").cli_env_setup()
+
+
+def chat_template(chat: Any) -> str | None:
+    """The text of `--chat-template`, from vLLM's chat handler."""
+    holder = chat if IS_0_32 else chat.online_renderer.chat_template_config
+    source: str | None = holder.chat_template
+    return source
 
 
 def has_v2_runner() -> bool:

@@ -208,6 +208,9 @@ def patch_platform(module):
 
 
 def patch_layers(module):
+    import torch
+
+    torch.compiler.set_stance("force_eager")  # Log-probabilities would wait for a C++ compiler.
     module.CustomOp.dispatch_forward = lambda self, *_, **__: self.forward_native
 
 

@@ -12,7 +12,8 @@ from transformers import AutoModelForCausalLM
 import logictrack_vllm
 from logictrack_vllm.cli.main import main
 from tests.parrots import RANK, matrices, parrot_at, token
-from tests.server.chat import LOOSE, REVIEWED, WORDY, chat, content_of, trace_of
+from tests.server.apis import by_messages, by_responses
+from tests.server.chat import EASY, LOOSE, REVIEWED, WORDY, chat, content_of, trace_of
 from tests.servers import BLOCK_SIZE, LOGICTRACK, MODEL, vllm_server
 
 pytestmark = pytest.mark.vllm
@@ -27,8 +28,7 @@ def adapters(tmp_path_factory):
 def url(adapters):
     command = [LOGICTRACK, "serve", MODEL, "--adapters", str(adapters), "--max-lora-rank", "8"]
     command += ["--step-budget", "4", "--repairs", "0", "--time-budget", "600"]
-    # vLLM would stall at the first log-probability, to compile C++.
-    with vllm_server(command, adapters / "log", TORCH_COMPILE_DISABLE="1") as url:
+    with vllm_server(command, adapters / "log") as url:
         yield url
 
 
@@ -64,6 +64,12 @@ def test_an_answer_is_verified_after_a_rewind_that_reuses_the_cache(client):
 def test_a_stream_is_audited_and_the_model_reads_under_its_grammar(client):
     *_, last = chat(client, LOOSE, True, max_tokens=1, stream=True)
     assert "model" in {each.read_by for each in trace_of(last).premises}
+
+
+@pytest.mark.parametrize("ask", [by_responses, by_messages])
+def test_the_other_apis_are_audited(url, ask):
+    said = ask(url, "Is Tom an animal?", stream=True, logictrack=EASY, temperature=0)
+    assert (said.trace.status, said.trace.answer) == ("verified", "True")
 
 
 def test_a_hot_swap_changes_who_writes_the_next_answer(url, client, adapters):
