@@ -19,9 +19,7 @@ from statistics import NormalDist, fmean
 from logictrack_benchmarks.data import Row, load
 from logictrack_benchmarks.harness import Cells, Estimate, Folder, markdown_table
 from logictrack_benchmarks.harness.accuracy import RowScore, metrics
-from logictrack_training.reasoner import dataset
-from logictrack_training.reasoner.trajectory import Source, Trajectory
-from logictrack_training.reasoner.turns import unwritable
+from logictrack_training.examples import Trajectory, Writer, unwritable, write_sets
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.base import Auditor, Tools
 from logictrack_vllm.audit.methods.choice import auditor_for, format_for
@@ -106,7 +104,7 @@ async def trajectory(service: Service, roles: Roles, row: Row, seed: int) -> Tra
     if label not in row.right:
         return None
     answer = Answer(label, label)
-    return Trajectory(problem, walk.ledger.steps, answer, Source.MODEL, tuple(walk.wrong))
+    return Trajectory(problem, walk.ledger.steps, answer, Writer.MODEL, tuple(walk.wrong))
 
 
 async def collect(args: argparse.Namespace, flags: list[str]) -> None:
@@ -131,7 +129,7 @@ async def collect(args: argparse.Namespace, flags: list[str]) -> None:
     async with local_roles(settings, None, flags) as roles:
         with closing(Service(settings)) as service:
             await together(work(service, roles) for _ in range(CONCURRENCY))
-    dataset.write(kept(), args.out)
+    write_sets(kept(), args.out)
     print(f"{len(found)} rows: {tally(kept())}")
 
 

@@ -1,6 +1,6 @@
 """Time and peak GPU memory of one LoRA update, on Qwen2.5-7B's shape with random weights.
 
-python benchmarks/lora_step.py
+CUDA_VISIBLE_DEVICES=0 python benchmarks/lora_step.py
 """
 
 import gc
@@ -13,21 +13,21 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from datasets import Dataset
-from tokenizers import Tokenizer, models
+from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import (
     AutoModelForCausalLM,
     PreTrainedTokenizerFast,
-    PrinterCallback,
     Qwen2Config,
     TrainerCallback,
 )
 
-import logictrack_training
-from logictrack_training.lora import hardware
-from logictrack_training.lora.recipe import Recipe
-from logictrack_training.lora.tokens import UNSCORED
-from logictrack_training.lora.trainer import LoraTrainer
+from logictrack_training import hardware
+from logictrack_training.examples import Exchange, as_reply
+from logictrack_training.recipes import Recipe, SftRecipe
+from logictrack_training.run import Course
+from logictrack_training.sft import SupervisedTrainer
+from logictrack_training.tokens import ChatEncoder
+from logictrack_vllm.reading.model import Message
 
 QWEN_7B = {
     "vocab_size": 152064,
@@ -37,38 +37,16 @@ QWEN_7B = {
     "num_attention_heads": 28,
     "num_key_value_heads": 4,
 }
-TRANSLATOR = Recipe.read("gpu", Path(logictrack_training.__file__).parent / "translator/recipes")
-PAPER = Recipe(
-    model=TRANSLATOR.model,
-    examples=6000,
-    epochs=2,
-    rank=32,
-    alpha=64,
-    learning_rate=3e-5,
-    warmup=0.05,
-    max_grad_norm=0.3,
-    batch=16,
-    device_batch=2,
-    gradient_checkpointing=True,
-)
-
-
-@dataclass(frozen=True)
-class Case:
-    name: str
-    recipe: Recipe
-    tokens: int
-    updates: int
-
-
+TRANSLATOR = Recipe.read("sentences", "gpu")
+PAPER = SftRecipe.read("sft", "qwen", epochs=1)
 CASES = [
-    *(Case("translator", TRANSLATOR, tokens, updates=20) for tokens in (48, 128)),
-    *(Case("paper", PAPER, tokens, updates=3) for tokens in (1024, 2048, 4096)),
+    *(("translator", TRANSLATOR, tokens, 20) for tokens in (48, 128)),
+    *(("paper", PAPER, tokens, 3) for tokens in (1024, 2048, 4096)),
 ]
 
 
 @dataclass
-class Clock(TrainerCallback):
+class UpdateTimer(TrainerCallback):
     ends: list[float] = field(default_factory=list)
 
     def on_step_end(self, *_: Any, **given: Any) -> None:
@@ -76,40 +54,41 @@ class Clock(TrainerCallback):
         self.ends.append(time.perf_counter())
 
 
-def seconds_an_update(case: Case) -> float:
+def seconds_an_update(recipe: Recipe, tokens: int, updates: int) -> float:
     """The median, after one update to warm up. The second half of each example is scored."""
-    config = Qwen2Config.from_dict(QWEN_7B)
-    ids = torch.randint(config.vocab_size, ((case.updates + 1) * case.recipe.batch, case.tokens))
-    labels = ids.masked_fill(torch.arange(case.tokens) < case.tokens // 2, UNSCORED)
-    dataset = Dataset.from_dict({"input_ids": ids.tolist(), "labels": labels.tolist()})
-    words = Tokenizer(models.WordLevel({"<end>": 0}, unk_token="<end>"))
-    tokenizer = PreTrainedTokenizerFast(tokenizer_object=words, eos_token="<end>")
+    words = Tokenizer(models.WordLevel({"<end>": 0, "a": 1}, unk_token="a"))
+    words.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer = PreTrainedTokenizerFast(
+        tokenizer_object=words, eos_token="<end>", chat_template="{{ messages[0].content }}"
+    )
+    half = "a " * (tokens // 2)
+    example = Exchange(prompt=[Message(role="user", content=half)], completion=as_reply(half[2:]))
     with torch.device("cuda"):
+        config = Qwen2Config.from_dict(QWEN_7B)
         model = AutoModelForCausalLM.from_config(config, dtype=hardware.dtype())
-    recipe, clock = case.recipe.model_copy(update={"epochs": 1}), Clock()
     with tempfile.TemporaryDirectory() as folder:
-        trainer = LoraTrainer(recipe, model, tokenizer, dataset, Path(folder), seed=0)
-        trainer.remove_callback(PrinterCallback)
-        trainer.add_callback(clock)
+        course = Course(recipe, [("", example)] * (updates + 1) * recipe.batch, Path(folder), 0)
+        trainer = SupervisedTrainer(course, model, ChatEncoder(tokenizer))
+        trainer.add_callback(timer := UpdateTimer())
         trainer.train()
-    return statistics.median(end - start for start, end in pairwise(clock.ends))
+    return statistics.median(end - start for start, end in pairwise(timer.ends))
 
 
 def main() -> None:
-    if hardware.on_cpu():
-        raise SystemExit("this needs a GPU")
+    if len(hardware.gpu_memory()) != 1:
+        raise SystemExit("this needs one GPU. Of several, choose one with CUDA_VISIBLE_DEVICES")
     print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}\n")
     print("| Settings | Tokens an example | Seconds an update | Tokens/s | GiB used | GiB held |")
     print("| --- | --- | --- | --- | --- | --- |")
-    for case in CASES:
+    for name, recipe, tokens, updates in CASES:
         gc.collect()
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats()
-        seconds = seconds_an_update(case)
+        seconds = seconds_an_update(recipe, tokens, updates)
         used, held = torch.cuda.max_memory_allocated(), torch.cuda.max_memory_reserved()
         print(
-            f"| {case.name} | {case.tokens} | {seconds:.2f} "
-            f"| {case.recipe.batch * case.tokens / seconds:,.0f} "
+            f"| {name} | {tokens} | {seconds:.2f} "
+            f"| {recipe.batch * tokens / seconds:,.0f} "
             f"| {used / 2**30:.1f} | {held / 2**30:.1f} |",
             flush=True,
         )

@@ -15,7 +15,7 @@ import psutil
 import pytest
 import torch
 
-from logictrack_training.preference.sampler import Sampler
+from logictrack_training.pairs import Sampler
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.client import AdapterClient
 from logictrack_vllm.engines.remote import connect

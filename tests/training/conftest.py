@@ -1,8 +1,9 @@
 import json
 
 import pytest
+import torch
 
-from logictrack_training.translator import examples
+from logictrack_training import hardware, translator
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.reading import shorthand
 
@@ -10,6 +11,19 @@ LESSONS = [("Mara is a pilot.", "pilot(mara)"), ("Tom is never very late.", "not
 
 
 @pytest.fixture(autouse=True)
+def _on_one_cpu(request, monkeypatch):
+    """Most tests compare weights exactly, or patch a trainer that must run in this process."""
+    if "any_device" not in request.fixturenames and "url" not in request.fixturenames:
+        monkeypatch.setattr(hardware, "on_cpu", lambda: True)
+        monkeypatch.setattr(hardware, "dtype", lambda: torch.float32)
+
+
+@pytest.fixture
+def any_device():
+    """The test trains on whatever the machine has."""
+
+
+@pytest.fixture
 def lessons(monkeypatch):
     """Two examples by turns, in place of those that need the published data."""
     both = [
@@ -19,7 +33,11 @@ def lessons(monkeypatch):
         }
         for text, formula in LESSONS
     ]
-    monkeypatch.setattr(examples, "examples", lambda _, count, seed: (both * count)[:count])
+
+    def examples(_, count, seed):
+        return [("a lesson", each) for each in (both * count)[:count]]
+
+    monkeypatch.setattr(translator, "sentence_examples", examples)
     return both
 
 

@@ -5,8 +5,10 @@ import torch
 from tokenizers import normalizers
 from transformers import AutoTokenizer
 
-from logictrack_training.lora.backtrack import Backtrack, add_token, silence_twins, spare_token
-from logictrack_training.lora.tokens import UNSCORED, tokenized
+from logictrack_training.backtrack import Backtrack, add_token, silence_twins, spare_token
+from logictrack_training.examples import as_reply
+from logictrack_training.tokens import UNSCORED, ChatEncoder, load_tokenizer
+from tests.random_models import SMOLLM3
 from tests.servers import MODEL
 from tests.training import tiny
 
@@ -83,9 +85,26 @@ def test_the_token_is_always_scored_and_the_prompt_never(reply, masked, mask):
         "prompt": [{"role": "user", "content": "why\n<a>not"}],
         "completion": [{"role": "assistant", "content": reply.replace("<a>", "<backtrack>")}],
     }
-    (row,) = tokenized([example], tokenizer, A, mask_wrong_steps=mask)
+    row = ChatEncoder(tokenizer, A).labelled(example, mask_wrong_steps=mask)
     scored = [label for label in row["labels"] if label != UNSCORED]
     assert scored == tokenizer.encode(f"{masked if mask else reply}<end>")
     assert tokenizer.decode(row["input_ids"]).endswith(f"assistant:{reply}<end>")
     pairs = zip(row["input_ids"], row["labels"], strict=True)
     assert all(label in (token, UNSCORED) for token, label in pairs)
+
+
+def test_smollm3_is_trained_with_no_thinking_and_a_date_that_does_not_move():
+    tokenizer = load_tokenizer(SMOLLM3)
+    prompt = [{"role": "system", "content": "Be brief. /think"}, {"role": "user", "content": "?"}]
+    row = ChatEncoder(tokenizer).labelled({"prompt": prompt, "completion": as_reply("S1.\nYes")})
+    text = tokenizer.decode(row["input_ids"])
+    assert "Today Date: 01 January 2026\nReasoning Mode: /no_think" in text
+    assert text.endswith("assistant\n<think>\n\n</think>\nS1.\nYes<|im_end|>")
+    assert tokenizer.decode([each for each in row["labels"] if each >= 0]) == "S1.\nYes<|im_end|>"
+
+
+def test_a_mistral_learns_no_space_that_its_grammar_would_forbid(tmp_path):
+    tokenizer = load_tokenizer(tiny.mistral_at(tmp_path / "mistral"))
+    reply = ChatEncoder(tokenizer, 750).reply(as_reply("S1\n<backtrack>S1"))
+    tokens = ["S", "1", "<0x0A>", "[control_748]", "S", "1", "</s>"]
+    assert tokenizer.convert_ids_to_tokens(reply) == tokens

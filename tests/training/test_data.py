@@ -6,10 +6,9 @@ import tracemalloc
 
 import pytest
 
-from logictrack_training.reasoner import dataset
-from logictrack_training.reasoner.drops import Drop
-from logictrack_training.reasoner.harvest import harvest
-from logictrack_training.reasoner.trajectory import Trajectory
+from logictrack_training.data import harvest
+from logictrack_training.examples import Trajectory, read_examples, write_sets
+from logictrack_training.sources import Drop
 from logictrack_vllm.cli.main import main
 from tests.scripted import Scripted, audit
 
@@ -18,8 +17,8 @@ S1, S2 = f"S1. From P1, P3: {WORKER}\n", f"S2. From P2, S1: {INSURED}\n"
 CLEAN = f"{S1}{S2}Answer: True"
 
 
-def read_examples(path):
-    return [example for _, example in dataset.located_examples(path)]
+def examples_in(path):
+    return [example for _, example in read_examples([path])]
 
 
 def step(number, text, *cited, status="verified", **fields):
@@ -269,8 +268,8 @@ def test_the_command_writes_both_sets_and_accounts_for_every_trace(tmp_path, cap
     assert "1 single, by the model" in said and "3 clean, by the solver" in said
     assert f"1 {Drop.NOT_VERIFIED}" in said and f"1 {Drop.OUR_FAULT}" in said
     assert f"1 {Drop.UNREADABLE}" in said and "log.jsonl, line 3: not JSON" in said
-    backtrack = read_examples(tmp_path / "backtrack.jsonl")
-    control = read_examples(tmp_path / "control.jsonl")
+    backtrack = examples_in(tmp_path / "backtrack.jsonl")
+    control = examples_in(tmp_path / "control.jsonl")
     assert (len(backtrack), backtrack[1:]) == (4, control[1:])
     assert (control[0]["kind"], control[0]["completion"][0]["content"]) == ("clean", CLEAN)
 
@@ -286,7 +285,7 @@ def test_a_private_log_gives_private_examples_and_salted_ones_only_if_asked(tmp_
 def test_earlier_sets_are_replaced_only_if_asked(tmp_path, capsys):
     def run(*flags):
         status = main(["train", "data", "--out", str(tmp_path), "--generated", *flags])
-        return status, len(read_examples(tmp_path / "backtrack.jsonl"))
+        return status, len(examples_in(tmp_path / "backtrack.jsonl"))
 
     assert (run("1"), run("2"), run("2", "--overwrite")) == ((0, 1), (2, 1), (0, 2))
     assert "backtrack.jsonl exists. Give another --out, or --overwrite" in capsys.readouterr().err
@@ -298,7 +297,7 @@ def test_earlier_sets_are_replaced_only_if_asked(tmp_path, capsys):
         ([], "give a source"),
         (["--generated", "-1"], "cannot be negative"),
         (["missing.jsonl"], "missing.jsonl: No such file"),
-        (["out"], "not a run's folder"),
+        (["out"], "holds no run"),
         (["out/control.jsonl"], "would be overwritten"),
         (["notes.jsonl"], "notes.jsonl holds no trace (line 1: not a trace"),
         (["failed.jsonl"], "nothing was kept"),
@@ -316,16 +315,16 @@ def test_a_mistake_is_named_and_changes_no_file(tmp_path, monkeypatch, capsys, a
 
 def test_an_interrupted_write_leaves_the_earlier_sets(reap, tmp_path, monkeypatch):
     out, (path,) = tmp_path / "out", reap(trace()).trajectories
-    dataset.write([path], out)
+    write_sets([path], out)
     examples = iter([path.example()] * 3)
     monkeypatch.setattr(Trajectory, "example", lambda _: next(examples))
     with pytest.raises(RuntimeError):
-        dataset.write([path, path], out)
-    assert [len(read_examples(each)) for each in out.iterdir()] == [1, 1]
+        write_sets([path, path], out)
+    assert [len(examples_in(each)) for each in out.iterdir()] == [1, 1]
 
 
 def test_examples_are_read_back_as_they_were_made_and_so_hash_alike(reap, tmp_path):
     (path,) = reap(trace(rejected(1, "Zoë is 高."))).trajectories
-    dataset.write([path], tmp_path)
-    read = read_examples(tmp_path / "backtrack.jsonl")
+    write_sets([path], tmp_path)
+    read = examples_in(tmp_path / "backtrack.jsonl")
     assert json.dumps(read) == json.dumps([path.example()])

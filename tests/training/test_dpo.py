@@ -10,8 +10,8 @@ import torch
 from peft import PeftModel
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from logictrack_training.lora.tokens import tokenized
-from logictrack_training.preference.recipe import RECIPES, DpoRecipe
+from logictrack_training.recipes import DpoRecipe, SftRecipe
+from logictrack_training.tokens import ChatEncoder
 from logictrack_vllm.adapters.folder import Adapter
 from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.cli.main import main
@@ -35,13 +35,14 @@ def margin(adapter=None):
     model = AutoModelForCausalLM.from_pretrained("base")
     model = PeftModel.from_pretrained(model, adapter) if adapter else model
     losses = []
-    for each in tokenized([row("good"), row("bad")], AutoTokenizer.from_pretrained("base")):
+    encoder = ChatEncoder(AutoTokenizer.from_pretrained("base"))
+    for each in map(encoder.labelled, [row("good"), row("bad")]):
         batch = {name: torch.tensor([ids]) for name, ids in each.items()}
         losses.append(model(**batch).loss.item() * int((batch["labels"] >= 0).sum()))
     return losses[1] - losses[0]
 
 
-def test_the_adapter_prefers_what_was_chosen_and_can_be_served():
+def test_the_adapter_prefers_what_was_chosen_and_can_be_served(any_device):
     save("pairs.jsonl", *[pair()] * 16)
     assert dpo() == 0
     assert margin("dpo") > margin() + 1
@@ -91,6 +92,6 @@ def test_a_faulty_pair_is_named_by_its_line(faulty, cause, capsys):
 
 @pytest.mark.parametrize("name", ["cpu", "qwen"])
 def test_each_recipe_can_go_on_from_the_supervised_one_of_its_name(name):
-    first = test_sft.ReasonerRecipe.read(name, test_sft.RECIPES)
-    second = DpoRecipe.read(name, RECIPES)
+    first = SftRecipe.read("sft", name)
+    second = DpoRecipe.read("dpo", name)
     assert (first.model, first.rank, first.alpha) == (second.model, second.rank, second.alpha)

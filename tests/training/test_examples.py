@@ -6,9 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from logictrack_benchmarks.data import GoldLogic
-from logictrack_training.translator import examples as module
-from logictrack_training.translator.alignment import aligned
-from logictrack_training.translator.examples import examples
+from logictrack_training import sentences as module
+from logictrack_training.sentences import aligned, sentence_examples
 from logictrack_vllm.logic.parser import parse
 from logictrack_vllm.reading import shorthand
 from logictrack_vllm.reading.problem import Problem, Statement
@@ -51,19 +50,18 @@ def test_examples_are_mostly_what_the_grammar_leaves_and_all_would_be_accepted(m
         "Bo sings often.": "¬sings(Bo)",
     }
     logic = GoldLogic(tuple((text, parse(each)) for text, each in published.items()), None)
-    splits, texts, prompt = [], [], shorthand.prompt
+    splits = []
 
     def load(name, data, split):
         splits.append(split)
         return [SimpleNamespace(logic=logic)]
 
     monkeypatch.setattr(module, "load", load)
-    monkeypatch.setattr(shorthand, "prompt", lambda text: texts.append(text) or prompt(text))
-    chosen = examples(None, 100, seed=0)
-    texts, plain = texts[-100:], 0
+    chosen = sentence_examples(None, 100, seed=0)
+    texts, plain = [text for text, _ in chosen], 0
     assert splits == ["train"] and len(set(texts)) == len(chosen) == 100
     assert published.keys() & texts == {"Ann sings often."}
-    for text, example in zip(texts, chosen, strict=True):
+    for text, example in chosen:
         reply = example["completion"][0]["content"]
         problem, vocabulary = read_plainly(Problem((Statement(text),)), literal=False)
         plain += problem.premises[0].formula is not None

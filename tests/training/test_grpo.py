@@ -13,9 +13,8 @@ from safetensors.torch import load_file
 from transformers import AutoTokenizer
 from trl.trainer.grpo_trainer import GRPOTrainer
 
-from logictrack_training.grpo.advantages import Attempt, advantages
-from logictrack_training.grpo.lines import Decoded, Line, graded_lines
-from logictrack_training.grpo.trainer import ProofTrainer
+from logictrack_training.advantages import Decoded, Episode, GradedLine, advantages, graded_lines
+from logictrack_training.grpo import ProofTrainer
 from logictrack_vllm.adapters.manifest import Manifest
 from logictrack_vllm.audit.actions.grades import Check, Fault, Grade
 from logictrack_vllm.audit.actions.rules import Rule
@@ -155,9 +154,11 @@ def test_a_run_moves_the_adapter_resumes_and_says_where_it_began(
     assert (manifest.role, manifest.steps, bool(manifest.started_from)) == ("reasoner", 1, True)
 
 
-def test_rollouts_that_the_model_really_samples_are_trained_on_without_fault(grpo, capsys):
+def test_rollouts_that_the_model_really_samples_are_trained_on_without_fault(
+    grpo, any_device, capfd
+):
     assert grpo() == 0
-    assert "rollouts: 0% right" in capsys.readouterr().err
+    assert "rollouts: 0% right" in capfd.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -182,7 +183,7 @@ def gains(*texts):
     for text in (*texts, chains.PROOF, "S1. From P3: Mara is not insured.\nAnswer: False"):
         places = tuple(range(len(text)))
         lines = graded_lines(Decoded(text, places, places, len(text)), chains.scored(text))
-        attempts.append(Attempt(lines, 1 if text.endswith("True") else -1))
+        attempts.append(Episode(lines, 1 if text.endswith("True") else -1))
     found = advantages(attempts, len(attempts))
     return [[(each.step, each.outcome) for each in lines] for lines in found]
 
@@ -230,20 +231,20 @@ def test_padding_makes_a_proof_worth_less(idle):
 
 
 def test_with_no_proof_in_a_batch_trying_costs_no_more_than_silence():
-    valid = Line((0,), Grade("S", Rule.MODUS_PONENS), supports=False, sound=False)
-    (found,) = advantages([Attempt([valid, line(None, Fault(Check.SCHEMA, ""))], 0)], group=1)
+    valid = GradedLine((0,), Grade("S", Rule.MODUS_PONENS), supports=False, sound=False)
+    (found,) = advantages([Episode([valid, line(None, Fault(Check.SCHEMA, ""))], 0)], group=1)
     assert [each.step for each in found] == [0, 0]
 
 
 def line(rule, fault=None, *, supports=False):
-    return Line((0,), Grade("S", rule, fault), supports, sound=not fault)
+    return GradedLine((0,), Grade("S", rule, fault), supports, sound=not fault)
 
 
 def test_a_step_is_compared_with_others_of_its_rule():
     wrong = Fault(Check.SEMANTICS, "")
     easy, hard = Rule.MODUS_PONENS, Rule.MODUS_TOLLENS
     lines = [line(easy)] * 4 + [line(hard), *[line(hard, wrong)] * 3]
-    (found,) = advantages([Attempt(lines, 0)], group=1)
+    (found,) = advantages([Episode(lines, 0)], group=1)
     overall = (5 + 0.3) / 8
     easy_mean, hard_mean = (4 + 4 * overall) / 8, (1.3 + 4 * overall) / 8
     credit = 4 * (1 - easy_mean) + 1 - hard_mean
@@ -254,7 +255,7 @@ def test_a_step_is_compared_with_others_of_its_rule():
 def test_blame_is_capped_at_a_groups_credit_and_our_own_failure_costs_nothing():
     good = line(Rule.MODUS_PONENS, supports=True)
     unjudged = line(Rule.MODUS_PONENS, Fault(Check.SEMANTICS, "", ours=True), supports=True)
-    right, wrong = advantages([Attempt([good], 1), Attempt([good] * 4 + [unjudged], -1)], group=2)
+    right, wrong = advantages([Episode([good], 1), Episode([good] * 4 + [unjudged], -1)], group=2)
     assert [each.outcome for each in right + wrong] == [1, -0.25, -0.25, -0.25, -0.25, 0]
     assert wrong[-1].step == 0
 

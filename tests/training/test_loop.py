@@ -3,20 +3,16 @@ from argparse import ArgumentParser
 from types import SimpleNamespace
 
 import pytest
-from transformers import Qwen2Config
 
-from logictrack_training.loop import command, memory
-from logictrack_training.loop.held_out import HeldOut
-from logictrack_training.loop.outcome import Grades, Outcome
-from logictrack_training.loop.plan import Plan
-from logictrack_training.loop.rows import Rows
-from logictrack_training.loop.stages import Stages
-from logictrack_training.reasoner.recipe import ReasonerRecipe
+from logictrack_training import command
+from logictrack_training.judging import Contest, Grades, HeldOut
+from logictrack_training.recipes import SftRecipe
+from logictrack_training.sources import Rows
+from logictrack_training.stages import LoopPlan, Stages
 from logictrack_vllm.adapters.rehearsal import Grade
 from logictrack_vllm.cli.main import main
 from tests.servers import free_port
-
-GIB = memory.GIB
+from tests.training import tiny
 
 
 def test_no_story_is_both_judged_on_and_collected_on(problems):
@@ -79,9 +75,9 @@ def grades(letters):
 )
 def test_a_swap_needs_a_gain_that_is_no_luck_and_no_loss(tmp_path, old, new, verdict):
     (path := tmp_path / "outcome.json").write_text(
-        Outcome.between(grades(old), grades(new)).model_dump_json()
+        Contest.between(grades(old), grades(new)).model_dump_json()
     )
-    outcome = Outcome.read(path)
+    outcome = Contest.read(path)
     assert (str(outcome).endswith(verdict), outcome.swapped) == (True, "Not" not in verdict)
 
 
@@ -94,37 +90,9 @@ def test_an_outcome_of_version_1_stands_as_it_was_decided(tmp_path, proved, righ
     candidate = {"model": "new", "rows": 10, "proved": proved, "right": right}
     stored = {"version": 1, "incumbent": incumbent, "candidate": candidate}
     (path := tmp_path / "outcome.json").write_text(json.dumps(stored))
-    outcome = Outcome.read(path)
+    outcome = Contest.read(path)
     assert outcome.swapped == swapped
     assert str(outcome).startswith(f"{right} right and {proved} proved of 10, against 8 right")
-
-
-@pytest.fixture
-def qwen_7b(tmp_path, monkeypatch):
-    """Its config alone, beside a server that leaves `free` of one GPU."""
-    sizes = {"hidden_size": 3584, "intermediate_size": 18944, "num_hidden_layers": 28}
-    heads = {"num_attention_heads": 28, "num_key_value_heads": 4}
-    Qwen2Config(vocab_size=152064, **sizes, **heads).save_pretrained(tmp_path)
-    cuda = memory.torch.cuda
-    monkeypatch.setattr(memory.hardware, "on_cpu", lambda: False)
-    monkeypatch.setattr(memory.hardware, "dtype", lambda: memory.torch.bfloat16)
-    monkeypatch.setattr(cuda, "device_count", lambda: 1)
-
-    def check(free, total):
-        monkeypatch.setattr(cuda, "mem_get_info", lambda _: (free * GIB, total * GIB))
-        memory.check(ReasonerRecipe(model=str(tmp_path)))
-
-    return check
-
-
-@pytest.mark.parametrize(
-    ("total", "advice"),
-    [(79.1, "utilization 0.75"), (39.4, "utilization 0.50"), (24, "GPUs of their own")],
-)
-def test_a_full_gpu_is_refused_with_the_split_that_fits(qwen_7b, total, advice):
-    with pytest.raises(ValueError, match=rf"about 18\.4 GiB\. GPU 0 has 3\.0 GiB free.*{advice}"):
-        qwen_7b(3, total)
-    qwen_7b(19, total)
 
 
 def loop(problems, out, *flags):
@@ -145,8 +113,8 @@ def test_a_folder_keeps_to_its_terms_once_a_round_has_begun(problems, tmp_path, 
 def test_a_folder_keeps_to_the_weights_that_it_began_with(problems, tmp_path):
     parser = ArgumentParser()
     command.add_arguments(parser)
-    args = parser.parse_args([problems, "--out", str(tmp_path)])
-    plan = Plan.of(args, ReasonerRecipe(model="any"))
+    args = parser.parse_args(["loop", problems, "--out", str(tmp_path)])
+    plan = LoopPlan.of(args, SftRecipe(model="any"))
     plan.claim_folder("w1")
     (tmp_path / "round-1").mkdir()
     plan.claim_folder()
@@ -160,6 +128,7 @@ def test_a_folder_keeps_to_the_weights_that_it_began_with(problems, tmp_path):
         (["--traces", "gone.jsonl"], "gone.jsonl: No such file"),
         (["--retries", "1"], "unknown arguments: --retries 1"),
         (["--model", "other"], "cannot go with --url"),
+        (["--warm-start", "1", "--from", "."], "cannot go with --from"),
         (["--recipe", "huge"], "there is no recipe huge"),
     ],
 )
@@ -183,6 +152,8 @@ async def test_training_that_is_killed_is_not_said_to_have_given_a_reason(tmp_pa
     (python := tmp_path / "python").write_text("#!/bin/sh\nkill -KILL $$\n")
     python.chmod(0o700)
     monkeypatch.setattr("sys.executable", str(python))
-    stages = Stages(SimpleNamespace(seed=0, recipe_name="cpu"), None, None, None, base="any")
+    tiny.model(tiny.END).config.save_pretrained(tmp_path)
+    plan = SimpleNamespace(seed=0, recipe_name="cpu", recipe=SftRecipe(model="any"))
+    stages = Stages(plan, None, None, None, base=str(tmp_path))
     with pytest.raises(ValueError, match="when memory runs out"):
         await stages.train(tmp_path / "examples", None, tmp_path)

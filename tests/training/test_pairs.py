@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -6,18 +5,22 @@ import pytest
 
 from logictrack_benchmarks.data import load
 from logictrack_benchmarks.harness import Setup
-from logictrack_training.preference import pairs
-from logictrack_training.preference.collection import Collection
-from logictrack_training.preference.ranking import Measure, Ranking
-from logictrack_training.preference.sampler import Draws, Sampler
-from logictrack_training.preference.samples import Group, Sample
-from logictrack_training.reasoner.dataset import located_examples
+from logictrack_training import pairs
+from logictrack_training.examples import read_examples, read_pairs
+from logictrack_training.pairs import (
+    Collection,
+    Draws,
+    Group,
+    Ranking,
+    SampledChain,
+    Sampler,
+)
 from logictrack_vllm.cli.main import main
 
 
 def sample(text, reasoning, outcome, passed):
     score = reasoning and (reasoning + outcome) / 2
-    return Sample(text=text, score=score, reasoning=reasoning, outcome=outcome, passed=passed)
+    return SampledChain(text=text, score=score, reasoning=reasoning, outcome=outcome, passed=passed)
 
 
 def group(*samples):
@@ -46,14 +49,14 @@ MIXED = group(
     ],
 )
 def test_the_best_is_set_against_the_worst(tmp_path, measure, label_free, chosen, rejected):
-    assert pairs.write([MIXED], Ranking(Measure(measure), label_free), tmp_path) == (1, 1)
-    ((_, pair),) = pairs.located_pairs(tmp_path / pairs.PAIRS)
-    ((_, example),) = located_examples(tmp_path / pairs.BEST)
+    assert pairs.write([MIXED], Ranking(measure, label_free), tmp_path) == (1, 1)
+    ((_, pair),) = read_pairs([tmp_path / pairs.PAIRS])
+    ((_, example),) = read_examples([tmp_path / pairs.BEST])
     assert [pair[side][0]["content"] for side in ("chosen", "rejected")] == [chosen, rejected]
     assert (example["prompt"], example["completion"]) == (MIXED.prompt, pair["chosen"])
 
 
-@pytest.mark.parametrize("measure", Measure)
+@pytest.mark.parametrize("measure", ["logicscore", "vericot"])
 def test_ties_failures_of_ours_and_chains_that_earn_nothing_make_no_pair(tmp_path, measure):
     proof = sample("proof", 1, 1, True)
     groups = [
@@ -68,10 +71,10 @@ def test_ties_failures_of_ours_and_chains_that_earn_nothing_make_no_pair(tmp_pat
 def test_only_a_label_free_run_takes_rows_with_no_answer(tmp_path, monkeypatch, capsys, label_free):
     async def collect(_, rows):
         assert [(row.claim, row.right) for row in rows] == [("Bo is a cook.", [])]
-        sound = Sample(text="proof", score=1, reasoning=1, outcome=None, passed=True)
+        sound = SampledChain(text="proof", score=1, reasoning=1, outcome=None, passed=True)
         return [group(sound, sound.model_copy(update={"text": "guess", "reasoning": 0}))]
 
-    monkeypatch.setattr("logictrack_training.preference.commands.pairs._collect", collect)
+    monkeypatch.setattr("logictrack_training.pairs._collect", collect)
     monkeypatch.chdir(tmp_path)
     Path("mine.csv").write_text("premises,claim\nBo is a pilot.,Bo is a cook.\n")
     command = ["train", "pairs", "mine.csv", "--url", "http://unused.invalid"]
@@ -79,24 +82,6 @@ def test_only_a_label_free_run_takes_rows_with_no_answer(tmp_path, monkeypatch, 
     out, err = capsys.readouterr()
     assert (status, "`answer` is missing" in err) == ((0, False) if label_free else (2, True))
     assert "right" not in out
-
-
-@pytest.mark.vllm
-def test_samples_from_a_server_are_scored_once_and_ranked_again_for_free(
-    server, problems, tmp_path, capsys
-):
-    out = tmp_path / "pairs"
-    command = ["train", "pairs", problems, "--url", server, "--out", str(out)]
-    command += ["--limit", "1", "--samples", "2", "--max-tokens", "32"]
-    status = main(command)
-    first = capsys.readouterr()
-    assert status == (0 if (out / pairs.PAIRS).read_text() else 1)
-    assert "2 chains on 1 problems" in first.out
-    (kept,) = (json.loads(path.read_text()) for path in Path(out, "samples").iterdir())
-    assert all(each["text"].startswith("S") and each["credits"] for each in kept["samples"])
-    main([*command, "--by", "vericot"])
-    assert "Scored" in first.err
-    assert "Scored" not in capsys.readouterr().err
 
 
 async def test_changed_weights_under_the_old_name_are_sampled_anew(tmp_path, problems, monkeypatch):

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from logictrack_training.translator.lessons import Drop
-from logictrack_training.translator.sources import harvest
+from logictrack_training.lessons import Unfit
+from logictrack_training.translator import syllabus
 from logictrack_vllm.adapters.folder import Adapter
 from logictrack_vllm.adapters.manifest import Manifest
 from logictrack_vllm.audit.trace import Trace
@@ -83,13 +83,13 @@ def served(posed, model, *scripts, **settings):
 
 
 def exchanges(*sources):
-    found = harvest(sources)
+    found = syllabus(sources)
     taught = [each.exchange for each in found.examples.values()]
     return [(each["prompt"], each["completion"][0]["content"]) for each in taught]
 
 
 def dropped(*sources):
-    found = harvest(sources)
+    found = syllabus(sources)
     assert "from traces" not in found.kept and "from labelled rows" not in found.kept
     (reason,) = found.dropped
     return f"{reason}. {found.first[reason]}"
@@ -121,11 +121,11 @@ def test_a_row_with_no_message_is_read_as_its_premises_would_be():
         ({"claim_logic": "insured(mara"}, "line 1: `insured(mara`"),
         ({"premises_logic": ["pilot(mara)"]}, "one formula for each"),
         ({"premises_logic": None}, "`premises_logic` is missing"),
-        ({"premises": ["Pilots are covered, always", "Mara flies"]}, Drop.NOT_IN_MESSAGE),
+        ({"premises": ["Pilots are covered, always", "Mara flies"]}, Unfit.NOT_IN_MESSAGE),
         ({"premises_logic": ["pilot(mara)", "insured(mara)"]}, "it answers the question"),
         ({"premises_logic": ["aged(mara) = 41", "pilot(mara)"], "answer": ""}, "the number 41"),
-        ({"premises_logic": ["insured(mara) = 1", "pilot(mara)"]}, Drop.REFUSED),
-        ({"claim_logic": "Insured(Mara)", "answer": ""}, Drop.UNWRITABLE),
+        ({"premises_logic": ["insured(mara) = 1", "pilot(mara)"]}, Unfit.REFUSED),
+        ({"claim_logic": "Insured(Mara)", "answer": ""}, Unfit.UNWRITABLE),
     ],
 )
 def test_a_row_that_the_reader_could_not_give_is_dropped_with_its_cause(change, cause):
@@ -137,14 +137,14 @@ def test_no_problem_that_measures_the_reader_is_learnt_under_any_name_or_greetin
     lines = PROBLEMS.with_name(f"{name}.jsonl").read_text().splitlines()
     messages = [f"Hello. {json.loads(each)['message']} Mara flies for us." for each in lines]
     labels = {"premises": ["Mara flies for us"], "premises_logic": ["pilot(mara)"], "answer": ""}
-    found = harvest([saved(*(ROW | labels | {"message": each} for each in messages))])
+    found = syllabus([saved(*(ROW | labels | {"message": each} for each in messages))])
     assert not found.examples
-    assert found.dropped[Drop.HELD_OUT] > 0.9 * len(lines)
+    assert found.dropped[Unfit.HELD_OUT] > 0.9 * len(lines)
 
 
 def test_the_dev_rows_are_not_taken_for_test_rows():
-    found = harvest([PROBLEMS.with_name("everyday-dev.jsonl")])
-    assert len(found.examples) > 70 and Drop.HELD_OUT not in found.dropped
+    found = syllabus([PROBLEMS.with_name("everyday-dev.jsonl")])
+    assert len(found.examples) > 70 and Unfit.HELD_OUT not in found.dropped
 
 
 @pytest.mark.parametrize("story", [LOOSE, AMOUNT, DATE, CHOICE])
@@ -155,7 +155,7 @@ def test_a_confirmed_trace_gives_back_the_prompt_and_the_reading(story):
 
 def test_a_question_to_a_rule_set_needs_that_set_and_gives_back_its_prompt():
     line, (prompt,) = served(asked(EXPENSES, WINE), Reader(WINE_READ, says="No"), "Answer: False")
-    assert Drop.NO_RULE_SET in dropped(saved(line))
+    assert Unfit.NO_RULE_SET in dropped(saved(line))
     taught, reply = exchanges(saved(line), EXAMPLES / "expenses.toml")[-1]
     assert reply == WINE_READ.replace("Is the wine", "Is this true: The wine is")
     undated = [re.sub(r"Today is [\d-]+", "", json.dumps(each)) for each in (taught, prompt)]
@@ -165,7 +165,7 @@ def test_a_question_to_a_rule_set_needs_that_set_and_gives_back_its_prompt():
 def test_a_conversation_is_dropped_since_a_trace_lacks_the_order_of_its_turns():
     posed = asked(EXPENSES, WINE, "(assistant) Is it an expense?", "Yes.")
     line, _ = served(posed, Reader(WINE_READ, says="No"), "Answer: False")
-    assert Drop.CONVERSATION in dropped(saved(line), EXAMPLES / "expenses.toml")
+    assert Unfit.CONVERSATION in dropped(saved(line), EXAMPLES / "expenses.toml")
 
 
 def test_a_case_with_a_date_is_dropped_since_a_trace_lacks_the_day_it_was_asked():
@@ -177,18 +177,18 @@ def test_a_case_with_a_date_is_dropped_since_a_trace_lacks_the_day_it_was_asked(
     )
     posed = asked(leave.as_policy("leave"), "I leave in 20 days. Can I still ask?")
     line, _ = served(posed, model, "Answer: True")
-    assert harvest([saved(line), Path("leave.toml")]).dropped[Drop.DATED] == 1
+    assert syllabus([saved(line), Path("leave.toml")]).dropped[Unfit.DATED] == 1
 
 
 @pytest.mark.parametrize(
     ("story", "says", "record", "cause"),
     [
         (LOOSE, "No", {}, "a second opinion or a gold label does not bear out"),
-        (LOOSE, "Who knows", {}, Drop.NOT_CONFIRMED),
-        (LOOSE, "Yes", {"wrong": 50}, Drop.NOT_CALIBRATED),
-        (replace(LOOSE, reading=LOOSE.reading[66:]), "Unknown", {}, Drop.NOT_CONFIRMED),
-        (replace(LOOSE, reading=f"-{LOOSE.reading[1:]}"), "Yes", {}, Drop.NOT_CONFIRMED),
-        (PLAIN, "Yes", {}, Drop.NOT_READ),
+        (LOOSE, "Who knows", {}, Unfit.NOT_CONFIRMED),
+        (LOOSE, "Yes", {"wrong": 50}, Unfit.NOT_CALIBRATED),
+        (replace(LOOSE, reading=LOOSE.reading[66:]), "Unknown", {}, Unfit.NOT_CONFIRMED),
+        (replace(LOOSE, reading=f"-{LOOSE.reading[1:]}"), "Yes", {}, Unfit.NOT_CONFIRMED),
+        (PLAIN, "Yes", {}, Unfit.NOT_READ),
     ],
     ids=["disputed", "no opinion", "not calibrated", "unknown", "assumed", "plain"],
 )
@@ -202,7 +202,7 @@ def test_a_reading_that_was_not_confirmed_is_not_learnt(story, says, record, cau
 def test_neither_a_clients_formula_nor_an_evaluation_nor_a_missed_label_is_learnt():
     posed = typed(LOOSE.text, premises=[statement(("Bo is a cook.", "cook(bo)"))])
     line, _ = served(posed, LOOSE.reader(), "Answer: True")
-    assert Drop.CLIENT in dropped(saved(line))
+    assert Unfit.CLIENT in dropped(saved(line))
     line, _ = served(LOOSE.text, LOOSE.reader(), LOOSE.proof)
     assert "logged for an evaluation" in dropped(saved(line | {"evaluation": True}))
     assert "gold label" in dropped(saved(line | {"gold": "False", "prediction": "True"}))
@@ -220,9 +220,9 @@ def test_a_section_of_a_rule_set_is_one_text_with_no_question():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"reviewed": False}, Drop.NOT_APPROVED),
-        ({"correction": "Nor do puppies."}, Drop.CORRECTED),
-        ({"formula": None}, Drop.NO_FORMULA),
+        ({"reviewed": False}, Unfit.NOT_APPROVED),
+        ({"correction": "Nor do puppies."}, Unfit.CORRECTED),
+        ({"formula": None}, Unfit.NO_FORMULA),
     ],
 )
 def test_a_rule_that_cannot_be_learnt_takes_along_those_that_share_its_sentences(change, cause):
@@ -265,7 +265,7 @@ def test_the_adapter_is_a_reader_and_is_not_calibrated_on_what_it_learnt(capsys)
     model.config.max_position_embeddings = 8192
     model.save_pretrained("base")
     assert main(command) == 0
-    assert f"1  {Drop.DUPLICATE}" in capsys.readouterr().out
+    assert f"1  {Unfit.DUPLICATE}" in capsys.readouterr().out
     out = Path("runs/translator")
     assert (Manifest.read(out).reader, Adapter.read(out, "translator").tuning.reads) == (
         READER,

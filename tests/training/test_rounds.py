@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from logictrack_training.loop import rounds
-from logictrack_training.loop.outcome import Grades
+from logictrack_training import loop
+from logictrack_training.judging import Grades
 from logictrack_vllm.adapters.rehearsal import Grade
 
 
@@ -25,7 +25,7 @@ class World:
         plan = SimpleNamespace(
             out=self.out, alias="live", trial_alias="trial", warm_start=9, rounds=last, start=None
         )
-        best = await rounds.Loop(plan, self, self).run()
+        best = await loop.Loop(plan, self, self).run()
         return best and best.parent.name
 
     async def get(self, alias):

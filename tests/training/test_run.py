@@ -4,15 +4,14 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from logictrack_training.lora.batches import SimilarLengths
-from logictrack_training.lora.folder import Folder
-from logictrack_training.lora.progress import Progress
-from logictrack_training.lora.recipe import Recipe
-from logictrack_training.lora.tokens import UNSCORED, tokenized
-from logictrack_training.lora.trainer import LoraTrainer
-from logictrack_training.translator.command import RECIPES
+from logictrack_training.recipes import Recipe
+from logictrack_training.run import Course
+from logictrack_training.sft import SimilarLengths, SupervisedTrainer
+from logictrack_training.tokens import UNSCORED, ChatEncoder
+from logictrack_training.trainer import Progress
 from logictrack_vllm.adapters.folder import Adapter
 from logictrack_vllm.cli.main import main
+from logictrack_vllm.files import locked
 from logictrack_vllm.settings import Settings
 from tests.training import tiny
 
@@ -28,7 +27,7 @@ def model(tokenizer):
 
 
 @pytest.fixture
-def train(tmp_path, model, tokenizer):
+def train(tmp_path, model, tokenizer, lessons):
     for part in (model, tokenizer):
         part.save_pretrained(tmp_path / "base")
     recipe = tmp_path / "tiny.toml"
@@ -86,7 +85,7 @@ def test_a_run_is_not_resumed_on_other_examples(train, lessons, monkeypatch, cap
 
 
 def test_a_folder_has_one_writer(train, tmp_path, capsys):
-    with Folder(tmp_path / "out", None).writing():
+    with locked(tmp_path / "out/checkpoints"):
         assert train("out") == 2
     assert "another run is writing" in capsys.readouterr().err
 
@@ -106,7 +105,7 @@ def test_a_mistake_is_named(train, capsys, flags, cause):
 
 
 def test_the_reply_keeps_its_first_space_and_ends_with_the_turn(tokenizer, lessons):
-    (row,) = tokenized(lessons[:1], tokenizer)
+    row = ChatEncoder(tokenizer).labelled(lessons[0])
     scored = [label for label in row["labels"] if label != UNSCORED]
     assert scored == tokenizer.encode(lessons[0]["completion"][0]["content"] + "<end>")
     prompt = tokenizer.apply_chat_template(lessons[0]["prompt"], add_generation_prompt=True)
@@ -114,9 +113,9 @@ def test_the_reply_keeps_its_first_space_and_ends_with_the_turn(tokenizer, lesso
 
 
 def test_the_loss_of_a_padded_batch_is_that_of_transformers(model, tokenizer, lessons, tmp_path):
-    dataset = tokenized(lessons, tokenizer)
-    trainer = LoraTrainer(Recipe.read("gpu", RECIPES), model, tokenizer, dataset, tmp_path, 0)
-    batch = trainer.data_collator(list(dataset))
+    course = Course(Recipe.read("sentences", "gpu"), [("", each) for each in lessons], tmp_path, 0)
+    trainer = SupervisedTrainer(course, model, ChatEncoder(tokenizer))
+    batch = trainer.data_collator(list(trainer.train_dataset))
     batch = {name: tensor.to(model.device) for name, tensor in batch.items()}
     count = (batch["labels"] != UNSCORED).sum()
     loss = trainer.compute_loss(trainer.model, batch, num_items_in_batch=count)
@@ -131,7 +130,8 @@ def test_batches_hold_each_example_once_and_one_length_each():
 
 
 def test_an_update_is_the_same_size_on_any_number_of_devices():
-    recipe = Recipe.read("cpu", RECIPES, batch=24, device_batch=8)
+    recipe = Recipe.read("sentences", "cpu", batch=24, device_batch=8)
     assert [recipe.split(devices) for devices in (1, 2, 8)] == [(8, 3), (6, 2), (3, 1)]
+    assert [recipe.sharers(devices) for devices in (3, 5, 7, 30)] == [3, 4, 6, 24]
     with pytest.raises(ValueError, match="evenly"):
         recipe.split(5)

@@ -11,10 +11,9 @@ from peft import PeftModel
 from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedModel
 
-from logictrack_training.lora import backtrack
-from logictrack_training.lora.backtrack import add_token
-from logictrack_training.reasoner import sft
-from logictrack_training.reasoner.recipe import RECIPES, ReasonerRecipe
+from logictrack_training import backtrack, sft
+from logictrack_training.backtrack import add_token
+from logictrack_training.recipes import SftRecipe
 from logictrack_vllm.adapters.folder import Adapter
 from logictrack_vllm.adapters.manifest import Manifest, Tuning
 from logictrack_vllm.audit.steps import Training
@@ -75,7 +74,11 @@ def workplace(tmp_path, monkeypatch):
 def calls(monkeypatch):
     """The recipe and the examples of each run, none of which trains."""
     calls = []
-    monkeypatch.setattr(sft, "train", lambda *arguments: calls.append(arguments[:2]))
+
+    def note(_, course):
+        calls.append((course.recipe, [example for _, example in course.examples]))
+
+    monkeypatch.setattr(sft, "train_reasoner", note)
     return calls
 
 
@@ -128,7 +131,8 @@ def test_weights_that_have_learnt_another_spare_token_keep_it(monkeypatch):
 
 def test_a_checkpoint_with_an_added_token_holds_no_embeddings_and_can_be_exported():
     assert train("--add-token") == 0
-    assert all("lora_" in name for name in weights("out/checkpoints/checkpoint-2"))
+    names = weights("out/checkpoints/checkpoint-2")
+    assert all("lora_" in name and ".layers." in name for name in names)
     assert export("out/checkpoints/checkpoint-2") == 0
 
 
@@ -213,10 +217,10 @@ def test_the_default_is_the_papers_recipe(calls):
     paper = {"epochs": 2, "rank": 32, "alpha": 64, "learning_rate": 3e-5, "schedule": "linear"}
     paper |= {"warmup": 0.05, "max_grad_norm": 0.3, "batch": 16, "device_batch": 2}
     paper |= {"gradient_checkpointing": True, "checkpoint_steps": 50, "mask_wrong_steps": False}
-    assert recipe == ReasonerRecipe(model="Qwen/Qwen2.5-7B-Instruct", **paper)
+    assert recipe == SftRecipe(model="Qwen/Qwen2.5-7B-Instruct", **paper)
     for name in ("mistral", "llama"):
-        other = ReasonerRecipe.read(name, RECIPES)
-        assert name in other.model and other == ReasonerRecipe(model=other.model, **paper)
+        other = SftRecipe.read("sft", name)
+        assert name in other.model and other == SftRecipe(model=other.model, **paper)
 
 
 def test_a_flag_overrides_the_recipes_masking_only_if_it_is_given(calls):

@@ -7,12 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from logictrack_training.loop import preflight
-from logictrack_training.loop.held_out import HeldOut
-from logictrack_training.loop.rows import Rows
-from logictrack_training.reasoner.drops import Drop
-from logictrack_training.reasoner.harvest import harvest
-from logictrack_training.reasoner.sources import holds_traces
+from logictrack_training import loop
+from logictrack_training.data import harvest
+from logictrack_training.judging import HeldOut
+from logictrack_training.sources import Drop, Rows, holds_traces
 from logictrack_vllm.adapters.rehearsal import Grade, Rehearsal, rehearse
 from logictrack_vllm.audit.steps import Training
 from logictrack_vllm.service import Service
@@ -171,7 +169,7 @@ class TestFolder:
             plan = SimpleNamespace(
                 out=tmp_path, traces=[log], validation=100, salted=False, has_begun=has_begun
             )
-            return preflight.held_out(plan, Rows([], []), rules)
+            return loop.held_out(plan, Rows([], []), rules)
 
         return hold_out
 

@@ -1,6 +1,6 @@
 """The solver's proofs for generated problems."""
 
-from logictrack_training.reasoner.warm.proofs import solved
+from logictrack_training.warm import solved
 from logictrack_vllm.audit.methods.base import Tools
 from logictrack_vllm.audit.methods.ledger import LedgerAuditor
 from logictrack_vllm.audit.methods.ledger_format import TrainedFormat

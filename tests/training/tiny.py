@@ -1,14 +1,27 @@
 """A random model that trains in a second, and reads one byte a token."""
 
+import shutil
+from importlib.resources import files
+
 import torch
+from safetensors.torch import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
-from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
+from transformers import (
+    LlamaConfig,
+    LlamaForCausalLM,
+    LlamaTokenizer,
+    MistralConfig,
+    MistralForCausalLM,
+    PreTrainedTokenizerFast,
+)
 
 TRIMMING_TEMPLATE = (
     "{% for m in messages %}{{ m.role }}:{{ m.content | trim }}<end>;{% endfor %}"
     "{% if add_generation_prompt %}assistant:{% endif %}"
 )
 END = 256
+CONTROLS = list(range(740, 751))
+"""The last of Mistral's `[control_N]` tokens."""
 
 
 def tokenizer(*specials):
@@ -44,3 +57,30 @@ def model(vocabulary, *, tied=False):
     for layer in (made.model.embed_tokens, made.lm_head):
         layer.weight.data[END + 1 :] = layer.weight.data[-1].clone()
     return made
+
+
+def mistral_at(folder):
+    """Laid out as Mistral-7B-Instruct-v0.3 is, with its tokenizer in both formats.
+
+    The template for Transformers differs from Mistral's own rendering, which vLLM will use.
+    """
+    folder.mkdir()
+    v3 = files("mistral_common") / "data" / "mistral_instruct_tokenizer_240323.model.v3"
+    for name in ("tokenizer.model", "tokenizer.model.v3"):
+        shutil.copy(v3, folder / name)
+    template = TRIMMING_TEMPLATE.replace("<end>", "</s>")
+    LlamaTokenizer.from_pretrained(folder, chat_template=template).save_pretrained(folder)
+    save_file({}, folder / "consolidated.safetensors")  # By which vLLM knows Mistral's layout.
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 64, "intermediate_size": 128, "max_position_embeddings": 4096}
+    counts = {"num_hidden_layers": 2, "num_attention_heads": 1, "num_key_value_heads": 1}
+    made = MistralForCausalLM(
+        MistralConfig(
+            vocab_size=32768, sliding_window=None, initializer_range=0.1, **sizes, **counts
+        )
+    )
+    torch.nn.init.constant_(made.model.norm.weight, 3)
+    for layer in (made.model.embed_tokens, made.lm_head):
+        layer.weight.data[CONTROLS] = layer.weight.data[CONTROLS[0]].clone()
+    made.save_pretrained(folder)
+    return str(folder)

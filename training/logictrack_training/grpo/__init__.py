@@ -1,1 +1,0 @@
-"""Reinforcement learning from the checks on each step, after Proof-R1."""

@@ -1,1 +1,0 @@
-"""Collect, build, train, evaluate and swap, against a live server."""

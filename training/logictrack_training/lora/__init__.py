@@ -1,1 +1,0 @@
-"""A supervised LoRA run, whatever the adapter is for."""

@@ -1,1 +1,0 @@
-"""Learning from ranked samples: best-of-n examples, best-against-worst pairs, and DPO."""

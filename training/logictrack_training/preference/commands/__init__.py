@@ -1,1 +1,0 @@
-"""The `logictrack train` actions for preferences."""

@@ -1,1 +1,0 @@
-"""The warm start: generated problems, with proofs that no model wrote."""

@@ -1,1 +1,0 @@
-"""The adapter that reads text into formulas."""
