@@ -10,15 +10,17 @@ from logictrack_vllm.chains import request
 from logictrack_vllm.logic import parser
 from logictrack_vllm.policies import document
 from logictrack_vllm.reading import messages
+from logictrack_vllm.server.limits import MAX_DEPTH, Limit
 from logictrack_vllm.settings import MAX_CHOICES, Settings
 
 REFERENCE = Path(__file__).with_name("reference.md")
 LIMITS = {
+    "A body, on any route": {each.what: each.usual for each in Limit} | {"levels": MAX_DEPTH},
     "A problem, with its rule set": {
         "premises": messages.MAX_PREMISES,
         "options": messages.MAX_OPTIONS,
     },
-    "A request's messages": {
+    "The messages of an audited request": {
         "characters": messages.MAX_CHARACTERS,
         "lines": messages.MAX_LINES,
         "sentences": messages.MAX_SENTENCES,
