@@ -78,7 +78,7 @@ def say(content: object, role: str = "user") -> Json:
 
 def malformed() -> Iterator[tuple[str, str, Json]]:
     messages, parts, values = Limit.MESSAGES.usual, Limit.PARTS.usual, Limit.VALUES.usual - 100
-    fields = {f"x{n}": 0 for n in range(Limit.FIELDS.usual - 10)}
+    fields = {f"x{n}": 0 for n in range(Limit.OBJECT_FIELDS.usual - 10)}
     yield "200,000 zeros as messages", CHAT, {"messages": [0] * 200_000}
     yield "32 MiB of empty lists", CHAT, {"extra": [[]] * 10_000_000}
     yield "32 MiB of escapes", CHAT, {"extra": '\\"' * 8_000_000}
@@ -91,7 +91,7 @@ def malformed() -> Iterator[tuple[str, str, Json]]:
     yield "empty items", RESPONSES, {"input": [{}] * messages}
     yield "empty parts", RESPONSES, {"input": [say([{}] * parts, "assistant")]}
     yield "unknown fields", RESPONSES, {"input": [say("Hi") | fields, fields]}
-    yield "deeper unknown fields", RESPONSES, {"input": [say("Hi") | {"action": fields}] * 15}
+    yield "deeper unknown fields", RESPONSES, {"input": [say("Hi") | {"action": fields}] * 8}
     yield "wrong stop strings", "/invocations", {"stop": [0] * 5_000}
     yield "wrong token ids", "/invocations", {"allowed_token_ids": ["a"] * values}
     yield "zeros as premises", CHAT, {"logictrack": {"premises": [0] * values}}
@@ -117,7 +117,7 @@ def large() -> Iterator[tuple[str, str, Json]]:
     yield "logit_bias", CHAT, {"logit_bias": dict.fromkeys(range(values), 1)}
     yield "stop strings", CHAT, {"stop": ["ab" * (stops // 8 - 4)] * 4}
     yield "bad words", CHAT, {"bad_words": ["ab " * (stops // 400)] * 128}
-    schema = {"type": "object", "properties": {f"p{n}": {"type": "string"} for n in range(80)}}
+    schema = {"type": "object", "properties": {f"p{n}": {"type": "string"} for n in range(60)}}
     functions = [{"name": f"f{n}", "parameters": schema} for n in range(tools)]
     offered = {"tools": [{"type": "function", "function": each} for each in functions]}
     yield "tools", CHAT, offered

@@ -37,7 +37,8 @@ class Limit(Enum):
     VALUES = 262_144, "JSON values"
     MESSAGES = 4_096, "messages"
     MESSAGE_FIELDS = 32_768, "fields in its messages"
-    FIELDS = 16_384, "fields in one object"
+    OBJECT_FIELDS = 16_384, "fields in one object"
+    FIELDS = 131_072, "fields"
     PARTS = 16_384, "content parts and tool calls"
     TOOLS = 1_024, "tools"
     COMPLETIONS = 1_024, "completions (prompts times n)"
@@ -161,8 +162,9 @@ def _sizes(body: Any, room: int) -> Counter[Limit]:
     sizes = Counter[Limit]()
     top = body if isinstance(body, dict) else {}
     for node in _objects(body):
-        if len(node) > sizes[Limit.FIELDS] and node is not top.get("logit_bias"):
-            sizes[Limit.FIELDS] = len(node)
+        if node is not top.get("logit_bias"):
+            sizes[Limit.FIELDS] += len(node)
+            sizes[Limit.OBJECT_FIELDS] = max(sizes[Limit.OBJECT_FIELDS], len(node))
         for key in _LISTS.keys() & node.keys():
             if isinstance(node[key], list):
                 items = _flat(node[key])

@@ -80,6 +80,7 @@ REFUSED = [
     (CHAT, lambda: {"messages": [calling("[" + "[]," * 300_000 + "0]")]}, "262,144 JSON values"),
     (RESPONSES, lambda: {"input": [dict.fromkeys(range(9_000))] * 4}, "32,768 fields in its"),
     (CHAT, lambda: dict.fromkeys(range(20_000)), "16,384 fields in one object"),
+    (CHAT, lambda: {"x": [dict.fromkeys(range(10_000))] * 14}, "131,072 fields"),
     ("/tokenize", lambda: {"prompt": "word " * 10**6}, "4,194,304 characters of text"),
     (CHAT, lambda: {"n": "16000"}, "1,024 completions"),
     (COMPLETIONS, lambda: {"prompt": ["a"] * 100, "n": 100}, "1,024 completions"),
