@@ -30,7 +30,7 @@ from logictrack_vllm.adapters.register import FIRST_ID
 from logictrack_vllm.audit.steps import BACKTRACK, Training
 from logictrack_vllm.reading.calibration import Identity
 from logictrack_vllm.reading.model import CutOff, Ebnf, EngineError, Message
-from logictrack_vllm.runtime import hook, internals
+from logictrack_vllm.runtime import hook, internals, releases
 from logictrack_vllm.runtime.backtrack import constraint
 from logictrack_vllm.runtime.launch import parse_flags, started
 from logictrack_vllm.runtime.template import Template
@@ -81,7 +81,7 @@ class LocalEngine:
 
     @property
     def template(self) -> Template:
-        return Template.of(self.chat.renderer.get_tokenizer(), self.chat.chat_template)
+        return Template.of(self.chat.renderer.get_tokenizer(), releases.chat_template(self.chat))
 
     @property
     def training(self) -> Training:
@@ -261,7 +261,7 @@ def _tags(chat: OpenAIServingChat) -> list[int]:
     """Those that end no turn. Beside speculative decoding, vLLM refuses any bias."""
     if chat.engine_client.vllm_config.speculative_config:
         return []
-    template = Template.of(chat.renderer.get_tokenizer(), chat.chat_template)
+    template = Template.of(chat.renderer.get_tokenizer(), releases.chat_template(chat))
     listed = chat.model_config.try_get_generation_config().get("eos_token_id") or []
     ends = {template.tokenizer.eos_token_id, *([listed] if isinstance(listed, int) else listed)}
     size = chat.model_config.get_vocab_size()

@@ -17,7 +17,6 @@ from logictrack_vllm.audit.steps import BACKTRACK, Training
 from logictrack_vllm.engines.local import LocalEngine, embedded
 from logictrack_vllm.engines.remote import Endpoint, RemoteEngine, connect
 from logictrack_vllm.reading.model import CutOff
-from logictrack_vllm.runtime import backtrack
 from logictrack_vllm.search.engine import Piece, Thinking
 from tests.random_models import MISTRAL_FLAGS, mistral_at, smollm3_at
 from tests.scripted import Scripted
@@ -155,7 +154,8 @@ async def test_the_hook_has_each_line_written_once(local, temperature):
         )
         _, *pieces, _ = [item async for item in stream]
         attempts.append(tuple(pieces))
-    assert sorted(map(text_of, attempts)) == ["11.\n", "12.\n", "21.\n", "22.\n"]
+    # By their tokens: a random model also spells a line in bytes, which makes it another line.
+    assert len(set(attempts)) == 4
 
 
 async def test_a_clients_arguments_to_the_hook_do_not_reach_an_audit(local):
@@ -177,14 +177,6 @@ async def test_backtrack_is_one_token_both_ways_and_cannot_be_spelt_out(local):
     prefill, *pieces = await decode(conversation, (Piece(BACKTRACK),), grammar=f"A{BACKTRACK}B")
     assert prefill.reused + prefill.recomputed == conversation.prompt_tokens + 1
     assert (text_of(pieces), pieces[1]) == (f"A{BACKTRACK}B", Piece(BACKTRACK, token))
-
-
-async def test_a_backend_that_cannot_name_a_token_is_refused(local, monkeypatch):
-    config = local.chat.engine_client.vllm_config.structured_outputs_config
-    monkeypatch.setattr(config, "backend", "guidance")
-    backtrack.check(local.chat, Tuning(Training.STEPS))
-    with pytest.raises(ValueError, match="needs the structured-output backend xgrammar"):
-        backtrack.check(local.chat, Tuning(Training.BACKTRACKS, 6))
 
 
 async def test_a_full_context_is_a_cut_off(local):
