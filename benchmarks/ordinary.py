@@ -22,7 +22,7 @@ from logictrack_benchmarks.harness.folder import Folder, Journal
 from logictrack_benchmarks.harness.report import Cells, RunReport, Section, Share, turned
 from logictrack_benchmarks.harness.runner import Failures, exit_status, run_missing
 from logictrack_vllm.audit.answer_reader import AnswerReader
-from logictrack_vllm.audit.trace import Record, Trace
+from logictrack_vllm.audit.trace import Frozen, Trace
 from logictrack_vllm.audit.trust import confirmed
 from logictrack_vllm.cli.flags import positive, url
 from logictrack_vllm.engines.remote import connect_to_server, failures
@@ -60,7 +60,7 @@ class Probe:
         return digest(self.id, json.dumps(self.body, sort_keys=True))
 
 
-class KeptReply(Record):
+class KeptReply(Frozen):
     id: str
     key: str
     gold: str

@@ -46,7 +46,7 @@ COMPLETIONS, AUDIT, RULES = "/v1/completions", "/v1/logictrack/audit", "/v1/logi
 _TICK_SECONDS = 0.005
 
 
-class Probe:
+class Stopwatch:
     """A middleware in the server. `GET /stall` gives the longest blocks since it was last asked."""
 
     def __init__(self, app: ASGIApp) -> None:
@@ -178,7 +178,7 @@ def server(model: str, flags: list[str]) -> Iterator[httpx.Client]:
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     command = [sys.executable, "-m", "logictrack_vllm", "serve", model, *FLAGS, *flags]
-    command += ["--port", str(port), "--middleware", "stalls.Probe"]
+    command += ["--port", str(port), "--middleware", "stalls.Stopwatch"]
     paths = filter(None, (str(Path(__file__).parent), os.environ.get("PYTHONPATH")))
     env = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
     with TemporaryFile() as log, httpx.Client(base_url=f"http://127.0.0.1:{port}") as http:

@@ -60,7 +60,7 @@ class Labelled(BaseModel):
         return sha256(json.dumps([self.message, self.answer]).encode()).hexdigest()[:16]
 
 
-class Outcome(BaseModel):
+class Marked(BaseModel):
     """`answer` is the one that would have been verified, if any."""
 
     key: str
@@ -135,7 +135,7 @@ class Calibrating:
         # The last piece is empty, or a line that was cut short.
         earlier = self._progress.read_text(encoding="utf-8").split("\n")[:-1]
         self._progress.write_text("".join(f"{line}\n" for line in earlier), encoding="utf-8")
-        found = map(Outcome.model_validate_json, earlier)
+        found = map(Marked.model_validate_json, earlier)
         self.outcomes = {each.key: each for each in found if each.key in keys}
 
     @property
@@ -168,11 +168,11 @@ class Calibrating:
         now, left = self.so_far, len(self.rows) - len(self.outcomes)
         return Calibration(verified=now.verified + left, wrong=now.wrong).passed
 
-    async def _measure(self, read: Read, row: Labelled) -> Outcome:
+    async def _measure(self, read: Read, row: Labelled) -> Marked:
         try:
             await asyncio.to_thread(_problem, row.message, self.policy)
         except ProblemError:
-            return Outcome(key=row.key)
+            return Marked(key=row.key)
         trace = await read(row.message)
         if failure := model_failure(trace):
             raise ModelError(failure)
@@ -180,10 +180,10 @@ class Calibrating:
         alone = trace.model_copy(update={"second_opinion": None})
         # What the grammar verifies alone shows nothing of the model.
         if answer is None or await confirmed(self.pool, alone):
-            return Outcome(key=row.key)
+            return Marked(key=row.key)
         gold = AnswerReader.of(Ledger.of(trace)).value(str(row.answer))
-        return Outcome(key=row.key, answer=answer, wrong=gold is None or gold.value != answer)
+        return Marked(key=row.key, answer=answer, wrong=gold is None or gold.value != answer)
 
-    def _note(self, outcome: Outcome) -> None:
+    def _note(self, outcome: Marked) -> None:
         with self._progress.open("a", encoding="utf-8") as file:
             print(outcome.model_dump_json(), file=file)

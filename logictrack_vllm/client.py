@@ -10,7 +10,7 @@ from openai import AsyncOpenAI
 
 from logictrack_vllm.adapters.folder import check_alias
 from logictrack_vllm.adapters.rehearsal import Grade, Rehearsal
-from logictrack_vllm.audit.trace import Record
+from logictrack_vllm.audit.trace import Frozen
 from logictrack_vllm.engines.remote import failures
 from logictrack_vllm.settings import ENV_PREFIX
 
@@ -58,7 +58,7 @@ def refuse_fixed(flags: Mapping[str, str], allowed: set[str]) -> None:
         raise ValueError(f"--{flag} is the server's to set: give it to `logictrack serve`")
 
 
-class AliasState(Record):
+class AliasState(Frozen):
     """`previous` is where a rollback goes. `draining` versions are held only by answers."""
 
     alias: str
@@ -69,12 +69,12 @@ class AliasState(Record):
     draining: tuple[str, ...] = ()
 
 
-class Listing(Record):
+class Listing(Frozen):
     adapters: tuple[AliasState, ...]
     max_rank: int
 
 
-class _Graded(Record):
+class _Graded(Frozen):
     grade: Grade
 
 

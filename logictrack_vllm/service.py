@@ -131,7 +131,7 @@ class Run:
         self._decoders: list[Decoder] = []
         self._bill = Bill()
         self._judge = Replies(roles.judge)
-        trained = roles.trained and Replies(roles.trained)
+        trained = Replies(roles.trained) if roles.trained else None
         tools = Tools(
             service.pool,
             Replies(roles.translator),
@@ -139,8 +139,8 @@ class Run:
             job.settings,
             service.caches,
             job.cache_salt,
-            trained=trained and Remembered(trained, service.translations, job.cache_salt),
-            reader=roles.reader and Replies(roles.reader),
+            trained=Remembered(trained, service.translations, job.cache_salt) if trained else None,
+            reader=Replies(roles.reader) if roles.reader else None,
             calibration=partial(service.calibration, roles, job.problem.rules),
             live=live,
         )

@@ -34,7 +34,7 @@ class SavedAlias(BaseModel):
     """The version that the server's flags gave this alias when it was last changed."""
 
 
-class _Record(BaseModel):
+class _AliasFile(BaseModel):
     version: Literal[1] = 1
     model: str
     aliases: dict[str, SavedAlias] = Field(default_factory=dict)
@@ -66,7 +66,7 @@ class SavedAliases:
     def read(self) -> dict[str, SavedAlias]:
         """Raises `ValueError` if the record is damaged, or from a later release."""
         path = self.folder / _RECORD
-        return read_record(_Record, path).aliases if path.exists() else {}
+        return read_record(_AliasFile, path).aliases if path.exists() else {}
 
     def adapter(self, alias: str, version: str) -> Adapter:
         """Raises `ValueError` unless the copy is whole, and can still be served."""
@@ -90,7 +90,7 @@ class SavedAliases:
                 aliases[name] = alias
             else:
                 aliases.pop(name, None)
-            write_record(_Record(model=self._model, aliases=aliases), self.folder / _RECORD)
+            write_record(_AliasFile(model=self._model, aliases=aliases), self.folder / _RECORD)
             kept = {each for saved in aliases.values() for each in (saved.current, saved.previous)}
             for copy in self.folder.glob("*@*"):
                 if copy.name not in kept:

@@ -29,7 +29,7 @@ _wording = lru_cache(maxsize=16)(Wording)
 Scenario = Sequence[Formula]
 
 
-class _Line(Protocol):
+class _Worded(Protocol):
     """A premise, a step or what is asked. A trace's own classes import this module."""
 
     @property
@@ -38,17 +38,17 @@ class _Line(Protocol):
     def formula(self) -> Formula | None: ...
 
 
-class _Failed(_Line, Protocol):
+class _Failed(_Worded, Protocol):
     @property
     def counterexample(self) -> Scenario: ...
 
 
-def explain(step: _Failed, premises: Sequence[_Line]) -> str | None:
+def explain(step: _Failed, premises: Sequence[_Worded]) -> str | None:
     """As in "It could be that Kofi cannot park, and Kofi does not have a permit." """
     return described(step.counterexample, step, premises)
 
 
-def described(scenario: Scenario, line: _Line, premises: Sequence[_Line]) -> str | None:
+def described(scenario: Scenario, line: _Worded, premises: Sequence[_Worded]) -> str | None:
     """A scenario in which the line is true, or one in which it is false."""
     if not (line.formula and scenario):
         return None

@@ -20,7 +20,7 @@ from logictrack_vllm.reading.problem import Policy, Problem, ProblemError, State
 from logictrack_vllm.settings import ReadingMode
 
 
-class _Statement(Strict):
+class _Sent(Strict):
     text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     formula: TypedFormula | None = None
 
@@ -34,7 +34,7 @@ def _text_or_object(value: object) -> object:
     return {"text": value} if isinstance(value, str) else value
 
 
-_Given = Annotated[_Statement, BeforeValidator(_text_or_object)]
+_Given = Annotated[_Sent, BeforeValidator(_text_or_object)]
 
 
 class GivenParts(Strict):
@@ -99,5 +99,5 @@ def _require_case(case: Problem, policy: Policy) -> None:
                 )
 
 
-def _read_all(statements: list[_Statement] | None) -> list[Statement] | None:
+def _read_all(statements: list[_Sent] | None) -> list[Statement] | None:
     return None if statements is None else [each.read() for each in statements]

@@ -46,9 +46,9 @@ async def next_steps(pool: SolverPool, ledger: Ledger, seconds: float) -> tuple[
                 if ledger.claim and decision.result is Result.UNKNOWN:
                     return (NextStep((), goal, open=True),)
                 if ledger.claim and decision.result is Result.FALSE:
-                    return await _Proof(pool, ledger, opposite(goal), decision.uses).next_steps()
+                    return await _Route(pool, ledger, opposite(goal), decision.uses).next_steps()
                 if decision.result is Result.TRUE:
-                    return await _Proof(pool, ledger, goal, decision.uses).next_steps()
+                    return await _Route(pool, ledger, goal, decision.uses).next_steps()
     return ()
 
 
@@ -63,7 +63,7 @@ async def _goals(pool: SolverPool, ledger: Ledger) -> list[Formula]:
     return [each for each in goals if each and each not in stated]
 
 
-class _Proof:
+class _Route:
     """`core` has premises that entail the goal. Steps may have replaced some of them."""
 
     def __init__(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 
 from logictrack_vllm.audit.trace import Given, Label, Sentence, Step, StepStatus, Trace
 from logictrack_vllm.english.phrasebook import Phrasebook
-from logictrack_vllm.logic.decision import Checker, Decision, Outcomes, Remembering, decide
+from logictrack_vllm.logic.decision import Decision, Outcomes, Prover, Remembering, decide
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.pool import (
     Satisfiable,
@@ -117,7 +117,7 @@ class Ledger:
                 return replace(self, obstacle=f"the premises may not be consistent: {reason}")
         return self
 
-    def solver(self, pool: SolverPool) -> Checker:
+    def solver(self, pool: SolverPool) -> Prover:
         return Remembering(pool, self.outcomes)
 
     async def is_consistent_beside(self, pool: SolverPool, formula: Formula) -> bool:

@@ -7,7 +7,7 @@ from itertools import islice, product
 
 from logictrack_vllm.audit.ledger import Ledger, Lines, lines_of
 from logictrack_vllm.logic.check import Satisfiable, Unsatisfiable
-from logictrack_vllm.logic.decision import Checker, Result, decide, only_value
+from logictrack_vllm.logic.decision import Prover, Result, decide, only_value
 from logictrack_vllm.logic.formula import (
     AnyNode,
     Atom,
@@ -40,7 +40,7 @@ _MAX_CHECKS = 200
 _MAX_INSTANCES = 8
 
 
-async def missing(pool: Checker, ledger: Ledger, policy: Policy) -> dict[Symbol, str]:
+async def missing(pool: Prover, ledger: Ledger, policy: Policy) -> dict[Symbol, str]:
     """Each fact with the id of a rule that needs it, for a claim or an amount that is Unknown."""
     asked = ledger.claim or ledger.quantity
     if not (asked and asked.formula):
@@ -55,7 +55,7 @@ async def missing(pool: Checker, ledger: Ledger, policy: Policy) -> dict[Symbol,
 
 
 class _Search:
-    def __init__(self, pool: Checker, ledger: Ledger, policy: Policy) -> None:
+    def __init__(self, pool: Prover, ledger: Ledger, policy: Policy) -> None:
         self._pool = pool
         self._lines = ledger.given
         self._glosses = policy.glossary.glosses

@@ -30,7 +30,7 @@ class Source(StrEnum):
     COMMON_SENSE = "common_sense"
 
 
-class Outcome(StrEnum):
+class Fate(StrEnum):
     USED = "used"
     UNUSED = "unused"
     UNTRANSLATABLE = "untranslatable"
@@ -46,9 +46,9 @@ class Proposal(Sentence):
 
     step: str
     source: Source
-    outcome: Outcome = Outcome.UNUSED
+    outcome: Fate = Fate.UNUSED
 
-    def ending(self, outcome: Outcome, reason: str | None = None) -> "Proposal":
+    def ending(self, outcome: Fate, reason: str | None = None) -> "Proposal":
         return self.model_copy(update={"outcome": outcome, "reason": reason})
 
 
@@ -78,7 +78,7 @@ class Proposer:
         """
         if not _lacks_premises(ledger, step):
             return Supported(step)
-        again = {"step": str(step.id), "outcome": Outcome.UNUSED}
+        again = {"step": str(step.id), "outcome": Fate.UNUSED}
         found = [each.model_copy(update=again) for each in self._granted]
         found += [_proposal(step, text) for text in stated]
         first = await self._try(ledger, step, found)
@@ -101,7 +101,7 @@ class Proposer:
         if step.status is not StepStatus.UNSUPPORTED or not rule or constants(rule):
             return None
         ruled = await self._judged(_proposal(step, step.text).model_copy(update={"formula": rule}))
-        if ruled.outcome is not Outcome.USED:
+        if ruled.outcome is not Fate.USED:
             return None
         self._granted.append(ruled)
         return ruled
@@ -122,7 +122,7 @@ class Proposer:
     async def _try(self, ledger: Ledger, step: Step, found: list[Proposal]) -> Supported:
         """The judge rules only on what a proof needs. Without one that it refuses, try again."""
         proposals = {each.text: await self._screened(ledger, step, each) for each in found}
-        while live := [each for each in proposals.values() if each.outcome is Outcome.UNUSED]:
+        while live := [each for each in proposals.values() if each.outcome is Fate.UNUSED]:
             proved = await self._auditor.assuming(ledger, step, live)
             if not proved.status.proved:
                 break
@@ -130,7 +130,7 @@ class Proposer:
                 await self._judged(proposals[each.text].model_copy(update={"id": each.id}))
                 for each in proved.assumptions
             ]
-            if refused := [each for each in ruled if each.outcome is not Outcome.USED]:
+            if refused := [each for each in ruled if each.outcome is not Fate.USED]:
                 proposals |= {each.text: each.model_copy(update={"id": None}) for each in refused}
                 continue
             proposals |= {each.text: each for each in ruled}
@@ -140,12 +140,12 @@ class Proposer:
     async def _screened(self, ledger: Ledger, step: Step, proposal: Proposal) -> Proposal:
         """Each is tried alone first, so that a bad one does not take the others with it."""
         assert step.formula is not None
-        if proposal.outcome is not Outcome.UNUSED:
+        if proposal.outcome is not Fate.UNUSED:
             return proposal
         if (formula := proposal.formula) is None:
             translation = await self._auditor.translation(proposal.text)
             if (formula := translation.formula) is None:
-                outcome = Outcome.ERROR if translation.fault else Outcome.UNTRANSLATABLE
+                outcome = Fate.ERROR if translation.fault else Fate.UNTRANSLATABLE
                 return proposal.ending(outcome, translation.reason)
         proposal = proposal.model_copy(update={"formula": formula})
         assumed = {f"{step.id}.1": formula}
@@ -154,11 +154,11 @@ class Proposer:
             # Beside premises that it only repeats, a good proposal would seem to give the step.
             known = await ledger.decide(pool, ledger.trusted, formula, scenarios=False)
             if known.result is Result.TRUE:
-                return proposal.ending(Outcome.INADMISSIBLE, "it is already known")
+                return proposal.ending(Fate.INADMISSIBLE, "it is already known")
             alone = await check_assuming(pool, ledger, step.formula, (), assumed)
         except SolverError as error:
-            return proposal.ending(Outcome.ERROR, f"the solver failed: {error}")
-        return proposal if alone.faithful else proposal.ending(Outcome.INADMISSIBLE, alone.reason)
+            return proposal.ending(Fate.ERROR, f"the solver failed: {error}")
+        return proposal if alone.faithful else proposal.ending(Fate.INADMISSIBLE, alone.reason)
 
     async def _judged(self, proposal: Proposal) -> Proposal:
         model = self._tools.judge
@@ -170,10 +170,10 @@ class Proposer:
                 accepted = await judge.is_acceptable(model, proposal.text)
                 objection = "the judge does not take it for common knowledge"
         except ModelError as error:
-            return proposal.ending(Outcome.ERROR, f"the judge failed: {error}")
+            return proposal.ending(Fate.ERROR, f"the judge failed: {error}")
         if accepted:
-            return proposal.ending(Outcome.USED)
-        return proposal.ending(Outcome.REFUSED, objection)
+            return proposal.ending(Fate.USED)
+        return proposal.ending(Fate.REFUSED, objection)
 
 
 def _lacks_premises(ledger: Ledger, step: Step) -> bool:

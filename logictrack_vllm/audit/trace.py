@@ -106,11 +106,11 @@ TypedFormula = Annotated[Formula, PlainValidator(lambda v: _read_formula(parse_t
 Scenario = tuple[FormulaField, ...]
 
 
-class Record(BaseModel):
+class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Strict(Record):
+class Strict(Frozen):
     """What a user writes, where a misspelt key must not pass for a missing one."""
 
     model_config = ConfigDict(extra="forbid")
@@ -124,7 +124,7 @@ class Strict(Record):
         return fields
 
 
-class Sentence(Record):
+class Sentence(Frozen):
     """A sentence and its formula. `reason` says why it has none, or why it failed its check."""
 
     id: str | None = None
@@ -199,7 +199,7 @@ class Step(Sentence):
         return self.uses if self.status.proved else self.cited
 
 
-class Rejected(Record):
+class Rejected(Frozen):
     """A step or an answer that the client never saw and, if it was rewound, what that cost."""
 
     position: int
@@ -224,7 +224,7 @@ class Rejected(Record):
         return to_english(self.formula, self.text) if self.formula else None
 
 
-class Trace(Record):
+class Trace(Frozen):
     """`reason` says why `status` is not `verified`, or what a weaker `verified` means.
 
     docs/reference.md describes every field.
@@ -303,9 +303,9 @@ class Trace(Record):
         """As it was read."""
         return Problem(
             premises=tuple(each.statement for each in self.premises),
-            claim=self.claim and self.claim.statement,
+            claim=self.claim.statement if self.claim else None,
             options=tuple(each.statement for each in self.options),
-            quantity=self.quantity and self.quantity.statement,
+            quantity=self.quantity.statement if self.quantity else None,
             question=self.question,
             set_aside=self.set_aside,
             doubts=self.doubts,

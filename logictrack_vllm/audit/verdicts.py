@@ -7,7 +7,7 @@ from statistics import fmean
 from logictrack_vllm.audit.ledger import Ledger, Lines
 from logictrack_vllm.audit.trace import Label, Scenario, Step, StepStatus
 from logictrack_vllm.audit.trust import MAY_ONLY_LOOK_OPEN
-from logictrack_vllm.logic.decision import Checker, Decision, Result, decide, denying
+from logictrack_vllm.logic.decision import Decision, Prover, Result, decide, denying
 from logictrack_vllm.logic.formula import (
     Compound,
     Connective,
@@ -33,7 +33,7 @@ def is_leap(lines: Lines, uses: Iterable[str], cited: Collection[str]) -> bool:
 
 
 async def cite(
-    pool: Checker, lines: Lines, goal: Formula, cited: Collection[str], core: tuple[str, ...]
+    pool: Prover, lines: Lines, goal: Formula, cited: Collection[str], core: tuple[str, ...]
 ) -> tuple[str, ...]:
     """A minimal set of lines that entail `goal`, as `core` does, close to the model's own.
 
@@ -64,7 +64,7 @@ async def cite(
 
 
 async def needed_of(
-    pool: Checker, lines: Lines, pick: Collection[str], goal: Formula
+    pool: Prover, lines: Lines, pick: Collection[str], goal: Formula
 ) -> tuple[str, ...] | None:
     """A minimal set of the picked lines that entail the goal, if they were shown to."""
     picked = {name: line for name, line in lines.items() if name in pick}
@@ -165,7 +165,7 @@ async def check_open(pool: SolverPool, ledger: Ledger, formula: Formula) -> Verd
 
 
 async def _accept(
-    pool: Checker,
+    pool: Prover,
     ledger: Ledger,
     lines: Lines,
     formula: Formula,
@@ -187,7 +187,7 @@ async def _accept(
     return replace(verdict, status=StepStatus.CONDITIONAL, reason="it rests on an assumption")
 
 
-async def _unproved(pool: Checker, lines: Lines, formula: Formula, decision: Decision) -> Verdict:
+async def _unproved(pool: Prover, lines: Lines, formula: Formula, decision: Decision) -> Verdict:
     if decision.result is Result.FALSE:
         reason = f"the opposite follows from {', '.join(decision.uses) or 'logic alone'}"
         return Verdict(StepStatus.CONTRADICTED, reason, decision.uses)
@@ -224,7 +224,7 @@ async def _refuse_assumptions(
     return None
 
 
-async def _settles(pool: Checker, ledger: Ledger, formula: Formula) -> Label | None:
+async def _settles(pool: Prover, ledger: Ledger, formula: Formula) -> Label | None:
     claim = ledger.claim and ledger.claim.formula
     if claim and await _equivalent(pool, formula, claim):
         return Label.TRUE
@@ -233,13 +233,13 @@ async def _settles(pool: Checker, ledger: Ledger, formula: Formula) -> Label | N
     return None
 
 
-async def _repeats(pool: Checker, lines: Lines, uses: tuple[str, ...], formula: Formula) -> bool:
+async def _repeats(pool: Prover, lines: Lines, uses: tuple[str, ...], formula: Formula) -> bool:
     if not uses or formula in lines.values():
         return True
     return len(uses) == 1 and await _equivalent(pool, formula, lines[uses[0]])
 
 
-async def _equivalent(pool: Checker, left: Formula, right: Formula) -> bool:
+async def _equivalent(pool: Prover, left: Formula, right: Formula) -> bool:
     if (plain := plainly_equivalent(left, right)) is not None:
         return plain
     differ = Compound(Connective.XOR, left, right)

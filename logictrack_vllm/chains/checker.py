@@ -137,7 +137,7 @@ _COMMON_KNOWLEDGE = Verdict(
 _KNOWN = Verdict(StepStatus.REDUNDANT, "it is already known")
 
 
-class Checker:
+class ChainChecker:
     """Its `ledger`, `findings` and `proposals` are whole after each claim, should time run out."""
 
     def __init__(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from logictrack_vllm.audit.steps import Answer
-from logictrack_vllm.audit.trace import FormulaField, Record
+from logictrack_vllm.audit.trace import FormulaField, Frozen
 from logictrack_vllm.reading.problem import ReadBy, SetAside
 
 
@@ -48,7 +48,7 @@ class Kind(StrEnum):
         return self.affirms or self is Kind.DENIED
 
 
-class Claim(Record):
+class Claim(Frozen):
     """Part of what the chain's `sentence` on that `line` says. `text` is its formula in words.
 
     `because` has the numbers of the claims that the sentence gives as its reasons, and `assuming`

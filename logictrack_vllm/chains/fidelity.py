@@ -52,7 +52,7 @@ _REACH = 2
 
 
 @dataclass(frozen=True)
-class Line:
+class ChainLine:
     """With no `kind`, its formula is only supposed."""
 
     kind: Kind | None
@@ -62,10 +62,10 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Read:
+class SentenceReading:
     """What the lines have `lost` of their sentence, and how they have `changed` what they keep."""
 
-    lines: tuple[Line, ...] = ()
+    lines: tuple[ChainLine, ...] = ()
     lost: str | None = None
     changed: str | None = None
 
@@ -106,7 +106,7 @@ class Fidelity:
         unread = set(_words(" ".join(self._unread)))
         return any(unread.issuperset(spelt) for spelt in map(_spelling, new) if spelt)
 
-    def recited(self, sentence: str, lines: Sequence[Line]) -> str | None:
+    def recited(self, sentence: str, lines: Sequence[ChainLine]) -> str | None:
         """A sentence of the problem that has no formula, if the one line with none repeats it."""
         kinds = [each.kind for each in lines if each.formula is None and each.answer is None]
         if kinds not in ([Kind.HOLDS], [Kind.QUOTED]):
@@ -132,15 +132,15 @@ class Fidelity:
         chosen = (each.formula for each in ledger.options if each.id == answer.value)
         return next(((Kind.INFERRED, formula) for formula in chosen if formula), None)
 
-    def of(self, sentence: str, lines: tuple[Line, ...]) -> Read:
+    def of(self, sentence: str, lines: tuple[ChainLine, ...]) -> SentenceReading:
         if all(each.kind is None for each in lines):
-            return Read(lines)
+            return SentenceReading(lines)
         claims = [(each.kind, each.formula) for each in lines if each.kind and each.formula]
         claims += filter(None, (self.amounts_to(each.answer) for each in lines if each.answer))
         is_reciting = any(each.formula is None and each.answer is None for each in lines)
         recited = self.recited(sentence, lines) or ""
         if is_reciting and not recited:
-            return Read(lines)  # It stays unchecked, whatever else it lost.
+            return SentenceReading(lines)  # It stays unchecked, whatever else it lost.
         said, formulas = _words(sentence), [formula for _, formula in claims]
         lost = self._lost_name(sentence, formulas, recited)
         lost = lost or _lost_number(sentence, formulas, lines, recited)
@@ -149,7 +149,7 @@ class Fidelity:
         if any(each.kind and not each.answer and not each.kind.asserts for each in lines):
             is_hedged = _HEDGE.search(sentence) or not _NEGATIONS.isdisjoint(said)
             changed = changed or (None if is_hedged else "it has a doubt that the sentence has not")
-        return Read(lines, lost, changed)
+        return SentenceReading(lines, lost, changed)
 
     def _lost_name(self, sentence: str, formulas: Sequence[Formula], recited: str) -> str | None:
         """A name is a thing or a property of the problem's, or a stranger that was swapped out."""
@@ -164,7 +164,9 @@ class Fidelity:
                     return f'it leaves out "{name}"'
         return None
 
-    def _changed_answer(self, sentence: str, said: list[str], lines: Iterable[Line]) -> str | None:
+    def _changed_answer(
+        self, sentence: str, said: list[str], lines: Iterable[ChainLine]
+    ) -> str | None:
         """The model may put an answer into a word, but not into another than the sentence has."""
         if self._ledger.options:
             words = re.findall(r"\([A-Z]\)|\b[B-HJ-Z]\b", sentence)
@@ -178,7 +180,7 @@ class Fidelity:
 
 
 def _lost_number(
-    sentence: str, formulas: Sequence[Formula], lines: Iterable[Line], recited: str
+    sentence: str, formulas: Sequence[Formula], lines: Iterable[ChainLine], recited: str
 ) -> str | None:
     nodes = [node for formula in formulas for node in walk(formula)]
     stated = {abs(node.value) for node in nodes if isinstance(node, Number)}

@@ -13,7 +13,7 @@ from logictrack_vllm.audit.answer_reader import AnswerReader
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.trace import Given, Label
 from logictrack_vllm.chains.claims import Kind
-from logictrack_vllm.chains.fidelity import Fidelity, Line, Read
+from logictrack_vllm.chains.fidelity import ChainLine, Fidelity, SentenceReading
 from logictrack_vllm.logic.formula import Comparison, FormulaError
 from logictrack_vllm.logic.sorts import infer_sorts
 from logictrack_vllm.logic.text import term_text, to_text
@@ -84,15 +84,15 @@ class Stretch:
             f'source ::= "1"\n{reader.RULES}'
         )
 
-    def read(self, reply: str) -> dict[int, Read]:
+    def read(self, reply: str) -> dict[int, SentenceReading]:
         found: dict[int, list[re.Match[str]]] = {number: [] for number in self.wanted}
         for each in _LINE.finditer(reply):
             found.get(int(each["number"]), []).append(each)
         return {number: self._sentence(number, lines) for number, lines in found.items()}
 
-    def _sentence(self, number: int, found: Sequence[re.Match[str]]) -> Read:
+    def _sentence(self, number: int, found: Sequence[re.Match[str]]) -> SentenceReading:
         if not found:
-            return Read(lost="it has no line")
+            return SentenceReading(lost="it has no line")
         lines, faults = [], []
         for each in (each for each in found[:_MAX_LINES] if each["kind"].lower() != "skip"):
             try:
@@ -104,23 +104,23 @@ class Stretch:
         read = self.fidelity.of(self.sentences[number], tuple(dict.fromkeys(lines)))
         return replace(read, lost=faults[0]) if faults else read
 
-    def _line(self, found: re.Match[str]) -> Line:
+    def _line(self, found: re.Match[str]) -> ChainLine:
         written = reader.bare(found["formula"] or "")
         cited = tuple(re.findall(r"[PS]\d{1,4}", found["cited"]))
         if found["kind"].lower() == "answer":
             if not (answer := AnswerReader.of(self.ledger).value(written)):
                 raise FormulaError("that is no answer to the question")
-            return Line(Kind.ANSWER, None, cited, answer)
+            return ChainLine(Kind.ANSWER, None, cited, answer)
         formula = None if written == "?" else reader.parse_rule(written)
         if formula:
             infer_sorts([*self.fidelity.formulas_near(formula), formula])
-        return Line(_KINDS[found["kind"].lower()], formula, cited)
+        return ChainLine(_KINDS[found["kind"].lower()], formula, cited)
 
 
-async def read(model: Model, stretch: Stretch, *, repair: bool) -> dict[int, Read]:
+async def read(model: Model, stretch: Stretch, *, repair: bool) -> dict[int, SentenceReading]:
     """Raises `ModelError`. What a reading lost of the words is sent back, once."""
 
-    async def ask(task: Stretch, *more: Message) -> tuple[str, dict[int, Read]]:
+    async def ask(task: Stretch, *more: Message) -> tuple[str, dict[int, SentenceReading]]:
         messages = [*stretch.messages, *more]
         reply = await model.reply(messages, grammar=task.grammar, max_tokens=task.max_tokens)
         return reply, await asyncio.to_thread(task.read, reply)

@@ -9,7 +9,7 @@ from pydantic import computed_field
 
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger_format import task
-from logictrack_vllm.audit.proposals import Outcome, Proposal
+from logictrack_vllm.audit.proposals import Fate, Proposal
 from logictrack_vllm.audit.trace import Label, Status, StepStatus, Trace
 from logictrack_vllm.audit.verdicts import Verdict
 from logictrack_vllm.chains.claims import Argument, Claim
@@ -169,7 +169,7 @@ def _findings(audit: Audit) -> Iterator[str]:
         cause = f"is {each.status}: {each.reason}" if each.is_bad else "could not be checked"
         yield f'"{each.text}" {cause.removesuffix(".")}.'
     for proposal in audit.proposals:
-        if proposal.outcome is Outcome.USED:
+        if proposal.outcome is Fate.USED:
             yield f'It takes "{proposal.text}" for granted.'
     if audit.answer_status is Status.REFUTED:
         yield "The answer is wrong."

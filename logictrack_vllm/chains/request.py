@@ -57,7 +57,7 @@ _RULING = " -=_*#~.:|$[]\\`"
 """A line of only these is a divider, a fence or a table's rule."""
 
 
-class Sentence(NamedTuple):
+class ChainSentence(NamedTuple):
     line: int
     text: str
 
@@ -67,7 +67,7 @@ class Prose:
     """A chain in free form."""
 
     reasoning: str
-    sentences: tuple[Sentence, ...]
+    sentences: tuple[ChainSentence, ...]
 
     @classmethod
     def of(cls, reasoning: str) -> Self:
@@ -80,7 +80,7 @@ class Prose:
         return cls(reasoning, sentences)
 
 
-def _sentences(reasoning: str) -> Iterator[Sentence]:
+def _sentences(reasoning: str) -> Iterator[ChainSentence]:
     for number, line in enumerate(re.split(r"\r\n?|\n", plain(reasoning)), 1):
         line = " ".join(line.split())
         for old, new in _REWRITES:
@@ -89,7 +89,7 @@ def _sentences(reasoning: str) -> Iterator[Sentence]:
         for sentence in split_sentences(_MARKER.sub("", line.strip())):
             text = _undressed(sentence)
             if text.strip(_RULING):
-                yield Sentence(number, text)
+                yield ChainSentence(number, text)
 
 
 def _undressed(sentence: str) -> str:
@@ -97,7 +97,7 @@ def _undressed(sentence: str) -> str:
     return sentence if len(sentence) > MAX_SENTENCE_CHARACTERS else answer_reader.plain(sentence)
 
 
-class _Message(TypedDict):
+class _ChatTurn(TypedDict):
     role: Literal["system", "developer", "user", "assistant"]
     content: str
 
@@ -107,7 +107,7 @@ class ChainRequest(GivenParts):
 
     reasoning: str
     context: str | None = None
-    messages: list[_Message] = Field(default_factory=list, fail_fast=True)
+    messages: list[_ChatTurn] = Field(default_factory=list, fail_fast=True)
     reflect: StrictBool = False
 
     @model_validator(mode="after")
@@ -117,7 +117,7 @@ class ChainRequest(GivenParts):
 
     def posed(self, policies: Mapping[str, Policy]) -> Problem:
         """Raises a `ValueError` that says why there is none."""
-        typed = [_Message(role="user", content=self.context)] if self.context else []
+        typed = [_ChatTurn(role="user", content=self.context)] if self.context else []
         try:
             return self.problem([*self.messages, *typed], policies, required=True)
         except NoProblem as error:

@@ -15,7 +15,7 @@ from logictrack_vllm.audit.steps import Answer
 from logictrack_vllm.chains import reader
 from logictrack_vllm.chains.arithmetic import Sum, sums, without
 from logictrack_vllm.chains.claims import Argument, Claim, Kind
-from logictrack_vllm.chains.fidelity import Fidelity, Line, Read
+from logictrack_vllm.chains.fidelity import ChainLine, Fidelity, SentenceReading
 from logictrack_vllm.chains.request import Prose
 from logictrack_vllm.english.layout import is_about_the_reply
 from logictrack_vllm.english.readback import to_english
@@ -50,8 +50,8 @@ class Splitter:
         self._translator = translator
         self._fidelity = Fidelity(ledger)
         self._answers = AnswerReader.of(ledger)
-        self._plain: dict[int, Read] = {}
-        self._by_model: dict[int, Read] = {}
+        self._plain: dict[int, SentenceReading] = {}
+        self._by_model: dict[int, SentenceReading] = {}
         self._unread = ledger.obstacle or "time ran out"
         declared = {at: self._answers.bare(text) for at, (_, text) in enumerate(self._sentences)}
         self._last = next(filter(None, reversed(declared.values())), None)
@@ -75,7 +75,9 @@ class Splitter:
         claims: list[Claim] = []
         skipped, supposed, answer = [], list[str](), None
         for at, (_, sentence) in enumerate(self._sentences):
-            read = self._plain.get(at) or self._by_model.get(at) or Read(lost=self._unread)
+            read = (
+                self._plain.get(at) or self._by_model.get(at) or SentenceReading(lost=self._unread)
+            )
             supposing = (each.formula for each in read.lines if not each.kind)
             supposed += [self._say(each, sentence) for each in supposing if each]
             first = len(claims) + 1
@@ -89,23 +91,23 @@ class Splitter:
                 answer = line.answer or answer
         return Argument(tuple(claims), tuple(skipped), answer, bool(self._by_model))
 
-    def _plainly(self, at: int, answer: Answer | None) -> Read | None:
+    def _plainly(self, at: int, answer: Answer | None) -> SentenceReading | None:
         text = self._sentences[at].text
         if len(text) > MAX_SENTENCE_CHARACTERS:
-            return Read(lost=f"it is over {MAX_SENTENCE_CHARACTERS:,} characters")
+            return SentenceReading(lost=f"it is over {MAX_SENTENCE_CHARACTERS:,} characters")
         citing = _CITING.match(text)
         said = text[citing.end() :] if citing else text
         if formula := self._translator and self._translator.of_the_problem(said):
             cited = re.findall(r"P\d+", citing[0]) if citing else ()
-            return Read((Line(Kind.HOLDS, formula, tuple(cited)),))
+            return SentenceReading((ChainLine(Kind.HOLDS, formula, tuple(cited)),))
         if answer and answer == self._last and self._answers_the_problem(at):
-            return Read((Line(Kind.ANSWER, None, answer=answer),))
+            return SentenceReading((ChainLine(Kind.ANSWER, None, answer=answer),))
         if not answer and replace(self._answers, asked="").bare(text):
-            return Read(lost="its unit is not the one that the question asks for")
+            return SentenceReading(lost="its unit is not the one that the question asks for")
         rest = without(text, [each.span for each in sums(text)])
         is_opener = is_about_the_reply(text) and _RULINGS.isdisjoint(words(text))
         is_idle = awaits_answer(text) or (is_opener and not answer)
-        return Read() if is_idle or not rest.strip("…=.,;:() ") else None
+        return SentenceReading() if is_idle or not rest.strip("…=.,;:() ") else None
 
     def _answers_the_problem(self, at: int) -> bool:
         """A bare "Yes" may answer a question that the chain has asked itself."""
@@ -128,12 +130,12 @@ class Splitter:
                     *(self._seconded(tools, n - 1, found[n]) for n in found)
                 )
         except CutOff:
-            reads = [Read(lost="the reading was cut off")] * len(places)
+            reads = [SentenceReading(lost="the reading was cut off")] * len(places)
         except ModelError as error:
-            reads = [Read(lost=f"{OUTAGE}: {error}")] * len(places)
+            reads = [SentenceReading(lost=f"{OUTAGE}: {error}")] * len(places)
         self._by_model |= zip(places, reads, strict=True)
 
-    async def _seconded(self, tools: Tools, at: int, read: Read) -> Read:
+    async def _seconded(self, tools: Tools, at: int, read: SentenceReading) -> SentenceReading:
         """A sentence is skipped only if the judge, who sees no problem, also finds it idle."""
         if read.fault or any(each.kind for each in read.lines):
             return read
@@ -146,7 +148,7 @@ class Splitter:
         lost = "the reader found no claim in it, but the judge does"
         return read if is_idle else replace(read, lost=lost)
 
-    def _claims(self, at: int, read: Read, supposed: list[str]) -> Iterator[Claim]:
+    def _claims(self, at: int, read: SentenceReading, supposed: list[str]) -> Iterator[Claim]:
         line, sentence = self._sentences[at]
         is_plain = at in self._plain
         written = list(sums(sentence)) if len(sentence) <= MAX_SENTENCE_CHARACTERS else []
@@ -184,7 +186,7 @@ class Splitter:
         if read.lost:
             yield claim(Kind.UNREAD, sentence, doubt=read.lost)
 
-    def _excuse(self, line: Line, may_be_supposed: bool) -> str | None:
+    def _excuse(self, line: ChainLine, may_be_supposed: bool) -> str | None:
         """The model writes a supposition into the formulas under it, and the grammar cannot."""
         if may_be_supposed:
             return "it may rest on a supposition"

@@ -11,7 +11,7 @@ from collections import Counter
 
 from pydantic import ValidationError
 
-from logictrack_vllm.audit.actions.grades import ActionRates, Grade
+from logictrack_vllm.audit.actions.grades import ActionGrade, ActionRates
 from logictrack_vllm.audit.actions.proofs import Report, check_proof
 from logictrack_vllm.audit.actions.records import Proof
 from logictrack_vllm.cli.flags import add_solver_input
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    total, passed, grades = 0, 0, list[Grade]()
+    total, passed, grades = 0, 0, list[ActionGrade]()
     with SolverPool(threads=1, timeout=args.timeout) as pool, asyncio.Runner() as runner:
         for each in json_rows(text_lines(args.file)):
             total += 1
@@ -70,7 +70,7 @@ def _row(report: Report) -> Row:
     }
 
 
-def _summary(grades: list[Grade]) -> str:
+def _summary(grades: list[ActionGrade]) -> str:
     rates = ActionRates.of(grades)
     faults = Counter("undecided" if g.undecided else g.failed for g in grades if g.fault)
     failures = ", ".join(f"{check} {count}" for check, count in faults.most_common())

@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.cli.flags import ASK_SETTINGS, add_settings, given_settings, url
 from logictrack_vllm.cli.terminal import take_stdout
-from logictrack_vllm.cli.view import View
+from logictrack_vllm.cli.view import LiveView
 from logictrack_vllm.files import read_text
 from logictrack_vllm.reading.messages import read_problem
 from logictrack_vllm.search.events import Event, Finished, Progress
@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 @dataclass(frozen=True)
-class _Asked:
+class _Arguments:
     text: str
     model: str | None
     seed: int | None
@@ -58,24 +58,24 @@ def run(args: argparse.Namespace) -> int:
     if os.path.isfile(args.text):  # noqa: PTH113 - `Path` raises at a text too long for a name.
         raise ValueError(f"TEXT is the problem itself. To read a file: ask - < {args.text}")
     text = read_text("-") if args.text == "-" else args.text
-    asked = _Asked(text, args.model, args.seed, given_settings(args), args.vllm_flags)
+    asked = _Arguments(text, args.model, args.seed, given_settings(args), args.vllm_flags)
     with take_stdout() as out:
         asyncio.run(_show(asked, args.url, out, as_json=args.json))
     return 0
 
 
-async def _show(asked: _Asked, url: str | None, out: TextIO, *, as_json: bool) -> None:
+async def _show(asked: _Arguments, url: str | None, out: TextIO, *, as_json: bool) -> None:
     async with AsyncExitStack() as stack:
         events = await (_at_url(asked, url, stack) if url else _in_this_process(asked, stack))
         if not as_json:
-            await View(out).follow(events)
+            await LiveView(out).follow(events)
             return
         async for event in events:
             if isinstance(event, Finished):
                 print(json.dumps(event.trace.model_dump(mode="json")), file=out)
 
 
-async def _at_url(asked: _Asked, url: str, stack: AsyncExitStack) -> Events:
+async def _at_url(asked: _Arguments, url: str, stack: AsyncExitStack) -> Events:
     """A server that does not audit still makes a reasoner, for an audit in this process."""
     from logictrack_vllm.client import audits, refuse_fixed
     from logictrack_vllm.engines.cast import refuse
@@ -91,7 +91,7 @@ async def _at_url(asked: _Asked, url: str, stack: AsyncExitStack) -> Events:
     return _from_server(asked, client)
 
 
-async def _in_this_process(asked: _Asked, stack: AsyncExitStack) -> Events:
+async def _in_this_process(asked: _Arguments, stack: AsyncExitStack) -> Events:
     from logictrack_vllm.api import only_policy
     from logictrack_vllm.engines.cast import local_roles
     from logictrack_vllm.service import Job, Service
@@ -105,7 +105,7 @@ async def _in_this_process(asked: _Asked, stack: AsyncExitStack) -> Events:
     return (event async for _, event in await stack.enter_async_context(run.events()))
 
 
-async def _from_server(asked: _Asked, client: "AsyncOpenAI") -> Events:
+async def _from_server(asked: _Arguments, client: "AsyncOpenAI") -> Events:
     from logictrack_vllm.engines.remote import failures
 
     settings = read_settings(asked.settings)

@@ -23,7 +23,7 @@ from logictrack_vllm.chains.report import Audit, Finding, Rates, share, shortfal
 from logictrack_vllm.chains.request import ChainRequest, ChainRow
 from logictrack_vllm.cli.flags import add_auditor, given_settings
 from logictrack_vllm.cli.terminal import printable, take_stdout
-from logictrack_vllm.cli.view import View, colour_of
+from logictrack_vllm.cli.view import LiveView, colour_of
 from logictrack_vllm.files import JsonRow, explain, json_rows, text_lines
 from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.search.events import Translated
@@ -43,7 +43,7 @@ _DIVIDER = re.compile(r"^[#* \t]*reasoning\**(?::\**|[ \t]*$)", re.IGNORECASE | 
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedChain:
     """`gold` is the right answer, if the file gives it."""
 
     line: int
@@ -52,7 +52,7 @@ class Entry:
     gold: str | None = None
 
 
-def read_entries(path: str) -> list[Entry]:
+def read_entries(path: str) -> list[ListedChain]:
     """Raises a `ValueError` that names the line at fault."""
     lines = list(text_lines(path))
     text = "".join(lines)
@@ -63,30 +63,30 @@ def read_entries(path: str) -> list[Entry]:
     return [_entry(path, each) for each in json_rows(lines)]
 
 
-def _plain(path: str, text: str) -> Entry:
+def _plain(path: str, text: str) -> ListedChain:
     context, *reasoning = _DIVIDER.split(text, maxsplit=1)
     if not reasoning:
         layout = 'the problem, then a line "Reasoning:", then the chain'
         raise ValueError(f"{path} does not start as JSON does, so it needs {layout}")
     # With a blank line for each of the problem's, the chain's lines are numbered as the file's.
     chain = "\n" * context.count("\n") + reasoning[0].rstrip()
-    return Entry(1, ChainRequest(context=context, reasoning=chain))
+    return ListedChain(1, ChainRequest(context=context, reasoning=chain))
 
 
-def _entry(path: str, each: JsonRow) -> Entry:
+def _entry(path: str, each: JsonRow) -> ListedChain:
     try:
         row = ChainRow.model_validate(each.value())
     except ValueError as error:
         cause = explain(error) if isinstance(error, ValidationError) else error
         raise ValueError(f"{path}, line {each.line}: {cause}") from None
     gold = None if row.gold is None else str(row.gold).strip()
-    return Entry(each.line, row.request, row.id, gold)
+    return ListedChain(each.line, row.request, row.id, gold)
 
 
 _SOURCES = {Source.TEXT: "the text", Source.COMMON_SENSE: "common sense"}
 
 
-class AuditView(View):
+class AuditView(LiveView):
     def show(self, audit: Audit, title: str | None) -> None:
         if title:
             self._print((title, "bold underline"))
@@ -132,7 +132,7 @@ class AuditView(View):
             self._detail(f"it cites {', '.join(miscited)}, which the proof does not use")
 
 
-Done = list[tuple[Entry, Audit]]
+Done = list[tuple[ListedChain, Audit]]
 
 
 def run(args: argparse.Namespace) -> int:
@@ -148,7 +148,7 @@ def run(args: argparse.Namespace) -> int:
     return 0 if all(audit.status is Status.VERIFIED for audit in audits) else 1
 
 
-async def _audit_all(args: argparse.Namespace, entries: Sequence[Entry], out: TextIO) -> Done:
+async def _audit_all(args: argparse.Namespace, entries: Sequence[ListedChain], out: TextIO) -> Done:
     done: Done = []
     where = args.url, args.model, given_settings(args), args.vllm_flags
     asked = {"reflect": True} if args.reflect else {}
@@ -169,7 +169,7 @@ async def _audit_all(args: argparse.Namespace, entries: Sequence[Entry], out: Te
     return done
 
 
-def _as_json(entry: Entry, result: Audit | Unaudited) -> str:
+def _as_json(entry: ListedChain, result: Audit | Unaudited) -> str:
     fields = (
         result.model_dump(mode="json") if isinstance(result, Audit) else {"error": result.error}
     )
@@ -185,7 +185,7 @@ def _summary(audits: Sequence[Audit], right: Sequence[bool]) -> str:
     return "\n".join(map(", ".join, lines))
 
 
-def _is_right(entry: Entry, audit: Audit) -> bool | None:
+def _is_right(entry: ListedChain, audit: Audit) -> bool | None:
     """None, with a complaint, if `gold` is no answer to the problem."""
     if gold := AnswerReader.of(Ledger.of(audit)).value(str(entry.gold)):
         return gold.text == audit.answer_text
@@ -195,5 +195,5 @@ def _is_right(entry: Entry, audit: Audit) -> bool | None:
     return None
 
 
-def _complain(entry: Entry, cause: str) -> None:
+def _complain(entry: ListedChain, cause: str) -> None:
     print(f"logictrack: line {entry.line}: {printable(cause)}", file=sys.stderr)

@@ -28,7 +28,7 @@ _NAME_CHARACTERS = 60
 Solver = Callable[[Sequence[Formula]], bool | None]
 
 
-class _Finding(IntEnum):
+class _Replayed(IntEnum):
     """Each is its exit status."""
 
     HOLDS = 0
@@ -71,7 +71,7 @@ class _Replay:
     checks: int = 0
     confirmed: int = 0
 
-    async def file(self, path: str) -> _Finding:
+    async def file(self, path: str) -> _Replayed:
         found = Counter([await self._trace(n, each) for n, each in enumerate(saved(path), 1)])
         if not found:
             raise ValueError(f"{path} holds no trace")
@@ -81,12 +81,12 @@ class _Replay:
             print(f"cvc5 confirms {self.confirmed} of {self.checks} checks")
         for what, count in sorted(self.unchecked.items()):
             print(f"not checked in {count} of {found.total()} traces: {what}")
-        undecided = found[_Finding.UNDECIDED]
+        undecided = found[_Replayed.UNDECIDED]
         rest = f", and {undecided} neither hold nor fail" if undecided else ""
-        print(f"{found[_Finding.HOLDS]} of {found.total()} traces hold{rest}")
+        print(f"{found[_Replayed.HOLDS]} of {found.total()} traces hold{rest}")
         return _worst(list(found))
 
-    async def _trace(self, number: int, each: Saved) -> _Finding:
+    async def _trace(self, number: int, each: Saved) -> _Replayed:
         try:
             trace = each.trace()
             faults = await replay(self.pool, trace)
@@ -101,31 +101,33 @@ class _Replay:
         for fault in faults:
             _report(each.line, fault)
         if faults:
-            return _Finding.FAILS
+            return _Replayed.FAILS
         self.checks += len(checks)
         if self.folder:
             _export(checks, self.folder / f"{number:04}", f"the trace at line {each.line}")
         return _worst([self._confirm(check, each.line) for check in checks if self.second])
 
-    def _confirm(self, check: Check, line: int) -> _Finding:
+    def _confirm(self, check: Check, line: int) -> _Replayed:
         assert self.second
         answer = self.second(check.formulas)
         if answer is None:
             _report(line, f"cvc5 could not decide whether {check.shows}")
-            return _Finding.UNDECIDED
+            return _Replayed.UNDECIDED
         if answer != check.satisfiable:
             _report(line, f"Z3 finds that {check.shows}, and cvc5 disagrees")
-            return _Finding.FAILS
+            return _Replayed.FAILS
         self.confirmed += 1
-        return _Finding.HOLDS
+        return _Replayed.HOLDS
 
 
 def _report(line: int, fault: str) -> None:
     print(f"line {line}: {printable(fault)}")
 
 
-def _worst(findings: Sequence[_Finding]) -> _Finding:
-    return _Finding.FAILS if _Finding.FAILS in findings else max(findings, default=_Finding.HOLDS)
+def _worst(findings: Sequence[_Replayed]) -> _Replayed:
+    return (
+        _Replayed.FAILS if _Replayed.FAILS in findings else max(findings, default=_Replayed.HOLDS)
+    )
 
 
 def _export(checks: Sequence[Check], folder: Path, source: str) -> None:

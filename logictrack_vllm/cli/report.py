@@ -11,7 +11,7 @@ from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.cli.saved import Saved, saved
 from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.files import explain
-from logictrack_vllm.page.report import OPENING, Entry, Unreadable, report
+from logictrack_vllm.page.report import OPENING, ListedTrace, Unreadable, report
 
 _LABELS = ("id", "model", "time", "created", "message")
 
@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     entries, unreadable = [], []
     for each in saved(file):
         try:
-            entries.append(Entry(each.line, _trace(each), _labels(each)))
+            entries.append(ListedTrace(each.line, _trace(each), _labels(each)))
         except ValueError as error:
             unreadable.append(Unreadable(each.line, str(error)))
             print(printable(f"line {each.line}: {error}"), file=sys.stderr)

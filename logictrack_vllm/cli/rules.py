@@ -17,7 +17,7 @@ from logictrack_vllm.cli.flags import add_settings, add_translator, translator_s
 from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.files import read_text, write_whole
 from logictrack_vllm.logic.pool import SolverError, SolverPool
-from logictrack_vllm.policies.check import Finding, check_rules
+from logictrack_vllm.policies.check import Remark, check_rules
 from logictrack_vllm.policies.compile import compile_rules
 from logictrack_vllm.policies.document import read_document
 from logictrack_vllm.policies.review import Card, card, corrected, decided
@@ -170,7 +170,7 @@ async def review(path: Path, pool: SolverPool, model: Model) -> int:
     return 1 if faults else 0
 
 
-def show_findings(findings: Iterable[Finding]) -> int:
+def show_findings(findings: Iterable[Remark]) -> int:
     """Returns how many are faults."""
     faults = 0
     for finding in findings:

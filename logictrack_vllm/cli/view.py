@@ -23,7 +23,7 @@ _COLOURS = {
 }
 
 
-class View:
+class LiveView:
     def __init__(self, out: TextIO) -> None:
         self._console = Console(file=out, highlight=False)
         self._premises: tuple[Given, ...] = ()

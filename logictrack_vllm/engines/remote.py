@@ -139,7 +139,7 @@ class Endpoint:
         self.client = client
         self.version = f"{client.base_url} {model}"
         self._model = model
-        self._refused = TTLCache[_Feature, bool](256, _REFUSAL_SECONDS)
+        self._refused: TTLCache[_Feature, bool] = TTLCache(256, _REFUSAL_SECONDS)
         self.thinks_unopened: bool | None = None
 
     async def model(self) -> str:

@@ -20,7 +20,7 @@ from logictrack_vllm.english.clauses import (
     weather,
 )
 from logictrack_vllm.english.inflection import is_adverb, is_past, is_plural, past, stem
-from logictrack_vllm.english.phrases import Context, phrase_words
+from logictrack_vllm.english.phrases import Lexicon, phrase_words
 from logictrack_vllm.english.tokens import (
     MODALS,
     PEOPLE,
@@ -61,7 +61,7 @@ class Parse(NamedTuple):
     liberty: str | None
 
 
-def parse(words: Tokens, context: Context, *, is_asked: bool = False) -> Parse:
+def parse(words: Tokens, context: Lexicon, *, is_asked: bool = False) -> Parse:
     """Raises `NotPlain`."""
     if len(words) > MAX_TOKENS:
         raise NotPlain(f"it has more than {MAX_TOKENS} words")

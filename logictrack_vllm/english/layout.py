@@ -98,7 +98,7 @@ _WRAP_WIDTH = 60
 
 
 @dataclass(frozen=True)
-class Line:
+class TypedLine:
     text: str
     indent: int = 0
     item: bool = False
@@ -107,8 +107,8 @@ class Line:
     after_gap: bool = False
 
 
-def read_lines(text: str) -> list[Line]:
-    runs: list[list[Line]] = []
+def read_lines(text: str) -> list[TypedLine]:
+    runs: list[list[TypedLine]] = []
     for line in _typed_lines(text):
         if runs and _is_wrapped(runs[-1], line):
             runs[-1].append(line)
@@ -118,13 +118,13 @@ def read_lines(text: str) -> list[Line]:
     return [*(_mark_title(line, below) for line, below in pairwise(lines)), *lines[-1:]]
 
 
-def _mark_title(line: Line, below: Line) -> Line:
+def _mark_title(line: TypedLine, below: TypedLine) -> TypedLine:
     """A few bare words above a list are its heading."""
     is_title = below.item and not line.item and _BARE_TITLE.fullmatch(line.text)
     return replace(line, heading=True) if is_title else line
 
 
-def _typed_lines(text: str) -> Iterator[Line]:
+def _typed_lines(text: str) -> Iterator[TypedLine]:
     after_gap = False
     # An accent that is stored apart from its letter would end a word.
     visible = unicodedata.normalize("NFC", _INVISIBLE.sub("", plain(text)))
@@ -136,7 +136,7 @@ def _typed_lines(text: str) -> Iterator[Line]:
         bare = _DECORATION.sub("", squeezed).strip()
         for part in _split_inline_options(bare):
             marker = None if heading else _MARKER.match(part)
-            yield Line(
+            yield TypedLine(
                 text=part[marker.end() :] if marker else part,
                 indent=indent,
                 item=marker is not None,
@@ -159,7 +159,7 @@ def _split_inline_options(line: str) -> list[str]:
     return [part for start, end in pairwise(bounds) if (part := line[start:end].strip())]
 
 
-def _is_wrapped(run: list[Line], line: Line) -> bool:
+def _is_wrapped(run: list[TypedLine], line: TypedLine) -> bool:
     """Whether a line goes on with the run above it. People also type one bare sentence a line."""
     first, last = run[0], run[-1].text
     if line.item or line.heading or line.after_gap or first.heading:
@@ -200,11 +200,11 @@ _NAMES_THE_REPLY = frozenset(("answer", "assistant", "boxed", "reasoning", "step
 
 
 @dataclass(frozen=True, eq=False)
-class Sentence:
+class TypedSentence:
     """Compared by identity, since a message may say one thing twice."""
 
     text: str
-    line: Line
+    line: TypedLine
     label: str | None = None
 
     @property
@@ -223,13 +223,13 @@ def is_about_the_reply(text: str) -> bool:
     return said <= _ABOUT_THE_REPLY and bool(said & _NAMES_THE_REPLY)
 
 
-def boilerplate(found: Sequence[Sentence]) -> list[Sentence]:
+def boilerplate(found: Sequence[TypedSentence]) -> list[TypedSentence]:
     """Stock lines such as "Put your final answer in \\boxed{}".
 
     One word about the world makes a line none, and so does a topic that the rest takes up.
     """
 
-    def is_stock(each: Sentence) -> bool:
+    def is_stock(each: TypedSentence) -> bool:
         said = set(words(each.text))
         leads_in = each.leads_in and each is not found[-1]
         denies = bool(said & {"false", "no"}) and not said & {"true", "yes"}
@@ -240,7 +240,7 @@ def boilerplate(found: Sequence[Sentence]) -> list[Sentence]:
     return [each for each in found if each in stock and topics.isdisjoint(words(each.text))]
 
 
-def sentences(text: str) -> Iterator[Sentence]:
+def sentences(text: str) -> Iterator[TypedSentence]:
     """A label, such as "Claim:", marks the sentence after it, or each item of the list after it."""
     pending = listing = None
     for line in read_lines(text):
@@ -252,11 +252,11 @@ def sentences(text: str) -> Iterator[Sentence]:
             if number := _INLINE_NUMBER.match(sentence):
                 sentence = sentence[number.end() :]
             if sentence.strip(punctuation + " "):
-                yield Sentence(sentence, line, pending or listing)
+                yield TypedSentence(sentence, line, pending or listing)
                 pending = None
 
 
-def with_lists_joined(found: Sequence[Sentence]) -> Iterator[Sentence]:
+def with_lists_joined(found: Sequence[TypedSentence]) -> Iterator[TypedSentence]:
     """An item alone may say something else than it does after "A member may vote if:"."""
     at = 0
     while at < len(found):

@@ -52,7 +52,7 @@ _OWNERS = ("the", "my", "our")
 
 
 @dataclass(frozen=True)
-class Context:
+class Lexicon:
     """What a text shows of its own words, which tells "Mara likes tea" from "Old dogs bark"."""
 
     names: frozenset[str] = frozenset()
@@ -108,7 +108,7 @@ def can_be_verb(word: str) -> bool:
 class Phrases:
     """`liberty` notes a choice that suits a puzzle, and that everyday text may not bear out."""
 
-    context: Context
+    context: Lexicon
     is_about_people: bool
     liberty: str | None = None
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from logictrack_vllm.english.grammar import NotPlain, Parse, parse
 from logictrack_vllm.english.inflection import has_s, is_plural, stem, third_person
-from logictrack_vllm.english.phrases import COPULAS, GENERIC, Context, can_be_verb, phrase_words
+from logictrack_vllm.english.phrases import COPULAS, GENERIC, Lexicon, can_be_verb, phrase_words
 from logictrack_vllm.english.tokens import (
     ARTICLES,
     AUXILIARIES,
@@ -56,7 +56,7 @@ class Voice(NamedTuple):
     marks: str | None
 
 
-class Entry(NamedTuple):
+class Sense(NamedTuple):
     """`places` says which of a phrase's arguments the symbol takes, in its order.
 
     It takes none of the `fixed` ones, as `may_enter(x)` does not take the lab.
@@ -68,7 +68,7 @@ class Entry(NamedTuple):
     fixed: tuple[Node, ...] = ()
 
 
-def aligned(parsed: Formula, given: Formula) -> list[tuple[Symbol, Entry]]:
+def aligned(parsed: Formula, given: Formula) -> list[tuple[Symbol, Sense]]:
     """Which phrase each symbol stands for. None does, unless the two formulas then are one."""
     if sum(isinstance(node, Quantified) for node in walk(given)) > 1:
         return []
@@ -78,14 +78,14 @@ def aligned(parsed: Formula, given: Formula) -> list[tuple[Symbol, Entry]]:
     said = _paired(*([each for each in symbols(side) if each.args] for side in (parsed, given)))
     if _outline(normal(_swapped(parsed, said))) != _outline(normal(given)):
         return []
-    entries = [(phrase, Entry(symbol.name)) for phrase, symbol in things.items()]
+    entries = [(phrase, Sense(symbol.name)) for phrase, symbol in things.items()]
     for phrase, symbol in said.items():
         if type(phrase) is not type(symbol) or not {*symbol.args} <= {*phrase.args}:
             return []
         places = tuple(map(phrase.args.index, symbol.args))
         fixed = tuple(_unmarked(arg) for arg in phrase.args if arg not in symbol.args)
         if len({*places}) == len(places) and not any(isinstance(a, Variable) for a in fixed):
-            entries.append((phrase, Entry(symbol.name, None, places, fixed)))
+            entries.append((phrase, Sense(symbol.name, None, places, fixed)))
     return entries
 
 
@@ -166,7 +166,7 @@ class Vocabulary:
         openings = (word for each in sentences for word in each[:2])
         self._has_things = any(w in ("the", "my", "our") or w.endswith("'s") for w in openings)
         self._taken: set[tuple[str, int]] = set()
-        self._entries: dict[_Key, list[Entry]] = {}
+        self._entries: dict[_Key, list[Sense]] = {}
 
     def learn(self, text: str, formula: Formula) -> None:
         """Takes in a sentence that has its formula already."""
@@ -232,7 +232,7 @@ class Vocabulary:
         """What a literal reading of this plain sentence takes for granted."""
         return parse(tokens(text), self._context).liberty
 
-    def _read(self, text: str, is_asked: bool = False) -> tuple[Formula, dict[_Key, list[Entry]]]:
+    def _read(self, text: str, is_asked: bool = False) -> tuple[Formula, dict[_Key, list[Sense]]]:
         words = tokens(text)
         if words[-1:] != ("?",):
             return self._named(words, parse(words, self._context, is_asked=is_asked))
@@ -248,14 +248,14 @@ class Vocabulary:
             raise NotPlain("it is not a plain yes-or-no question in the words of the premises")
         return found.pop(), {}
 
-    def _named(self, words: Tokens, parsed: Parse) -> tuple[Formula, dict[_Key, list[Entry]]]:
+    def _named(self, words: Tokens, parsed: Parse) -> tuple[Formula, dict[_Key, list[Sense]]]:
         if not self._literal:
             if parsed.liberty:
                 raise NotPlain(f"it is plain only in a puzzle, where {parsed.liberty}")
             counted = {word for before, word in pairwise(words) if is_number(before)}
             if self._has_things and not (PEOPLE - counted).isdisjoint(map(str.lower, words)):
                 raise NotPlain("it is about people, and the problem has things too")
-        new: dict[_Key, list[Entry]] = {}
+        new: dict[_Key, list[Sense]] = {}
 
         def named(node: Node) -> Node:
             if not isinstance(node, Atom | Function):
@@ -267,7 +267,7 @@ class Vocabulary:
                 raise NotPlain(f'"{name}" cannot be a name in a formula')
             if key not in self._entries and (name, key.arity) in self._taken:
                 raise NotPlain(f'a formula that was given has "{name}" for other words')
-            entries = self._entries.get(key) or new.setdefault(key, [Entry(name, voice)])
+            entries = self._entries.get(key) or new.setdefault(key, [Sense(name, voice)])
             if clash := next(filter(None, (_clash(each.voice, voice) for each in entries)), None):
                 raise NotPlain(f'"{name}" {clash}')
             return _symbol(node, name, entries)
@@ -281,7 +281,7 @@ def require_statement(text: str) -> None:
         raise NotPlain("it is a question, and states nothing")
 
 
-def _symbol(node: Symbol, name: str, entries: list[Entry]) -> Symbol:
+def _symbol(node: Symbol, name: str, entries: list[Sense]) -> Symbol:
     fitting = set()
     for entry in entries:
         places = range(len(node.args)) if entry.places is None else entry.places
@@ -323,7 +323,7 @@ def _key(is_atom: bool, arity: int, words: list[str], literal: bool) -> _Key:
     return _Key(is_atom, arity, tuple(marked))
 
 
-def _context(sentences: list[Tokens]) -> Context:
+def _context(sentences: list[Tokens]) -> Lexicon:
     common: dict[str, str] = {}
     names: set[str] = set()
     for words in sentences:
@@ -347,7 +347,7 @@ def _context(sentences: list[Tokens]) -> Context:
         )
         if is_repeated or second in ("is", "was", "has", "does"):
             names.add(first)
-    return Context(frozenset(names), common)
+    return Lexicon(frozenset(names), common)
 
 
 def _statements(question: Tokens) -> Iterator[Tokens]:
@@ -362,7 +362,7 @@ def _statements(question: Tokens) -> Iterator[Tokens]:
         yield (*rest[:at], *verb, *rest[at + 1 :])
 
 
-def _meanings(text: str, formula: Formula, literal: bool) -> list[tuple[_Key, Entry]]:
+def _meanings(text: str, formula: Formula, literal: bool) -> list[tuple[_Key, Sense]]:
     """Each symbol stands for its phrase, if that can be told, or else for its name's words."""
     if literal in (known := _notes(formula)) and known[literal][0] == text:
         return known[literal][1]
@@ -380,13 +380,13 @@ def _meanings(text: str, formula: Formula, literal: bool) -> list[tuple[_Key, En
         words = words[len(words) > 1 and words[0] in ("is", "the") :]
         if each.name not in told:
             found.setdefault(
-                _key(isinstance(each, Atom), len(each.args), words, literal), Entry(each.name)
+                _key(isinstance(each, Atom), len(each.args), words, literal), Sense(each.name)
             )
     known[literal] = text, list(found.items())
     return known[literal][1]
 
 
 @per_formula
-def _notes(formula: Formula) -> dict[bool, tuple[str, list[tuple[_Key, Entry]]]]:
+def _notes(formula: Formula) -> dict[bool, tuple[str, list[tuple[_Key, Sense]]]]:
     """So that a rule set's meanings are worked out once, and go with it."""
     return {}

@@ -119,7 +119,7 @@ _OPERATIONS: Mapping[Operator, _Ways] = {
 }
 
 
-class _Rule(NamedTuple):
+class _Constraint(NamedTuple):
     node: Node
     slots: tuple[_Unit, ...]
     ways: _Ways
@@ -156,7 +156,7 @@ class _DateInference:
         self.symbols: dict[Symbol, _Unit] = defaultdict(_Unit)
         self.places: dict[tuple[Symbol, int], _Unit] = defaultdict(_Unit)
         self.variables: list[_Unit] = []
-        self._rules: list[_Rule] = []
+        self._rules: list[_Constraint] = []
         self._slots: set[_Unit] = set()
 
     def visit(self, node: Node, scope: Mapping[str, _Unit]) -> _Unit:
@@ -175,11 +175,13 @@ class _DateInference:
                 symbol = Symbol.of(node)
                 slot = self.symbols[symbol]
                 for index, part in enumerate(parts):
-                    self._rules.append(_Rule(node, (self.places[symbol, index], part), _ALIKE))
+                    self._rules.append(
+                        _Constraint(node, (self.places[symbol, index], part), _ALIKE)
+                    )
             case Arithmetic(operator):
-                self._rules.append(_Rule(node, (*parts, slot), _OPERATIONS[operator]))
+                self._rules.append(_Constraint(node, (*parts, slot), _OPERATIONS[operator]))
             case Comparison():
-                self._rules.append(_Rule(node, tuple(parts), _ALIKE))
+                self._rules.append(_Constraint(node, tuple(parts), _ALIKE))
         self._slots.add(slot)
         return slot
 

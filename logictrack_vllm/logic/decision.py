@@ -31,7 +31,7 @@ _MAX_OUTCOMES = 256
 _hash = per_formula(hash)
 
 
-class Checker(Protocol):
+class Prover(Protocol):
     async def check(self, lines: Mapping[str, Formula], *, scenario: bool = True) -> Outcome:
         """As `SolverPool.check`."""
 
@@ -45,7 +45,7 @@ class Outcomes(LRUCache[Hashable, tuple[Mapping[str, Formula], Outcome]]):
 
 @dataclass(frozen=True)
 class Remembering:
-    pool: Checker
+    pool: Prover
     outcomes: Outcomes
 
     async def check(self, lines: Mapping[str, Formula], *, scenario: bool = True) -> Outcome:
@@ -85,7 +85,7 @@ class Decision:
 
 
 async def decide(
-    pool: Checker,
+    pool: Prover,
     premises: Mapping[str, Formula],
     claim: Formula,
     *,
@@ -124,7 +124,7 @@ async def decide(
 
 
 async def only_value(
-    pool: Checker, premises: Mapping[str, Formula], term: Term
+    pool: Prover, premises: Mapping[str, Formula], term: Term
 ) -> tuple[Decision, Number | None]:
     """`TRUE` and the value, if consistent premises allow the term exactly one.
 

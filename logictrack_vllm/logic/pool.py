@@ -41,7 +41,7 @@ asker = ContextVar[object]("asker", default=None)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class _Job:
+class _Queued:
     lines: Mapping[str, Formula]
     scenario: bool
     asker: object = field(default_factory=asker.get)
@@ -57,11 +57,11 @@ class _Job:
             else:
                 self.future.set_result(result)
 
-    def repeats(self, other: "_Job") -> bool:
+    def repeats(self, other: "_Queued") -> bool:
         return self.scenario == other.scenario and [*self.lines.items()] == [*other.lines.items()]
 
 
-class _Run:
+class _Running:
     """It is made on the thread that runs the check."""
 
     def __init__(self, solver: Solver) -> None:
@@ -81,12 +81,12 @@ class _Run:
 
 class _Lane:
     def __init__(self, width: int) -> None:
-        self.running: dict[_Job, _Run] = {}
-        self.queues: dict[object, deque[_Job]] = {}
+        self.running: dict[_Queued, _Running] = {}
+        self.queues: dict[object, deque[_Queued]] = {}
         """By asker, in the order of their turns. None is empty."""
         self._width = width
 
-    def __iter__(self) -> Iterator[_Job]:
+    def __iter__(self) -> Iterator[_Queued]:
         yield from self.running
         for queue in self.queues.values():
             yield from queue
@@ -95,20 +95,20 @@ class _Lane:
     def has_room(self) -> bool:
         return len(self.running) < self._width
 
-    def add(self, job: _Job) -> None:
+    def add(self, job: _Queued) -> None:
         self.queues.setdefault(job.asker, deque()).append(job)
 
-    def start_next(self, solver: Solver) -> _Job | None:
+    def start_next(self, solver: Solver) -> _Queued | None:
         if not (self.queues and self.has_room):
             return None
         queue = self.queues.pop(next(iter(self.queues)))
         job = queue.popleft()
         if queue:
             self.queues[job.asker] = queue
-        self.running[job] = _Run(solver)
+        self.running[job] = _Running(solver)
         return job
 
-    def withdraw(self, job: _Job) -> None:
+    def withdraw(self, job: _Queued) -> None:
         if job in self.running:
             self.running[job].solver.interrupt()
         elif job in (queue := self.queues.get(job.asker, deque())):
@@ -166,7 +166,7 @@ class SolverPool:
 
         Raises `SortError` if the lines do not fit together, and `SolverError` if Z3 fails.
         """
-        job = _Job(dict(lines), scenario)
+        job = _Queued(dict(lines), scenario)
         with self._changed:
             if self._closed:
                 raise SolverError("the solver pool is closed")
@@ -187,7 +187,7 @@ class SolverPool:
                 self._withdraw(job)
             self._changed.notify_all()
 
-    def _withdraw(self, job: _Job) -> None:
+    def _withdraw(self, job: _Queued) -> None:
         with self._changed:
             for lane in self._lanes:
                 lane.withdraw(job)
@@ -207,7 +207,7 @@ class SolverPool:
                 break
         solver.close()
 
-    def _take(self, solver: Solver) -> _Job | None:
+    def _take(self, solver: Solver) -> _Queued | None:
         with self._changed:
             while not self._closed:
                 if job := self._quick.start_next(solver) or self._slow.start_next(solver):
@@ -215,7 +215,7 @@ class SolverPool:
                 self._changed.wait()
         return None
 
-    def _finish(self, job: _Job, result: Outcome | Exception) -> bool:
+    def _finish(self, job: _Queued, result: Outcome | Exception) -> bool:
         """False if the worker has been retired meanwhile."""
         with self._changed:
             was_slow = job in self._slow.running

@@ -61,7 +61,7 @@ class Signature:
 def infer_sorts(formulas: Iterable[Formula]) -> Signature:
     """The one signature that fits all the formulas, or a `SortError` that names the symbol."""
     formulas = list(formulas)
-    inference = _Inference()
+    inference = _Sorter()
     for formula in formulas:
         inference.formula(formula, {})
     signature = inference.signature()
@@ -110,7 +110,7 @@ class _Slot:
         other.root().parent = self.root()
 
 
-class _Inference:
+class _Sorter:
     def __init__(self) -> None:
         self.saw_date = False
         self._number = _Slot()

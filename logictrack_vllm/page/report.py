@@ -22,7 +22,7 @@ _UNSHOWN = {"reflection", "reasoning", "first_bad", "first_unchecked"}
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedTrace:
     """`labels` are what the record around the trace says of it, such as its `model` and `time`."""
 
     line: int
@@ -36,7 +36,7 @@ class Unreadable:
     reason: str
 
 
-def report(source: str, entries: Sequence[Entry], unreadable: Sequence[Unreadable]) -> str:
+def report(source: str, entries: Sequence[ListedTrace], unreadable: Sequence[Unreadable]) -> str:
     return _filled(
         {
             "source": source,
@@ -65,7 +65,7 @@ def _filled(saved: object) -> str:
     )
 
 
-def _as_json(entry: Entry) -> dict[str, object]:
+def _as_json(entry: ListedTrace) -> dict[str, object]:
     trace = entry.trace.model_dump(mode="json", exclude=_UNSHOWN)
     return {"line": entry.line, **entry.labels, "logictrack": trace}
 

@@ -27,7 +27,7 @@ _FILLERS = ("is", "a", "an", "the")
 
 
 @dataclass(frozen=True)
-class Finding:
+class Remark:
     """One that is not a `fault` may be just what the author meant."""
 
     message: str
@@ -36,14 +36,14 @@ class Finding:
 
 async def check_rules(
     pool: SolverPool, rule_set: RuleSet, reader: Formulas | None = None, *, reviewing: bool = False
-) -> list[Finding]:
+) -> list[Remark]:
     """Cases in English are run only with a `reader`. A review lists no unreviewed rules."""
     findings = [*_unfinished(rule_set, reviewing), *_twins(rule_set)]
     match await pool.check(rule_set.lines, scenario=False):
         case Unsatisfiable(core=core):
-            return [*findings, Finding(f"{', '.join(core)} contradict each other")]
+            return [*findings, Remark(f"{', '.join(core)} contradict each other")]
         case Undecided(reason=reason):
-            return [*findings, Finding(f"the rules may not be consistent: {reason}")]
+            return [*findings, Remark(f"the rules may not be consistent: {reason}")]
     findings += [finding async for finding in _dead_rules(pool, rule_set)]
     findings += [finding async for finding in _clashes(pool, rule_set.lines)]
     policy = rule_set.as_policy("") if reader and any(e.question for e in rule_set.cases) else None
@@ -52,35 +52,35 @@ async def check_rules(
         if case.question and reader and policy:
             failure = await _failure_in_english(pool, policy, reader, case)
         if failure:
-            findings.append(Finding(f'case "{case.name or case.question or number}" {failure}'))
+            findings.append(Remark(f'case "{case.name or case.question or number}" {failure}'))
     return findings
 
 
-def _unfinished(rule_set: RuleSet, reviewing: bool) -> Iterator[Finding]:
+def _unfinished(rule_set: RuleSet, reviewing: bool) -> Iterator[Remark]:
     glossary = rule_set.glossary()
     unreviewed = [premise_id(at) for at, each in enumerate(rule_set.rules) if not each.reviewed]
     if unreviewed and not reviewing:
-        yield Finding(f"not reviewed: {', '.join(unreviewed)}")
+        yield Remark(f"not reviewed: {', '.join(unreviewed)}")
     for index, rule in enumerate(rule_set.rules):
         name = premise_id(index)
         if rule.formula is None:
-            yield Finding(f"{name} has no formula, so answers may be conditional", fault=False)
+            yield Remark(f"{name} has no formula, so answers may be conditional", fault=False)
         elif rule.english and rule.english != (english := rule_set.english(rule, glossary)):
             # Version 1 read formulas back in other words, so there a difference shows nothing.
             stale = f'the `english` of {name} is out of date; its formula says "{english}"'
-            yield Finding(stale, fault=rule_set.version > 1)
+            yield Remark(stale, fault=rule_set.version > 1)
     for each in rule_set.vocabulary:
         if each.symbol not in glossary.glosses:
-            yield Finding(f"the vocabulary has {each.symbol}, which no rule uses")
+            yield Remark(f"the vocabulary has {each.symbol}, which no rule uses")
     defined = {each.symbol for each in rule_set.vocabulary}
     if guessed := [name for name, e in glossary.glosses.items() if e.ask and name not in defined]:
         facts = ", ".join(guessed[:_NAMED]) + " and more" * bool(guessed[_NAMED:])
-        yield Finding(f"no vocabulary says what staff may state. It is taken to be {facts}", False)
+        yield Remark(f"no vocabulary says what staff may state. It is taken to be {facts}", False)
     for doubt in rule_set.doubts:
-        yield Finding(f"answers are conditional until this doubt is deleted: {doubt}", fault=False)
+        yield Remark(f"answers are conditional until this doubt is deleted: {doubt}", fault=False)
 
 
-def _twins(rule_set: RuleSet) -> Iterator[Finding]:
+def _twins(rule_set: RuleSet) -> Iterator[Remark]:
     """Z3 takes two spellings of one thing to be unrelated, and finds open what English decides."""
     spellings: defaultdict[frozenset[str], set[tuple[str, int]]] = defaultdict(set)
     for each in (each for formula in rule_set.lines.values() for each in symbols(formula)):
@@ -89,10 +89,10 @@ def _twins(rule_set: RuleSet) -> Iterator[Finding]:
     for group in spellings.values():
         if len(group) > 1:
             names = " and ".join(sorted(name for name, _ in group))
-            yield Finding(f"{names} have the same words, but are unrelated symbols", fault=False)
+            yield Remark(f"{names} have the same words, but are unrelated symbols", fault=False)
 
 
-async def _dead_rules(pool: SolverPool, rule_set: RuleSet) -> AsyncIterator[Finding]:
+async def _dead_rules(pool: SolverPool, rule_set: RuleSet) -> AsyncIterator[Remark]:
     """A rule counts against itself: its condition may lead to what another rule forbids."""
     lines = rule_set.lines
     conditions = {name: fires for name, line in lines.items() if (fires := condition_met(line))}
@@ -100,12 +100,12 @@ async def _dead_rules(pool: SolverPool, rule_set: RuleSet) -> AsyncIterator[Find
         match await pool.check(lines | {"fires": conditions[name]}, scenario=False):
             case Unsatisfiable(core=core):
                 others = ", ".join(each for each in core if each not in (name, "fires"))
-                yield Finding(f"{name} can never apply" + (f", given {others}" if others else ""))
+                yield Remark(f"{name} can never apply" + (f", given {others}" if others else ""))
             case Undecided(reason=reason):
-                yield Finding(f"{name} may never apply: {reason}", fault=False)
+                yield Remark(f"{name} may never apply: {reason}", fault=False)
 
 
-async def _clashes(pool: SolverPool, lines: Lines) -> AsyncIterator[Finding]:
+async def _clashes(pool: SolverPool, lines: Lines) -> AsyncIterator[Remark]:
     """Two rules that one case can meet, and not keep. Mostly, one is an exception to the other."""
     concluding: defaultdict[str, dict[str, Compound]] = defaultdict(dict)
     for name, line in lines.items():
@@ -126,7 +126,7 @@ async def _clashes(pool: SolverPool, lines: Lines) -> AsyncIterator[Finding]:
             met = lines | {name: rule.left for name, rule in pair.items()}
             if isinstance(await pool.check(met, scenario=False), Satisfiable):
                 clash = "give opposite answers to a case that meets both. Is one an exception?"
-                yield Finding(f"{' and '.join(pair)} {clash}", fault=False)
+                yield Remark(f"{' and '.join(pair)} {clash}", fault=False)
 
 
 async def _doubtful(pool: SolverPool, lines: Lines, conditions: Lines) -> AsyncIterator[str]:

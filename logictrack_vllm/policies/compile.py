@@ -14,7 +14,7 @@ from logictrack_vllm.reading import reader
 from logictrack_vllm.reading.messages import MAX_SENTENCE_CHARACTERS
 from logictrack_vllm.reading.model import CutOff, Ebnf, Message, Model, Prompt
 from logictrack_vllm.reading.problem import Problem, SetAside, Statement
-from logictrack_vllm.reading.reader import Line, Task
+from logictrack_vllm.reading.reader import ReadLine, Task
 from logictrack_vllm.reading.translator import read_plainly
 
 PROMPT = Prompt.beside(__file__)
@@ -45,7 +45,7 @@ async def compile_rules(
 
     The model is not asked if all the other sentences are plain.
     """
-    draft = Draft.of(earlier, repair=repair)
+    draft = Compilation.of(earlier, repair=repair)
     new = draft.keep_unchanged(passages)
     if new and not await asyncio.to_thread(draft.add_plainly, new):
         sections = {each.section for each in new}
@@ -87,7 +87,7 @@ class _DocumentTask(Task):
 
 
 @dataclass
-class Draft:
+class Compilation:
     """A rule set while it is written. `reasons` say why sentences were set aside.
 
     `restated` are the rules that the model's last reply gave again, as they were.
@@ -102,7 +102,7 @@ class Draft:
     restated: list[Rule] = field(default_factory=list)
 
     @classmethod
-    def of(cls, earlier: RuleSet | None, *, repair: bool = True) -> "Draft":
+    def of(cls, earlier: RuleSet | None, *, repair: bool = True) -> "Compilation":
         if earlier is None:
             return cls(repair=repair)
         whole = earlier.for_review()
@@ -239,7 +239,7 @@ class Draft:
                 ]
 
 
-def _rule(line: Line, replaced: Sequence[Rule], passages: Sequence[Passage]) -> Rule:
+def _rule(line: ReadLine, replaced: Sequence[Rule], passages: Sequence[Passage]) -> Rule:
     """A preamble that says who is covered is a source, but is not the rule's section."""
     sources = [*(text for each in replaced for text in each.passages), *(e.text for e in passages)]
     sections = [*filter(None, [e.section for e in replaced] + [e.section for e in passages])]

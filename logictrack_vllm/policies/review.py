@@ -30,8 +30,8 @@ from logictrack_vllm.logic.pool import Satisfiable, SolverPool
 from logictrack_vllm.logic.shape import AND, generalised, is_ground, join, said_of, symbols
 from logictrack_vllm.logic.sorts import Sort, infer_sorts
 from logictrack_vllm.logic.text import to_text
-from logictrack_vllm.policies.check import Finding, check_rules
-from logictrack_vllm.policies.compile import Draft, compile_rules
+from logictrack_vllm.policies.check import Remark, check_rules
+from logictrack_vllm.policies.compile import Compilation, compile_rules
 from logictrack_vllm.policies.document import MAX_DOCUMENT_CHARACTERS, Passage, read_document
 from logictrack_vllm.policies.rule_set import REMOVED, Rule, RuleSet
 from logictrack_vllm.reading.messages import MAX_PREMISES, MAX_SENTENCE_CHARACTERS
@@ -62,11 +62,11 @@ class Card:
 
 
 @dataclass(frozen=True)
-class View:
+class ReviewSheet:
     toml: str
     rules: list[Card]
     set_aside: Sequence[SetAside]
-    findings: list[Finding]
+    findings: list[Remark]
 
 
 class _Correction(Strict):
@@ -99,11 +99,11 @@ class Change(Strict):
         return await corrected(model, rule_set, rules[self.correct.rule], self.correct.text)
 
 
-async def view(pool: SolverPool, rule_set: RuleSet) -> View:
+async def view(pool: SolverPool, rule_set: RuleSet) -> ReviewSheet:
     glossary = rule_set.glossary()
     cards = [await card(pool, rule_set, at, glossary) for at in range(len(rule_set.rules))]
     findings = await check_rules(pool, rule_set, reviewing=True)
-    return View(rule_set.as_toml(), cards, rule_set.set_aside, findings)
+    return ReviewSheet(rule_set.as_toml(), cards, rule_set.set_aside, findings)
 
 
 async def card(pool: SolverPool, rule_set: RuleSet, at: int, glossary: Glossary) -> Card:
@@ -149,7 +149,7 @@ async def corrected(model: Model, rule_set: RuleSet, rule: Rule | None, text: st
     """The model rewrites the rule as the text says, or adds one. What it changes needs review."""
     if not 0 < len(text := " ".join(text.split())) <= MAX_SENTENCE_CHARACTERS:
         raise ValueError(f"a correction has 1 to {MAX_SENTENCE_CHARACTERS:,} characters")
-    draft = Draft.of(rule_set)
+    draft = Compilation.of(rule_set)
     order, words = text, list(draft.vocabulary.values())
     if rule:
         order = f'Replace the rule "{rule.text}", which came from "{rule.quoted}", so: {text}'

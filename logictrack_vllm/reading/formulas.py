@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from logictrack_vllm.english.layout import Sentence, sentences
+from logictrack_vllm.english.layout import TypedSentence, sentences
 from logictrack_vllm.logic.formula import FormulaError
 from logictrack_vllm.logic.shape import join
 from logictrack_vllm.logic.sorts import infer_sorts
@@ -14,7 +14,7 @@ from logictrack_vllm.reading.case import CaseTask, are_known, confined, own_part
 from logictrack_vllm.reading.messages import EARLIER, REPLACED
 from logictrack_vllm.reading.model import CutOff, Memo, ModelError
 from logictrack_vllm.reading.problem import NOT_NEEDED, Problem, ReadBy, SetAside, Statement
-from logictrack_vllm.reading.reader import Line, Reading, Task, Unusable, sought
+from logictrack_vllm.reading.reader import Reading, ReadLine, Task, Unusable, sought
 from logictrack_vllm.reading.translator import (
     OUTAGE,
     Models,
@@ -55,7 +55,7 @@ def _given(premise: Statement, place: int, reading: Reading) -> Statement:
     return replace(premise, read_by=ReadBy.MODEL, reason=reason)
 
 
-def _statement(line: Line, reading: Reading) -> Statement:
+def _statement(line: ReadLine, reading: Reading) -> Statement:
     source = " ".join(reading.task.sentences[at].removeprefix("- ") for at in line.sources)
     if line.formula is None:
         return Statement(source, reason=line.reason)
@@ -99,12 +99,12 @@ def _asked(problem: Problem) -> str:
     return problem.claim.text if problem.claim else ""
 
 
-def _options(options: Sequence[Statement], lines: Sequence[Line]) -> tuple[Statement, ...]:
+def _options(options: Sequence[Statement], lines: Sequence[ReadLine]) -> tuple[Statement, ...]:
     pairs = zip(options, lines, strict=True)
     return tuple(option if option.formula else _goal(option, line) for option, line in pairs)
 
 
-def _goal(asked: Statement, line: Line) -> Statement:
+def _goal(asked: Statement, line: ReadLine) -> Statement:
     if line.formula is None:
         return replace(asked, reason=line.reason)
     typed = asked.text if asked.text != line.words else None
@@ -253,13 +253,13 @@ def _unclear(problem: Problem) -> str | None:
     return problem.typed.unclear if problem.typed else None
 
 
-def _told(problem: Problem, text: str) -> list[Sentence]:
+def _told(problem: Problem, text: str) -> list[TypedSentence]:
     """Without the options, or a question that was replaced, which could pass for facts."""
     replaced = [each.text for each in problem.set_aside if each.reason == REPLACED]
     asked = [*replaced, *(each.text for each in problem.options)]
     stated = [each.text for each in problem.premises]
 
-    def is_asked(each: Sentence) -> bool:
+    def is_asked(each: TypedSentence) -> bool:
         if each.line.letter or each.label == "option":
             return each.text not in stated and any(each.text in other for other in asked)
         return each.text not in stated and each.text in replaced
@@ -267,7 +267,7 @@ def _told(problem: Problem, text: str) -> list[Sentence]:
     return [each for each in sentences(text) if not is_asked(each)]
 
 
-def _listed(found: Iterable[Sentence]) -> tuple[str, ...]:
+def _listed(found: Iterable[TypedSentence]) -> tuple[str, ...]:
     """List items keep a mark, since they may belong to the sentence before them."""
     return tuple(
         f"{'- ' * each.line.item}{f'{each.label.title()}: ' if each.label else ''}{each.text}"

@@ -7,7 +7,7 @@ from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 from logictrack_vllm.english import layout, questions
-from logictrack_vllm.english.layout import Sentence
+from logictrack_vllm.english.layout import TypedSentence
 from logictrack_vllm.english.tokens import as_sentence, pattern, stems, words
 from logictrack_vllm.reading.conversation import questions_in, remarks_in, spoken
 from logictrack_vllm.reading.problem import (
@@ -41,7 +41,7 @@ _VERDICT = pattern(r"(?:true|false|unknown|uncertain|yes|no|maybe|(?:in)?valid)\
 _THEREFORE = re.compile(r"^Therefore,? ")
 
 
-class _Message(NamedTuple):
+class _Posted(NamedTuple):
     role: str
     text: str
 
@@ -56,7 +56,7 @@ class _Outright(NamedTuple):
     policy: Policy | None
     required: bool
 
-    def problem(self, stated: Iterable[Sentence], aside: Iterable[SetAside]) -> Problem:
+    def problem(self, stated: Iterable[TypedSentence], aside: Iterable[SetAside]) -> Problem:
         return Problem(
             (*self.premises, *(Statement(each.text) for each in stated)),
             set_aside=tuple(aside),
@@ -77,9 +77,9 @@ class _Turn:
     """
 
     text: str = ""
-    statements: list[Sentence] = field(default_factory=list)
-    questions: list[Sentence] = field(default_factory=list)
-    claim: Sentence | None = None
+    statements: list[TypedSentence] = field(default_factory=list)
+    questions: list[TypedSentence] = field(default_factory=list)
+    claim: TypedSentence | None = None
     options: list[str] = field(default_factory=list)
     set_aside: list[SetAside] = field(default_factory=list)
     is_reply: bool = False
@@ -104,7 +104,7 @@ def read_problem(
     """
     if claim and options:
         raise ProblemError("Give a claim or options, not both.")
-    chat = [_Message(message["role"], _text(message.get("content"))) for message in messages]
+    chat = [_Posted(message["role"], _text(message.get("content"))) for message in messages]
     goals = [claim] if claim else list(options or ())
     given = [*(policy.premises if policy else ()), *(premises or ())]
     # Unasked, too much text is far more often a pasted file than a problem, and must not fail.
@@ -138,7 +138,7 @@ def _text(content: str | Iterable[Mapping[str, Any] | str] | None) -> str:
     return "\n".join(texts)
 
 
-def _outright(chat: Sequence[_Message], given: _Outright) -> Problem:
+def _outright(chat: Sequence[_Posted], given: _Outright) -> Problem:
     """The messages can add only the question that the options answer."""
     last = _last_turn(chat, guesses=not given.claim)
     said = {tuple(words(each.text)) for each in given.premises}
@@ -150,7 +150,7 @@ def _outright(chat: Sequence[_Message], given: _Outright) -> Problem:
     return replace(problem, typed=Typed("", "", len(given.premises), asked=False, unclear=unclear))
 
 
-def _latest(chat: Sequence[_Message], given: _Outright) -> Problem:
+def _latest(chat: Sequence[_Posted], given: _Outright) -> Problem:
     """A last message with premises and a question of its own may begin a new problem."""
     # It comes first, since most chat is turned away on that alone.
     last = _last_turn(chat, guesses=not given.claim)
@@ -176,7 +176,7 @@ def _latest(chat: Sequence[_Message], given: _Outright) -> Problem:
     return replace(problem, typed=replace(problem.typed, alone=alone))
 
 
-def _find_question(last: _Turn, chat: Sequence[_Message], given: _Outright) -> None:
+def _find_question(last: _Turn, chat: Sequence[_Posted], given: _Outright) -> None:
     """For a last message that shows none. Raises `NoProblem` if it is not part of a problem."""
     if given.has_premises and len(last.statements) == 1:
         last.claim = last.statements.pop()
@@ -192,7 +192,7 @@ def _find_question(last: _Turn, chat: Sequence[_Message], given: _Outright) -> N
     last.questions = [last.statements.pop()]  # Whoever writes to a policy has a question for it.
 
 
-def _turn_of(message: _Message) -> _Turn:
+def _turn_of(message: _Posted) -> _Turn:
     if message.role in ("user", *_SYSTEM_ROLES):
         return _turn(message.text, asks=message.role == "user")
     return _Turn(spoken(questions_in(message.text)) if message.role == "assistant" else "")
@@ -202,7 +202,7 @@ def _topics(turns: Iterable[_Turn]) -> set[str]:
     return stems(" ".join(each.text for turn in turns for each in turn.statements))
 
 
-def _typed(earlier: Sequence[tuple[_Message, _Turn]], last: _Turn, given: _Outright) -> Problem:
+def _typed(earlier: Sequence[tuple[_Posted, _Turn]], last: _Turn, given: _Outright) -> Problem:
     system = [turn for each, turn in earlier if each.role in _SYSTEM_ROLES]
     talk = [(each, turn) for each, turn in earlier if each.role not in _SYSTEM_ROLES and each.text]
     user = [turn for each, turn in talk if each.role == "user"]
@@ -241,7 +241,7 @@ def _typed(earlier: Sequence[tuple[_Message, _Turn]], last: _Turn, given: _Outri
     return replace(problem, typed=typed)
 
 
-def _unheard(talk: Sequence[tuple[_Message, _Turn]]) -> Iterator[str]:
+def _unheard(talk: Sequence[tuple[_Posted, _Turn]]) -> Iterator[str]:
     """Only the user's words become premises, so what others add is a doubt."""
     user = _Turn()
     for message, turn in talk:
@@ -298,7 +298,7 @@ def _asking(
     return replace(problem, claim=asked), f'"{question}" is not a plain yes-or-no question'
 
 
-def _last_turn(chat: Sequence[_Message], *, guesses: bool) -> _Turn:
+def _last_turn(chat: Sequence[_Posted], *, guesses: bool) -> _Turn:
     return _turn(chat[-1].text, guesses=guesses) if chat and chat[-1].role == "user" else _Turn()
 
 
@@ -326,7 +326,7 @@ def _turn(text: str, *, asks: bool = True, guesses: bool = True) -> _Turn:
     return turn
 
 
-def _options(found: Sequence[Sentence]) -> Sequence[Sentence]:
+def _options(found: Sequence[TypedSentence]) -> Sequence[TypedSentence]:
     """A lettered or labelled list that ends the message, after premises and their question."""
     start = len(found)
     while start and (found[start - 1].line.letter or found[start - 1].label == "option"):
@@ -339,7 +339,7 @@ def _options(found: Sequence[Sentence]) -> Sequence[Sentence]:
     return listed if listed[0].label == "option" or (is_asked and chooses) else []
 
 
-def _questions(found: Sequence[Sentence], guesses: bool) -> list[Sentence]:
+def _questions(found: Sequence[TypedSentence], guesses: bool) -> list[TypedSentence]:
     """A labelled claim that does not end the message may go on, so it is left to the model."""
     marked = [each for each in found if questions.is_marked(each.text)]
     if labelled := [each for each in found if each.label == "claim"]:
@@ -348,7 +348,7 @@ def _questions(found: Sequence[Sentence], guesses: bool) -> list[Sentence]:
     return marked or [each for each in found if guesses and questions.may_ask(each.text)][-1:]
 
 
-def _claim(found: Sequence[Sentence], asked: Sequence[Sentence]) -> Sentence | None:
+def _claim(found: Sequence[TypedSentence], asked: Sequence[TypedSentence]) -> TypedSentence | None:
     """The last statement, if it is put up for checking."""
     taken = set(asked)
     last = next((each for each in reversed(found) if each not in taken), None)
@@ -359,14 +359,14 @@ def _claim(found: Sequence[Sentence], asked: Sequence[Sentence]) -> Sentence | N
     return last if list(found[-2:]) == [asked[0], last] or _THEREFORE.match(last.text) else None
 
 
-def _sentences(text: str) -> list[Sentence]:
+def _sentences(text: str) -> list[TypedSentence]:
     found = list(islice(layout.sentences(text), MAX_SENTENCES + 1))
     _limit(len(found), MAX_SENTENCES, "sentences", _TooMuchText)
     _check_lengths(each.text for each in found)
     return found
 
 
-def _check_size(chat: Sequence[_Message], given: Sequence[Statement]) -> None:
+def _check_size(chat: Sequence[_Posted], given: Sequence[Statement]) -> None:
     size = sum(len(message.text) for message in chat) + sum(len(part.text) for part in given)
     _limit(size, MAX_CHARACTERS, "characters", _TooMuchText)
     lines = sum(len(message.text.splitlines()) or 1 for message in chat)

@@ -123,7 +123,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Line:
+class ReadLine:
     """`sources` are places in the task's sentences. A `fault` is what a new reply could mend."""
 
     words: str
@@ -132,7 +132,7 @@ class Line:
     reason: str | None = None
     fault: bool = False
 
-    def refused(self, reason: object) -> "Line":
+    def refused(self, reason: object) -> "ReadLine":
         return replace(self, formula=None, reason=str(reason), fault=True)
 
 
@@ -144,8 +144,8 @@ class Reading:
     """
 
     task: Task
-    premises: tuple[Line, ...]
-    goals: tuple[Line, ...]
+    premises: tuple[ReadLine, ...]
+    goals: tuple[ReadLine, ...]
     conversation: tuple[Message, ...]
     final: bool = True
 
@@ -156,7 +156,7 @@ class Reading:
         return cls(task, (), (), (*task.messages, Message(role="assistant", content="END")))
 
     @property
-    def faults(self) -> list[Line]:
+    def faults(self) -> list[ReadLine]:
         return [line for line in (*self.premises, *self.goals) if line.fault]
 
     async def step(self, model: Model, text: str, known: Sequence[Formula]) -> Formula:
@@ -233,10 +233,10 @@ def _checked(task: Task, reply: str, conversation: tuple[Message, ...]) -> Readi
     return Reading(task, tuple(premises), goals, conversation)
 
 
-def _line(task: Task, found: re.Match[str], fitting: list[Formula]) -> Line:
+def _line(task: Task, found: re.Match[str], fitting: list[Formula]) -> ReadLine:
     """A formula that passes joins `fitting`, with which the later ones must agree."""
     places = _places(found["sources"] or found["asked"] or "", task.sentences)
-    line, written = Line(_shown(found["words"]), places), bare(found["formula"])
+    line, written = ReadLine(_shown(found["words"]), places), bare(found["formula"])
     if written == "?":
         return replace(line, reason=line.words)
     try:
@@ -287,7 +287,7 @@ def bare(formula: str) -> str:
     return _WRAPPING.sub("", formula).strip()
 
 
-def _without_answer(task: Task, line: Line, goals: Sequence[Line]) -> Line:
+def _without_answer(task: Task, line: ReadLine, goals: Sequence[ReadLine]) -> ReadLine:
     """A line that states the claim would make the proof the model's own opinion over again."""
     if line.formula is None:
         return line

@@ -19,7 +19,7 @@ from logictrack_vllm.audit.ledger import Ledger, unread
 from logictrack_vllm.audit.methods.base import Chain, Tools
 from logictrack_vllm.audit.methods.ledger import LedgerAuditor
 from logictrack_vllm.audit.methods.ledger_format import LedgerFormat
-from logictrack_vllm.audit.proposals import Outcome, Proposer
+from logictrack_vllm.audit.proposals import Fate, Proposer
 from logictrack_vllm.audit.steps import Draft
 from logictrack_vllm.audit.trace import Step, StepStatus, Trace
 from logictrack_vllm.engines.cast import Cast
@@ -126,7 +126,7 @@ class _Refining(LedgerAuditor):
         if draft.assumptions:
             return step
         found = await Proposer(self.tools, self, self._problem).support(ledger, step)
-        faults = (each.reason for each in found.proposals if each.outcome is Outcome.ERROR)
+        faults = (each.reason for each in found.proposals if each.outcome is Fate.ERROR)
         if not found.step.status.proved and (fault := found.fault or next(faults, None)):
             return step.model_copy(update={"status": StepStatus.ERROR, "reason": fault})
         return found.step

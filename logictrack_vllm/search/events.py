@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from logictrack_vllm.audit.trace import Given, Record, Rejected, Step, Trace
+from logictrack_vllm.audit.trace import Frozen, Given, Rejected, Step, Trace
 
 
-class Translated(Record):
+class Translated(Frozen):
     type: Literal["problem"] = "problem"
     premises: tuple[Given, ...]
     claim: Given | None
@@ -14,12 +14,12 @@ class Translated(Record):
     quantity: Given | None = None
 
 
-class Kept(Record):
+class Kept(Frozen):
     type: Literal["step"] = "step"
     step: Step
 
 
-class Refused(Record):
+class Refused(Frozen):
     type: Literal["rejected"] = "rejected"
     rejected: Rejected
 

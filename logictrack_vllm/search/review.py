@@ -8,7 +8,7 @@ from logictrack_vllm.audit.answer_reader import as_asked
 from logictrack_vllm.audit.methods.base import Auditor, Chain
 from logictrack_vllm.audit.methods.ledger import LedgerAuditor
 from logictrack_vllm.audit.trace import Budget, StepStatus, Trace
-from logictrack_vllm.chains.checker import Checker
+from logictrack_vllm.chains.checker import ChainChecker
 from logictrack_vllm.chains.report import Audit
 from logictrack_vllm.chains.request import Prose
 from logictrack_vllm.chains.splitter import Splitter
@@ -32,7 +32,7 @@ async def review(
     async with _until(deadline, transcript):
         await splitter.by_model(auditor.tools)
     checker = await asyncio.to_thread(
-        lambda: Checker(auditor, transcript.ledger, problem, splitter.argument)
+        lambda: ChainChecker(auditor, transcript.ledger, problem, splitter.argument)
     )
     async with _until(deadline, transcript):
         await checker.run()

@@ -38,7 +38,7 @@ UntilSent = Annotated[ExitStack, Depends(_until_sent, scope="request")]
 
 async def answer(call: Call, http: Request, until_sent: ExitStack) -> Response | None:
     """None if the client has left. Raises `EngineError` for a refusal."""
-    exchange = _Exchange(call, http, until_sent, (await http.json()).get("logictrack"))
+    exchange = _Answering(call, http, until_sent, (await http.json()).get("logictrack"))
     await exchange.find_model()
     try:
         reply: Response | None = await _audited(exchange, http)
@@ -51,13 +51,13 @@ async def answer(call: Call, http: Request, until_sent: ExitStack) -> Response |
 
 @with_cancellation  # type: ignore[untyped-decorator]
 @load_aware_call  # type: ignore[untyped-decorator]
-async def _audited(exchange: "_Exchange", _: Request) -> Response:
+async def _audited(exchange: "_Answering", _: Request) -> Response:
     options, job = await exchange.read()
     run = await exchange.prepare(job)
     return await exchange.reply(options, job, run)
 
 
-class _Exchange:
+class _Answering:
     """It holds its adapters, its rank and its place among the audits `until_sent`."""
 
     def __init__(self, call: Call, http: Request, until_sent: ExitStack, field: object) -> None:

@@ -185,7 +185,7 @@ def unheeded(request: BaseModel, heeded: Collection[str]) -> str | None:
 
 def as_chat(request: BaseModel, **fields: Any) -> ChatCompletionRequest:
     """The sampling of another API's request, and the `fields` that it has under other names."""
-    shared = request.model_dump(include=SAMPLING & request.model_fields_set) | fields
+    shared = request.model_dump(include=request.model_fields_set & SAMPLING) | fields
     return ChatCompletionRequest(messages=[], **{k: v for k, v in shared.items() if v is not None})
 
 

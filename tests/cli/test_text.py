@@ -8,7 +8,7 @@ import pytest
 
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.cli.main import main
-from logictrack_vllm.cli.view import View
+from logictrack_vllm.cli.view import LiveView
 from logictrack_vllm.search.events import Finished, Kept, Translated
 
 CONTROLS = "\x1b\x9b\x07\r\u202e\u2066"
@@ -29,7 +29,7 @@ async def test_the_live_view_obeys_no_markup_or_control():
         yield Kept(step=trace.steps[0].model_copy(update={"text": TEXT}))
         yield Finished(trace=trace)
 
-    await View(out := io.StringIO()).follow(events())
+    await LiveView(out := io.StringIO()).follow(events())
     assert (is_inert(out.getvalue()), out.getvalue().count("[red]")) == (True, 3)
 
 

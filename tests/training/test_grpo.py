@@ -16,8 +16,8 @@ from trl.trainer.grpo_trainer import GRPOTrainer
 from logictrack_training.advantages import Decoded, Episode, GradedLine, advantages, graded_lines
 from logictrack_training.grpo import ProofTrainer
 from logictrack_vllm.adapters.manifest import Manifest
-from logictrack_vllm.audit.actions.grades import Check, Fault, Grade
-from logictrack_vllm.audit.actions.rules import Rule
+from logictrack_vllm.audit.actions.grades import ActionGrade, Criterion, Fault
+from logictrack_vllm.audit.actions.rules import Inference
 from logictrack_vllm.cli.main import main
 from logictrack_vllm.rewards import LogicReward, Span
 from tests.rewards import chains
@@ -231,18 +231,18 @@ def test_padding_makes_a_proof_worth_less(idle):
 
 
 def test_with_no_proof_in_a_batch_trying_costs_no_more_than_silence():
-    valid = GradedLine((0,), Grade("S", Rule.MODUS_PONENS), supports=False, sound=False)
-    (found,) = advantages([Episode([valid, line(None, Fault(Check.SCHEMA, ""))], 0)], group=1)
+    valid = GradedLine((0,), ActionGrade("S", Inference.MODUS_PONENS), supports=False, sound=False)
+    (found,) = advantages([Episode([valid, line(None, Fault(Criterion.SCHEMA, ""))], 0)], group=1)
     assert [each.step for each in found] == [0, 0]
 
 
 def line(rule, fault=None, *, supports=False):
-    return GradedLine((0,), Grade("S", rule, fault), supports, sound=not fault)
+    return GradedLine((0,), ActionGrade("S", rule, fault), supports, sound=not fault)
 
 
 def test_a_step_is_compared_with_others_of_its_rule():
-    wrong = Fault(Check.SEMANTICS, "")
-    easy, hard = Rule.MODUS_PONENS, Rule.MODUS_TOLLENS
+    wrong = Fault(Criterion.SEMANTICS, "")
+    easy, hard = Inference.MODUS_PONENS, Inference.MODUS_TOLLENS
     lines = [line(easy)] * 4 + [line(hard), *[line(hard, wrong)] * 3]
     (found,) = advantages([Episode(lines, 0)], group=1)
     overall = (5 + 0.3) / 8
@@ -253,8 +253,10 @@ def test_a_step_is_compared_with_others_of_its_rule():
 
 
 def test_blame_is_capped_at_a_groups_credit_and_our_own_failure_costs_nothing():
-    good = line(Rule.MODUS_PONENS, supports=True)
-    unjudged = line(Rule.MODUS_PONENS, Fault(Check.SEMANTICS, "", ours=True), supports=True)
+    good = line(Inference.MODUS_PONENS, supports=True)
+    unjudged = line(
+        Inference.MODUS_PONENS, Fault(Criterion.SEMANTICS, "", ours=True), supports=True
+    )
     right, wrong = advantages([Episode([good], 1), Episode([good] * 4 + [unjudged], -1)], group=2)
     assert [each.outcome for each in right + wrong] == [1, -0.25, -0.25, -0.25, -0.25, 0]
     assert wrong[-1].step == 0

@@ -6,7 +6,7 @@ from transformers import LlamaConfig, Qwen2Config
 
 from logictrack_training import hardware, loop
 from logictrack_training.hardware import GIB
-from logictrack_training.memory import Footprint
+from logictrack_training.memory import MemoryNeed
 from logictrack_training.recipes import SftRecipe
 from logictrack_vllm.cli.main import main
 
@@ -29,7 +29,7 @@ def footprints(tmp_path_factory):
         for name, (kind, sizes, shared_heads) in MODELS.items():
             folder, shape = tmp_path_factory.mktemp(name), zip(KEYS.split(), sizes, strict=True)
             kind(**dict(shape), num_key_value_heads=shared_heads).save_pretrained(folder)
-            found[name] = Footprint.of(SftRecipe(model=str(folder)))
+            found[name] = MemoryNeed.of(SftRecipe(model=str(folder)))
     return found
 
 

@@ -9,17 +9,17 @@ from typing import Self
 
 from transformers import PreTrainedTokenizerBase
 
-from logictrack_vllm.audit.actions.grades import Check, Fault, Grade, grade_steps
-from logictrack_vllm.audit.actions.rules import Rule
+from logictrack_vllm.audit.actions.grades import ActionGrade, Criterion, Fault, grade_steps
+from logictrack_vllm.audit.actions.rules import Inference
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.rewards import ChainScore, Credit, Span, StepScore, distrust
 
 PRIOR_STEPS = 4
 """A rule's baseline is drawn towards the batch's, as if by so many average steps."""
-_STRAY = Grade(None, fault=Fault(Check.SCHEMA, "it is not a step"))
-_RESTATED = Grade(None, fault=Fault(Check.PROGRESS, "it says a line again"))
-_PRESUMED = Fault(Check.SEMANTICS, "it presumes what it may not")
-_IDLE = Fault(Check.PROGRESS, "the proof does not use it")
+_STRAY = ActionGrade(None, fault=Fault(Criterion.SCHEMA, "it is not a step"))
+_RESTATED = ActionGrade(None, fault=Fault(Criterion.PROGRESS, "it says a line again"))
+_PRESUMED = Fault(Criterion.SEMANTICS, "it presumes what it may not")
+_IDLE = Fault(Criterion.PROGRESS, "the proof does not use it")
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class GradedLine:
     """
 
     tokens: tuple[int, ...]
-    grade: Grade | None
+    grade: ActionGrade | None
     supports: bool
     sound: bool
 
@@ -103,11 +103,11 @@ def _steps(
         yield GradedLine(decoded.tokens(step.span), grade, step.id in closure, sound)
 
 
-def _with_credit(grade: Grade, credit: Credit, proved: bool) -> Grade:
+def _with_credit(grade: ActionGrade, credit: Credit, proved: bool) -> ActionGrade:
     """The faults that a step's verdict does not show. With no proof, none is known to be idle."""
     if credit is Credit.RESTATED:
         return _RESTATED
-    if credit is Credit.PRESUMED and (grade.passed(Check.SEMANTICS) or grade.undecided):
+    if credit is Credit.PRESUMED and (grade.passed(Criterion.SEMANTICS) or grade.undecided):
         return replace(grade, fault=_PRESUMED)
     if credit is Credit.IDLE and proved and (grade.undecided or not grade.fault):
         return replace(grade, fault=_IDLE)
@@ -156,9 +156,9 @@ def spread(
     return tokens
 
 
-def _baselines(grades: Iterable[Grade]) -> dict[Rule | None, float]:
+def _baselines(grades: Iterable[ActionGrade]) -> dict[Inference | None, float]:
     """Without the prior, a rule that was only ever got wrong would cost nothing."""
-    signals = defaultdict[Rule | None, list[float]](list)
+    signals = defaultdict[Inference | None, list[float]](list)
     for grade in grades:
         if grade.signal is not None:
             signals[grade.rule].append(grade.signal)
@@ -171,7 +171,7 @@ def _baselines(grades: Iterable[Grade]) -> dict[Rule | None, float]:
     return by_rule | {None: overall}
 
 
-def _centred(line: GradedLine, baselines: dict[Rule | None, float]) -> float:
+def _centred(line: GradedLine, baselines: dict[Inference | None, float]) -> float:
     """Valid steps are free to come by, so outside a proof they must not pay."""
     if line.grade is None or line.grade.signal is None:
         return 0

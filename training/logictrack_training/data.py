@@ -33,8 +33,8 @@ from logictrack_vllm.audit.ledger import Ledger, name_gap
 from logictrack_vllm.audit.methods.ledger_format import task
 from logictrack_vllm.audit.steps import Answer
 from logictrack_vllm.audit.trace import (
+    Frozen,
     Label,
-    Record,
     Rejected,
     Sentence,
     Status,
@@ -66,7 +66,7 @@ def _after(place: Place, step: Step) -> Place:
     return digest(place, step.open, step.text)
 
 
-class WrongTurn(Record):
+class WrongTurn(Frozen):
     """`step` is as the model wrote it, and `answer` is the first that its trace gave.
 
     It has no `place` if a step before it was not verified.

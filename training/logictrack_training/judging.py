@@ -13,7 +13,7 @@ from logictrack_training.data import reading_of
 from logictrack_training.sources import Traced, attempts
 from logictrack_vllm.adapters.rehearsal import Grade
 from logictrack_vllm.audit.ledger import Ledger
-from logictrack_vllm.audit.trace import Given, Record, Trace
+from logictrack_vllm.audit.trace import Frozen, Given, Trace
 from logictrack_vllm.english.tokens import stems
 from logictrack_vllm.files import read_record
 from logictrack_vllm.reading.problem import RuleSetId
@@ -30,14 +30,14 @@ _CHOICES = 20
 """Problems to look at for each that is wanted, since some are near one another."""
 
 
-class HeldCase(Record):
+class HeldCase(Frozen):
     """The `trace` has the problem as it was read, and none of the reasoner's lines."""
 
     trace: Trace
     system: str = ""
 
 
-class HeldOut(Record):
+class HeldOut(Frozen):
     """`shared` are premises that tell no problem from another, such as a system prompt's."""
 
     version: Literal[1] = 1
@@ -129,7 +129,7 @@ class Grades:
     by_problem: Mapping[object, Grade]
 
 
-class Standing(Record):
+class Standing(Frozen):
     """Of its `rows`, how many got at least each grade. Version 1 did not count `unaided`."""
 
     model: str
@@ -154,7 +154,7 @@ class Standing(Record):
         return f"{self.right} right and {self.proved} proved{unaided} of {self.rows}"
 
 
-class Contest(Record):
+class Contest(Frozen):
     """How a round ended. The candidate wins by an exact sign test, and only if it loses no answers.
 
     Version 2 adds `flips`: the problems on which the candidate's grade is lower, and higher.

@@ -26,7 +26,7 @@ from logictrack_vllm.reading import reader
 from logictrack_vllm.reading.calibration import PROBLEMS
 from logictrack_vllm.reading.model import Message
 from logictrack_vllm.reading.problem import option_id
-from logictrack_vllm.reading.reader import Line, Task
+from logictrack_vllm.reading.reader import ReadLine, Task
 
 _HELD_OUT = (PROBLEMS.name, "everyday-test.jsonl", "everyday-short.jsonl")
 _COPIED = 0.7
@@ -71,8 +71,8 @@ class Lesson:
     """Each line has its formula. `goals` has the question, or each option, or nothing."""
 
     task: Task
-    premises: Sequence[Line]
-    goals: Sequence[Line] = ()
+    premises: Sequence[ReadLine]
+    goals: Sequence[ReadLine] = ()
 
     @property
     def text(self) -> str:
@@ -125,11 +125,11 @@ class _Reciting:
         return self.text
 
 
-def _cited(line: Line) -> str:
+def _cited(line: ReadLine) -> str:
     return ",".join(str(place + 1) for place in line.sources)
 
 
-def _said(line: Line) -> str:
+def _said(line: ReadLine) -> str:
     assert line.formula
     if reader.sought(line.formula) and isinstance(line.formula, Comparison):
         formula = f"{term_text(line.formula.left)} = ?"

@@ -12,7 +12,7 @@ from logictrack_training.backtrack import Backtrack
 from logictrack_training.data import harvest, summary
 from logictrack_training.examples import PRIVATE
 from logictrack_training.judging import FEWEST_PROBLEMS, ONE_IN, Contest, Grades, HeldOut
-from logictrack_training.memory import Footprint
+from logictrack_training.memory import MemoryNeed
 from logictrack_training.recipes import SftRecipe
 from logictrack_training.run import check_start
 from logictrack_training.sources import Rows
@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     plan = LoopPlan.of(args, SftRecipe.read("sft", args.recipe, model=args.model))
     rows = Rows.load(plan.names, args.data, plan.validation)
     serve = [plan.recipe.model, "--adapters", str(plan.out), *args.vllm_flags]
-    serve += [] if args.url else Footprint.of(plan.recipe).server_flags(args.vllm_flags)
+    serve += [] if args.url else MemoryNeed.of(plan.recipe).server_flags(args.vllm_flags)
     with locked(plan.out), ExitStack() as stack:
         plan.claim_folder()
         address = args.url or stack.enter_context(own_server(serve, plan.out / "server.log"))
@@ -110,7 +110,7 @@ def held_out(plan: LoopPlan, rows: Rows, rules: Collection[RuleSetId]) -> HeldOu
 
 
 def _check_training(recipe: SftRecipe, start: Path | None) -> None:
-    Footprint.of(recipe).training_environment()
+    MemoryNeed.of(recipe).training_environment()
     if (backtrack := Backtrack.of(base := recipe.model)).added:
         raise ValueError(
             f"{base} has no spare token for <backtrack>, so no such adapter can be swapped in. "

@@ -29,7 +29,7 @@ _USUAL_SHARE = 0.92
 
 
 @dataclass(frozen=True)
-class Footprint:
+class MemoryNeed:
     """Bytes for the model's weights, and for all of training on each device."""
 
     model: str

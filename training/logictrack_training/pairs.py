@@ -23,7 +23,7 @@ from logictrack_training.sources import Rows
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.ledger_format import LedgerFormat, TrainedFormat
 from logictrack_vllm.audit.steps import Expect, Steer
-from logictrack_vllm.audit.trace import Record
+from logictrack_vllm.audit.trace import Frozen
 from logictrack_vllm.cli.terminal import printable
 from logictrack_vllm.engines.remote import connect_to_server, failures
 from logictrack_vllm.files import locked, read_record, write_record
@@ -37,7 +37,7 @@ BEST, PAIRS = "best.jsonl", "pairs.jsonl"
 _SCORING = ("label_free", "assumed", "refine", "reading", "translator_url", "translator_model")
 
 
-class SampledChain(Record):
+class SampledChain(Frozen):
     """`score` has the outcome in it, and `reasoning` does not. Both are None after a `fault`."""
 
     text: str
@@ -49,7 +49,7 @@ class SampledChain(Record):
     fault: str | None = None
 
 
-class Group(Record):
+class Group(Frozen):
     """`prompt` is a trained reasoner's, whichever prompt the samples were drawn with."""
 
     version: Literal[1] = 1

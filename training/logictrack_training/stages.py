@@ -24,13 +24,13 @@ from logictrack_benchmarks.harness import (
 from logictrack_training.data import harvest, summary
 from logictrack_training.examples import CONTROL, WITH_BACKTRACKS, write_sets
 from logictrack_training.judging import Grades, HeldCase, HeldOut
-from logictrack_training.memory import Footprint
+from logictrack_training.memory import MemoryNeed
 from logictrack_training.recipes import SftRecipe
 from logictrack_training.sources import Rows, holds_traces, is_private
 from logictrack_training.warm import solved
 from logictrack_vllm.adapters.manifest import MANIFEST
 from logictrack_vllm.adapters.rehearsal import Grade, Rehearsal
-from logictrack_vllm.audit.trace import Record
+from logictrack_vllm.audit.trace import Frozen
 from logictrack_vllm.client import AdapterClient
 from logictrack_vllm.files import read_record, write_record
 from logictrack_vllm.search.streams import together
@@ -40,7 +40,7 @@ _FIXED = ("warm_start", "rows", "validation", "seed")
 _FREE = ("alias", "salted", "rounds", "concurrency")
 
 
-class _Terms(Record):
+class _Terms(Frozen):
     version: Literal[1] = 1
     terms: dict[str, Any]
 
@@ -135,7 +135,7 @@ class Stages:
         """In a process of its own, whose memory the server gets back when it ends."""
         if (out / MANIFEST).exists():
             return
-        gpus = Footprint.of(self.plan.recipe.on(self.base)).training_environment()
+        gpus = MemoryNeed.of(self.plan.recipe.on(self.base)).training_environment()
         command = [sys.executable, "-m", "logictrack_vllm", "train", "sft", examples, "--out", out]
         command += ["--recipe", self.plan.recipe_name, "--model", self.base]
         command += ["--seed", str(self.plan.seed), *(["--from", start] if start else [])]

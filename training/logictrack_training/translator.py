@@ -49,7 +49,7 @@ from logictrack_vllm.reading.problem import (
     Statement,
     premise_id,
 )
-from logictrack_vllm.reading.reader import Line, Task
+from logictrack_vllm.reading.reader import ReadLine, Task
 
 RULES, TRACES, ROWS = "from rule sets", "from traces", "from labelled rows"
 
@@ -215,7 +215,7 @@ def _of_rules(rules: Sequence[Rule]) -> Lesson:
         raise Dropped(Unfit.NO_FORMULA)
     said = tuple(dict.fromkeys(each for rule in rules for each in rule.passages))
     lines = [
-        Line(e.text, tuple(sorted(set(map(said.index, e.passages)))), e.formula) for e in rules
+        ReadLine(e.text, tuple(sorted(set(map(said.index, e.passages)))), e.formula) for e in rules
     ]
     return Lesson(Task(said, question=False), lines)
 
@@ -236,16 +236,16 @@ def _of_trace(pool: SolverPool, attempt: Traced, policies: Mapping[str, Policy])
     if any(each.startswith("Assistant: ") for each in sentences):
         raise Dropped(Unfit.CONVERSATION)
 
-    def line(each: Given) -> Line:
+    def line(each: Given) -> ReadLine:
         places = {sentences.index(sentence) for sentence in _split(str(each.source))}
-        return Line(each.text, tuple(sorted(places)), each.formula)
+        return ReadLine(each.text, tuple(sorted(places)), each.formula)
 
     task = Task(sentences, options=tuple(str(each.source) for each in trace.options))
     if trace.rules:
         task = _case(task, trace, policies.get(trace.rules.sha256))
-    goals = [Line(each.text, (), each.formula) for each in trace.options]
+    goals = [ReadLine(each.text, (), each.formula) for each in trace.options]
     if goal:
-        goals = [Line(_asked(goal.text), (len(sentences) - 1,), goal.formula)]
+        goals = [ReadLine(_asked(goal.text), (len(sentences) - 1,), goal.formula)]
     return Lesson(task, list(map(line, premises)), goals)
 
 
@@ -297,7 +297,7 @@ def _of_row(pool: SolverPool, record: SourceRecord) -> Lesson:
         raise Dropped(Unfit.NO_FORMULA, "the message has options")
     premises = [_premise(text, formula, task) for text, formula in row.logic.premises]
     claim, formula = row.logic.claim
-    goal = Line(_asked(claim), (_question_in(task, premises),), formula)
+    goal = ReadLine(_asked(claim), (_question_in(task, premises),), formula)
     if row.gold:
         stated = tuple(Statement(*each) for each in row.logic.premises)
         answer = asyncio.run(_answer(pool, Problem(stated, Statement(claim, formula))))
@@ -327,10 +327,10 @@ async def _answer(pool: SolverPool, problem: Problem) -> str | None:
         raise Dropped(Unfit.REFUSED, error) from None
 
 
-def _premise(text: str, formula: Formula, task: Task) -> Line:
+def _premise(text: str, formula: Formula, task: Task) -> ReadLine:
     """Tidied as the message was, or an accent that is typed another way would hide it."""
     tidied = " ".join(each.text for each in layout.sentences(text))
-    return Line(as_sentence(tidied), _places(tidied, task.sentences), formula)
+    return ReadLine(as_sentence(tidied), _places(tidied, task.sentences), formula)
 
 
 def _places(part: str, sentences: Sequence[str]) -> tuple[int, ...]:
@@ -347,7 +347,7 @@ def _places(part: str, sentences: Sequence[str]) -> tuple[int, ...]:
     raise Dropped(Unfit.NOT_IN_MESSAGE, part)
 
 
-def _question_in(task: Task, premises: Sequence[Line]) -> int:
+def _question_in(task: Task, premises: Sequence[ReadLine]) -> int:
     """The last sentence with a question mark, or else the last that no premise comes from."""
     cited = {place for line in premises for place in line.sources}
     places = range(len(task.sentences))

@@ -106,7 +106,7 @@ def sentence(words: str) -> str:
     return f"{words[0].upper()}{words[1:]}."
 
 
-class Prover:
+class ForwardChainer:
     """Forward chaining, which finds short proofs that use one rule a step."""
 
     def __init__(self, premises: Sequence[Fact | HornRule]) -> None:
@@ -162,11 +162,11 @@ def rule_base(chance: Random) -> Puzzle:
     facts.sort(key=lambda fact: fact.subject)
     rules: list[HornRule] = []
     for _ in range(chance.randint(3, 8)):
-        rules.append(world.rule(Prover([*facts, *rules])))
+        rules.append(world.rule(ForwardChainer([*facts, *rules])))
     chance.shuffle(rules)
     premises: tuple[Fact | HornRule, ...] = tuple(dict.fromkeys([*facts, *rules]))
 
-    prover = Prover(premises)
+    prover = ForwardChainer(premises)
     lengths = {fact: len(prover.path(fact)) for fact in prover.known}
     near = [fact for fact, length in lengths.items() if length <= _MAX_STEPS]
     (lead,) = chance.choices(near, [0.4 + lengths[fact] ** 2 for fact in near])
@@ -191,13 +191,13 @@ class _World:
             return Fact(subject, chance.choice(self._verbs), chance.choice(self._things), holds)
         return Fact(subject, chance.choice(self._adjectives), holds=holds)
 
-    def new_fact(self, prover: Prover, subject: str | None) -> Fact:
+    def new_fact(self, prover: ForwardChainer, subject: str | None) -> Fact:
         """One that is not known either way, if that is soon found."""
         known = prover.known
         tries = [self.fact(subject) for _ in range(8)]
         return min(tries, key=lambda fact: fact in known or fact.opposite in known)
 
-    def rule(self, prover: Prover) -> HornRule:
+    def rule(self, prover: ForwardChainer) -> HornRule:
         """Most go on from the furthest facts so far, which makes for long proofs."""
         chance, known = self._chance, prover.known
         first = chance.choice(known[-2:]) if chance.random() < _USABLE_SHARE else self.fact()
@@ -290,7 +290,7 @@ async def solved(count: int, seed: int) -> list[Trajectory]:
 
 
 def _proved(puzzle: Puzzle) -> Trajectory:
-    prover, claim = Prover(puzzle.premises), puzzle.claim
+    prover, claim = ForwardChainer(puzzle.premises), puzzle.claim
     steps = prover.proof(puzzle.lead)
     label = {claim: Label.TRUE, claim.opposite: Label.FALSE}.get(puzzle.lead, Label.UNKNOWN)
     if label is Label.UNKNOWN:

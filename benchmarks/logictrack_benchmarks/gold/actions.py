@@ -12,8 +12,8 @@ from typing import Any
 
 from logictrack_benchmarks.data.rows import GoldLogic, Link, Row
 from logictrack_benchmarks.gold import matching
-from logictrack_vllm.audit.actions.grades import Check
-from logictrack_vllm.audit.actions.rules import Rule, attempted, negated
+from logictrack_vllm.audit.actions.grades import Criterion
+from logictrack_vllm.audit.actions.rules import Inference, attempted, negated
 from logictrack_vllm.audit.trace import Label
 from logictrack_vllm.logic.formula import Atom, Formula, Not, predicates, walk
 from logictrack_vllm.logic.text import to_text
@@ -35,7 +35,7 @@ def gold_proof(row: Row) -> Json:
     answer = next(ours for ours, theirs in row.labels.items() if theirs == row.gold)
     claim = row.logic.claim[1]
     goal = negated(claim) if answer == Label.FALSE else claim
-    writer = _Writer(row.logic)
+    writer = _Transcriber(row.logic)
     for link in row.chain:
         # The last step words the claim's opposite freely: "has a pet" for not `petless`.
         opposes = answer == Label.FALSE and link is row.chain[-1] and link.conclusion != row.claim
@@ -49,7 +49,7 @@ def gold_proof(row: Row) -> Json:
     return {"id": row.id, **problem, "actions": writer.actions, "answer": answer}
 
 
-class _Writer:
+class _Transcriber:
     def __init__(self, logic: GoldLogic) -> None:
         self.actions: list[Json] = []
         self._logic = logic
@@ -73,7 +73,7 @@ class _Writer:
     def conclude(self, answer: str, goal: Formula) -> None:
         """The chains leave out this step, which puts a compound claim together from its facts."""
         if answer == Label.UNKNOWN:
-            self._add(answer, [], goal, Rule.OPEN)
+            self._add(answer, [], goal, Inference.OPEN)
             return
         ids = {line: name for name, line in self._lines.items()}
         literals = (each for atom in _atoms(goal) for each in (atom, Not(atom)))
@@ -92,7 +92,9 @@ class _Writer:
         atom = Atom(left.pop(), stated[0].args)
         return Not(atom) if _DENIAL.search(link.conclusion) else atom
 
-    def _add(self, name: str, uses: list[str], formula: Formula, rule: Rule | None = None) -> str:
+    def _add(
+        self, name: str, uses: list[str], formula: Formula, rule: Inference | None = None
+    ) -> str:
         rule = rule or attempted((self._lines[each] for each in uses), formula)
         self._lines[name] = formula
         said = {"conclusion": to_text(formula), "rule": rule.value}
@@ -104,7 +106,7 @@ def _atoms(formula: Formula) -> list[Atom]:
     return list(dict.fromkeys(node for node in walk(formula) if isinstance(node, Atom)))
 
 
-_MISTAKEN = {Rule.MODUS_PONENS: Rule.MODUS_TOLLENS}
+_MISTAKEN = {Inference.MODUS_PONENS: Inference.MODUS_TOLLENS}
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,7 @@ class Spoiler:
     """
 
     name: str
-    check: Check
+    check: Criterion
     spoil: Callable[[Json], list[Json]]
     final: bool = False
 
@@ -146,34 +148,38 @@ def _repeated(action: Json) -> list[Json]:
 def _tautology(action: Json) -> list[Json]:
     said = f"({action['conclusion']}) or not ({action['conclusion']})"
     idle = {"id": "idle", "dependencies": [action["id"]], "conclusion": said}
-    return [action, idle | {"rule": Rule.DISJUNCTION_INTRODUCTION}]
+    return [action, idle | {"rule": Inference.DISJUNCTION_INTRODUCTION}]
 
 
 DAMAGES = (
-    Spoiler("Rule left out", Check.SCHEMA, _without_rule),
-    Spoiler("Formula cut short", Check.SCHEMA, _with(conclusion=lambda a: a["conclusion"][:-1])),
-    Spoiler("Depends on itself", Check.SCHEMA, _with(dependencies=lambda a: [a["id"]])),
-    Spoiler("Id of a premise", Check.SCHEMA, _with(id=lambda _: "P1")),
-    Spoiler("Negated", Check.SEMANTICS, _with(conclusion=lambda a: f"not ({a['conclusion']})")),
+    Spoiler("Rule left out", Criterion.SCHEMA, _without_rule),
     Spoiler(
-        "Its rule dropped", Check.SEMANTICS, _with(dependencies=lambda a: a["dependencies"][1:])
+        "Formula cut short", Criterion.SCHEMA, _with(conclusion=lambda a: a["conclusion"][:-1])
+    ),
+    Spoiler("Depends on itself", Criterion.SCHEMA, _with(dependencies=lambda a: [a["id"]])),
+    Spoiler("Id of a premise", Criterion.SCHEMA, _with(id=lambda _: "P1")),
+    Spoiler("Negated", Criterion.SEMANTICS, _with(conclusion=lambda a: f"not ({a['conclusion']})")),
+    Spoiler(
+        "Its rule dropped", Criterion.SEMANTICS, _with(dependencies=lambda a: a["dependencies"][1:])
     ),
     Spoiler(
-        "Its facts dropped", Check.SEMANTICS, _with(dependencies=lambda a: a["dependencies"][:1])
+        "Its facts dropped",
+        Criterion.SEMANTICS,
+        _with(dependencies=lambda a: a["dependencies"][:1]),
     ),
     Spoiler(
         "Another rule named",
-        Check.RULE,
-        _with(rule=lambda a: _MISTAKEN.get(a["rule"], Rule.MODUS_PONENS)),
+        Criterion.RULE,
+        _with(rule=lambda a: _MISTAKEN.get(a["rule"], Inference.MODUS_PONENS)),
     ),
-    Spoiler("Unknown rule named", Check.RULE, _with(rule=lambda _: "intuition")),
-    Spoiler("Said twice", Check.PROGRESS, _repeated),
-    Spoiler("Tautology added", Check.PROGRESS, _tautology),
+    Spoiler("Unknown rule named", Criterion.RULE, _with(rule=lambda _: "intuition")),
+    Spoiler("Said twice", Criterion.PROGRESS, _repeated),
+    Spoiler("Tautology added", Criterion.PROGRESS, _tautology),
     Spoiler(
         "Another answer",
-        Check.GOAL,
+        Criterion.GOAL,
         _with(id=lambda a: "False" if a["id"] == "True" else "True"),
         final=True,
     ),
-    Spoiler("No answer named", Check.GOAL, _with(id=lambda _: "last"), final=True),
+    Spoiler("No answer named", Criterion.GOAL, _with(id=lambda _: "last"), final=True),
 )

@@ -44,7 +44,7 @@ _ENDING = re.compile(r"(ed|ee|er|or|ful|able)s?$")
 
 
 @dataclass(frozen=True)
-class _Clause:
+class _Gist:
     stems: Stems
     negated: bool
 
@@ -115,9 +115,9 @@ def _attested(phrase: Stems, predicate: str, pairs: Pairs) -> bool:
     )
 
 
-def _clause(text: str) -> _Clause | None:
+def _clause(text: str) -> _Gist | None:
     positive, negations = _NOT.subn(r"\1", text, count=1)
-    return None if _COMPLEX.search(positive) else _Clause(_stems(positive), bool(negations))
+    return None if _COMPLEX.search(positive) else _Gist(_stems(positive), bool(negations))
 
 
 def _content(stems: Stems) -> list[str]:

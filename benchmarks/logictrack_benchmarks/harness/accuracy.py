@@ -24,7 +24,7 @@ from logictrack_benchmarks.harness.report import (
     Share,
     percent,
 )
-from logictrack_vllm.audit.actions.grades import ActionRates, Grade, grade_steps
+from logictrack_vllm.audit.actions.grades import ActionGrade, ActionRates, grade_steps
 from logictrack_vllm.audit.trace import Label, Status, StepStatus, Trace
 
 
@@ -62,7 +62,7 @@ def metrics(chains: Sequence[StepCounts]) -> dict[str, Estimate]:
 class ProofGrades:
     """One sample's steps, and by how much its closure differs in size from the gold proof."""
 
-    grades: tuple[Grade, ...]
+    grades: tuple[ActionGrade, ...]
     deviation: float | None
 
     @classmethod

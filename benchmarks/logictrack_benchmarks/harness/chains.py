@@ -9,7 +9,7 @@ from logictrack_benchmarks.harness.machine import hardware, this_machine
 from logictrack_benchmarks.harness.report import RunReport, Section, turned
 from logictrack_benchmarks.harness.runner import run_all
 from logictrack_vllm.api import ChainRequest, Unaudited
-from logictrack_vllm.audit.proposals import Outcome
+from logictrack_vllm.audit.proposals import Fate
 from logictrack_vllm.audit.trace import Status
 from logictrack_vllm.chains.report import Audit, Rates, share, shortfalls
 
@@ -72,7 +72,7 @@ def _scores(audited: Audited) -> dict[str, str]:
         **shortfalls(audits),
         "Answer proved, no claim faulted": share(sum(map(_is_proved, audits)), len(audits)),
         "Wrong answers faulted": share(sum(each.is_faulted for each in answered), len(answered)),
-        "Proposed premises used": share(proposals.count(Outcome.USED), len(proposals)),
+        "Proposed premises used": share(proposals.count(Fate.USED), len(proposals)),
         **dict(_mistakes(audited)),
         **dict(_reflected(audited)),
     }

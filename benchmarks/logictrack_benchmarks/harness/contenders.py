@@ -170,7 +170,7 @@ class SelfConsistency:
         self._algorithm = _peer("its_hub", "its_hub").SelfConsistency(orchestrator=unlimited)
 
     async def __call__(self, chat: Chat, row: Row, seed: int) -> ArmAnswer:
-        model = _Sampler(chat, row, seed)
+        model = _Voter(chat, row, seed)
         result = await self._algorithm.ainfer(model, row.message, _VOTES, False)
         if model.failure:
             raise model.failure
@@ -183,7 +183,7 @@ class SelfConsistency:
         )
 
 
-class _Sampler:
+class _Voter:
     """A language model to `its_hub`, whose own client cannot send a salt or our field."""
 
     def __init__(self, chat: Chat, row: Row, seed: int) -> None:

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from logictrack_benchmarks.gold import Backtracks, GoldCheck
-from logictrack_vllm.audit.trace import Record, Trace
+from logictrack_vllm.audit.trace import Frozen, Trace
 from logictrack_vllm.reading.problem import RuleSetId
 
 Phase = Literal["answer", "audit"]
@@ -15,7 +15,7 @@ Phase = Literal["answer", "audit"]
 WEIGHTS = "the hash of the weights"
 
 
-class Setup(Record):
+class Setup(Frozen):
     """A server's account of itself. `weights` is a hash of its own, if it has any to show."""
 
     model: str
@@ -32,7 +32,7 @@ class Setup(Record):
         return {"model": self.model, **weights, **self.settings}
 
 
-class Machine(Record):
+class Machine(Frozen):
     """Where the command ran, which is the server's machine only if it started the server."""
 
     cpu: str
@@ -43,7 +43,7 @@ class Machine(Record):
     versions: dict[str, str]
 
 
-class RunManifest(Record):
+class RunManifest(Frozen):
     """What a folder's records share. `salt` keeps a run out of the caches of earlier ones.
 
     Version 2 adds `rules`. Version 3 adds the setup's `weights`, and its seed chose no split.
@@ -76,7 +76,7 @@ class RequestKey(NamedTuple):
         return f"{self.arm} on row {self.row} of {self.benchmark}"
 
 
-class EvalRecord(Record):
+class EvalRecord(Frozen):
     """One request. `prediction` and `gold` are in the benchmark's words.
 
     `digest` tells whether the row is still the one that was asked, and `tokens` counts all that
@@ -113,7 +113,7 @@ _FEWEST_REQUESTS = 16
 _REQUESTS_PER_UNIT: dict[Sweep, int] = {"concurrency": 4, "rate": 30}
 
 
-class Level(Record):
+class Level(Frozen):
     """One point of a sweep, and the number of requests in each of its blocks."""
 
     sweep: Sweep
@@ -131,7 +131,7 @@ class Level(Record):
         return f"{self.sweep} {self.value:g}"
 
 
-class Workload(Record):
+class Workload(Frozen):
     benchmark: str
     rules: RuleSetId | None = None
     split: str
@@ -144,7 +144,7 @@ class Workload(Record):
     timeout: float
 
 
-class Tokens(Record):
+class Tokens(Frozen):
     """All are decoded tokens but `recomputed`, which were read again after a rewind."""
 
     kept: float = 0
@@ -161,7 +161,7 @@ class Tokens(Record):
         return self.kept + self.discarded + self.translation + self.judge
 
 
-class Sample(Record):
+class Sample(Frozen):
     """One request. It was `due` that long into its block, and its other times count from then."""
 
     row: str
@@ -176,7 +176,7 @@ class Sample(Record):
     failure: str | None = None
 
 
-class Block(Record):
+class Block(Frozen):
     """One arm's turn. `counters` has what the server's own counters gained meanwhile."""
 
     arm: str
@@ -190,7 +190,7 @@ class Block(Record):
     samples: tuple[Sample, ...]
 
 
-class LoadRun(Record):
+class LoadRun(Frozen):
     """`serve_flags` is None for a server that was already running.
 
     Version 2 adds the workload's `rules`, and version 3 the setup's `weights`. Version 4 adds

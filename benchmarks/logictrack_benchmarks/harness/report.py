@@ -9,7 +9,7 @@ from statistics import NormalDist, fmean
 
 from markdown_it import MarkdownIt
 
-from logictrack_vllm.audit.trace import Record
+from logictrack_vllm.audit.trace import Frozen
 from logictrack_vllm.cli.terminal import printable
 
 Cells = dict[str, object]
@@ -55,7 +55,7 @@ class Estimate:
         return cls(mean, max(0, centre - margin), min(1, centre + margin))
 
 
-class Share(Record):
+class Share(Frozen):
     """`count` of `n`, with Wilson's interval unless `n` is 0."""
 
     count: int

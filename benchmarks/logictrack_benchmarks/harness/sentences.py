@@ -29,7 +29,7 @@ from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.base import Tools
 from logictrack_vllm.audit.methods.ledger import LedgerAuditor
 from logictrack_vllm.audit.steps import Draft
-from logictrack_vllm.audit.trace import FormulaField, Given, Record, StepStatus
+from logictrack_vllm.audit.trace import FormulaField, Frozen, Given, StepStatus
 from logictrack_vllm.audit.trust import doubt_about, solve
 from logictrack_vllm.logic.decision import Result
 from logictrack_vllm.logic.formula import Formula
@@ -47,7 +47,7 @@ class Outage(ValueError):
     """The model failed. It is no `ModelError`, which the translator would take for a refusal."""
 
 
-class RecordedReply(Record):
+class RecordedReply(Frozen):
     """`text` is None if the reply was cut off. `asked` is only there for a person to read."""
 
     version: Literal[1] = 1
@@ -110,13 +110,13 @@ class Decided:
         return self.answer is not None and self.reason is None
 
 
-class Detail(Record):
+class Detail(Frozen):
     """One line of a file."""
 
     version: Literal[2] = 2
 
 
-class MarkedSentence(Record):
+class MarkedSentence(Frozen):
     """`gold` is there only where it is in the sentence's own words."""
 
     id: str | None

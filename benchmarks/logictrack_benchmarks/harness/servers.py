@@ -22,7 +22,7 @@ from logictrack_benchmarks.data import Row
 from logictrack_benchmarks.harness.records import Setup
 from logictrack_vllm.audit.methods.base import read_chain
 from logictrack_vllm.audit.methods.choice import format_for
-from logictrack_vllm.audit.trace import Record, Trace
+from logictrack_vllm.audit.trace import Frozen, Trace
 from logictrack_vllm.calibrate import model_failure
 from logictrack_vllm.engines.cast import local_roles
 from logictrack_vllm.engines.remote import failures, models, require_rules
@@ -50,7 +50,7 @@ class ServerReply:
     seconds: float
 
 
-class _Loaded(Record):
+class _Loaded(Frozen):
     rules: tuple[RuleSetId, ...] = ()
 
 

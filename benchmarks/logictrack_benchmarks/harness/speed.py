@@ -19,7 +19,7 @@ from logictrack_benchmarks.harness.report import (
     Section,
     percent,
 )
-from logictrack_vllm.audit.trace import Record
+from logictrack_vllm.audit.trace import Frozen
 
 BASE = "none"
 
@@ -32,7 +32,7 @@ _COUNTS: dict[str, Callable[[Block], float]] = {
 }
 
 
-class Percentiles(Record):
+class Percentiles(Frozen):
     n: int
     p50: float
     p95: float
@@ -46,7 +46,7 @@ class Percentiles(Record):
         return cls(n=len(values), p50=cuts[49], p95=cuts[94], p99=cuts[98])
 
 
-class Ratio(Record):
+class Ratio(Frozen):
     """To BASE, over all rounds; and the least and the greatest of a single round."""
 
     overall: float
@@ -54,7 +54,7 @@ class Ratio(Record):
     high: float
 
 
-class Summary(Record):
+class Summary(Frozen):
     """`tokens` and `model_calls` are means for a request. None stands for nothing to measure."""
 
     arm: str

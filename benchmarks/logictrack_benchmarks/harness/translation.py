@@ -23,7 +23,7 @@ from logictrack_benchmarks.harness.sentences import (
     MarkedRow,
     MarkedSentence,
 )
-from logictrack_vllm.audit.trace import Record, StepStatus
+from logictrack_vllm.audit.trace import Frozen, StepStatus
 from logictrack_vllm.files import write_record
 from logictrack_vllm.reading.problem import ReadBy
 
@@ -44,7 +44,7 @@ _NOTES = {
 }
 
 
-class SentenceResults(Record):
+class SentenceResults(Frozen):
     """`results.json`."""
 
     version: Literal[1] = 1

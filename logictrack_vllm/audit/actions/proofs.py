@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue, ValidationError
 
-from logictrack_vllm.audit.actions.grades import Check, Fault, Grade, Move, ProofState
+from logictrack_vllm.audit.actions.grades import ActionGrade, Criterion, Fault, Move, ProofState
 from logictrack_vllm.audit.actions.records import Action, Proof, id_of
-from logictrack_vllm.audit.actions.rules import Rule, canonical
+from logictrack_vllm.audit.actions.rules import Inference, canonical
 from logictrack_vllm.audit.answers import check_answer, overall
 from logictrack_vllm.audit.ledger import Ledger, Lines
 from logictrack_vllm.audit.trace import Label, Rejected, Step, StepStatus, Trace, closure
@@ -34,12 +34,12 @@ class Checked:
     """`action` is None if it failed the schema check."""
 
     action: Action | None
-    grade: Grade
+    grade: ActionGrade
 
 
 async def check_actions(pool: SolverPool, proof: Proof) -> AsyncIterator[Checked]:
     """Each action in turn. The premises are taken to be consistent."""
-    checker = _Checker(pool, proof)
+    checker = _Grader(pool, proof)
     for number, written in enumerate(proof.actions, 1):
         yield await checker.check(written, final=number == len(proof.actions))
 
@@ -54,7 +54,7 @@ async def first_fault(pool: SolverPool, proof: Proof) -> tuple[int, Fault] | Non
     return None
 
 
-class _Checker:
+class _Grader:
     def __init__(self, pool: SolverPool, proof: Proof) -> None:
         self._pool = pool
         self._proof = proof
@@ -70,7 +70,7 @@ class _Checker:
             return Checked(None, self._state.refuse(id_of(written), action))
         self._formulas.append(action.conclusion)
         move = Move(action.id, action.conclusion, action.dependencies, action.rule, final)
-        is_open = action.rule == Rule.OPEN
+        is_open = action.rule == Inference.OPEN
         lines = self._premises if is_open else self._state.grounds(move)
         decision = await self._decide(lines, action.conclusion)
         semantics = _unless(Result.UNKNOWN if is_open else Result.TRUE, decision)
@@ -83,11 +83,11 @@ class _Checker:
             if not are_separable(formulas := [*self._formulas, action.conclusion]):
                 infer_sorts(formulas)
         except ValidationError as error:
-            return Fault(Check.SCHEMA, explain(error))
+            return Fault(Criterion.SCHEMA, explain(error))
         except SortError as error:
-            return Fault(Check.SCHEMA, f"conclusion: {error}")
+            return Fault(Criterion.SCHEMA, f"conclusion: {error}")
         if action.id in self._state:
-            return Fault(Check.SCHEMA, f"an earlier line is also called {action.id}")
+            return Fault(Criterion.SCHEMA, f"an earlier line is also called {action.id}")
         return self._state.dangling(action.dependencies) or action
 
     async def _decide(self, lines: Lines, formula: Formula) -> Decision:
@@ -99,26 +99,30 @@ class _Checker:
     def _unbound(self, action: Action) -> Fault | None:
         answer, goals = str(self._proof.selected), self._proof.goals
         if answer not in goals:
-            return Fault(Check.GOAL, f"{answer} is not one of the answers: {', '.join(goals)}")
+            return Fault(Criterion.GOAL, f"{answer} is not one of the answers: {', '.join(goals)}")
         if action.id != answer:
-            return Fault(Check.GOAL, f"the last action must have the answer's id, {answer}")
+            return Fault(Criterion.GOAL, f"the last action must have the answer's id, {answer}")
         if canonical(action.conclusion) != canonical(goals[answer]):
-            return Fault(Check.GOAL, f"its conclusion is not what the answer {answer} says")
+            return Fault(Criterion.GOAL, f"its conclusion is not what the answer {answer} says")
         unknown = self._proof.claim is not None and answer == Label.UNKNOWN
-        if (action.rule == Rule.OPEN) != unknown:
-            return Fault(Check.GOAL, f"the rule {Rule.OPEN} goes with Unknown, and no other does")
+        if (action.rule == Inference.OPEN) != unknown:
+            return Fault(
+                Criterion.GOAL, f"the rule {Inference.OPEN} goes with Unknown, and no other does"
+            )
         return None
 
 
 def _unless(wanted: Result, decision: Decision) -> Fault | None:
     if decision.result is Result.UNDECIDED:
-        return Fault(Check.SEMANTICS, str(decision.reason), ours=True)
-    return None if decision.result is wanted else Fault(Check.SEMANTICS, _CAUSES[decision.result])
+        return Fault(Criterion.SEMANTICS, str(decision.reason), ours=True)
+    return (
+        None if decision.result is wanted else Fault(Criterion.SEMANTICS, _CAUSES[decision.result])
+    )
 
 
 def _tautology(decision: Decision) -> Fault | None:
     idle = decision.result is Result.TRUE and not decision.uses
-    return Fault(Check.PROGRESS, "it is a tautology") if idle else None
+    return Fault(Criterion.PROGRESS, "it is a tautology") if idle else None
 
 
 @dataclass(frozen=True)
@@ -129,7 +133,7 @@ class Report:
     though its action failed. `steps` has each action's id in it, or None for a restated line.
     """
 
-    grades: tuple[Grade, ...]
+    grades: tuple[ActionGrade, ...]
     closure: tuple[str, ...]
     steps: tuple[str | None, ...]
     trace: Trace
@@ -195,7 +199,7 @@ async def _step(pool: SolverPool, ledger: Ledger, each: Checked, names: dict[str
 
 
 def _is_open(action: Action) -> bool:
-    return action.rule == Rule.OPEN
+    return action.rule == Inference.OPEN
 
 
 def _answer(proof: Proof) -> str | None:

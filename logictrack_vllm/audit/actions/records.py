@@ -34,7 +34,7 @@ class Action(Strict):
     rule: Annotated[Id, AfterValidator(_rule_name)]
 
 
-class Line(Strict):
+class ProofLine(Strict):
     id: Id | None = None
     text: str | None = None
     formula: TypedFormula
@@ -44,7 +44,7 @@ class Line(Strict):
         return Given(id=name, text=text, formula=self.formula, read_by=ReadBy.CLIENT, source=text)
 
 
-Written = Annotated[Line, BeforeValidator(_bare_formula)]
+Written = Annotated[ProofLine, BeforeValidator(_bare_formula)]
 
 
 class Proof(Strict):

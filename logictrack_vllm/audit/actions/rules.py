@@ -149,7 +149,7 @@ def _spelling(formula: Formula) -> str:
 FORALL, EXISTS = Quantifier.FORALL, Quantifier.EXISTS
 
 
-class Rule(StrEnum):
+class Inference(StrEnum):
     """The rules of inference that an action may name."""
 
     MODUS_PONENS = auto()
@@ -176,38 +176,38 @@ class Rule(StrEnum):
 
 
 INTRODUCTIONS = {
-    Connective.AND: Rule.CONJUNCTION_INTRODUCTION,
-    Connective.OR: Rule.DISJUNCTION_INTRODUCTION,
-    Connective.XOR: Rule.EXCLUSIVE_INTRODUCTION,
-    Connective.IMPLIES: Rule.IMPLICATION_INTRODUCTION,
-    Connective.IFF: Rule.BICONDITIONAL_INTRODUCTION,
+    Connective.AND: Inference.CONJUNCTION_INTRODUCTION,
+    Connective.OR: Inference.DISJUNCTION_INTRODUCTION,
+    Connective.XOR: Inference.EXCLUSIVE_INTRODUCTION,
+    Connective.IMPLIES: Inference.IMPLICATION_INTRODUCTION,
+    Connective.IFF: Inference.BICONDITIONAL_INTRODUCTION,
 }
 _ELIMINATIONS = {
-    Connective.AND: Rule.CONJUNCTION_ELIMINATION,
-    Connective.OR: Rule.DISJUNCTIVE_SYLLOGISM,
-    Connective.XOR: Rule.EXCLUSIVE_ELIMINATION,
-    Connective.IMPLIES: Rule.MODUS_PONENS,
-    Connective.IFF: Rule.BICONDITIONAL_ELIMINATION,
+    Connective.AND: Inference.CONJUNCTION_ELIMINATION,
+    Connective.OR: Inference.DISJUNCTIVE_SYLLOGISM,
+    Connective.XOR: Inference.EXCLUSIVE_ELIMINATION,
+    Connective.IMPLIES: Inference.MODUS_PONENS,
+    Connective.IFF: Inference.BICONDITIONAL_ELIMINATION,
 }
 
-Release = tuple[Rule, Formula]
+Release = tuple[Inference, Formula]
 
 
-def fitting(dependencies: Iterable[Formula], conclusion: Formula) -> set[Rule]:
+def fitting(dependencies: Iterable[Formula], conclusion: Formula) -> set[Inference]:
     """The rules whose schema the step has. All but `ARITHMETIC` thereby prove it."""
     lines, goal = [canonical(each) for each in dependencies], canonical(conclusion)
-    rules = {Rule.REITERATION} if goal in lines else set()
+    rules = {Inference.REITERATION} if goal in lines else set()
     # What holds of a new thing holds of all.
     for each in {goal, opened(goal, FORALL)}:
         rules.update(_fitting(lines, each))
     if any(_has_witness([*lines, opened(line, EXISTS)], goal) for line in filter(_exists, lines)):
-        rules.add(Rule.EXISTENTIAL_ELIMINATION)
+        rules.add(Inference.EXISTENTIAL_ELIMINATION)
     if not any(map(is_rule, lines)) and any(map(_compares, (*lines, goal))):
-        rules.add(Rule.ARITHMETIC)
+        rules.add(Inference.ARITHMETIC)
     return rules
 
 
-def attempted(dependencies: Iterable[Formula], conclusion: Formula) -> Rule:
+def attempted(dependencies: Iterable[Formula], conclusion: Formula) -> Inference:
     """The rule that a step looks like, by its first dependency that is more than a fact.
 
     Unlike `fitting`, it has a name for a wrong step too.
@@ -215,15 +215,15 @@ def attempted(dependencies: Iterable[Formula], conclusion: Formula) -> Rule:
     for line in dependencies:
         match opened(canonical(line), FORALL):
             case Compound(Connective.IMPLIES, _, result) if not _overlap(result, conclusion):
-                return Rule.MODUS_TOLLENS
+                return Inference.MODUS_TOLLENS
             case Compound(connective):
                 return _ELIMINATIONS[connective]
     if isinstance(body := _unsigned(canonical(conclusion)), Compound):
         return INTRODUCTIONS[body.connective]
-    return Rule.REITERATION
+    return Inference.REITERATION
 
 
-def _fitting(given: Sequence[Formula], goal: Formula) -> Iterator[Rule]:
+def _fitting(given: Sequence[Formula], goal: Formula) -> Iterator[Inference]:
     lines = _instantiated(given, goal)
     facts = _unpacked(lines, ())
     for line in lines:
@@ -235,9 +235,9 @@ def _fitting(given: Sequence[Formula], goal: Formula) -> Iterator[Rule]:
         if holds is (body is goal):
             yield INTRODUCTIONS[body.connective]
     if goal in lines and goal not in given:
-        yield Rule.UNIVERSAL_INSTANTIATION
+        yield Inference.UNIVERSAL_INSTANTIATION
     if _exists(goal) and _is_instance(goal, facts):
-        yield Rule.EXISTENTIAL_INTRODUCTION
+        yield Inference.EXISTENTIAL_INTRODUCTION
     yield from _between_implications(lines, goal)
 
 
@@ -246,11 +246,11 @@ def _releases(line: Formula, facts: Collection[Formula]) -> Iterator[Release]:
     match line:
         case Compound(Connective.IMPLIES, condition, result):
             if truth(condition, facts):
-                yield Rule.MODUS_PONENS, result
+                yield Inference.MODUS_PONENS, result
             if truth(result, facts) is False:
-                yield Rule.MODUS_TOLLENS, negated(condition)
+                yield Inference.MODUS_TOLLENS, negated(condition)
         case Compound(Connective.AND, left, right):
-            yield from ((Rule.CONJUNCTION_ELIMINATION, side) for side in (right, left))
+            yield from ((Inference.CONJUNCTION_ELIMINATION, side) for side in (right, left))
         case Compound(connective, left, right):
             for one, other in ((left, right), (right, left)):
                 if released := _other_side(connective, truth(one, facts), other):
@@ -258,9 +258,9 @@ def _releases(line: Formula, facts: Collection[Formula]) -> Iterator[Release]:
         case Not(Compound(Connective.AND, left, right)):
             for one, other in ((left, right), (right, left)):
                 if truth(one, facts):
-                    yield Rule.CONJUNCTIVE_SYLLOGISM, negated(other)
+                    yield Inference.CONJUNCTIVE_SYLLOGISM, negated(other)
     if isinstance(line, Not) and (inward := _denial(line.body)):
-        yield Rule.DE_MORGAN, canonical(inward)
+        yield Inference.DE_MORGAN, canonical(inward)
 
 
 def _other_side(connective: Connective, one: bool | None, other: Formula) -> Formula | None:
@@ -301,15 +301,15 @@ def _unpacked(lines: Iterable[Formula], facts: Collection[Formula]) -> set[Formu
     return found
 
 
-def _between_implications(lines: Iterable[Formula], goal: Formula) -> Iterator[Rule]:
+def _between_implications(lines: Iterable[Formula], goal: Formula) -> Iterator[Inference]:
     if not (wanted := _sides(goal)):
         return
     start, end = wanted
     links = {sides for line in lines if (sides := _sides(line))}
     if (negated(end), negated(start)) in links:
-        yield Rule.CONTRAPOSITION
+        yield Inference.CONTRAPOSITION
     if any(one == (start, other[0]) and other[1] == end for one, other in permutations(links, 2)):
-        yield Rule.HYPOTHETICAL_SYLLOGISM
+        yield Inference.HYPOTHETICAL_SYLLOGISM
 
 
 def _has_witness(given: Sequence[Formula], goal: Formula) -> bool:

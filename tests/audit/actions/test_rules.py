@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from logictrack_vllm.audit.actions.rules import Rule, attempted, fitting
+from logictrack_vllm.audit.actions.rules import Inference, attempted, fitting
 from logictrack_vllm.logic.formula import Atom, Compound, Connective, Function, Not, Quantified
 from logictrack_vllm.logic.formula import Quantifier as Q
 from logictrack_vllm.logic.formula import Variable as V
@@ -51,7 +51,7 @@ def test_a_step_fits_its_own_rule_and_no_other(rule, lines, conclusion):
 
 
 def test_every_rule_has_an_example():
-    assert {rule for rule, *_ in SCHEMAS} == set(Rule) - {Rule.OPEN}
+    assert {rule for rule, *_ in SCHEMAS} == set(Inference) - {Inference.OPEN}
 
 
 @pytest.mark.parametrize(
@@ -72,8 +72,8 @@ def test_a_fallacy_or_two_steps_in_one_fit_no_rule(lines, conclusion):
 
 
 def test_a_wrong_step_still_has_the_rule_that_it_attempts():
-    assert attempted(*read("p(n); forall x. p(x) -> q(x)", "q(m)")) is Rule.MODUS_PONENS
-    assert attempted(*read("a -> b; b", "a")) is Rule.MODUS_TOLLENS
+    assert attempted(*read("p(n); forall x. p(x) -> q(x)", "q(m)")) is Inference.MODUS_PONENS
+    assert attempted(*read("a -> b; b", "a")) is Inference.MODUS_TOLLENS
 
 
 def test_many_variables_and_things_are_matched_in_bounded_work():
