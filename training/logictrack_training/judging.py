@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import Literal, Self
 
-from logictrack_benchmarks.data import Row, sentences, stories
+from logictrack_benchmarks.data import Row, near_to, overlap, sentences
 from logictrack_benchmarks.harness import Flips
 from logictrack_training.data import reading_of
 from logictrack_training.sources import Traced, attempts
@@ -76,7 +76,7 @@ class HeldOut(Frozen):
     def guard(self, rows: Sequence[Row]) -> Callable[[Trace], bool]:
         """A test of whether a trace is too near one of the cases, or of these rows, to train on."""
         held = [_Likeness.of(each.trace, self.shared) for each in self.cases]
-        is_near_a_row = stories.near_to(rows, reworded=False)
+        is_near_a_row = near_to(rows, reworded=False)
 
         def is_held_out(trace: Trace) -> bool:
             typed = sentences(each.source or "" for each in trace.premises)
@@ -109,7 +109,7 @@ class _Likeness:
     def is_near(self, other: Self) -> bool:
         pairs = zip(self.wordings, other.wordings, strict=True)
         is_reworded = any(len(a & b) >= _SHARED_STEMS * len(a | b) for a, b in pairs)
-        return is_reworded or stories.overlap(self.premises, other.premises)
+        return is_reworded or overlap(self.premises, other.premises)
 
 
 def _attempts(logs: Sequence[Path], salted: bool) -> Iterator[tuple[str, Traced]]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from stat import S_IROTH
 from typing import Any, Self
 
-from logictrack_benchmarks.data import BENCHMARKS, SPLIT_BY_STORY, Row, load, stories
+from logictrack_benchmarks.data import BENCHMARKS, SPLIT_BY_STORY, Row, load, unlike
 from logictrack_benchmarks.harness import Folder
 from logictrack_vllm.audit.ledger import Ledger, unread
 from logictrack_vllm.audit.trace import Status, Trace
@@ -183,7 +183,7 @@ class Rows:
                 name, data=data, split="train" if published else "test", labelled=labelled
             )
             apart = loaded[:validation]
-            pool = stories.unlike(loaded[validation:], apart, reworded=False)
+            pool = unlike(loaded[validation:], apart, reworded=False)
             if not pool:
                 raise ValueError(
                     f"{name} has {len(loaded)} rows, and none is left to collect on once "

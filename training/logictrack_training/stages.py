@@ -16,10 +16,11 @@ from logictrack_benchmarks.harness import (
     WEIGHTS,
     Arm,
     Folder,
+    Plan,
     Server,
     difference,
     end_with_parent,
-    evaluation,
+    evaluate,
 )
 from logictrack_training.data import harvest, summary
 from logictrack_training.examples import CONTROL, WITH_BACKTRACKS, write_sets
@@ -174,9 +175,9 @@ class Stages:
 
     async def _answer(self, rows: Sequence[Row], model: str | None, seed: int, out: Path) -> None:
         folder, url = Folder(out), str(self.server.client.base_url)
-        plan = evaluation.Plan(rows, [Arm.named("ledger")], "train", seed, self.plan.concurrency)
+        plan = Plan(rows, [Arm.named("ledger")], "train", seed, self.plan.concurrency)
         with folder.writing():
-            failures = await evaluation.evaluate(plan, folder, [url], model)
+            failures = await evaluate(plan, folder, [url], model)
         if failures:
             key, cause = next(iter(failures.items()))
             raise ValueError(

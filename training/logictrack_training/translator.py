@@ -14,7 +14,7 @@ from functools import partial
 from itertools import accumulate, islice, pairwise
 from pathlib import Path
 
-from logictrack_benchmarks.data import SourceRecord, own, read_file, words
+from logictrack_benchmarks.data import SourceRecord, own_row, read_file, words
 from logictrack_training import hardware
 from logictrack_training.examples import Exchange, sample
 from logictrack_training.lessons import Dropped, Lesson, Unfit
@@ -282,7 +282,7 @@ def _case(task: Task, trace: Trace, policy: Policy | None) -> CaseTask:
 def _of_row(pool: SolverPool, record: SourceRecord) -> Lesson:
     """A row whose fields are malformed is an error, as it is for `eval`."""
     try:
-        row = own(record.path.stem, record)
+        row = own_row(record.path.stem, record)
     except ValueError as error:
         raise record.error(error) from None
     if not (row.logic and row.logic.claim):

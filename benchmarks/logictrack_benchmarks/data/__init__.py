@@ -2,7 +2,7 @@
 
 from logictrack_benchmarks.data.formats import reference_steps
 from logictrack_benchmarks.data.loader import BENCHMARKS, PAPER_BENCHMARKS, SPLIT_BY_STORY, load
-from logictrack_benchmarks.data.own import own
+from logictrack_benchmarks.data.own import own_row
 from logictrack_benchmarks.data.records import SourceRecord, read_file
 from logictrack_benchmarks.data.rows import (
     IS_IT_TRUE,
@@ -14,6 +14,7 @@ from logictrack_benchmarks.data.rows import (
     words,
 )
 from logictrack_benchmarks.data.sets import CHAIN_SETS, DISPUTED, POLICY_SETS, Written, load_chains
+from logictrack_benchmarks.data.stories import near_to, overlap, unlike
 
 __all__ = [
     "BENCHMARKS",
@@ -31,9 +32,12 @@ __all__ = [
     "gold_logic",
     "load",
     "load_chains",
-    "own",
+    "near_to",
+    "overlap",
+    "own_row",
     "read_file",
     "reference_steps",
     "sentences",
+    "unlike",
     "words",
 ]

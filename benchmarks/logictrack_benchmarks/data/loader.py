@@ -9,7 +9,7 @@ from typing import Literal
 
 import logictrack_vllm
 from logictrack_benchmarks.data import formats, sets, sources, stories
-from logictrack_benchmarks.data.own import own, question
+from logictrack_benchmarks.data.own import own_row, question
 from logictrack_benchmarks.data.records import SourceRecord, read_file, read_hub
 from logictrack_benchmarks.data.rows import GoldLogic, Row, digest, words
 from logictrack_vllm.api import only_policy
@@ -52,8 +52,8 @@ def _logic_llm(*files: str) -> FileFormat:
 
 
 FOLIO = FileFormat(formats.folio, "conclusion", ("folio-train.jsonl", "folio-validation.jsonl"))
-OWN = FileFormat(own, "answer", ("problems.jsonl",))
-UNLABELLED = tuple(FileFormat(own, marker, ()) for marker in ("premises", "message"))
+OWN = FileFormat(own_row, "answer", ("problems.jsonl",))
+UNLABELLED = tuple(FileFormat(own_row, marker, ()) for marker in ("premises", "message"))
 _LOGIC_REWARD = FileFormat(formats.logic_reward, "premise", ("data.jsonl",))
 _SHIPPED = Path(logictrack_vllm.__file__).parent / "reading" / "problems"
 

@@ -37,7 +37,7 @@ _WHAT = re.compile(r"\bwhat\b[^.?]*\?", re.IGNORECASE)
 _WHEN = re.compile(r"\bwhen\b[^.,?]*\?|\b(?:date|deadline)\b[^.?]*\?", re.IGNORECASE)
 
 
-def own(name: str, record: SourceRecord) -> Row:
+def own_row(name: str, record: SourceRecord) -> Row:
     premises, options = _list(record, "premises"), _options(record)
     claim = tidy(record.text("claim")) if "claim" in record else None
     if claim and options:
@@ -71,7 +71,7 @@ def question(policy: Policy, name: str, record: SourceRecord) -> Row:
     """The rule set has the premises, so a row's other fields are only its writer's notes."""
     fields = {key: record[key] for key in ("id", "answer") if key in record}
     bare = replace(record, fields={**fields, "message": record["message"]})
-    return replace(own(name, bare), policy=policy)
+    return replace(own_row(name, bare), policy=policy)
 
 
 def _message(record: SourceRecord, claim: str | None, options: tuple[str, ...]) -> str:
