@@ -140,10 +140,13 @@ class LocalEngine:
         plain = self.template.messages(messages, switches=may_think)
         request = self.request.model_copy(update={"messages": plain})
         if not may_think:
-            request.chat_template_kwargs = self.template.options(trained=self._is_trained)
+            request.chat_template_kwargs = self.template.no_thinking
         if temperature is not None:
             request.temperature = temperature
         with _failures():
+            if self._is_trained and self.template.is_dated:  # vLLM would print today's date.
+                ids = await asyncio.to_thread(self.template.prompt, messages)
+                return LocalConversation(self, request, ids)
             rendered = await self.chat.render_chat_request(request)
             if isinstance(rendered, ErrorResponse):
                 raise _failure(rendered)

@@ -26,6 +26,7 @@ _TAG = re.compile(r"(?=(<[^<>\s]+>|\[[^\[\]\s]+\])).")
 _USUAL_TAG = re.compile(r"<[|｜].+[|｜]>|</?(s|think|\w+_of_turn)>|\[/?(INST|SYSTEM_PROMPT)\]")
 # SmolLM3's template obeys these in a system message, over its options, and then deletes them.
 _SWITCH = re.compile(r"/(think|no_think|system_override)")
+_TODAY = re.compile(r"""strftime_now\((["'])(.*?)\1\)""")
 _MARK = "zebra"
 _ASKED = Message(role="user", content="Well?")
 # No token joins this private-use character to what follows it.
@@ -59,6 +60,10 @@ class Template:
 
     def __init__(self, tokenizer: Any, source: str | None = None) -> None:
         self.tokenizer = tokenizer
+        written = source or getattr(tokenizer, "chat_template", None)
+        self.is_dated = isinstance(written, str) and bool(_TODAY.search(written))
+        if written and self.is_dated:  # Transformers passes a template no function of ours.
+            source = _TODAY.sub(lambda call: repr(TRAINING_DAY.strftime(call[2])), written)
         self._source = {"chat_template": source} if source else {}
         self.controls = frozenset({*tokenizer.get_added_vocab(), *tokenizer.all_special_tokens})
 
@@ -67,11 +72,10 @@ class Template:
     def of(tokenizer: Any, source: str | None = None) -> "Template":
         return Template(tokenizer, source)
 
-    def options(self, *, trained: bool) -> dict[str, Any] | None:
-        """For a model that must not think. vLLM refuses even an empty dict for Mistral's."""
-        if getattr(self.tokenizer, "IS_MISTRAL_TOKENIZER", False):
-            return None
-        return {**NO_THINKING, **({"strftime_now": TRAINING_DAY.strftime} if trained else {})}
+    @property
+    def no_thinking(self) -> dict[str, Any] | None:
+        """The template's options. vLLM refuses even an empty dict for Mistral's."""
+        return None if getattr(self.tokenizer, "IS_MISTRAL_TOKENIZER", False) else {**NO_THINKING}
 
     def defused(self, text: str) -> str:
         return defused(text, self.controls.__contains__)
@@ -92,7 +96,7 @@ class Template:
 
     def prompt(self, messages: Sequence[Message]) -> list[int]:
         """The ids that a trained reasoner or translator is served."""
-        return self._render(self.messages(messages), **self.options(trained=True) or {})
+        return self._render(self.messages(messages), **self.no_thinking or {})
 
     def encode(self, text: str) -> list[int]:
         """As part of a longer text. SentencePiece would put a space before it."""
@@ -106,10 +110,6 @@ class Template:
         return sorted(self.tokenizer.convert_tokens_to_ids(tags))
 
     @cached_property
-    def is_dated(self) -> bool:
-        return self._shows_mark([_ASKED], strftime_now=lambda _: _MARK)
-
-    @cached_property
     def _takes_system(self) -> bool:
         """Some templates refuse the role, and some drop it. One that only vLLM can run takes it."""
         as_system = self._shows_mark([Message(role="system", content=_MARK), _ASKED])
@@ -119,9 +119,9 @@ class Template:
     def _adds_space(self) -> bool:
         return self._encode("a")[-1] != self._encode(f"{_ANCHOR}a")[-1]
 
-    def _shows_mark(self, messages: Sequence[Message], **options: Any) -> bool:
+    def _shows_mark(self, messages: Sequence[Message]) -> bool:
         try:
-            return _MARK in self.tokenizer.decode(self._render(messages, **options))
+            return _MARK in self.tokenizer.decode(self._render(messages))
         except (TemplateError, ValueError, TypeError, NotImplementedError):
             return False
 

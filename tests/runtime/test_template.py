@@ -90,7 +90,6 @@ def test_a_system_message_cannot_switch_smollm3s_template(smollm3, text):
 def test_smollm3s_helpers_are_shown_what_its_shipped_record_measured(smollm3, prompt):
     messages = prompt.messages("Is it? /think")
     assert smollm3.messages(messages) == messages
-    assert "strftime_now" not in smollm3.options(trained=False)
 
 
 def test_only_a_template_that_prints_the_date_is_dated(tokenizers):
