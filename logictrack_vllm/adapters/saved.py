@@ -20,6 +20,7 @@ from pydantic import BaseModel, Field
 from logictrack_vllm.adapters.folder import FILES, Adapter, role_of
 from logictrack_vllm.files import read_record, write_record
 
+HIDDEN = ".logictrack"
 _RECORD = "aliases.json"
 
 _log = logging.getLogger(__name__)
@@ -50,7 +51,7 @@ class SavedAliases:
     @classmethod
     def of_server(cls, adapters: Path, model: str, weights: str, address: str) -> Self:
         """`address` is the port, or the path of a socket."""
-        root = adapters.resolve() / ".logictrack"
+        root = adapters.resolve() / HIDDEN
         if not os.access(root if root.exists() else root.parent, os.W_OK):
             root = user_data_path("logictrack") / "aliases" / _short(str(root))
         place = address if address.isdigit() else _short(address)

@@ -144,6 +144,16 @@ def test_a_control_has_no_token_and_just_merges():
     assert len({each.stat().st_mode for each in Path("model").iterdir()}) == 1
 
 
+def test_whatever_is_learnt_from_a_private_file_is_private():
+    Path("set.jsonl").chmod(0o600)
+    assert train(out="first") == 0
+    Path("set.jsonl").chmod(0o644)
+    assert (train("--from=first"), export()) == (0, 0)
+    learnt = [*Path().glob("*/adapter_model.safetensors"), Path("model/model.safetensors")]
+    modes = [each.stat().st_mode & 0o077 for each in [*learnt, *Path().glob("*/checkpoints")]]
+    assert modes == [0] * 5
+
+
 def test_a_translator_gives_the_same_logits_on_the_export_as_on_the_base(capsys):
     train()
     save("set.jsonl", *[row("z")] * 8)

@@ -18,7 +18,8 @@ from logictrack_training.trainer import AdapterTrainer, arguments
 def run(args: argparse.Namespace) -> int:
     recipe = DpoRecipe.read("dpo", args.recipe, model=args.model, examples=args.examples)
     pairs = sample(read_pairs(args.files), recipe.examples, args.seed)
-    course = Course(recipe, pairs, args.out, args.seed, args.start, token_of(args.start))
+    backtrack = token_of(args.start)
+    course = Course(recipe, pairs, args.out, args.seed, args.start, backtrack, sources=args.files)
     train_reasoner(PreferenceTrainer, course)
     return 0
 

@@ -2,16 +2,17 @@
 
 import argparse
 import shlex
-import shutil
 from pathlib import Path
 
 from peft import PeftModel
+from peft.utils import SAFETENSORS_WEIGHTS_NAME
 from transformers.utils import CONFIG_NAME
 
 from logictrack_training.backtrack import add_token
-from logictrack_training.examples import filling
+from logictrack_training.examples import PRIVATE, filling
 from logictrack_training.hardware import load_model
 from logictrack_training.run import finished_adapter
+from logictrack_training.sources import is_private
 from logictrack_training.tokens import load_tokenizer
 from logictrack_vllm.adapters.folder import TRANSLATOR
 from logictrack_vllm.adapters.manifest import Manifest, model_id
@@ -55,8 +56,10 @@ def export(adapter: Path, out: Path, translator: Path | None = None) -> Manifest
         tuned.merge_and_unload(safe_merge=True, adapter_names=["default"]).save_pretrained(drafts)
         tokenizer.save_pretrained(drafts)
         # safetensors writes for the owner alone, and a server may run as another user.
+        learnt = (each / SAFETENSORS_WEIGHTS_NAME for each in (adapter, translator) if each)
+        mode = PRIVATE if any(map(is_private, learnt)) else (drafts / CONFIG_NAME).stat().st_mode
         for weights in drafts.rglob("*.safetensors"):
-            shutil.copymode(drafts / CONFIG_NAME, weights)
+            weights.chmod(mode)
     manifest.write(out)
     return manifest
 

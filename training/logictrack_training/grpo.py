@@ -51,7 +51,8 @@ def run(args: argparse.Namespace) -> int:
     problems = exercises(args.names, args.data, recipe.examples, args.seed, served=bool(args.url))
     if len(problems) < (needed := recipe.batch // recipe.rollouts):
         raise ValueError(f"one update takes {needed} problems, and there are {len(problems)}")
-    course = Course(recipe, problems, args.out, args.seed, args.start, token_of(args.start))
+    backtrack, own = token_of(args.start), [*filter(Path.is_file, map(Path, args.names))]
+    course = Course(recipe, problems, args.out, args.seed, args.start, backtrack, sources=own)
     train_reasoner(partial(ProofTrainer, url=args.url, reading=args.reading), course)
     return 0
 

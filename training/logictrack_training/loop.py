@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import shutil
 import sys
 from collections.abc import Collection
 from contextlib import ExitStack, suppress
@@ -18,6 +19,7 @@ from logictrack_training.run import check_start
 from logictrack_training.sources import Rows
 from logictrack_training.stages import LoopPlan, Stages
 from logictrack_vllm.adapters.folder import TRANSLATOR, check_alias
+from logictrack_vllm.adapters.saved import HIDDEN
 from logictrack_vllm.cli.flags import refuse_server_flags
 from logictrack_vllm.client import AdapterClient, AliasState
 from logictrack_vllm.engines.remote import connect_to_server, failures
@@ -39,6 +41,8 @@ def run(args: argparse.Namespace) -> int:
     serve += [] if args.url else MemoryNeed.of(plan.recipe).server_flags(args.vllm_flags)
     with locked(plan.out), ExitStack() as stack:
         plan.claim_folder()
+        if not args.url:  # Its saved aliases belong to a port that no later run will have.
+            stack.callback(shutil.rmtree, plan.out / HIDDEN, ignore_errors=True)
         address = args.url or stack.enter_context(own_server(serve, plan.out / "server.log"))
         try:
             best = asyncio.run(_run_loop(plan, rows, address))

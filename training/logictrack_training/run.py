@@ -19,6 +19,7 @@ from transformers import PreTrainedModel
 from logictrack_training import hardware, processes
 from logictrack_training.backtrack import Backtrack, add_token, silence_twins
 from logictrack_training.recipes import Recipe
+from logictrack_training.sources import is_private
 from logictrack_training.tokens import ChatEncoder, load_tokenizer
 from logictrack_vllm.adapters.folder import REASONER
 from logictrack_vllm.adapters.manifest import MANIFEST, Manifest, model_id
@@ -34,7 +35,8 @@ class Course(Generic[AnyRecipe]):
     """What an adapter is to learn, and the folder `out` that gets its checkpoints and then itself.
 
     Each example comes with the place that it is from. `start` is an adapter whose weights it begins
-    with, and `marks` are the manifest's fields that say which format it learns.
+    with, and `marks` are the manifest's fields that say which format it learns. `sources` are the
+    user's files that the examples come from.
     """
 
     recipe: AnyRecipe
@@ -45,6 +47,7 @@ class Course(Generic[AnyRecipe]):
     backtrack: Backtrack | None = None
     role: str = REASONER
     marks: dict[str, Any] = field(default_factory=lambda: {"steps": ledger_format.VERSION})
+    sources: Sequence[Path] = ()
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -66,6 +69,12 @@ class Course(Generic[AnyRecipe]):
             seed=self.seed,
             **self.marks,
         )
+
+    @property
+    def is_private(self) -> bool:
+        """Weights can repeat what they learnt, so they are as private as any of its sources."""
+        start = [self.start / SAFETENSORS_WEIGHTS_NAME] if self.start else []
+        return any(map(is_private, [*self.sources, *start]))
 
     @property
     def checkpoints(self) -> Path:
@@ -97,6 +106,8 @@ def train(teacher: Teacher[AnyRecipe], course: Course[AnyRecipe]) -> None:
         return
     work, devices = partial(_work, teacher, course), hardware.devices()
     with locked(course.checkpoints) if processes.is_first() else nullcontext():
+        if course.is_private and processes.is_first():
+            course.checkpoints.chmod(0o700)
         try:
             if devices == 1 or processes.are_launched():
                 work()

@@ -36,7 +36,9 @@ def run(args: argparse.Namespace) -> int:
     backtrack = Backtrack.of(recipe.model, add=args.add_token) if backtracks else None
     if backtrack and backtrack.added and not args.add_token:
         print(f"{recipe.model} has no spare token, so {BACKTRACK} is added", file=sys.stderr)
-    course = Course(recipe, examples, args.out, args.seed, args.start, backtrack)
+    course = Course(
+        recipe, examples, args.out, args.seed, args.start, backtrack, sources=args.files
+    )
     train_reasoner(SupervisedTrainer, course)
     return 0
 

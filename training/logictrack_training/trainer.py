@@ -57,7 +57,8 @@ class AdapterTrainer(Trainer):
         )
         (out / "README.md").unlink()  # A model card with every field left blank.
         # safetensors writes for the owner alone, and a server may run as another user.
-        shutil.copymode(out / CONFIG_NAME, out / SAFETENSORS_WEIGHTS_NAME)
+        if not self.course.is_private:
+            shutil.copymode(out / CONFIG_NAME, out / SAFETENSORS_WEIGHTS_NAME)
 
 
 def _adapted(model: PreTrainedModel, course: Course[Recipe]) -> PeftModel:

@@ -80,7 +80,9 @@ def _reader_course(args: argparse.Namespace, recipe: Recipe) -> Course[Recipe]:
     chosen = sample(list(found.examples.values()), recipe.examples, args.seed)
     marks = {"reader": READER, "texts": sorted({each.text for each in chosen})}
     examples = [(each.place, each.exchange) for each in chosen]
-    return Course(recipe, examples, args.out, args.seed, role=TRANSLATOR, marks=marks)
+    return Course(
+        recipe, examples, args.out, args.seed, role=TRANSLATOR, marks=marks, sources=args.sources
+    )
 
 
 def _sentence_course(args: argparse.Namespace, recipe: Recipe) -> Course[Recipe]:
