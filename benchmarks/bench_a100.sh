@@ -5,7 +5,7 @@
 #
 # Each model gets one server, which is calibrated and then given a puzzle, an everyday and a policy
 # workload. OUT/report.html has it all in one file, with no key, path or host name, and is written
-# again after each model. Run again, the script skips the models that have results.
+# again after each model. Run again, the script skips the models that it finished.
 #
 #   MODELS       separated by spaces. Llama and Mistral need HF_TOKEN
 #   OUT          where the runs go, a folder for each model (runs/bench/a100-40 or -80)
@@ -39,11 +39,16 @@ status=0
 for model in $MODELS; do
   folders+=("$OUT/$(basename "$model")")
   # One model's trouble, such as a missing token, should not cost the others their turn.
-  if compgen -G "${folders[-1]}/*/results.json" >/dev/null; then
+  if [[ -e ${folders[-1]}/finished ]]; then
     echo "${folders[-1]} has results already. Delete it to measure $model again" >&2
   else
+    # Timings cannot be resumed, so a run that broke off is kept under another name.
+    [[ ! -e ${folders[-1]} ]] || mv --backup=numbered -T "${folders[-1]}" "${folders[-1]}.unfinished"
+    code=0
     logictrack bench "$BENCHMARK" everyday --model "$model" --out "${folders[-1]}" \
-      "${flags[@]}" "${@:2}" || status=$?
+      "${flags[@]}" "${@:2}" || code=$?
+    ((code == 0)) || status=$code
+    ((code > 1)) || touch "${folders[-1]}/finished"  # With 1, only some requests failed.
   fi
   if logictrack bench --report "${folders[@]}" --out "$OUT" >/dev/null; then
     echo "The report so far is $OUT/report.html" >&2

@@ -16,7 +16,7 @@ from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.methods.base import Chain
 from logictrack_vllm.audit.trace import Trace
 from logictrack_vllm.audit.trust import UNREAD_QUESTION, confirmed
-from logictrack_vllm.files import explain, json_rows, text_lines
+from logictrack_vllm.files import explain, json_rows, text_lines, write_whole
 from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.reading.calibration import (
     MIN_VERIFIED,
@@ -134,7 +134,7 @@ class Calibrating:
         keys = {row.key for row in self.rows}
         # The last piece is empty, or a line that was cut short.
         earlier = self._progress.read_text(encoding="utf-8").split("\n")[:-1]
-        self._progress.write_text("".join(f"{line}\n" for line in earlier), encoding="utf-8")
+        write_whole(self._progress, "".join(f"{line}\n" for line in earlier))
         found = map(Marked.model_validate_json, earlier)
         self.outcomes = {each.key: each for each in found if each.key in keys}
 

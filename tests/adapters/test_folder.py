@@ -26,7 +26,7 @@ def reasoner(path, **fields):
 def test_a_version_1_manifest_is_read():
     manifest = Manifest.read(V1)
     assert (manifest.role, manifest.base_model, manifest.shorthand) == ("translator", MODEL, 1)
-    assert (manifest.recipe["rank"], manifest.examples, manifest.seed) == (16, 600, 0)
+    assert (manifest.recipe["rank"], manifest.examples, manifest.seed) == (16, 3000, 0)
 
 
 def test_a_translator_reads_whole_texts_if_it_learnt_any_version_of_the_reader(tmp_path):
@@ -72,6 +72,9 @@ def test_an_export_is_a_trained_model_and_no_adapter(tmp_path):
 
 def test_a_plain_peft_folder_must_name_its_base(tmp_path):
     (adapter_at(tmp_path) / "logictrack.json").unlink()
+    (tmp_path / "adapter_config.json").write_text(
+        '{"peft_type": "LORA", "r": 16, "lora_alpha": 32}'
+    )
     with pytest.raises(ValueError, match="does not name its base"):
         Adapter.read(tmp_path, "reasoner")
 

@@ -59,8 +59,8 @@ def test_a_version_1_trace_log_opens_whole_and_holds_by_the_rules_of_its_day(rep
     stored = [json.loads(line)["logictrack"] for line in log.splitlines()]
     assert all(map(opens_whole, stored))
     code, out = replay(log)
-    assert (code, out.splitlines()[-1]) == (0, "5 of 5 traces hold")
-    with_an_unused_premise = stored[2]
+    assert (code, out.splitlines()[-1]) == (0, "26 of 26 traces hold")
+    with_an_unused_premise = stored[16]
     assert replay(json.dumps(with_an_unused_premise | {"version": 2}))[0] == 1
 
 

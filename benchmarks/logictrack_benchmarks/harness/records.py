@@ -29,7 +29,10 @@ class Setup(Frozen):
     def terms(self) -> dict[str, object]:
         """What two servers must share for their answers to count as one run's."""
         weights = {WEIGHTS: self.weights} if self.weights else {}
-        return {"model": self.model, **weights, **self.settings}
+        settings = self.settings
+        if settings.get("hook", False) is None:  # In version 1, that meant on a CPU only.
+            settings = settings | {"hook": self.device == "cpu"}
+        return {"model": self.model, **weights, **settings}
 
 
 class Machine(Frozen):

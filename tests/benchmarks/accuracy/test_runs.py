@@ -10,6 +10,7 @@ from logictrack_benchmarks.data import load
 from logictrack_benchmarks.harness.accuracy import RunScores, arrows
 from logictrack_benchmarks.harness.folder import Folder
 from logictrack_vllm.cli.main import main
+from logictrack_vllm.settings import Settings
 from tests.benchmarks.accuracy.stand_in import stand_in
 from tests.scripted import PREMISES
 
@@ -164,6 +165,11 @@ class TestVersion1:
             assert go_on(url) == 0
         assert [body["logictrack"]["reading"] for body in received] == ["literal"]
         assert "does not say which weights it began with" in capsys.readouterr().err
+
+    @pytest.mark.parametrize(("hook", "status"), [("true", 0), ("false", 2)])
+    def test_it_goes_on_under_todays_settings_with_the_hook_that_it_had(self, go_on, hook, status):
+        with stand_in(**Settings(hook=hook).model_dump(exclude={"rules"})) as (url, _):
+            assert go_on(url) == status
 
     def test_one_whose_seed_chose_its_split_opens_but_takes_no_more_rows(self, go_on, out, capsys):
         manifest = out / "run.json"
