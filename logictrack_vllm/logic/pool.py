@@ -1,13 +1,12 @@
 """Z3 on a few threads of this process, awaited from any event loop.
 
-Most checks take milliseconds, and a few take the whole time limit, so there are two lanes. Every
-check starts in the quick one. If it outlasts its slice there, it carries on in the slow lane. When
-that is full and others are waiting, it is stopped, and later starts afresh with its whole time.
+Most checks take milliseconds, and a few take the whole time limit, so there are three lanes.
+Every check starts in the quickest. If it outlasts its slice there, it carries on in the next. When
+that is full and others are waiting, it is stopped, and later starts afresh in the next lane.
 """
 
 import asyncio
 import math
-import sys
 import threading
 import time
 from collections import deque
@@ -16,6 +15,7 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Self
 
 from logictrack_vllm.logic.check import (
@@ -26,12 +26,12 @@ from logictrack_vllm.logic.check import (
     Unsatisfiable,
 )
 from logictrack_vllm.logic.formula import Formula
-from logictrack_vllm.logic.solver import Solver, gave_up
+from logictrack_vllm.logic.solver import CpuClock, Solver, gave_up
 
 __all__ = ["Outcome", "Satisfiable", "SolverError", "SolverPool", "Undecided", "Unsatisfiable"]
 
 DEFAULT_TIMEOUT = 5.0
-_SLICE_SECONDS = 0.05
+_SLICE_SECONDS = 0.05, 0.5, math.inf
 _PATROL_SECONDS = 0.025
 _INTERRUPT_AFTER_SECONDS = 0.5
 _RETIRE_AFTER_SECONDS = 1.5
@@ -68,19 +68,12 @@ class _Running:
         self.solver = solver
         self.started = time.monotonic()
         self.evicted = False
-        # By the wall clock, a busy machine makes every check look slow. macOS has no other.
-        self._clock = time.CLOCK_MONOTONIC
-        if sys.platform == "linux":
-            self._clock = time.pthread_getcpuclockid(threading.get_ident())
-        self._slice_ends = time.clock_gettime(self._clock) + _SLICE_SECONDS
-
-    @property
-    def is_slow(self) -> bool:
-        return time.clock_gettime(self._clock) > self._slice_ends
+        self.clock = CpuClock()
 
 
 class _Lane:
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, seconds: float) -> None:
+        self.seconds = seconds
         self.running: dict[_Queued, _Running] = {}
         self.queues: dict[object, deque[_Queued]] = {}
         """By asker, in the order of their turns. None is empty."""
@@ -144,7 +137,7 @@ class SolverPool:
         self._timeout = timeout
         self._changed = threading.Condition()
         self._closed = False
-        self._lanes = self._quick, self._slow = _Lane(threads), _Lane(threads)
+        self._lanes = [_Lane(threads, seconds) for seconds in _SLICE_SECONDS]
         for _ in range(threads * len(self._lanes)):
             self._start_worker()
         threading.Thread(target=self._patrol, name="z3-watchdog", daemon=True).start()
@@ -159,7 +152,7 @@ class SolverPool:
     def busy(self) -> int:
         """How many checks are queued or running. A cancelled one counts until Z3 has stopped."""
         with self._changed:
-            return sum(1 for lane in self._lanes for _ in lane)
+            return len(self._jobs())
 
     async def check(self, lines: Mapping[str, Formula], *, scenario: bool = True) -> Outcome:
         """Whether the lines can all be true. Cancelling the caller stops or drops the check.
@@ -170,7 +163,7 @@ class SolverPool:
         with self._changed:
             if self._closed:
                 raise SolverError("the solver pool is closed")
-            self._quick.add(job)
+            self._lanes[0].add(job)
             self._changed.notify()
         try:
             return await asyncio.wrap_future(job.future)
@@ -182,10 +175,13 @@ class SolverPool:
         """Fail the checks in hand with `SolverError`, and let the threads end. Does not block."""
         with self._changed:
             self._closed = True
-            for job in [*self._quick, *self._slow]:
+            for job in self._jobs():
                 job.settle(SolverError("the solver pool is closed"))
                 self._withdraw(job)
             self._changed.notify_all()
+
+    def _jobs(self) -> list[_Queued]:
+        return [job for lane in self._lanes for job in lane]
 
     def _withdraw(self, job: _Queued) -> None:
         with self._changed:
@@ -210,27 +206,28 @@ class SolverPool:
     def _take(self, solver: Solver) -> _Queued | None:
         with self._changed:
             while not self._closed:
-                if job := self._quick.start_next(solver) or self._slow.start_next(solver):
-                    return job
+                for lane in self._lanes:
+                    if job := lane.start_next(solver):
+                        return job
                 self._changed.wait()
         return None
 
     def _finish(self, job: _Queued, result: Outcome | Exception) -> bool:
         """False if the worker has been retired meanwhile."""
         with self._changed:
-            was_slow = job in self._slow.running
-            run = (self._slow if was_slow else self._quick).running.pop(job, None)
-            if run is None:
+            at = next((n for n, lane in enumerate(self._lanes) if job in lane.running), None)
+            if at is None:
                 return False
+            run, was_slow = self._lanes[at].running.pop(job), at > 0
             is_unfinished = run.evicted and run.solver.interrupted and not job.future.done()
             if was_slow or is_unfinished:
-                self._changed.notify()  # This worker may go to the quick lane next.
+                self._changed.notify()  # This worker may go to another lane next.
             if is_unfinished:
-                self._slow.add(job)
+                self._lanes[at + 1].add(job)
                 return True
             # The choices of one request often ask the very same thing.
             shares = was_slow and not (job.future.done() or isinstance(result, Exception))
-            others = [*self._quick, *self._slow] if shares else []
+            others = self._jobs() if shares else []
         self._watcher.solved(run.started - job.queued_at, time.monotonic() - run.started)
         for other in others:
             if other.asker is job.asker and other.repeats(job):
@@ -246,7 +243,8 @@ class SolverPool:
             with self._changed:
                 for lane in self._lanes:
                     self._enforce_limit(lane)
-                self._clear_quick_lane()
+                for lane, slower in pairwise(self._lanes):
+                    self._move_on(lane, slower)
 
     def _enforce_limit(self, lane: _Lane) -> None:
         """Z3 can miss both a short time-out and an early interrupt, so someone has to look."""
@@ -260,13 +258,13 @@ class SolverPool:
                 job.settle(gave_up(self._timeout))
                 self._start_worker()
 
-    def _clear_quick_lane(self) -> None:
-        for job, run in list(self._quick.running.items()):
-            if run.evicted or not run.is_slow:
+    def _move_on(self, lane: _Lane, slower: _Lane) -> None:
+        for job, run in list(lane.running.items()):
+            if run.evicted or run.clock.seconds <= lane.seconds:
                 continue
-            if self._slow.has_room:
-                self._slow.running[job] = self._quick.running.pop(job)
+            if slower.has_room:
+                slower.running[job] = lane.running.pop(job)
                 self._changed.notify()
-            elif self._quick.queues:
+            elif lane.queues:
                 run.evicted = True
                 run.solver.interrupt()

@@ -4,6 +4,7 @@ This uses Z3's C functions, because its Python objects free themselves on whiche
 them. It never uses push and pop or `Z3_interrupt`: each has given wrong answers after a cancel.
 """
 
+import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -32,6 +33,7 @@ Parameters = Mapping[str, bool | int | float]
 # Z3 can lose a short time-out, but never its count of steps. The rate is above a usual search's,
 # so that the clock is the limit that normally ends one.
 _STEPS_PER_SECOND = 20_000_000
+_SETTLED_SECONDS = 0.002
 _MAX_UINT = 2**32 - 1
 
 # By default Z3 stops matching rules about 20 steps from the facts, and then times out.
@@ -132,6 +134,21 @@ def _too_large(size: int) -> Undecided:
     )
 
 
+class CpuClock:
+    """The time for which the thread that made it has worked since. Any thread may read it."""
+
+    def __init__(self) -> None:
+        # By the wall clock, a busy machine makes every check look slow. macOS has no other.
+        self._clock = time.CLOCK_MONOTONIC
+        if sys.platform == "linux":
+            self._clock = time.pthread_getcpuclockid(threading.get_ident())
+        self._start = time.clock_gettime(self._clock)
+
+    @property
+    def seconds(self) -> float:
+        return time.clock_gettime(self._clock) - self._start
+
+
 class Solver:
     """Only `interrupt` may be called from another thread."""
 
@@ -140,7 +157,7 @@ class Solver:
         self._context: z3.ContextObj = None
         self._checks = 0
         self._lock = threading.Lock()
-        self._searching: z3.SolverObj = None
+        self._searching: tuple[z3.SolverObj, CpuClock] | None = None
         self._interrupted = False
 
     def check(self, lines: Mapping[str, Formula], scenario: bool) -> Outcome:
@@ -161,11 +178,14 @@ class Solver:
         return self._interrupted
 
     def interrupt(self) -> None:
-        """Stop the search in progress. One that has not quite begun can miss it, so repeat."""
+        """Stop the search in progress. One that has only just begun is left alone, so repeat.
+
+        Z3 would lose that interrupt, and then ignore every later one.
+        """
         with self._lock, suppress(z3.Z3Exception):
-            if self._searching is not None:
+            if self._searching and self._searching[1].seconds > _SETTLED_SECONDS:
                 self._interrupted = True
-                z3.Z3_solver_interrupt(self._context, self._searching)
+                z3.Z3_solver_interrupt(self._context, self._searching[0])
 
     def close(self) -> None:
         """Free the context. A later check makes another."""
@@ -259,7 +279,7 @@ class Solver:
     @contextmanager
     def _interruptible(self, solver: z3.SolverObj) -> Iterator[None]:
         with self._lock:
-            self._searching = solver
+            self._searching = solver, CpuClock()
         try:
             yield
         finally:

@@ -32,6 +32,17 @@ async def test_easy_checks_do_not_wait_for_64_that_time_out():
         hog.cancel()
 
 
+async def test_a_check_of_middling_length_does_not_wait_for_many_askers_time_outs():
+    with SolverPool(threads=1, timeout=600) as pool:
+        hogs = [asyncio.create_task(request(pool, [each])) for each in different(3)]
+        await asyncio.sleep(0.3)
+        async with asyncio.timeout(60):
+            (outcome,) = await asyncio.create_task(request(pool, [pigeons(8, 7)]))
+        assert (type(outcome), pool.busy) == (Unsatisfiable, 3)
+        for hog in hogs:
+            hog.cancel()
+
+
 async def test_a_hard_check_takes_its_turn_among_another_requests_many():
     with SolverPool(threads=1, timeout=0.3) as pool:
         hog = asyncio.create_task(request(pool, different(64)))

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import pytest
@@ -25,6 +26,7 @@ from logictrack_vllm.logic.pool import (
     Undecided,
     Unsatisfiable,
 )
+from logictrack_vllm.logic.solver import Solver
 from logictrack_vllm.logic.sorts import SortError
 from tests.logic.problems import chain, lines, pigeons
 
@@ -93,6 +95,17 @@ async def test_cancelling_stops_a_running_check_and_drops_a_queued_one():
         assert await pool.check(CLASH) == CORE
 
 
+def test_an_interrupt_as_a_search_begins_does_not_make_it_deaf():
+    solver = Solver(timeout=60)
+    with ThreadPoolExecutor(1) as thread:
+        for _ in range(20):
+            check, deadline = thread.submit(solver.check, ENDLESS, False), time.monotonic() + 10
+            while not check.done():
+                solver.interrupt()
+                assert time.monotonic() < deadline
+            assert isinstance(check.result(), Undecided)
+
+
 async def test_cancelling_at_random_gives_no_wrong_verdict(pool):
     rng = random.Random(0)
     proof = lines(*chain(15), "not p15(a)")
@@ -159,6 +172,7 @@ def test_the_process_exits_while_z3_is_still_searching(pytestconfig):
     program = """
 import asyncio
 from logictrack_vllm.logic.pool import SolverPool
+from logictrack_vllm.logic.solver import Solver
 from tests.logic.problems import pigeons
 
 loop = asyncio.new_event_loop()
