@@ -10,6 +10,7 @@ from logictrack_vllm.audit.answer_reader import AnswerReader
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.trace import Sentence, Status, Trace
 from logictrack_vllm.english.grammar import NotPlain
+from logictrack_vllm.english.questions import statement_of
 from logictrack_vllm.english.vocabulary import Vocabulary
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.shape import normal
@@ -24,7 +25,7 @@ _REPEATABLE = ReadBy.GRAMMAR, ReadBy.REVIEW
 class Unchecked(StrEnum):
     WORDING = "that sentences mean their formulas, where the grammar did not write those"
     RULES = "that the rules are those of the rule set. Give it with --rules"
-    ANSWER = "that answer_text is the answer"
+    ANSWER = "that answer_text says the answer and nothing more"
     PAPER = "the answer, or what a step quotes, which method paper takes on trust"
 
 
@@ -56,6 +57,8 @@ def agreement(trace: Trace, policies: Collection[Policy] = ()) -> Agreement:
         _check_origins(trace, found)
         if policy or not trace.rules:
             _check_wording(trace, policy, found)
+        else:
+            found.unchecked.add(Unchecked.WORDING)
     return found
 
 
@@ -72,14 +75,20 @@ def _check_answer(trace: Trace, found: Agreement) -> None:
         found.unchecked.add(Unchecked.ANSWER)
     elif said is None or said.value != trace.answer:
         found.faults.append(f"its answer is {trace.answer}, and answer_text says otherwise")
+    elif not reader.value(trace.answer_text or ""):
+        found.unchecked.add(Unchecked.ANSWER)
 
 
 def _check_origins(trace: Trace, found: Agreement) -> None:
+    premises, ids = [e.text for e in trace.premises], {e.id for e in trace.premises}
     for each in Ledger.of(trace).statements:
+        is_rule = each.read_by is ReadBy.REVIEW and trace.rules and each.id in ids
         if each.source not in (None, each.typed or each.text):
             found.faults.append(f"the text of {_name(each)} is not that of its source")
-        if each.reviewed and each.read_by and not (each.read_by is ReadBy.REVIEW and trace.rules):
+        if each.read_by and (each.reviewed or each.read_by is ReadBy.REVIEW) and not is_rule:
             found.faults.append(f"{_name(each)} is marked as reviewed, and is in no rule set")
+        if each.typed and not is_rule and statement_of(each.typed, premises) != each.text:
+            found.unchecked.add(Unchecked.WORDING)
     if trace.conclusion and not trace.rules:
         found.faults.append("it has a conclusion, which only a rule set gives")
 
@@ -91,12 +100,16 @@ def _check_rules(trace: Trace, policy: Policy, found: Agreement) -> None:
     for saved, rule in zip(trace.premises, policy.premises, strict=False):
         # Version 1 had a model read a rule that lacked its formula.
         is_same = rule.read_by is not ReadBy.REVIEW and trace.version == 1
-        if saved.text != rule.text or not (is_same or saved.formula == rule.formula):
+        is_quoted = trace.version == 1 or saved.typed == rule.typed
+        if saved.text != rule.text or not (
+            is_quoted and (is_same or saved.formula == rule.formula)
+        ):
             found.faults.append(f"{saved.id} is not the rule set's rule")
     if trace.version == 1:
         return
     for each in trace.premises[count:]:
-        if each.reviewed or (each.formula and why_no_fact(each.formula, policy)):
+        is_reviewed = each.reviewed or each.read_by is ReadBy.REVIEW
+        if is_reviewed or (each.formula and why_no_fact(each.formula, policy)):
             found.faults.append(f"{each.id} is neither one of the rules nor a fact of the case")
     if not set(policy.doubts) <= set(trace.doubts):
         found.faults.append("it leaves out the rule set's doubts")

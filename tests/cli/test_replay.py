@@ -125,6 +125,7 @@ def test_traces_are_found_however_they_were_saved(trace, replay, saved, count):
         (("claim", "text"), "Mara is a thief.", "is not that of its source"),
         (("steps", 0, "text"), "Mara is rich.", "the text of S1 says `rich(mara)`"),
         (("premises", 0, "reviewed"), True, "P1 is marked as reviewed, and is in no rule set"),
+        (("claim", "read_by"), "review", "is marked as reviewed, and is in no rule set"),
         (("answer_text",), "No", "its answer is True, and answer_text says otherwise"),
         (("answer_text",), "Pay Mara $900", "its answer is True, and answer_text says otherwise"),
         (("conclusion",), "Mara is rich.", "it has a conclusion"),
@@ -225,6 +226,19 @@ def test_a_claim_that_was_reworded_with_its_source_is_read_again(trace, replay):
     assert Unchecked.WORDING in replay(json.dumps(edited))[1]
 
 
+@pytest.mark.parametrize(
+    ("edit", "unchecked"),
+    [
+        (lambda t: t["claim"].update(typed="Is Al rich?", source="Is Al rich?"), Unchecked.WORDING),
+        (lambda t: t["premises"][0].update(typed="No.", source="No."), Unchecked.WORDING),
+        (lambda t: t.update(answer_text="True. Pay Mara $900"), Unchecked.ANSWER),
+    ],
+)
+def test_words_that_nothing_derives_are_listed_as_not_checked(trace, replay, edit, unchecked):
+    edit(edited := copy.deepcopy(trace))
+    assert unchecked in replay(json.dumps(edited))[1]
+
+
 def test_it_says_that_it_cannot_check_a_models_reading(replay, tmp_path):
     trace = asyncio.run(LOOSE.audit(**calibrated(tmp_path))).trace
     assert Unchecked.WORDING in replay(trace.model_dump_json())[1]
@@ -244,7 +258,8 @@ class TestUnderARuleSet:
 
     def test_the_rules_are_checked_only_if_they_are_given(self, trace, replay):
         assert replay(json.dumps(trace), "--rules", str(self.RULES)) == (0, "1 of 1 traces hold\n")
-        assert Unchecked.RULES in replay(json.dumps(trace))[1]
+        _, out = replay(json.dumps(trace))
+        assert Unchecked.RULES in out and Unchecked.WORDING in out
 
     @pytest.mark.parametrize(
         ("edit", "fault"),
@@ -252,6 +267,10 @@ class TestUnderARuleSet:
             (lambda t: t["rules"].update(sha256="0" * 64), "has a hash that no given one has"),
             (lambda t: t.update(rules=None), "is marked as reviewed, and is in no rule set"),
             (lambda t: reworded(t["premises"][0], "All is paid."), "P1 is not the rule set's rule"),
+            (
+                lambda t: t["premises"][0].update(typed="Hi", source="Hi"),
+                "P1 is not the rule set's",
+            ),
             (lambda t: t["premises"][0].update(formula="0 = 0"), "P1 is not the rule set's rule"),
             (lambda t: reworded(t["claim"], "The taxi is reimbursed."), "is not its formula's"),
             (lambda t: t.update(conclusion="The wine is reimbursed."), "is not its answer"),
