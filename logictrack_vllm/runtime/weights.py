@@ -12,7 +12,8 @@ from logictrack_vllm.reading.calibration import Identity
 
 _SAMPLES = 64
 _SAMPLE_BYTES = 16_384
-_KINDS = ("*.safetensors", "*.bin", "*.pt", "*.gguf")
+# Mistral publishes its weights twice. vLLM fetches the first kind, and training the second.
+_KINDS = ("consolidated*.safetensors", "*.safetensors", "*.bin", "*.pt", "*.gguf")
 
 
 def identity(model: str, revision: str | None, quantization: str | None) -> Identity:

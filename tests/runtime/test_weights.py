@@ -34,6 +34,13 @@ def test_a_copy_under_another_name_is_the_same_model(saved, monkeypatch):
     assert key(first) == key(copy) == key(f"{copy}/model-0.safetensors") == key("org/cached")
 
 
+def test_mistrals_second_copy_of_its_weights_changes_nothing(saved):
+    served, trained = saved("served"), saved("trained", RETRAINED)
+    for folder in served, trained:
+        Path(folder, "consolidated.safetensors").write_bytes(WEIGHTS)
+    assert key(served) == key(trained)
+
+
 @pytest.mark.parametrize("kind", ["safetensors", "bin", "gguf"])
 def test_training_any_shard_or_quantizing_makes_another_model(saved, kind):
     base = saved("base", WEIGHTS, WEIGHTS, kind=kind)
