@@ -30,7 +30,8 @@ from logictrack_vllm.chains import request as chains
 from logictrack_vllm.policies.document import MAX_DOCUMENT_CHARACTERS
 from logictrack_vllm.reading.messages import MAX_CHARACTERS, MAX_PREMISES
 from logictrack_vllm.server.limits import Limit
-from logictrack_vllm.settings import MAX_CHOICES
+from logictrack_vllm.server.options import MAX_ARGUMENTS
+from logictrack_vllm.settings import MAX_BIASES, MAX_CHOICES
 
 Json = dict[str, Any]
 
@@ -149,6 +150,9 @@ def audited() -> Iterator[tuple[str, str, Json]]:
     prose = "Mara is a pilot, so 12 + 30 = 42 and she is a worker, of course. "
     yield "premises", CHAT, {"logictrack": posed}
     yield "premises, with n", CHAT, {"logictrack": posed, "n": MAX_CHOICES, "max_tokens": 8}
+    easy = {"logictrack": {"premises": [fact], "claim": fact}, "n": MAX_CHOICES, "max_tokens": 8}
+    yield "biases, with n", CHAT, easy | {"logit_bias": dict.fromkeys(range(MAX_BIASES), 1)}
+    yield "arguments, with n", CHAT, easy | {"vllm_xargs": {"a": [1] * (MAX_ARGUMENTS // 3 - 5)}}
     yield "typed premises", CHAT, {"messages": [say(typed)], "logictrack": True}
     yield "one sentence", CHAT, {"messages": [say("a " * (MAX_CHARACTERS // 2 - 1) + "?")]}
     yield "a chain", AUDIT, posed | {"reasoning": prose * (chains.MAX_CHARACTERS // len(prose))}

@@ -11,7 +11,8 @@ from logictrack_vllm.logic import parser
 from logictrack_vllm.policies import document
 from logictrack_vllm.reading import messages
 from logictrack_vllm.server.limits import MAX_DEPTH, Limit
-from logictrack_vllm.settings import MAX_CHOICES, Settings
+from logictrack_vllm.server.options import MAX_ARGUMENTS
+from logictrack_vllm.settings import MAX_BIASES, MAX_CHOICES, Settings
 
 REFERENCE = Path(__file__).with_name("reference.md")
 LIMITS = {
@@ -26,7 +27,11 @@ LIMITS = {
         "sentences": messages.MAX_SENTENCES,
         "characters a sentence": messages.MAX_SENTENCE_CHARACTERS,
     },
-    "An audited request": {"choices": MAX_CHOICES},
+    "An audited request": {
+        "choices": MAX_CHOICES,
+        "tokens in `logit_bias`": MAX_BIASES,
+        "characters of `vllm_xargs`": MAX_ARGUMENTS,
+    },
     "A formula": {
         "characters": parser.MAX_LENGTH,
         "parts": parser.MAX_NODES,

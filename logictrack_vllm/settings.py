@@ -14,6 +14,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from logictrack_vllm.files import explain
 
 ENV_PREFIX = "LOGICTRACK_"
+MAX_BIASES = 1024
+"""vLLM refuses a request with more."""
 MAX_CHOICES = 64
 MAX_RETRIES = 8
 MAX_STRICT = 8
@@ -143,7 +145,7 @@ class Settings(BaseSettings):
     """Most seconds for one request."""
 
     solver_threads: int = Field(2, ge=1)
-    """Threads in the Z3 pool."""
+    """Z3 checks that run at once in each of the three lanes: quick, middling and slow."""
     solver_timeout: float = Field(2, gt=0)
     """Most seconds for one Z3 check."""
     premise_cache: int = Field(256, ge=1)

@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.metadata import distributions, version
 from pathlib import Path
 from urllib.error import URLError
-from urllib.request import urlopen
+from urllib.request import Request, urlopen
 
 import psutil
 
@@ -44,8 +44,9 @@ def get(url):
         return response.read().decode()
 
 
-def metric(url, series):
-    found = re.search(rf"^{re.escape(series)} (\S+)$", get(f"{url}/metrics"), re.MULTILINE)
+def metric(url, series, key="none"):
+    shown = get(Request(f"{url}/metrics", headers={"authorization": f"Bearer {key}"}))
+    found = re.search(rf"^{re.escape(series)} (\S+)$", shown, re.MULTILINE)
     return float(found[1]) if found else 0
 
 

@@ -37,6 +37,7 @@ from logictrack_vllm.runtime.template import Template
 from logictrack_vllm.runtime.weights import fingerprint, identity
 from logictrack_vllm.search.decoder import CLOSING
 from logictrack_vllm.search.engine import THINK_END, THINK_START, Piece, Prefill, Reply, Thinking
+from logictrack_vllm.settings import MAX_BIASES
 
 # The search applies these to the whole answer, so one submission must not.
 _LEFT_TO_THE_SEARCH = {
@@ -50,8 +51,6 @@ _LEFT_TO_THE_SEARCH = {
 _BASE_MODEL = Lineup()
 # Under these backends the reader writes unconstrained, as a remote one does.
 _REGULAR_ONLY = ("outlines", "lm-format-enforcer")
-_MAX_BIASES = 1024
-"""vLLM refuses a request with more."""
 
 
 class LocalEngine:
@@ -229,7 +228,7 @@ class LocalConversation:
     def _without_tags(self, bias: dict[int, float]) -> dict[int, float]:
         """xgrammar takes `[INST]` or `<think>` for text, and would let it into a sentence."""
         banned = [each for each in _tags(self._engine.chat) if each != self._backtrack]
-        return bias | dict.fromkeys(banned[: max(_MAX_BIASES - len(bias), 0)], -100.0)
+        return bias | dict.fromkeys(banned[: max(MAX_BIASES - len(bias), 0)], -100.0)
 
     def _constraint(self, grammar: str) -> StructuredOutputsParams | None:
         if not isinstance(grammar, Ebnf):

@@ -19,7 +19,7 @@ from logictrack_vllm.runtime import internals
 from logictrack_vllm.server import metrics
 from logictrack_vllm.server.auditing import Auditing, signed
 from logictrack_vllm.server.disclosure import Disclosure, Withholding
-from logictrack_vllm.server.options import RULES_MODEL, Options, check_choices
+from logictrack_vllm.server.options import RULES_MODEL, Options, check_choices, check_sampling
 from logictrack_vllm.server.replies import Call
 from logictrack_vllm.service import Job, Run
 
@@ -97,6 +97,8 @@ class _Answering:
             if not self.required:
                 await self._triage(job.problem)
             check_choices(job.n, job.problem)
+            vocabulary = self._auditing.chat.model_config.get_vocab_size()
+            check_sampling(self._request.logit_bias or {}, self._request.vllm_xargs, vocabulary)
         except NoProblem:
             raise
         except ValueError as error:

@@ -46,6 +46,8 @@ class Gate:
         self._admin_keys = [admin] if admin and admin not in keys else []
         self._guards_admin = bool(keys or admin)
         self._require_audit = settings.audits_all
+        # On a quiet server, the counters would tell a client what a reply withholds.
+        self._hides_metrics = settings.withhold_unverified and self._guards_admin
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan" or _is_preflight(scope):
@@ -62,9 +64,11 @@ class Gate:
         return await self._app(scope, receive, send)
 
     def _refusal(self, path: str, headers: Headers) -> EngineError | None:
+        is_admin = _has_key(headers, self._admin_keys)
+        if path == "/metrics" and self._hides_metrics and not is_admin:
+            return EngineError(f"a server that withholds answers shows metrics to {ADMIN_KEY}", 403)
         if path in _PUBLIC or path.startswith("/logictrack/"):
             return None
-        is_admin = _has_key(headers, self._admin_keys)
         if self._keys and not (is_admin or _has_key(headers, self._keys)):
             return EngineError("this route needs the server's API key", 401)
         if path.startswith(_ADMIN) and self._guards_admin and not is_admin:
@@ -76,7 +80,9 @@ class Gate:
                 403,
             )
         if self._require_audit and not (path in _AUDITED or path.startswith("/v1/logictrack/")):
-            return EngineError("this server requires an audit: use /v1/chat/completions", 403)
+            return EngineError(
+                f"this server requires an audit: use {' or '.join(AUDITED_ROUTES)}", 403
+            )
         return None
 
 

@@ -74,7 +74,7 @@ class MessagesCall(Call):
         turns = [("system", asked.system)] if asked.system else []
         turns += [(each.role, each.content) for each in asked.messages]
         effort = asked.output_config.effort if asked.output_config else None
-        is_off = asked.thinking and asked.thinking.type == "disabled"
+        is_off = asked.thinking and asked.thinking.type in ("disabled", "between_tools")
         request = as_chat(
             asked,
             max_completion_tokens=asked.max_tokens,

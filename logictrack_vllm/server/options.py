@@ -11,6 +11,7 @@ from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.reading.model import EngineError
 from logictrack_vllm.reading.problem import Problem, ProblemError
 from logictrack_vllm.settings import (
+    MAX_BIASES,
     MAX_CHOICES,
     MAX_RETRIES,
     REQUEST_SETTINGS,
@@ -26,6 +27,7 @@ RULES_MODEL = "rules/"
 """A model's name that starts so picks the rule set that follows, with the default model."""
 MAX_REPEATED = 1_000_000
 """Most characters of a problem that the traces of several choices may repeat between them."""
+MAX_ARGUMENTS = 16_384
 _PER_SENTENCE = 100
 """What a sentence adds to a trace besides its own characters."""
 
@@ -92,6 +94,17 @@ def check_choices(n: int, problem: Problem) -> None:
         if n * size > MAX_REPEATED:
             most = max(1, MAX_REPEATED // size)
             raise ProblemError(f"n: a problem of this size may have at most {most} choices")
+
+
+def check_sampling(bias: Collection[str], arguments: object, vocabulary: int) -> None:
+    """An audit submits these again for every choice and every rewind."""
+    if len(bias) > MAX_BIASES:
+        raise ProblemError(f"logit_bias: an audited request has at most {MAX_BIASES:,} tokens")
+    if not all(0 <= int(token) < vocabulary for token in bias):
+        raise ProblemError(f"logit_bias: this model's tokens are 0 to {vocabulary - 1}")
+    if len(str(arguments)) > MAX_ARGUMENTS:
+        most = f"{MAX_ARGUMENTS:,} characters"
+        raise ProblemError(f"vllm_xargs: an audited request has at most {most}")
 
 
 def check_body(path: str, body: Any) -> None:

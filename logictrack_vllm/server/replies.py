@@ -148,7 +148,7 @@ class Call(ABC):
         response = await self.unaudited(http)
         if isinstance(response, StreamingResponse):
             response.body_iterator = self._marking(response.body_iterator, trace)
-        elif response is not None and response.status_code == HTTPStatus.OK:
+        elif response is not None and response.status_code == HTTPStatus.OK and response.body:
             response.body = response.render(self.marked(json.loads(bytes(response.body)), [trace]))
             response.headers["content-length"] = str(len(response.body))
         return response

@@ -35,7 +35,6 @@ _ECHOED = {
     *("tools", "reasoning", "text", "truncation", "background", "user"),
 }
 _PARTS = {"reasoning": "reasoning_text", "content": "output_text"}
-_CUT_SHORT = {"length": "max_output_tokens", "content_filter": "content_filter"}
 
 router = APIRouter()
 
@@ -95,10 +94,10 @@ class ResponsesCall(Call):
     def _body(self, usage: Usage) -> Json:
         choice = self.choices[0]
         assert choice.end
-        # Clients throw an incomplete response away, so one that reached its answer is not.
-        cause = None if choice.end.trace.answer_text else _CUT_SHORT.get(choice.end.finish_reason)
-        return self._response("incomplete" if cause else "completed") | {
-            "incomplete_details": cause and {"reason": cause},
+        # Clients throw an incomplete response away, so one with an answer or a notice is not.
+        is_cut = choice.end.finish_reason == "length" and not choice.end.trace.answer_text
+        return self._response("incomplete" if is_cut else "completed") | {
+            "incomplete_details": {"reason": "max_output_tokens"} if is_cut else None,
             "output": [self._item(field, text) for field, text in choice.texts.items()],
             "usage": {
                 "input_tokens": usage.prompt,

@@ -8,6 +8,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.testclient import TestClient
 from vllm.entrypoints.serve.middleware.authenticate import AuthenticationMiddleware
 
+from logictrack_vllm.logic.pool import asker
 from logictrack_vllm.server import gate
 from logictrack_vllm.settings import Settings
 
@@ -20,11 +21,11 @@ ADMIN = [
 ]
 
 
-def site(key=None, admin=None, root_path=""):
+def site(key=None, admin=None, root_path="", **settings):
     app = FastAPI(root_path=root_path)
     app.state.args = Namespace(api_key=key and [key])
     app.api_route("/{path:path}", methods=["POST", "OPTIONS"])(lambda: "reached")
-    gate.install(app, Settings(admin_api_key=admin))
+    gate.install(app, Settings(admin_api_key=admin, **settings))
     app.add_middleware(CORSMiddleware, allow_origins=["*"], allow_methods=["*"])
     if key:
         app.add_middleware(AuthenticationMiddleware, tokens=[key])
@@ -55,6 +56,22 @@ def test_a_server_with_no_key_guards_its_adapters_only_if_it_has_an_admin_key():
     http = site(admin="admin")
     asked = (CHAT, None), (ADMIN[0], None), (ADMIN[0], "admin")
     assert [post(http, *each).status_code for each in asked] == [200, 403, 200]
+
+
+def test_a_server_that_withholds_shows_its_metrics_to_the_admin_key_alone():
+    http = site("chat", "admin", withhold_unverified=True)
+    statuses = [post(http, "/metrics", key).status_code for key in (None, "chat", "admin")]
+    assert statuses == [403, 403, 200]
+    assert post(site("chat", "admin"), "/metrics").status_code == 200
+
+
+def test_each_request_takes_its_own_turns_at_the_solver():
+    askers = []
+    http = site()
+    http.app.router.routes.clear()
+    http.app.post("/ask")(lambda: askers.append(asker.get()))
+    assert [post(http, "/ask").status_code for _ in range(2)] == [200, 200]
+    assert len(set(askers) - {None}) == 2
 
 
 def test_either_key_chats_in_either_header():

@@ -98,6 +98,19 @@ def test_an_audit_that_cannot_be_had_is_refused_with_the_cause(server, ask, fiel
         assert refusal.value.body["error"]["type"] == "invalid_request_error"
 
 
+@pytest.mark.parametrize(
+    ("extra", "cause"),
+    [
+        ({"logit_bias": dict.fromkeys(range(2_000), 1)}, "at most 1,024 tokens"),
+        ({"logit_bias": {10**6: 1}}, "tokens are 0 to"),
+        ({"vllm_xargs": {"a": [1] * 50_000}}, "at most 16,384 characters"),
+    ],
+)
+def test_sampling_that_every_rewind_would_repeat_is_limited(client, extra, cause):
+    with pytest.raises(openai.BadRequestError, match=cause):
+        chat(client, extra=extra, stream=True)
+
+
 def test_fields_at_their_defaults_rule_nothing_out(client):
     idle = {"return_token_ids": False, "bad_words": [], "stop_token_ids": None, "echo": False}
     assert trace_of(chat(client, extra=idle, user="jo", max_tokens=1)).premises

@@ -48,7 +48,10 @@ def site(tmp_path_factory):
         command = [LOGICTRACK, "serve", MODEL, "--api-key", "secret", "--withhold-unverified"]
         command += ["--translator-url", mock, "--step-budget", "3", "--max-audits", "2"]
         command += ["--trace-log", str(folder / "traces.jsonl"), "--shutdown-timeout", "120"]
-        with vllm_process(command, folder / "log") as (url, process):
+        with vllm_process(command, folder / "log", LOGICTRACK_ADMIN_API_KEY="admin") as (
+            url,
+            process,
+        ):
             yield Site(url, folder, translating, process)
 
 
@@ -74,7 +77,7 @@ def statuses(site, routes, headers=None):
 
 def test_no_route_answers_without_the_key(site, routes):
     assert set(statuses(site, routes).values()) == {401}
-    public = [(path, "GET") for path in ("/health", "/metrics", "/logictrack/")]
+    public = [(path, "GET") for path in ("/health", "/logictrack/")]
     assert set(statuses(site, public).values()) == {200}
 
 
@@ -134,6 +137,7 @@ def test_no_stop_string_or_token_limit_tells_of_a_withheld_answer(site, ask):
     first = probe(stream=False, **{stop: ["Tom"]})
     assert json.loads(logged()[-1])["logictrack"]["answer"], "the stop string cut the search short"
     assert (first.trace.withheld, first.tokens) == (True, 0)
+    assert ask is not by_responses or first.ending == "completed", "the Agents SDK would raise"
     assert probe(stream=True, **{stop: ["Zorblat"]}) == probe(stream=False, limit=2) == first
 
 
@@ -157,7 +161,7 @@ def test_a_full_queue_turns_the_next_request_away_and_the_others_go_on(site, cli
     with ThreadPoolExecutor() as threads:
         replies = threads.map(ask, ["one", "two"])
         try:
-            wait_until(lambda: metric(site.url, "logictrack_requests") == 2, 30)
+            wait_until(lambda: metric(site.url, "logictrack_requests", "admin") == 2, 30)
             with pytest.raises(openai.RateLimitError, match="2 audits are in progress"):
                 chat(client, logictrack=REVIEWED, stream=True)
             with pytest.raises(REFUSALS, match="rate_limit_error"):
@@ -165,7 +169,7 @@ def test_a_full_queue_turns_the_next_request_away_and_the_others_go_on(site, cli
         finally:
             site.translating.set()
         assert [trace_of(reply).premises[-1].read_by for reply in replies] == ["model"] * 2
-    assert metric(site.url, "logictrack_turned_away_total") == 2
+    assert metric(site.url, "logictrack_turned_away_total", "admin") == 2
 
 
 def test_an_answer_outlasts_a_sigterm_and_a_full_disk(site, client):
