@@ -6,7 +6,6 @@ import argparse
 from logictrack_vllm.cli.flags import add_settings, given_settings
 from logictrack_vllm.installed import require_vllm
 from logictrack_vllm.policies.rule_set import load_policies
-from logictrack_vllm.server.trace_log import TraceLog
 from logictrack_vllm.settings import read_settings
 
 
@@ -19,9 +18,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     require_vllm()
-    # Too slow to import for `--help`.
+    # Too slow to import for `--help`, and in need of what comes with vLLM.
     from logictrack_vllm.adapters.folder import Adapter
     from logictrack_vllm.runtime import startup
+    from logictrack_vllm.server.trace_log import TraceLog
 
     settings = read_settings(given_settings(args))
     # To refuse a bad file now, and not after the model has loaded.

@@ -66,6 +66,8 @@ def starting(args: argparse.Namespace) -> Iterator[None]:
     """Each process that vLLM starts in this block ends with the one that started it."""
     if args.load_format == "auto" and not args.download_dir and not args.hf_token:
         download(args)
+    if is_quiet():
+        _hide_progress_bars()
     say(f"Loading {args.model}")
     spawning: Any = multiprocessing.get_context("spawn")
     usual, spawning.Process = spawning.Process, _Dependant
@@ -93,6 +95,14 @@ def download(args: argparse.Namespace) -> None:
     say(f"Downloading {args.model}")
     vars(weight_utils)["DisabledTqdm"] = tqdm
     get_model_loader(engine.create_load_config()).download_model(model)
+
+
+def _hide_progress_bars() -> None:
+    """The Hub shows one even for files that it has, here and in each process that is to start."""
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    disable_progress_bars()
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
 
 class _Dependant(SpawnProcess):

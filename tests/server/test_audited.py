@@ -100,7 +100,7 @@ def test_usage_counts_discarded_and_translation_tokens_in_its_details(server, cl
     lookups = 'logictrack_cache_lookups_total{cache="premises"}'
     before = metric(server, lookups)
     fresh, cached, salted = map(translated, ["one", "one", "two"])
-    assert cached < min(fresh, salted)
+    assert cached == fresh == salted > 0, "the cost would show that a reading was cached"
     assert (translated("three", TYPED), metric(server, lookups)) == (0, before + 3)
 
 

@@ -36,7 +36,7 @@ export function nameOf(status) {
 export function standingOf(judged) {
   const status = statusOf(judged);
   const isOpen = status === "verified" && (judged.open || judged.answer === "Unknown");
-  const lacksFacts = status === "conditional" && judged.missing?.length;
+  const lacksFacts = (status === "conditional" || judged.withheld) && judged.missing?.length;
   if (isOpen || lacksFacts) return { name: "left open", tone: "plain" };
   return { name: nameOf(status), tone: TONES[status] ?? "bad" };
 }
