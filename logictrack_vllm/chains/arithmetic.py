@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 
-from logictrack_vllm.english.tokens import PREPOSITION
+from logictrack_vllm.english.tokens import CURRENCIES, PREPOSITION
 from logictrack_vllm.logic.formula import FormulaError, fixed_value
 from logictrack_vllm.logic.parser import parse_term
 from logictrack_vllm.logic.text import number_text
@@ -69,7 +69,7 @@ def sums(sentence: str) -> Iterator[Sum]:
             or _GOES_ON.match(rest, end)
             or _SCALED.match(rest, end)
         )
-        if is_part:
+        if is_part or len(CURRENCIES.keys() & each[0]) > 1:
             continue
         text = _balanced(each[0])
         try:
@@ -107,18 +107,22 @@ def _fault(text: str) -> str | None:
             if re.fullmatch(_NUMBER, left) and re.fullmatch(_NUMBER, right):
                 raise FormulaError("two bare numbers may be a label and a value, or in two units")
             worked = right if re.fullmatch(_NUMBER, left) else left
-            return f"{worked} is {number_text(values[worked])}"
+            exact = number_text(values[worked])
+            return (
+                f"{worked} is {f'about {float(values[worked]):.4g}' if exact == worked else exact}"
+            )
     return None
 
 
 def _is_equal(left: str, right: str, *, roughly: bool) -> bool:
-    """A result may be rounded to its last decimal, and `0.25 × 100 = 25%` is how people write."""
+    """A result may be rounded, though not far off, and `0.25 × 100 = 25%` is how people write."""
     exact = _value(left)
     for said in {right, right.removesuffix("%") if re.search(r"[×·] ?100\b", left) else right}:
         error = abs(exact - _value(said))
         if decimals := re.fullmatch(r"-?[$£€]?[\d,]+(?:\.(\d+))?(%?)", said):
             unit = Fraction(1, 10 ** (len(decimals[1] or "") + 2 * len(decimals[2])))
-            if (decimals[1] or decimals[2] or roughly) and error <= unit / 2:
+            is_near = (decimals[1] or decimals[2]) and error <= _ROUGHLY * abs(exact)
+            if (is_near or roughly) and error <= unit / 2:
                 return True
         if error <= _ROUGHLY * abs(exact) * roughly:
             return True

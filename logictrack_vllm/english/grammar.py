@@ -152,6 +152,9 @@ class _Parser(Clauses):
         result = body.right if isinstance(body, Compound) and body.connective is IMPLIES else body
         if quantifier is Quantifier.FORALL and any(name[0] != "+" for name in constants(result)):
             self.liberty = "a rule is taken to hold even of the one whom it names"
+        has_condition = isinstance(body, Compound) and body.connective in (IMPLIES, IFF)
+        if quantifier is Quantifier.FORALL and not has_condition:
+            self.liberty = '"everyone" and "everything" are taken to cover people and things alike'
         return Quantified(quantifier, X.name, body)
 
     def _if_then(self, before: Tokens, after: Tokens) -> Formula | None:

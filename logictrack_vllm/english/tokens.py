@@ -198,6 +198,14 @@ def _tokens(sentence: str) -> Tokens:
     return tuple(found)
 
 
+def units(text: str) -> dict[str, set[str]]:
+    """The words that follow numbers, as a symbol has them, with each way they are written."""
+    found = {CURRENCIES["£"]: {"£"}} if "£" in text else {}  # Pounds also weigh.
+    for word in re.findall(r"\d ?([A-Za-z]+)", text):
+        found.setdefault(word.lower(), set()).add(word)
+    return found
+
+
 @lru_cache(maxsize=16_384)
 def is_content(token: str) -> bool:
     """With a capital, a little word is none: "plan A", "the IT team", "in May"."""

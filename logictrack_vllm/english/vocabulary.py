@@ -29,6 +29,7 @@ from logictrack_vllm.english.tokens import (
     is_spelt,
     symbol_words,
     tokens,
+    units,
 )
 from logictrack_vllm.logic.formula import (
     Atom,
@@ -142,6 +143,7 @@ def _outline(formula: Formula) -> Hashable:
 
 _RESERVED = re.compile("forall|exists|not|and|or|xor|x|true|false")
 _DESCRIBING = (*ARTICLES, *COPULAS, "every", "each", "all", "any", "no", "some", "not", "the")
+_DOTTED_MONEY = re.compile(r"[$€£] ?[1-9]\d{0,2}\.\d{3}\b|\b[1-9]\d{0,2}\.\d{3} (?:€|euros)")
 _VOICES = {"a": "a noun", "is": "an adjective"}
 
 
@@ -160,8 +162,10 @@ class Vocabulary:
     """
 
     def __init__(self, texts: Iterable[str], *, literal: bool) -> None:
+        texts = list(texts)
         sentences = [tokens(text) for text in texts]
         self._literal = literal
+        self._units = {} if literal else units("\n".join(texts))
         self._context = _context(sentences)
         openings = (word for each in sentences for word in each[:2])
         self._has_things = any(w in ("the", "my", "our") or w.endswith("'s") for w in openings)
@@ -234,6 +238,8 @@ class Vocabulary:
 
     def _read(self, text: str, is_asked: bool = False) -> tuple[Formula, dict[_Key, list[Sense]]]:
         words = tokens(text)
+        if not self._literal:
+            self._require_clear_amounts(text)
         if words[-1:] != ("?",):
             return self._named(words, parse(words, self._context, is_asked=is_asked))
         # Only the problem's own phrases can show where a question's subject ends.
@@ -247,6 +253,13 @@ class Vocabulary:
         if len(found) != 1:
             raise NotPlain("it is not a plain yes-or-no question in the words of the premises")
         return found.pop(), {}
+
+    def _require_clear_amounts(self, text: str) -> None:
+        if money := _DOTTED_MONEY.search(text):
+            raise NotPlain(f'the dot in "{money[0]}" may mark thousands')
+        for unit, own in units(text).items():
+            if len(written := own | self._units.get(unit, own)) > 1:
+                raise NotPlain(f'"{min(written)}" and "{max(written)}" may be different units')
 
     def _named(self, words: Tokens, parsed: Parse) -> tuple[Formula, dict[_Key, list[Sense]]]:
         if not self._literal:

@@ -84,3 +84,17 @@ def test_a_written_sum_is_checked(template):
 )
 def test_what_only_looks_like_a_wrong_sum_is_no_fault(text):
     assert not any(faults(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("0.02 + 0.02 = 0.0", [True]),
+        ("1/4 = 0.3", [True]),
+        ("1/7 = 0.14", [False]),
+        ("$19.99 × 1.08 = $21.59", [False]),
+        ("$5 + €5 = $10", []),
+    ],
+)
+def test_a_result_may_be_rounded_only_a_little_and_has_one_currency(text, found):
+    assert faults(text) == found

@@ -46,7 +46,7 @@ def test_a_word_is_not_two_parts_of_speech(sentences):
 @pytest.mark.parametrize("thing", ["The car", "My car", "Tom's car"])
 def test_everyone_is_not_said_of_things(thing):
     with pytest.raises(NotPlain, match="about people"):
-        last(f"{thing} is red.", "Everyone is happy.")
+        last(f"{thing} is red.", "Everyone who is red is happy.")
     assert last(f"{thing} is red.", "The room holds 50 people.") == "holds_people(room) = 50"
 
 

@@ -156,3 +156,21 @@ async def test_a_step_cannot_pass_for_its_number_a_hundred_times_smaller():
 def test_everyone_does_not_plainly_cover_a_thing():
     problem = Problem((Statement("The laptop is damaged."),), Statement("Someone is damaged."))
     assert read_plainly(problem, literal=False)[0].claim.formula is None
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "The link carries 100 Mbps. Does the link carry more than 50 MBps?",
+        "Bo lost 10 pounds. Anyone who lost more than £5 is refunded. Is Bo refunded?",
+        "The car costs €12.500. Does the car cost less than €100?",
+        "Nobody is allowed. Is smoking allowed?",
+        "Everything is for sale. Is Mara for sale?",
+    ],
+)
+def test_the_grammar_leaves_unclear_units_and_bare_universals_to_a_model(message):
+    def is_read(*, literal):
+        read, _ = read_plainly(typed(message), literal=literal)
+        return all(each.formula for each in read.statements)
+
+    assert (is_read(literal=False), is_read(literal=True)) == (False, True)
