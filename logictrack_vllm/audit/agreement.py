@@ -10,7 +10,7 @@ from logictrack_vllm.audit.answer_reader import AnswerReader
 from logictrack_vllm.audit.ledger import Ledger
 from logictrack_vllm.audit.trace import Sentence, Status, Trace
 from logictrack_vllm.english.grammar import NotPlain
-from logictrack_vllm.english.questions import statement_of
+from logictrack_vllm.english.questions import asks_which_holds, is_pointer, statement_of
 from logictrack_vllm.english.vocabulary import Vocabulary
 from logictrack_vllm.logic.formula import Formula
 from logictrack_vllm.logic.shape import normal
@@ -23,7 +23,8 @@ _REPEATABLE = ReadBy.GRAMMAR, ReadBy.REVIEW
 
 
 class Unchecked(StrEnum):
-    WORDING = "that sentences mean their formulas, where the grammar did not write those"
+    WORDING = "that its words mean its formulas, where the grammar cannot read them again"
+    CHAIN = "the chain's own text, and those of its claims that are not steps"
     RULES = "that the rules are those of the rule set. Give it with --rules"
     ANSWER = "that answer_text says the answer and nothing more"
     PAPER = "the answer, or what a step quotes, which method paper takes on trust"
@@ -88,6 +89,11 @@ def _check_origins(trace: Trace, found: Agreement) -> None:
         if each.read_by and (each.reviewed or each.read_by is ReadBy.REVIEW) and not is_rule:
             found.faults.append(f"{_name(each)} is marked as reviewed, and is in no rule set")
         if each.typed and not is_rule and statement_of(each.typed, premises) != each.text:
+            found.unchecked.add(Unchecked.WORDING)
+    asked = trace.claim or trace.quantity
+    if question := trace.question:
+        is_read = asked and question in (asked.typed, asked.text)
+        if not (is_read or is_pointer(question) or asks_which_holds(question)):
             found.unchecked.add(Unchecked.WORDING)
     if trace.conclusion and not trace.rules:
         found.faults.append("it has a conclusion, which only a rule set gives")

@@ -65,7 +65,10 @@ class GivenParts(Strict):
         """Raises `NoProblem` if there is none, and another `ValueError` if it is at fault."""
         if self.rules is not None and self.rules not in policies:
             loaded = ", ".join(policies) or "none"
-            raise ProblemError(f"logictrack.rules: no such rule set; the server has {loaded}")
+            raise ProblemError(
+                f"logictrack.rules: no such rule set; the server has {loaded}. "
+                "It loads those that `serve --rules` names"
+            )
         problem = read_problem(
             messages,
             premises=_read_all(self.premises),

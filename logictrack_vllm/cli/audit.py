@@ -8,7 +8,7 @@ import json
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import TextIO
 
 from pydantic import ValidationError
@@ -170,9 +170,7 @@ async def _audit_all(args: argparse.Namespace, entries: Sequence[ListedChain], o
 
 
 def _as_json(entry: ListedChain, result: Audit | Unaudited) -> str:
-    fields = (
-        result.model_dump(mode="json") if isinstance(result, Audit) else {"error": result.error}
-    )
+    fields = result.model_dump(mode="json") if isinstance(result, Audit) else asdict(result)
     return json.dumps({"id": entry.id} | fields)
 
 

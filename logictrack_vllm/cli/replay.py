@@ -94,6 +94,8 @@ class _Replay:
                 words = agreement(trace, self.policies)
                 faults = words.faults
                 self.unchecked.update(words.unchecked)
+                if isinstance(each.found, dict) and each.found.get("claims"):
+                    self.unchecked[Unchecked.CHAIN] += 1
             wanted = not faults and (self.second or self.folder)
             checks = await checks_of(self.pool, trace) if wanted else []
         except (ValueError, SolverError) as error:

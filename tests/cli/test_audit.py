@@ -60,7 +60,7 @@ def test_json_lines_keep_their_order_survive_a_bad_row_and_replay(url):
     done = logictrack("audit", "-", "--url", url, "--json", stdin="\n".join(map(json.dumps, rows)))
     good, bad, wrong = done.stdout.splitlines()
     assert [json.loads(each)["status"] for each in (good, wrong)] == ["verified", "refuted"]
-    assert (list(json.loads(bad)), done.returncode) == (["id", "error"], 2)
+    assert (list(json.loads(bad)), done.returncode) == (["id", "error", "status"], 2)
     assert "Pass rate 50.0% (1/2), Precision 100.0% (1/1), VCAR 50.0% (1/2)" in done.stderr
     assert "Faulted 50.0% (1/2), Not fully checked 0.0% (0/2)" in done.stderr
     assert logictrack("replay", "-", stdin=f"{good}\n{wrong}").returncode == 0
