@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 from pathlib import Path
@@ -92,3 +93,22 @@ def test_the_a100_script_goes_from_no_data_to_one_report(tmp_path):
     plain, ledger, *_ = json.loads(results.read_text())["summary"]
     assert plain["model_calls"] == 1 and 0 < plain["tokens"]["kept"] <= 4
     assert ledger["solver_queue_seconds"] > 0
+
+
+def test_the_a100_script_measures_an_interrupted_model_again_and_a_finished_one_once(tmp_path):
+    script = shutil.copy(SCRIPT, tmp_path)  # Away from the checkout's own command.
+    (tmp_path / "logictrack").write_text(
+        '#!/bin/sh\n[ "$2" = --report ] || { mkdir -p "$OUT/m"; echo run; exit $CODE; }\n'
+    )
+    (tmp_path / "logictrack").chmod(0o755)
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "MODELS": "m", "OUT": str(tmp_path / "out")}
+    runs = [
+        subprocess.run([script, "80"], env=env | {"CODE": code}, capture_output=True, text=True)
+        for code in ("130", "0", "0")
+    ]
+    assert [(each.returncode, each.stdout) for each in runs] == [
+        (130, "run\n"),
+        (0, "run\n"),
+        (0, ""),
+    ]
+    assert sorted(each.name for each in (tmp_path / "out").iterdir()) == ["m", "m.unfinished"]

@@ -1,7 +1,14 @@
 """Each thing that we ask of vLLM, once, in one server."""
 
+import json
+import os
 import pkgutil
+import re
+import shlex
+import subprocess
+import sys
 from importlib import import_module
+from pathlib import Path
 
 import openai
 import pytest
@@ -12,9 +19,9 @@ from transformers import AutoModelForCausalLM
 import logictrack_vllm
 from logictrack_vllm.cli.main import main
 from tests.parrots import RANK, matrices, parrot_at, token
-from tests.server.apis import by_messages, by_responses
-from tests.server.chat import EASY, LOOSE, REVIEWED, WORDY, chat, content_of, trace_of
-from tests.servers import BLOCK_SIZE, LOGICTRACK, MODEL, vllm_server
+from tests.server.apis import APIS, by_messages, by_responses
+from tests.server.chat import EASY, LOOSE, REVIEWED, TYPED, WORDY, chat, content_of, trace_of
+from tests.servers import BLOCK_SIZE, LOGICTRACK, MODEL, metric, vllm_server
 
 pytestmark = pytest.mark.vllm
 
@@ -70,6 +77,35 @@ def test_a_stream_is_audited_and_the_model_reads_under_its_grammar(client):
 def test_the_other_apis_are_audited(url, ask):
     said = ask(url, "Is Tom an animal?", stream=True, logictrack=EASY, temperature=0)
     assert (said.trace.status, said.trace.answer) == ("verified", "True")
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("ask", APIS)
+def test_vllms_own_reply_says_that_it_was_not_audited(url, ask, stream):
+    assert (
+        ask(url, "Hello!", stream=stream, logictrack=False, limit=4).trace.status == "not_audited"
+    )
+
+
+def test_vllms_own_tool_times_audited_requests_as_the_manual_shows(url, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/benchmarking.md").read_text().replace("\\\n", "")
+    shown = re.search("^vllm (bench serve .*)", manual, re.MULTILINE)[1]
+    flags = shlex.split(shown.replace("http://127.0.0.1:8000", url).replace("MODEL", MODEL))
+    (tmp_path / "prompts.jsonl").write_text(f"{json.dumps({'prompt': TYPED})}\n" * 2)
+    command = [sys.executable, "-m", "vllm.entrypoints.cli.main", *flags, "--num-prompts", "2"]
+    before = metric(url, "logictrack_solver_seconds_count")
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert re.search(r"Successful requests: +2\b", done.stdout), done.stderr
+    assert metric(url, "logictrack_solver_seconds_count") > before
+
+
+def test_a_model_that_is_not_there_yet_is_downloaded_with_progress(tmp_path):
+    code = "from logictrack_vllm.runtime import launch, startup; "
+    code += f"startup.download(launch.parse_flags([{MODEL!r}]))"
+    env = os.environ | {"HF_HUB_CACHE": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
+    assert "100%" in done.stderr.partition(f"Downloading {MODEL}")[2], done.stderr
+    assert any(tmp_path.rglob("model.safetensors"))
 
 
 def test_a_hot_swap_changes_who_writes_the_next_answer(url, client, adapters):
