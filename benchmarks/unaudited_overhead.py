@@ -1,7 +1,7 @@
 """What the plugin costs requests that are not audited: tokens a second, against plain vLLM.
 
 Start `vllm serve` and `logictrack serve` with the same model and flags, on one otherwise idle
-machine. On a CPU, give the plain one our defaults too, which docs/serving.md lists. The arms take
+machine. On a CPU, give the plain one our defaults too, which docs/reference.md lists. The arms take
 turns, in an order that rotates, on the same greedy, streamed requests.
 """
 

@@ -25,6 +25,7 @@ MANUAL = "\n".join(text for page, text in PAGES.items() if page.parent.name == "
 FENCE = re.compile(r"^```(\w+)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 SHOWN_URL = "http://127.0.0.1:8000"
 PASSED_ON = {"--host", "--tensor-parallel-size", "--gpu-memory-utilization", "--max-lora-rank"}
+PASSED_ON |= {"--kv-cache-memory-bytes"}
 PASSED_ON |= {f"--{name.replace('_', '-')}" for name in Settings.model_fields}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

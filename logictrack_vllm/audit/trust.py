@@ -154,11 +154,10 @@ def dispute(ledger: Ledger, solution: Solution) -> str | None:
         f"the solver finds {solution.answer} from the text as it was read, but the model answers "
         f"{ledger.second_opinion} from your own words"
     )
-    if solution.is_proof:
-        return f"{both}. A sentence may have been misread: compare the premises with your text"
-    if ledger.missing:
+    if ledger.missing and not solution.is_proof:
         return f"{both}. It may have taken the missing facts for granted"
-    return f"{both}. If that rests on something that goes without saying, say it"
+    misread = f"{both}. A sentence may have been misread: compare the premises with your text"
+    return misread if solution.is_proof else f"{misread}, and state what goes without saying"
 
 
 async def confirmed(pool: SolverPool, trace: Trace) -> str | None:

@@ -17,7 +17,6 @@ MIN_VERIFIED = 40
 MAX_WRONG_PER_CENT = 2
 
 PROBLEMS = Path(__file__).with_name("problems") / "calibration.jsonl"
-_SHIPPED = Path(__file__).with_name("records")
 
 _CHECKS = 1
 """Raise it with any change to what the reader accepts, or to how its lines are used."""
@@ -109,7 +108,7 @@ class Record(Calibration):
 
 @dataclass(frozen=True)
 class Records:
-    """One file a model. The user's own, in `folder`, come before those that are shipped."""
+    """One file a model, in `folder`."""
 
     folder: Path
 
@@ -122,7 +121,7 @@ class Records:
         Read anew each time, so that a running server sees a record as soon as it is made.
         """
         with_rules = [self.path(identity.under(rules.sha256))] if rules else []
-        for path in (*with_rules, self.path(identity), Records(_SHIPPED).path(identity)):
+        for path in (*with_rules, self.path(identity)):
             try:
                 record = Record.model_validate_json(path.read_bytes())
             except FileNotFoundError:

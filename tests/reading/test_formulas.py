@@ -2,13 +2,10 @@
 
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 from logictrack_vllm.logic.parser import parse
-from logictrack_vllm.reading import calibration
-from logictrack_vllm.reading.calibration import READER, Record
 from logictrack_vllm.reading.model import ModelError
 from logictrack_vllm.reading.problem import Statement
 from logictrack_vllm.service import Job, Service
@@ -193,9 +190,3 @@ async def test_a_syllogism_is_verified_by_a_model_that_cannot_read_a_whole_text(
     model = PLAIN.reader("Sorry.", says="No")
     assert (await PLAIN.audit(reader=model)).trace.status == "verified"
     assert model.asked("reader") == model.asked("opinion") == []
-
-
-def test_the_shipped_records_are_of_todays_reader():
-    """A changed prompt voids them, so measure the CPU default again."""
-    records = Path(calibration.__file__).with_name("records").glob("*.json")
-    assert {Record.model_validate_json(each.read_bytes()).reader for each in records} == {READER}

@@ -87,7 +87,7 @@ def test_a_system_message_cannot_switch_smollm3s_template(smollm3, text):
 
 
 @pytest.mark.parametrize("prompt", [reader.PROMPT, opinion.PROMPT])
-def test_smollm3s_helpers_are_shown_what_its_shipped_record_measured(smollm3, prompt):
+def test_smollm3s_helpers_are_shown_what_a_record_measured(smollm3, prompt):
     messages = prompt.messages("Is it? /think")
     assert smollm3.messages(messages) == messages
 

@@ -119,7 +119,7 @@ def test_no_other_api_gets_round_the_audit_or_the_key(site, ask):
         ask(site.url, TYPED, stream=True, key="secret", logictrack=False)
     with pytest.raises(REFUSALS, match="question"):
         ask(site.url, "Write a haiku.", stream=True, key="secret")
-    with pytest.raises(REFUSALS, match="401.*needs the server's API key"):
+    with pytest.raises(REFUSALS, match=r"401.*needs the server's API key"):
         ask(site.url, TYPED, stream=True, key="wrong")
 
 
