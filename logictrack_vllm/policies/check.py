@@ -58,9 +58,8 @@ async def check_rules(
 
 def _unfinished(rule_set: RuleSet, reviewing: bool) -> Iterator[Remark]:
     glossary = rule_set.glossary()
-    unreviewed = [premise_id(at) for at, each in enumerate(rule_set.rules) if not each.reviewed]
-    if unreviewed and not reviewing:
-        yield Remark(f"not reviewed: {', '.join(unreviewed)}")
+    if rule_set.unreviewed and not reviewing:
+        yield Remark(f"not reviewed: {rule_set.unreviewed}")
     for index, rule in enumerate(rule_set.rules):
         name = premise_id(index)
         if rule.formula is None:

@@ -38,6 +38,11 @@ from logictrack_vllm.reading.messages import MAX_PREMISES, MAX_SENTENCE_CHARACTE
 from logictrack_vllm.reading.model import Model
 from logictrack_vllm.reading.problem import SetAside, premise_id
 
+_EDITED = (
+    'It was edited after its approval. Answers show it as "{}", and are proved from what the rule '
+    "says here. Correct it if those differ from each other or from the policy"
+)
+
 
 @dataclass(frozen=True)
 class Card:
@@ -118,7 +123,7 @@ async def card(pool: SolverPool, rule_set: RuleSet, at: int, glossary: Glossary)
         text=rule.text,
         english=rule_set.english(rule, glossary),
         formula=to_text(rule.formula) if rule.formula else None,
-        note=rule.note,
+        note=_EDITED.format(rule.text) if rule.is_edited else rule.note,
         correction=rule.correction,
         reviewed=rule.reviewed,
         allows=allows,

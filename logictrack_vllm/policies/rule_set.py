@@ -16,6 +16,7 @@ from pydantic import (
     StrictBool,
     StringConstraints,
     ValidationError,
+    field_validator,
     model_validator,
 )
 
@@ -38,6 +39,7 @@ from logictrack_vllm.logic.formula import (
 )
 from logictrack_vllm.logic.shape import AND, condition_met, consequence, members, symbols
 from logictrack_vllm.logic.sorts import Sort, infer_sorts
+from logictrack_vllm.logic.text import to_text
 from logictrack_vllm.reading.messages import MAX_PREMISES, MAX_SENTENCE_CHARACTERS
 from logictrack_vllm.reading.problem import (
     Policy,
@@ -69,6 +71,7 @@ class Rule(Strict):
     """`source` has the policy's own sentences, one a line, and `text` the rule in plain words.
 
     `english` is the formula read back, and `note` says what to look at, or why there is none.
+    `approved` is a hash of what a review approved, so that a later edit takes the approval away.
     """
 
     section: str | None = None
@@ -79,9 +82,21 @@ class Rule(Strict):
     english: str | None = None
     note: str | None = None
     reviewed: StrictBool = False
+    approved: str | None = None
 
     def marked(self, *, reviewed: bool) -> "Rule":
-        return self.model_copy(update={"reviewed": reviewed})
+        approved = self._digest if reviewed else None
+        return self.model_copy(update={"reviewed": reviewed, "approved": approved})
+
+    @property
+    def is_edited(self) -> bool:
+        """Someone who raises a limit in the words may well leave the old one in the formula."""
+        return self.approved not in (None, self._digest)
+
+    @property
+    def _digest(self) -> str:
+        parts = self.source, self.correction, self.text, self.formula and to_text(self.formula)
+        return sha256(json.dumps([(e or "").split() for e in parts]).encode()).hexdigest()[:12]
 
     @property
     def passages(self) -> list[str]:
@@ -134,6 +149,11 @@ class RuleSet(Strict):
     vocabulary: tuple[Definition, ...] = ()
     cases: tuple[Case, ...] = ()
 
+    @field_validator("rules")
+    @classmethod
+    def _edits_need_review(cls, rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
+        return tuple(e.model_copy(update={"reviewed": False}) if e.is_edited else e for e in rules)
+
     @model_validator(mode="after")
     def _symbols_agree(self) -> Self:
         infer_sorts(self.lines.values())
@@ -174,7 +194,7 @@ class RuleSet(Strict):
 
         def checked(rule: Rule) -> Rule:
             is_stale = self.version > 1 and rule.english not in (None, self.english(rule, glossary))
-            return rule.marked(reviewed=False) if is_stale else rule
+            return rule.marked(reviewed=False) if is_stale and rule.reviewed else rule
 
         return RuleSet.completed(**dict(self) | {"rules": [*map(checked, self.rules)]})
 
@@ -192,6 +212,15 @@ class RuleSet(Strict):
     def lines(self) -> dict[str, Formula]:
         """By the ids that they have in a trace, where the rules come first."""
         return {premise_id(i): rule.formula for i, rule in enumerate(self.rules) if rule.formula}
+
+    @property
+    def unreviewed(self) -> str:
+        """The ids of the rules that wait for a review, as a message gives them."""
+        return ", ".join(
+            premise_id(at) + " (edited since its approval)" * rule.is_edited
+            for at, rule in enumerate(self.rules)
+            if not rule.reviewed
+        )
 
     def glossary(self, formulas: list[Formula] | None = None) -> Glossary:
         """A symbol with no definition means what its name says, and is a fact unless concluded."""
@@ -319,6 +348,6 @@ def _counted(entry: re.Match[str]) -> str:
 def _reviewed(text: str, path: str) -> RuleSet:
     """A formula here is trusted as it stands, so it needs a person's word."""
     rule_set = RuleSet.from_toml(text, path)
-    if ids := [premise_id(i) for i, rule in enumerate(rule_set.rules) if not rule.reviewed]:
-        raise ValueError(f"{path}: review {', '.join(ids)} with `logictrack rules review {path}`")
+    if ids := rule_set.unreviewed:
+        raise ValueError(f"{path}: review {ids} with `logictrack rules review {path}`")
     return rule_set

@@ -1,5 +1,7 @@
 """From a document to a rule set, and its review."""
 
+from contextlib import closing
+
 import pytest
 
 from logictrack_vllm.logic.parser import parse
@@ -7,7 +9,7 @@ from logictrack_vllm.logic.pool import SolverPool
 from logictrack_vllm.policies import compile
 from logictrack_vllm.policies.document import read_document
 from logictrack_vllm.policies.review import Change, corrected, decided, view
-from logictrack_vllm.policies.rule_set import NO_RULE, RuleSet
+from logictrack_vllm.policies.rule_set import NO_RULE, RuleSet, policies_in
 from logictrack_vllm.search.roles import Replies
 from tests.policies.leave import COMPILED, DOCUMENT, approved, compiled
 from tests.scripted import Reader
@@ -125,6 +127,27 @@ async def test_a_formula_that_was_edited_by_hand_is_reviewed_again():
     edited = approved(await compiled()).as_toml().replace("days_sick(x) > 3", "days_sick(x) > 30")
     rule = RuleSet.from_toml(edited, "leave.toml").for_review().rules[-1]
     assert not rule.reviewed and "30 days" in rule.english
+
+
+@pytest.mark.parametrize("field", ["source", "text", "formula"])
+async def test_a_server_refuses_a_rule_that_was_edited_after_its_approval(field):
+    before = approved(await compiled()).as_toml()
+    at = before.index(f"\n{field} = ", before.rindex("[[rules]]"))
+    edited = before[:at] + before[at:].replace("3", "30", 1)
+    with pytest.raises(ValueError, match=r"review P6 \(edited since its approval\) with"):
+        policies_in({"leave.toml": edited})
+
+    waiting = RuleSet.from_toml(edited, "leave.toml").for_review()
+    with closing(SolverPool(1)) as pool:
+        shown = (await view(pool, waiting)).rules[-1]
+    assert not shown.reviewed and f'Answers show it as "{shown.text}"' in shown.note
+    assert policies_in({"leave.toml": approved(waiting).as_toml()})
+
+
+async def test_an_approval_outlasts_an_editors_way_of_saving():
+    before = approved(await compiled()).as_toml()
+    saved = before.replace("\n", "\r\n").replace(" -> ", "→").replace("3 days", "3  days")
+    assert not RuleSet.from_toml(saved, "leave.toml").unreviewed
 
 
 async def test_a_new_sentence_sends_its_section_back_to_review_and_undoes_no_correction():
