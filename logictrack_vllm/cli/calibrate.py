@@ -34,8 +34,10 @@ from logictrack_vllm.reading.calibration import (
     MAX_WRONG_PER_CENT,
     MIN_VERIFIED,
     PROBLEMS,
+    Calibration,
     Identity,
     Record,
+    standing_failure,
     text_digest,
 )
 from logictrack_vllm.reading.problem import Policy, RuleSetId
@@ -76,7 +78,9 @@ def _refuse_learnt(rows: Sequence[Labelled], adapter: Path) -> None:
         )
 
 
-async def _calibrate(args: argparse.Namespace, rows: Sequence[Labelled], out: TextIO) -> Record:
+async def _calibrate(
+    args: argparse.Namespace, rows: Sequence[Labelled], out: TextIO
+) -> Calibration:
     with closing(Service(read_settings(given_settings(args)))) as service:
         # The flag alone decides: LOGICTRACK_RULES may be set for a server's sake.
         (policy,) = only_policy(service.settings).values() if args.rules else (None,)
@@ -93,20 +97,27 @@ async def _calibrate(args: argparse.Namespace, rows: Sequence[Labelled], out: Te
         if (outcome := calibrating.outcomes.get(row.key)) and outcome.wrong:
             wrong = f"wrong: {outcome.answer}, where the answer is {row.answer}: {row.message}"
             print(printable(wrong), file=out)
-    print(*_summary(record), f"The record is {service.records.path(identity)}", sep="\n", file=out)
-    return record
+    failure = standing_failure(identity, record)
+    kept = f"The record is {service.records.path(identity)}"
+    print(*_summary(record, failure), kept, sep="\n", file=out)
+    return failure or record
 
 
-def _summary(record: Record) -> list[str]:
+def _summary(record: Record, failure: Calibration | None) -> list[str]:
     early = ", when it could no longer pass" * (record.asked < record.problems)
     counts = (
         f"After {record.asked} of {record.problems} problems{early}: "
         f"{record.verified} answers would be verified, and {record.wrong} of them are wrong."
     )
     scope = " for this rule set" * bool(record.rules)
-    if record.passed:
+    if record.passed and not failure:
         return [counts, printable(f"{record.model} passes{scope}.")]
     test = f"That takes {MIN_VERIFIED} answers, with at most {MAX_WRONG_PER_CENT}% wrong"
+    if failure:
+        test = (
+            f"Its pass is narrow, and in our own run {failure.wrong} of "
+            f"{failure.verified} answers were wrong"
+        )
     return [
         counts,
         printable(f"{record.model} does not pass{scope}. {test}. Its readings stay conditional."),

@@ -105,6 +105,19 @@ class Record(Calibration):
     problems: int
     asked: int
 
+    @property
+    def is_narrow(self) -> bool:
+        return self.passed and 2 * self.verified < self.problems
+
+
+FAILED = {"b79427d00af524cefc762c90-e12706b0cfe3": Calibration(verified=54, wrong=2)}
+"""What we measured of SmolLM3-3B, by its key. docs/results.md has the run."""
+
+
+def standing_failure(identity: Identity, record: Record | None) -> Calibration | None:
+    """A weak model's replies vary between machines, so it can pass narrowly by luck."""
+    return FAILED.get(identity.key) if record is None or record.is_narrow else None
+
 
 @dataclass(frozen=True)
 class Records:
@@ -129,11 +142,14 @@ class Records:
             except (OSError, ValidationError):
                 _log.warning("%s cannot be read, so the model counts as not calibrated", path)
                 return None
-            is_narrow = record.passed and 2 * record.verified < record.problems
-            if rules and is_narrow and path not in with_rules:
-                return None
-            return Calibration(verified=record.verified, wrong=record.wrong, narrow=is_narrow)
-        return None
+            if path not in with_rules:
+                if failure := standing_failure(identity, record):
+                    return failure
+                if rules and record.is_narrow:
+                    return None
+            narrow = record.is_narrow
+            return Calibration(verified=record.verified, wrong=record.wrong, narrow=narrow)
+        return standing_failure(identity, None)
 
     def save(self, identity: Identity, record: Record) -> None:
         write_record(record, self.path(identity))

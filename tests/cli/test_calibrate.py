@@ -5,6 +5,8 @@ import openai
 import pytest
 
 from logictrack_vllm.calibrate import Labelled
+from logictrack_vllm.cli.main import main
+from logictrack_vllm.reading.calibration import FAILED, Calibration, Identity
 from tests.benchmarks.questions import RULES, amended, as_served
 from tests.cli.test_audit import logictrack
 from tests.search.test_calibrating import rows
@@ -54,6 +56,19 @@ def test_a_failure_shows_what_was_wrong(calibrate):
         done = calibrate(rows(40, wrong=[0]), url)
     assert (done.returncode, "mock does not pass" in done.stdout) == (1, True), done.stderr
     assert done.stdout.startswith("wrong: True, where the answer is false: Hi 0!")
+
+
+def test_a_narrow_pass_is_none_if_the_model_failed_our_own_run(tmp_path, monkeypatch):
+    out = tmp_path / "out"
+    monkeypatch.setattr("logictrack_vllm.cli.calibrate.take_stdout", lambda: out.open("w"))
+    idle = [Labelled(message=f"Row {n}.", answer="unknown") for n in range(50)]
+    (tmp_path / "rows").write_text("\n".join(e.model_dump_json() for e in [*rows(40), *idle]))
+    with model() as url:
+        key = Identity.of("mock", f"{url}/ mock").key
+        monkeypatch.setitem(FAILED, key, Calibration(verified=54, wrong=2))
+        flags = ["--url", url, "--calibrations", str(tmp_path)]
+        assert main(["calibrate", str(tmp_path / "rows"), *flags]) == 1
+    assert "mock does not pass. Its pass is narrow" in out.read_text()
 
 
 def test_a_failure_with_a_rule_set_overrides_a_general_pass_there_alone(calibrate):

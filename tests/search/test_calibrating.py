@@ -150,6 +150,25 @@ def test_a_rule_sets_record_stands_for_it_pass_or_fail_and_for_nothing_else(tmp_
     assert records.find(IDENTITY, leave) is None
 
 
+@pytest.mark.parametrize(
+    ("verified", "status"), [(None, "conditional"), (50, "conditional"), (100, "verified")]
+)
+async def test_only_a_broad_pass_overturns_a_shipped_failure(
+    tmp_path, monkeypatch, verified, status
+):
+    monkeypatch.setitem(calibration.FAILED, IDENTITY.key, Calibration(verified=54, wrong=2))
+    if verified:
+        calibrated(tmp_path, verified)
+    trace = (await LOOSE.audit(calibrations=tmp_path)).trace
+    assert trace.status == status
+    assert ("54 answers, 2 of them wrong" in str(trace.reason)) == (status == "conditional")
+
+
+def test_the_shipped_failures_are_of_todays_reader():
+    """A changed prompt voids them, so measure the CPU's default model again."""
+    assert {key.partition("-")[2] for key in calibration.FAILED} == {calibration.READER}
+
+
 def test_only_a_rule_sets_record_belongs_to_the_prompt_for_cases(monkeypatch):
     before = IDENTITY.under("a" * 64)
     monkeypatch.setattr(case, "PROMPT", replace(case.PROMPT, instructions="Guess."))
