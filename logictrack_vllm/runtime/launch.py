@@ -20,7 +20,7 @@ from vllm.platforms import current_platform
 from vllm.utils.argparse_utils import FlexibleArgumentParser
 
 from logictrack_vllm.runtime import hook, patches, startup
-from logictrack_vllm.runtime.releases import cli_env_setup
+from logictrack_vllm.runtime.releases import cli_env_setup, heed_interrupts
 
 SWAPPING = {"enable_lora": True, "max_loras": 3, "max_lora_rank": 32}
 """Defaults with a slot each for the translator, the serving version and a candidate."""
@@ -97,6 +97,7 @@ def parse_flags(
     os.environ.setdefault("VLLM_USE_FLASHINFER_SAMPLER", "0")
     patches.adopt()
     cli_env_setup()
+    heed_interrupts()
     command = ServeSubcommand()
     parser = FlexibleArgumentParser(prog="logictrack")
     serve = command.subparser_init(parser.add_subparsers(dest="subparser"))

@@ -3,7 +3,8 @@
 A GPU gets 0.36. A CPU gets 0.32, the newest with a CPU wheel on PyPI.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -19,6 +20,24 @@ def cli_env_setup() -> None:
     """What the `vllm` command does before it reads its flags."""
     home = "serve.utils.api_utils" if IS_0_32 else "common.startup"
     import_module(f"vllm.entrypoints.{home}").cli_env_setup()
+
+
+def heed_interrupts() -> None:
+    """While 0.32 waits for its engines it swallows SIGTERM and Ctrl-C, and may then hang."""
+    if not IS_0_32:
+        return
+    from vllm.utils.network_utils import zmq_socket_ctx
+    from vllm.v1.engine import utils
+
+    @contextmanager
+    def handshake(*args: Any, **kwargs: Any) -> Iterator[Any]:
+        with zmq_socket_ctx(*args, **kwargs) as socket:
+            try:
+                yield socket
+            except KeyboardInterrupt:
+                raise SystemExit(130) from None
+
+    vars(utils)["zmq_socket_ctx"] = handshake
 
 
 def chat_template(chat: Any) -> str | None:

@@ -1,15 +1,24 @@
 """What real vLLM shows as it starts, and what it leaves when it is killed."""
 
 import subprocess
+import time
 
 import openai
+import psutil
 import pytest
 
 from logictrack_vllm.engines.remote import Endpoint, RemoteEngine, connect
 from logictrack_vllm.search.roles import Replies
 from tests.random_models import MISTRAL_FLAGS, mistral_at
 from tests.server.chat import LOOSE, TYPED, chat, trace_of
-from tests.servers import LOGICTRACK, SMALL, survivors_of_killing, vllm_process, wait_until
+from tests.servers import (
+    LOGICTRACK,
+    SMALL,
+    free_port,
+    survivors_of_killing,
+    vllm_process,
+    wait_until,
+)
 
 pytestmark = pytest.mark.vllm
 
@@ -54,6 +63,21 @@ async def test_mistral_behind_a_url_keeps_its_grammar(site):
 
 def test_no_engine_outlives_a_server_that_is_killed(site):
     assert survivors_of_killing(site[1]) == []
+
+
+def test_a_server_that_is_stopped_as_it_starts_ends(mistral):
+    command = [LOGICTRACK, "serve", mistral, *MISTRAL_FLAGS, *SMALL, "--port", str(free_port())]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
+        server = psutil.Process(process.pid)
+        assert any(line.startswith(b"Loading") for line in process.stderr)
+        wait_until(lambda: any("spawn_main" in str(e.cmdline()) for e in server.children()), 120)
+        time.sleep(1)
+        process.terminate()
+        try:
+            assert b"Traceback" not in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+    assert process.returncode == 130
 
 
 def test_no_engine_outlives_a_command_that_is_killed_as_it_starts(mistral):
