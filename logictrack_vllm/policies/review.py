@@ -39,7 +39,7 @@ from logictrack_vllm.reading.model import Model
 from logictrack_vllm.reading.problem import SetAside, premise_id
 
 _EDITED = (
-    'It was edited after its approval. Answers show it as "{}", and are proved from what the rule '
+    'It or its vocabulary has changed. Answers show it as "{}", and are proved from what the rule '
     "says here. Correct it if those differ from each other or from the policy"
 )
 
@@ -123,7 +123,7 @@ async def card(pool: SolverPool, rule_set: RuleSet, at: int, glossary: Glossary)
         text=rule.text,
         english=rule_set.english(rule, glossary),
         formula=to_text(rule.formula) if rule.formula else None,
-        note=_EDITED.format(rule.text) if rule.is_edited else rule.note,
+        note=_EDITED.format(rule.text) if rule_set.is_edited(rule) else rule.note,
         correction=rule.correction,
         reviewed=rule.reviewed,
         allows=allows,

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
@@ -16,7 +16,6 @@ from pydantic import (
     StrictBool,
     StringConstraints,
     ValidationError,
-    field_validator,
     model_validator,
 )
 
@@ -85,18 +84,7 @@ class Rule(Strict):
     approved: str | None = None
 
     def marked(self, *, reviewed: bool) -> "Rule":
-        approved = self._digest if reviewed else None
-        return self.model_copy(update={"reviewed": reviewed, "approved": approved})
-
-    @property
-    def is_edited(self) -> bool:
-        """Someone who raises a limit in the words may well leave the old one in the formula."""
-        return self.approved not in (None, self._digest)
-
-    @property
-    def _digest(self) -> str:
-        parts = self.source, self.correction, self.text, self.formula and to_text(self.formula)
-        return sha256(json.dumps([(e or "").split() for e in parts]).encode()).hexdigest()[:12]
+        return self.model_copy(update={"reviewed": reviewed})
 
     @property
     def passages(self) -> list[str]:
@@ -149,11 +137,6 @@ class RuleSet(Strict):
     vocabulary: tuple[Definition, ...] = ()
     cases: tuple[Case, ...] = ()
 
-    @field_validator("rules")
-    @classmethod
-    def _edits_need_review(cls, rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
-        return tuple(e.model_copy(update={"reviewed": False}) if e.is_edited else e for e in rules)
-
     @model_validator(mode="after")
     def _symbols_agree(self) -> Self:
         infer_sorts(self.lines.values())
@@ -169,13 +152,15 @@ class RuleSet(Strict):
     @classmethod
     def from_toml(cls, text: str, name: object) -> "RuleSet":
         try:
-            return cls.model_validate(parse_toml(text, name))
+            saved = cls.model_validate(parse_toml(text, name))
         except ValidationError as error:
             raise ValueError(f"{name}: {_ENTRY.sub(_counted, explain(error))}") from None
+        rules = (e.marked(reviewed=False) if saved.is_edited(e) else e for e in saved.rules)
+        return saved._with(rules)
 
     @classmethod
     def completed(cls, **fields: Any) -> "RuleSet":
-        """In today's version, with each of its symbols defined, and each formula read back."""
+        """In today's version, with each symbol defined, formula read back and approval hashed."""
         try:
             draft = cls(**fields | {"version": VERSION})
         except ValidationError as error:
@@ -185,8 +170,14 @@ class RuleSet(Strict):
             Definition(symbol=name, meaning=each.meaning, unit=each.unit, ask=each.ask)
             for name, each in glossary.glosses.items()
         ]
-        rules = [e.model_copy(update={"english": draft.english(e, glossary)}) for e in draft.rules]
-        return cls(**dict(draft) | {"rules": rules, "vocabulary": vocabulary})
+        whole = cls(**dict(draft) | {"vocabulary": vocabulary})
+
+        def finished(rule: Rule) -> Rule:
+            approved = whole._digest(rule) if rule.reviewed else rule.approved
+            english = draft.english(rule, glossary)
+            return rule.model_copy(update={"english": english, "approved": approved})
+
+        return whole._with(map(finished, whole.rules))
 
     def for_review(self) -> "RuleSet":
         """A rule that no longer says what was approved needs approving again."""
@@ -194,9 +185,26 @@ class RuleSet(Strict):
 
         def checked(rule: Rule) -> Rule:
             is_stale = self.version > 1 and rule.english not in (None, self.english(rule, glossary))
-            return rule.marked(reviewed=False) if is_stale and rule.reviewed else rule
+            return rule.marked(reviewed=False) if is_stale else rule
 
         return RuleSet.completed(**dict(self) | {"rules": [*map(checked, self.rules)]})
+
+    def is_edited(self, rule: Rule) -> bool:
+        """Someone who raises a limit in a rule's words may leave the old one in its formula."""
+        return rule.approved is not None and rule.approved != self._digest(rule)
+
+    def _digest(self, rule: Rule) -> str:
+        """Of all that a reviewer is asked to judge, however it is spaced."""
+        formula, said = rule.formula, [self.subject, rule.source, rule.correction, rule.text]
+        if formula:
+            names = {each.name for each in symbols(formula)}
+            own = (each for each in self.vocabulary if each.symbol in names)
+            said.append(to_text(formula))
+            said += sorted(f"{e.symbol} | {e.meaning} | {e.unit} | {e.ask}" for e in own)
+        return sha256(json.dumps([(e or "").split() for e in said]).encode()).hexdigest()[:12]
+
+    def _with(self, rules: Iterable[Rule]) -> "RuleSet":
+        return self.model_copy(update={"rules": tuple(rules)})
 
     def as_toml(self) -> str:
         """A table for each entry, however short, so that there is room to edit it."""
@@ -217,7 +225,7 @@ class RuleSet(Strict):
     def unreviewed(self) -> str:
         """The ids of the rules that wait for a review, as a message gives them."""
         return ", ".join(
-            premise_id(at) + " (edited since its approval)" * rule.is_edited
+            premise_id(at) + " (edited since its approval)" * self.is_edited(rule)
             for at, rule in enumerate(self.rules)
             if not rule.reviewed
         )

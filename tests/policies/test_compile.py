@@ -12,6 +12,7 @@ from logictrack_vllm.policies.review import Change, corrected, decided, view
 from logictrack_vllm.policies.rule_set import NO_RULE, RuleSet, policies_in
 from logictrack_vllm.search.roles import Replies
 from tests.policies.leave import COMPILED, DOCUMENT, approved, compiled
+from tests.policies.test_rule_set import STORED
 from tests.scripted import Reader
 
 NOTE = "forall x. note(x) <-> days_sick(x) > {} and not hospital(x)"
@@ -142,6 +143,21 @@ async def test_a_server_refuses_a_rule_that_was_edited_after_its_approval(field)
         shown = (await view(pool, waiting)).rules[-1]
     assert not shown.reviewed and f'Answers show it as "{shown.text}"' in shown.note
     assert policies_in({"leave.toml": approved(waiting).as_toml()})
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("ask = false", "ask = true"), ('meaning = "', 'meaning = "not ')]
+)
+async def test_an_edit_of_the_vocabulary_takes_approvals_away_too(old, new):
+    edited = approved(await compiled()).as_toml().replace(old, new, 1)
+    assert "edited since" in RuleSet.from_toml(edited, "leave.toml").unreviewed
+
+
+def test_a_review_hashes_the_rules_that_were_approved_by_hand():
+    reviewed = RuleSet.read(STORED).for_review().as_toml()
+    assert not RuleSet.from_toml(reviewed, "a.toml").unreviewed
+    edited = RuleSet.from_toml(reviewed.replace("at most $75", "at most $100"), "a.toml")
+    assert edited.unreviewed == "P1 (edited since its approval)"
 
 
 async def test_an_approval_outlasts_an_editors_way_of_saving():
