@@ -110,13 +110,23 @@ class Record(Calibration):
         return self.passed and 2 * self.verified < self.problems
 
 
-FAILED = {"b79427d00af524cefc762c90-e12706b0cfe3": Calibration(verified=54, wrong=2)}
-"""What we measured of SmolLM3-3B, by its key. docs/results.md has the run."""
+FAILED = {
+    Identity("HuggingFaceTB/SmolLM3-3B", "b79427d00af524cefc762c90-e12706b0cfe3"): Calibration(
+        verified=54, wrong=2
+    )
+}
+"""Our own measurements, which docs/results.md describes."""
 
 
 def standing_failure(identity: Identity, record: Record | None) -> Calibration | None:
-    """A weak model's replies vary between machines, so it can pass narrowly by luck."""
-    return FAILED.get(identity.key) if record is None or record.is_narrow else None
+    """A weak model's replies vary between machines, so it can pass narrowly by luck.
+
+    Behind a URL, only its name tells it.
+    """
+    if identity.rules or (record and not record.is_narrow):
+        return None
+    same = (each for each in FAILED if each.key == identity.key or each.model == identity.model)
+    return next((FAILED[each] for each in same), None)
 
 
 @dataclass(frozen=True)

@@ -64,8 +64,9 @@ def test_a_narrow_pass_is_none_if_the_model_failed_our_own_run(tmp_path, monkeyp
     idle = [Labelled(message=f"Row {n}.", answer="unknown") for n in range(50)]
     (tmp_path / "rows").write_text("\n".join(e.model_dump_json() for e in [*rows(40), *idle]))
     with model() as url:
-        key = Identity.of("mock", f"{url}/ mock").key
-        monkeypatch.setitem(FAILED, key, Calibration(verified=54, wrong=2))
+        monkeypatch.setitem(
+            FAILED, Identity.of("mock", "its weights"), Calibration(verified=54, wrong=2)
+        )
         flags = ["--url", url, "--calibrations", str(tmp_path)]
         assert main(["calibrate", str(tmp_path / "rows"), *flags]) == 1
     assert "mock does not pass. Its pass is narrow" in out.read_text()

@@ -153,10 +153,13 @@ def test_a_rule_sets_record_stands_for_it_pass_or_fail_and_for_nothing_else(tmp_
 @pytest.mark.parametrize(
     ("verified", "status"), [(None, "conditional"), (50, "conditional"), (100, "verified")]
 )
+@pytest.mark.parametrize("known_as", [("scripted", "elsewhere"), ("renamed", "scripted")])
 async def test_only_a_broad_pass_overturns_a_shipped_failure(
-    tmp_path, monkeypatch, verified, status
+    tmp_path, monkeypatch, known_as, verified, status
 ):
-    monkeypatch.setitem(calibration.FAILED, IDENTITY.key, Calibration(verified=54, wrong=2))
+    monkeypatch.setitem(
+        calibration.FAILED, Identity.of(*known_as), Calibration(verified=54, wrong=2)
+    )
     if verified:
         calibrated(tmp_path, verified)
     trace = (await LOOSE.audit(calibrations=tmp_path)).trace
@@ -166,7 +169,7 @@ async def test_only_a_broad_pass_overturns_a_shipped_failure(
 
 def test_the_shipped_failures_are_of_todays_reader():
     """A changed prompt voids them, so measure the CPU's default model again."""
-    assert {key.partition("-")[2] for key in calibration.FAILED} == {calibration.READER}
+    assert {each.key.partition("-")[2] for each in calibration.FAILED} == {calibration.READER}
 
 
 def test_only_a_rule_sets_record_belongs_to_the_prompt_for_cases(monkeypatch):
