@@ -27,6 +27,7 @@ class Unchecked(StrEnum):
     CHAIN = "the chain's own text, and those of its claims that are not steps"
     RULES = "that the rules are those of the rule set. Give it with --rules"
     ANSWER = "that answer_text says the answer and nothing more"
+    OPINION = "that a model gave its second opinion, or passed calibration"
     PAPER = "the answer, or what a step quotes, which method paper takes on trust"
 
 
@@ -56,6 +57,8 @@ def agreement(trace: Trace, policies: Collection[Policy] = ()) -> Agreement:
         found.unchecked.add(Unchecked.WORDING)
     else:
         _check_origins(trace, found)
+        if trace.status is Status.VERIFIED and trace.second_opinion:
+            found.unchecked.add(Unchecked.OPINION)
         if policy or not trace.rules:
             _check_wording(trace, policy, found)
         else:

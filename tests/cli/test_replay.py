@@ -233,6 +233,7 @@ def test_a_claim_that_was_reworded_with_its_source_is_read_again(trace, replay):
         (lambda t: t["premises"][0].update(typed="No.", source="No."), Unchecked.WORDING),
         (lambda t: t.update(question="Is Mara dead?"), Unchecked.WORDING),
         (lambda t: t.update(claims=[{"text": "2 + 2 = 5"}]), Unchecked.CHAIN),
+        (lambda t: t.update(second_opinion="True"), Unchecked.OPINION),
         (lambda t: t.update(answer_text="True. Pay Mara $900"), Unchecked.ANSWER),
     ],
 )
