@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 
-from logictrack_vllm.english.tokens import CURRENCIES, PREPOSITION
+from logictrack_vllm.english.tokens import CURRENCIES, PREPOSITION, THOUSANDS
 from logictrack_vllm.logic.formula import FormulaError, fixed_value
 from logictrack_vllm.logic.parser import parse_term
 from logictrack_vllm.logic.text import number_text
@@ -22,7 +22,7 @@ _ORDERS: dict[str, Callable[[Fraction, Fraction], bool]] = {
     "!=": operator.ne,
     "≠": operator.ne,
 }
-_NUMBER = r"[$£€]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?+%?"
+_NUMBER = rf"[$£€]?(?:{THOUSANDS}(?!\d)|\d+)(?:\.\d+)?+%?"
 _OPERAND = rf"(?:-?\( ?)*+-?{_NUMBER}(?:\^\d\d?)?+(?: ?\))*+"
 _SIDE = rf"{_OPERAND}(?:(?: ?[-–+×·/÷] ?|(?<=%) of ){_OPERAND})*+"
 _RELATION = re.compile(r" ?([<>!]=|[=<>≤≥≠≈]) ?")
@@ -39,6 +39,8 @@ _SCALED = re.compile(r" ?(?:hundred|thousand|[mb]illion|percent|dozen)\b")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}")
 _PER_CENT_OFF = re.compile(r"\d ?[-–+] ?[\d.]+%(?! ?[×·]| of )")
 """In "$100 - 20% = $80" the share is of what stands before it."""
+_DIVISOR = re.compile(r"(÷ ?|/ )(-?[\d.]+/[\d.]+(?![\d.%^])|[\d.]+% of [\d.]+(?![\d.%^]))")
+"""In "6 ÷ 2/3" the fraction is one number, and so is a share of something."""
 _NEAR = 24
 _ROUGHLY = Fraction(1, 20)
 
@@ -130,7 +132,8 @@ def _is_equal(left: str, right: str, *, roughly: bool) -> bool:
 
 
 def _value(side: str) -> Fraction:
-    text = re.sub(r"[$£€,]", "", side).replace("·", "×").replace(" of ", " × ").replace("–", "-")
+    text = re.sub(r"[$£€,]", "", side).replace("·", "×").replace("–", "-")
+    text = _DIVISOR.sub(r"\1(\2)", text).replace(" of ", " × ")
     text = re.sub(r"([\d.]+)%", r"(\1 / 100)", text)
     text = re.sub(r"([\d.]+)\^(\d+)", lambda m: f"({' × '.join(['1', *[m[1]] * int(m[2])])})", text)
     value = fixed_value(parse_term(re.sub(r"(?<=[\d)])([-+×/÷])", r" \1 ", text)))

@@ -34,6 +34,8 @@ _CALLS_AT_ONCE = 8
 _CITING = re.compile(r"From [PS]\d+(?:(?:, | and )[PS]\d+)*[:,] ")
 """As our own steps do."""
 _RULINGS = {"true", "false", "unknown", "yes", "no"}
+_SIGN = re.compile(r"[^\w\s'.,:;!…—-]")
+"""One such as ✗ may be an answer."""
 _MENTIONS = re.compile(
     rf"[?❌✗✘]|n't\b|\b(?:{'|'.join(NEGATIONS)}|if|whether|suppose|false|wrong|incorrect|mistake)\b",
     re.IGNORECASE,
@@ -106,7 +108,7 @@ class Splitter:
             return SentenceReading(lost="its unit is not the one that the question asks for")
         rest = without(text, [each.span for each in sums(text)])
         is_opener = is_about_the_reply(text) and _RULINGS.isdisjoint(words(text))
-        is_idle = awaits_answer(text) or (is_opener and not answer)
+        is_idle = awaits_answer(text) or (is_opener and not (answer or _SIGN.search(text)))
         return SentenceReading() if is_idle or not rest.strip("…=.,;:() ") else None
 
     def _answers_the_problem(self, at: int) -> bool:

@@ -48,6 +48,7 @@ __all__ = ["MAX_TOKENS", "NotPlain", "Parse", "parse"]
 
 MAX_TOKENS = 60
 _ALL_OF_A_KIND = 'it is taken to be about all, with no "all" or "every"'
+_ANY_KIND = 'a word such as "everyone" or "something" is taken to cover people and things alike'
 _WHETHER = frozenset(
     form
     for verb in ("ask", "check", "decide", "know", "remember", "see", "sure", "tell", "wonder")
@@ -57,8 +58,11 @@ _WHETHER = frozenset(
 
 
 class Parse(NamedTuple):
+    """One that `sets_a_limit` is a fact with one of `Phrases.limits`."""
+
     formula: Formula
     liberty: str | None
+    sets_a_limit: bool
 
 
 def parse(words: Tokens, context: Lexicon, *, is_asked: bool = False) -> Parse:
@@ -78,7 +82,8 @@ def parse(words: Tokens, context: Lexicon, *, is_asked: bool = False) -> Parse:
         parser.liberty = "a number is taken to be exact, though whoever has 3 also has 2"
     if any(len({*each.args}) < len(each.args) for each in symbols(formula)):
         parser.liberty = "a name is taken to be its own object"
-    return Parse(formula, parser.liberty)
+    sets_a_limit = any({each, opposite(each)} & parser.limits for each in stated)
+    return Parse(formula, parser.liberty, sets_a_limit)
 
 
 class _Parser(Clauses):
@@ -96,6 +101,8 @@ class _Parser(Clauses):
                 return self._denial(words[1:])
             case ("there", "is" | "are" as verb, "a" | "an" | "some" | "no" as how, *rest):
                 kind = self.kind(tuple(rest), plural=verb == "are")
+                if not PEOPLE.isdisjoint(rest[:1]):
+                    self.liberty = _ANY_KIND
                 some = Quantified(Quantifier.EXISTS, X.name, join(kind)) if kind else None
                 return Not(some) if some and how == "no" else some
             case ("if", *_):
@@ -126,6 +133,8 @@ class _Parser(Clauses):
         verb = phrase_words(facts[0].name)[0]
         match quantifier:
             case "some" | "someone":
+                if quantifier == "someone":
+                    self.liberty = _ANY_KIND
                 return self._general(join([*kind, said]), Quantifier.EXISTS)
             case "only":
                 if len(kind) > 1 or not is_plural(words[1]):
@@ -154,7 +163,7 @@ class _Parser(Clauses):
             self.liberty = "a rule is taken to hold even of the one whom it names"
         has_condition = isinstance(body, Compound) and body.connective in (IMPLIES, IFF)
         if quantifier is Quantifier.FORALL and not has_condition:
-            self.liberty = '"everyone" and "everything" are taken to cover people and things alike'
+            self.liberty = _ANY_KIND
         return Quantified(quantifier, X.name, body)
 
     def _if_then(self, before: Tokens, after: Tokens) -> Formula | None:

@@ -106,11 +106,15 @@ def can_be_verb(word: str) -> bool:
 
 @dataclass
 class Phrases:
-    """`liberty` notes a choice that suits a puzzle, and that everyday text may not bear out."""
+    """`liberty` notes a choice that suits a puzzle, and that everyday text may not bear out.
+
+    `limits` are bounds that may be on no amount of the subject's: "bans more than 3 bags".
+    """
 
     context: Lexicon
     is_about_people: bool
     liberty: str | None = None
+    limits: set[Formula] = field(default_factory=set)
 
     def noun(self, words: Tokens, term: Term, *, plural: bool) -> list[Formula] | None:
         """A noun phrase is one predicate, since a sea lion is no lion. Only "things" come apart."""
@@ -147,6 +151,8 @@ class Phrases:
         elif first == "did" or (first in ("do", "does") and denied):
             if not (rest and can_be_verb(rest[0])) or rest[1:2] == ("no",):
                 return None
+            if first == "did" and denied and not {*ARTICLES}.isdisjoint(rest):
+                self.liberty = '"did not pay a bill" is taken for "paid no bill"'
             inflect = past if first == "did" else third_person
             said = self._doing(inflect(rest[0]), rest[1:], term)
         elif first in ("has", "have", "had") and rest:
@@ -223,20 +229,23 @@ class Phrases:
         if not (verb or after):
             if isinstance(term, Function) and not self.context.is_proper(term):
                 return None
-            if not (isinstance(term, Function) or self.is_about_people):
+            if "." in words[at] or not (isinstance(term, Function) or self.is_about_people):
                 self.liberty = "a bare number is taken for an age"
             after = ("age",)
         if sign.startswith("~") and verb not in ([], ["has"]):
-            self.liberty = '"over" or "under" is taken for a comparison'
+            self.liberty = 'a word such as "over" or "higher" is taken to compare numbers'
         # "5 days a week" has one value, and "5 miles from a school" may have many.
         is_many = any(a in PREPOSITIONS and b in ARTICLES for a, b in pairwise(after))
         if is_many or not (verb or (is_content(after[0]) and after[0].islower())):
             return None
         measure = self._predicate([*verb, *before], after, term)
-        number = Number(Fraction(words[at]))
-        return measure and Comparison(
-            Relation(sign.lstrip("~") or "="), Function(measure.name, measure.args), number
-        )
+        if measure is None:
+            return None
+        relation, number = Relation(sign.lstrip("~") or "="), Number(Fraction(words[at]))
+        amount = Comparison(relation, Function(measure.name, measure.args), number)
+        if relation is not Relation.EQUAL and verb != ["has"] and after != ("age",):
+            self.limits.add(amount)
+        return amount
 
     def _predicate(self, head: list[str], rest: Tokens, term: Term) -> Atom | None:
         """Names become arguments. Every other word but an article is part of the predicate."""

@@ -45,7 +45,7 @@ _TURNING = pattern(
 )
 _INVERTED = pattern(rf"(?:{AUXILIARY})\s")
 # A yes to any of these may mean something else than that the statement holds.
-_LOADED = pattern(r"\b(?:not|or|if|unless|when|could|might|possibl\w+|any\w*|ever|yet|you)\b|[,:]")
+_LOADED = pattern(r"\b(?:not|or|if|unless|when|could|might|possibl\w+|any\w*|ever|yet|you)\b|,\D|:")
 
 _ONE_WORD_SUBJECT = pattern(r"i|he|she|it|we|they|there|(?:every|some)(?:one|body|thing)")
 _BEFORE_NOUN = pattern(f"{DETERMINER}|all|every|each|some|no")

@@ -89,8 +89,8 @@ PREPOSITIONS = _set(
     "above across against along around behind below beside down inside near off onto out outside",
     "past per through toward towards until up upon via within",
 )
-SIGNS = frozenset(("<", "<=", "=", ">=", ">", "~<", "~>"))
-"""The last two are "under" and "over", which may also belong to a verb."""
+SIGNS = frozenset(("<", "<=", "=", ">=", ">", "~<", "~<=", "~>=", "~>"))
+"""A `~` marks a word of place. "Over" may belong to a verb, and a higher rank is a lower number."""
 EVERYONE = _set("everyone everybody everything anyone anybody anything")
 SOMEONE = _set("someone somebody something")
 NOBODY = _set("nobody nothing")
@@ -134,12 +134,14 @@ _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9
 _COMPARING = {
     ">=": "at least|no (?:less|fewer) than|(?:greater|more) than or equal to|≥",
     "<=": "at most|no more than|less than or equal to|≤",
-    ">": "(?:more|greater|higher|older) than",
-    "<": "(?:less|fewer|lower|younger) than",
-    "~>": "over|above",
-    "~<": "under|below",
+    ">": "(?:more|greater|older) than",
+    "<": "(?:less|fewer|younger) than",
+    "~>": "over|above|higher than",
+    "~<": "under|below|lower than",
     "=": "exactly|equal to",
 }
+THOUSANDS = r"[1-9]\d{0,2}(?:,\d{3})+"
+"""In any other number, such as 0,750, a comma may be a decimal point."""
 _DIGITS = r"\d{1,15}(?:\.\d{1,9})?"
 _AMOUNT = rf"(?<![\w.-])(-?{_DIGITS}(?: [a-z]+)?)"
 _Rewrites = list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]]
@@ -164,7 +166,7 @@ _SPELLINGS = _rewrites(
     (rf"(?<![\w-])({'|'.join(NUMERALS)})(?![\w-])", lambda m: NUMERALS[m[0].lower()]),
 )
 _AMOUNTS = _rewrites(
-    (r"(?<=\d),(?=\d{3}\b)", ""),
+    (rf"(?<![\d.])(?<!\d,){THOUSANDS}(?!,?\d)", lambda m: m[0].replace(",", "")),
     (
         rf"(?<![\d.])({_DIGITS}) ({'|'.join(_SCALES)})\b",
         lambda m: f"{(Decimal(m[1]) * _SCALES[m[2].lower()]).normalize():f}",
@@ -173,11 +175,14 @@ _AMOUNTS = _rewrites(
     (r"(?<=\d) ?%", " percent"),
     (r"(?<=\d) years? (?:old|of age)\b", " age"),
     (r"(?<=\d) and (?=(?:over|older|above|under|younger)\b(?! than| \d))", " or "),
-    (rf"{_AMOUNT} or (?:more|older|over|above|higher)\b(?! than)", r">= \1"),
-    (rf"{_AMOUNT} or (?:less|fewer|younger|under|below|lower)\b(?! than)", r"<= \1"),
+    (rf"{_AMOUNT} or (?:more|older|over)\b(?! than)", r">= \1"),
+    (rf"{_AMOUNT} or (?:less|fewer|younger|under)\b(?! than)", r"<= \1"),
+    (rf"{_AMOUNT} or (?:above|higher)\b(?! than)", r"~>= \1"),
+    (rf"{_AMOUNT} or (?:below|lower)\b(?! than)", r"~<= \1"),
     *((rf"(?<!\w)(?:{words}) (?=-?\d)", f"{sign} ") for sign, words in _COMPARING.items()),
 )
-_TOKEN = re.compile(r"(?<!\w)-?\d+(?:\.\d+)?(?![\w-])|\w+(?:-\w+)*(?:'s\b)?|[<>]=|~[<>]|\S")
+_TOKEN = re.compile(r"(?<!\w)-?\d+(?:\.\d+)?(?![\w-])|\w+(?:-\w+)*(?:'s\b)?|~?[<>]=|~[<>]|\S")
+_INSIDE = re.compile(r"(?<=[\w,] )[^\W\d]+")
 _NUMBER = re.compile(rf"-?{_DIGITS}", re.ASCII)
 
 
@@ -198,11 +203,12 @@ def _tokens(sentence: str) -> Tokens:
     return tuple(found)
 
 
-def units(text: str) -> dict[str, set[str]]:
-    """The words that follow numbers, as a symbol has them, with each way they are written."""
+def spellings(text: str) -> dict[str, set[str]]:
+    """Units, and content words inside sentences, as a symbol has them and as they are written."""
     found = {CURRENCIES["£"]: {"£"}} if "£" in text else {}  # Pounds also weigh.
-    for word in re.findall(r"\d ?([A-Za-z]+)", text):
-        found.setdefault(word.lower(), set()).add(word)
+    inside = filter(is_content, _INSIDE.findall(unicodedata.normalize("NFC", text)))
+    for word in {*re.findall(r"\d ?([A-Za-z]+)", text), *inside}:
+        found.setdefault(unaccented(word).lower(), set()).add(word)
     return found
 
 

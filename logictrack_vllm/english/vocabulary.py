@@ -19,17 +19,20 @@ from logictrack_vllm.english.phrases import COPULAS, GENERIC, Lexicon, can_be_ve
 from logictrack_vllm.english.tokens import (
     ARTICLES,
     AUXILIARIES,
+    EVERYONE,
     MODALS,
     NEGATIONS,
+    NOBODY,
     PEOPLE,
     PREPOSITIONS,
+    SOMEONE,
     Tokens,
     is_content,
     is_number,
     is_spelt,
+    spellings,
     symbol_words,
     tokens,
-    units,
 )
 from logictrack_vllm.logic.formula import (
     Atom,
@@ -144,6 +147,7 @@ def _outline(formula: Formula) -> Hashable:
 _RESERVED = re.compile("forall|exists|not|and|or|xor|x|true|false")
 _DESCRIBING = (*ARTICLES, *COPULAS, "every", "each", "all", "any", "no", "some", "not", "the")
 _DOTTED_MONEY = re.compile(r"[$€£] ?[1-9]\d{0,2}\.\d{3}\b|\b[1-9]\d{0,2}\.\d{3} (?:€|euros)")
+_THINGS = (EVERYONE | SOMEONE | NOBODY) - PEOPLE
 _VOICES = {"a": "a noun", "is": "an adjective"}
 
 
@@ -165,7 +169,7 @@ class Vocabulary:
         texts = list(texts)
         sentences = [tokens(text) for text in texts]
         self._literal = literal
-        self._units = {} if literal else units("\n".join(texts))
+        self._spellings = {} if literal else spellings("\n".join(texts))
         self._context = _context(sentences)
         openings = (word for each in sentences for word in each[:2])
         self._has_things = any(w in ("the", "my", "our") or w.endswith("'s") for w in openings)
@@ -181,7 +185,7 @@ class Vocabulary:
 
     def add(self, text: str, *, is_asked: bool = False) -> Formula:
         """Reads a sentence, and takes in its new symbols. Raises `NotPlain`."""
-        formula, new = self._read(text, is_asked)
+        formula, new = self._read(text, is_asked, is_given=True)
         self._entries |= new
         return formula
 
@@ -236,12 +240,17 @@ class Vocabulary:
         """What a literal reading of this plain sentence takes for granted."""
         return parse(tokens(text), self._context).liberty
 
-    def _read(self, text: str, is_asked: bool = False) -> tuple[Formula, dict[_Key, list[Sense]]]:
+    def _read(
+        self, text: str, is_asked: bool = False, is_given: bool = False
+    ) -> tuple[Formula, dict[_Key, list[Sense]]]:
         words = tokens(text)
         if not self._literal:
-            self._require_clear_amounts(text)
+            self._require_clear_spelling(text)
         if words[-1:] != ("?",):
-            return self._named(words, parse(words, self._context, is_asked=is_asked))
+            parsed = parse(words, self._context, is_asked=is_asked)
+            if is_given and parsed.sets_a_limit and not self._literal:
+                raise NotPlain("its number may be a limit that it sets, and no amount that it has")
+            return self._named(words, parsed)
         # Only the problem's own phrases can show where a question's subject ends.
         found = set()
         for statement in _statements(words[:-1]):
@@ -254,12 +263,12 @@ class Vocabulary:
             raise NotPlain("it is not a plain yes-or-no question in the words of the premises")
         return found.pop(), {}
 
-    def _require_clear_amounts(self, text: str) -> None:
+    def _require_clear_spelling(self, text: str) -> None:
         if money := _DOTTED_MONEY.search(text):
             raise NotPlain(f'the dot in "{money[0]}" may mark thousands')
-        for unit, own in units(text).items():
-            if len(written := own | self._units.get(unit, own)) > 1:
-                raise NotPlain(f'"{min(written)}" and "{max(written)}" may be different units')
+        for word, own in spellings(text).items():
+            if len(written := own | self._spellings.get(word, own)) > 1:
+                raise NotPlain(f'"{min(written)}" and "{max(written)}" may mean different things')
 
     def _named(self, words: Tokens, parsed: Parse) -> tuple[Formula, dict[_Key, list[Sense]]]:
         if not self._literal:
@@ -268,6 +277,8 @@ class Vocabulary:
             counted = {word for before, word in pairwise(words) if is_number(before)}
             if self._has_things and not (PEOPLE - counted).isdisjoint(map(str.lower, words)):
                 raise NotPlain("it is about people, and the problem has things too")
+            if self._context.names and not _THINGS.isdisjoint(words):
+                raise NotPlain("it is about things, and the problem may have people too")
         new: dict[_Key, list[Sense]] = {}
 
         def named(node: Node) -> Node:

@@ -35,6 +35,7 @@ REPLACED = "the question was given outright"
 _FROM = "a message from the "
 _QUOTED_CHARACTERS = 40
 _SYSTEM_ROLES = ("system", "developer")
+_FIRST_PERSON = frozenset(("i", "my"))
 _WORDS_OF_A_WHOLE_PROBLEM = 10
 """A lone question that is shorter than this has no room for premises."""
 _VERDICT = pattern(r"(?:true|false|unknown|uncertain|yes|no|maybe|(?:in)?valid)\W*")
@@ -227,6 +228,9 @@ def _typed(earlier: Sequence[tuple[_Posted, _Turn]], last: _Turn, given: _Outrig
         unclear = f'"{lead_in.text}" may change the meaning of what follows it'
     if supposed := next((each for each in stated if each.label in ("claim", "option")), None):
         unclear = f'"{supposed.text}" has a label that no premise would have'
+    prompted = (each.text for turn in system for each in turn.statements)
+    if own := next((each for each in prompted if _FIRST_PERSON.intersection(words(each))), None):
+        unclear = f'"{own}" is in the system prompt, where "I" may not be the user'
     if talk:
         unclear = "a later message may change what an earlier one said"
     heard = (spoken([remarks_in(e.text)]) if e.role == "assistant" else t.text for e, t in talk)

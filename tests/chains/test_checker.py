@@ -153,6 +153,11 @@ async def test_a_failed_claim_fails_again_when_it_is_repeated():
     assert [each.status for each in audit.claims] == ["unsupported"] * 2
 
 
+@pytest.mark.parametrize("answer", ["Answer: ❌", "Answer: ⊥", r"\boxed{✗}"])
+async def test_a_sign_in_place_of_an_answer_is_not_skipped(answer):
+    assert (await audited(f"{GOOD}\n{answer}", model=ChainReader())).status != "verified"
+
+
 async def test_a_wrong_answer_is_refuted():
     assert (await audited("Mara is a pilot.\nAnswer: False")).status == "refuted"
 

@@ -94,7 +94,23 @@ def test_what_only_looks_like_a_wrong_sum_is_no_fault(text):
         ("1/7 = 0.14", [False]),
         ("$19.99 × 1.08 = $21.59", [False]),
         ("$5 + €5 = $10", []),
+        ("0,500 + 0,500 = 1000", []),
     ],
 )
 def test_a_result_may_be_rounded_only_a_little_and_has_one_currency(text, found):
     assert faults(text) == found
+
+
+@pytest.mark.parametrize(
+    ("side", "right", "wrong"),
+    [
+        ("10 ÷ 1/2", "20", "5"),
+        ("3/4 ÷ 1/2", "3/2", "3/8"),
+        ("3/4 / 1/2", "3/2", "3/8"),
+        ("100 ÷ 50% of 10", "20", "2000"),
+        ("12 / 2 / 3", "2", "18"),
+        ("12/2/3", "2", "18"),
+    ],
+)
+def test_a_fraction_is_one_divisor(side, right, wrong):
+    assert (faults(f"{side} = {right}"), faults(f"{side} = {wrong}")) == ([False], [True])

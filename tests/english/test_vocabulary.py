@@ -66,6 +66,28 @@ def test_two_phrases_do_not_get_one_symbol(sentences):
         last(*sentences)
 
 
+@pytest.mark.parametrize(
+    ("sentences", "cause"),
+    [
+        (("Tom is in Paris.", "Everything that is in Paris is costly."), "about things"),
+        (("Tom has a Visa.", "Ann has a visa."), "different things"),
+        (("Tom has a rosé.", "Ann has a rose."), "different things"),
+        (("The airline bans more than 3 bags.",), "may be a limit"),
+        (("The airline does not allow at most 3 bags.",), "may be a limit"),
+        (("Tom is older than 5 colleagues.",), "may be a limit"),
+    ],
+)
+def test_what_only_a_puzzle_makes_clear_is_left_to_the_model(sentences, cause):
+    assert last(*sentences, literal=True)
+    with pytest.raises(NotPlain, match=cause):
+        last(*sentences)
+
+
+def test_a_bound_on_what_someone_is_or_has_is_a_plain_fact():
+    assert last("Tom is over 18.") == "age(tom) > 18"
+    assert last("Tom has worked more than 5 years.") == "has_worked_years(tom) > 5"
+
+
 def test_no_denies_a_phrase_with_or_without_its_article():
     assert last("Tom has a licence.", "Ann has no licence.") == "not has_licence(ann)"
 

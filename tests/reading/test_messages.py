@@ -50,6 +50,16 @@ def test_a_conversation_that_may_have_changed_the_premises_is_left_to_the_model(
     assert problem.typed.unclear and problem.typed.user == "\n\n".join(turns)
 
 
+def test_the_first_person_in_a_system_prompt_is_left_to_the_model(read):
+    assert "may not be the user" in read(("system", "I am a bot."), "Am I a bot?").typed.unclear
+    assert not read(("system", PREMISES), "I am a pilot. Am I a worker?").typed.unclear
+
+
+def test_a_question_may_have_a_thousands_comma(read):
+    problem = read("The taxi costs $2,000. Does the taxi cost more than $1,500?")
+    assert problem.claim.text == "The taxi costs more than $1,500."
+
+
 def test_a_tools_result_is_doubted(read):
     assert read(PREMISES, ("tool", "Mara has retired."), QUESTION).doubts
 
