@@ -35,7 +35,8 @@ def as_served(path=RULES):
 
 def amended(folder):
     """Other rules under the same name."""
-    (path := folder / RULES.name).write_text(RULES.read_text().replace("75", "80"))
+    by_hand = re.sub("approved = .*", "", RULES.read_text())
+    (path := folder / RULES.name).write_text(by_hand.replace("75", "80"))
     return path
 
 

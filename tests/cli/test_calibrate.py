@@ -105,7 +105,8 @@ def test_a_bad_file_costs_no_model_call(calibrate):
 
 @pytest.mark.vllm
 def test_a_server_measures_its_own_model_and_a_weak_one_fails(calibrate, server):
-    done = calibrate(rows(40, wrong=range(40)), server)
+    # That makes 40 problems, so the first that is not verified ends the run.
+    done = calibrate(rows(27, wrong=range(27)), server, "--concurrency", "2")
     assert (done.returncode, "does not pass" in done.stdout) == (1, True), done.stderr
 
 
@@ -114,7 +115,6 @@ def test_a_server_is_measured_on_a_rule_set_only_if_it_has_the_same(calibrate, s
     assert (
         "differs from the file" in calibrate(rows(40), server, "--rules", amended(tmp_path)).stderr
     )
-    # That makes 40 problems, so the first that is not verified ends the run.
     done = calibrate(rows(27), server, "--rules", RULES, "--concurrency", "1")
     assert (done.returncode, "not pass for this rule set" in done.stdout) == (1, True), done.stderr
     (path,) = tmp_path.rglob("*.json")
